@@ -1,0 +1,1 @@
+"""Ladderline's public Python interface."""

@@ -1,0 +1,5 @@
+"""`python -m ladderline` is the `ladderline` command."""
+
+from workers.cli.main import main
+
+main()

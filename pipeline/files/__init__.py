@@ -1,0 +1,1 @@
+"""Match histories in, tables out."""

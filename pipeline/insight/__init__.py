@@ -1,0 +1,1 @@
+"""The metrics engine. It reads ratings and never feeds them."""

@@ -1,0 +1,1 @@
+"""Matchmaking theory, estimates, advice and ladder health."""

@@ -1,0 +1,1 @@
+"""The rating model: pure maths on arrays."""

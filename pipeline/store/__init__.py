@@ -1,0 +1,1 @@
+"""Redis: keys, pages and the commit script."""

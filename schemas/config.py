@@ -1,0 +1,130 @@
+"""The config file's sections. `LADDERLINE_SECTION_KEY` variables override the file."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, convert, field, structs
+
+from schemas.model import ModelSettings
+
+
+def _says(description: str) -> Meta:
+    return Meta(description=description)
+
+
+def _seconds(description: str) -> Meta:
+    return Meta(gt=0, le=31_536_000, description=description)
+
+
+def _port(description: str) -> Meta:
+    return Meta(ge=0, le=65_535, description=description)
+
+
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Sections hold secrets, so none shows its values in a log or a traceback."""
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(…)"
+
+
+class KafkaConfig(Section):
+    bootstrap_servers: Annotated[list[str], Meta(min_length=1, description="Brokers, as `host:port`.")] = (
+        field(default_factory=lambda: ["127.0.0.1:9092"])
+    )
+    topic_prefix: Annotated[
+        str, Meta(pattern=r"^[\w.-]{0,200}$", description="Starts the name of each topic and group.")
+    ] = "ladderline."
+    partitions: Annotated[int, Meta(ge=1, le=10_000, description="Partitions of a new topic.")] = 6
+    replication_factor: Annotated[
+        int, Meta(ge=-1, le=100, description="Copies of a new topic; -1 takes the broker's default.")
+    ] = -1
+    security_protocol: Annotated[
+        Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], _says("How to connect.")
+    ] = "PLAINTEXT"
+    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], _says("For SASL.")] = (
+        "PLAIN"
+    )
+    username: Annotated[str | None, _says("For SASL.")] = None
+    password: Annotated[str | None, _says("For SASL.")] = None
+    ca_file: Annotated[str | None, _says("PEM authorities to trust, in place of the system's.")] = None
+    cert_file: Annotated[str | None, _says("PEM client certificate.")] = None
+    key_file: Annotated[str | None, _says("PEM key of the client certificate.")] = None
+
+
+class RedisConfig(Section):
+    url: Annotated[
+        str, Meta(pattern=r"^(rediss?|unix)://", description="`redis://`, or `rediss://` for TLS.")
+    ] = "redis://127.0.0.1:6379/0"
+    password: Annotated[str | None, _says("Used when the URL holds none.")] = None
+    key_prefix: Annotated[str, Meta(pattern=r"^[\w.:-]{0,200}$", description="Starts each key.")] = (
+        "ladderline:"
+    )
+    cluster: Annotated[bool, _says("Whether `url` is a node of a Redis Cluster.")] = False
+    sentinels: Annotated[list[str], _says("Sentinels, as `host:port`. They replace the URL's address.")] = []
+    sentinel_service: Annotated[str, _says("The name that the sentinels watch.")] = "ladderline"
+    sentinel_password: Annotated[str | None, _says("The sentinels' own password.")] = None
+    ca_file: Annotated[str | None, _says("PEM authorities to trust, beside the system's.")] = None
+    cert_file: Annotated[str | None, _says("PEM client certificate.")] = None
+    key_file: Annotated[str | None, _says("PEM key of the client certificate.")] = None
+
+
+class HttpConfig(Section):
+    host: Annotated[str, _says("Where the API and the ladder page listen.")] = "127.0.0.1"
+    port: Annotated[int, _port("Their port; 0 takes a free one.")] = 8080
+    token: Annotated[str | None, _says("Bearer token for submitting matches. Unset, that is off.")] = None
+    operator_token: Annotated[str | None, _says("Bearer token for commands. Unset, they are off.")] = None
+
+
+class CommandsConfig(Section):
+    key: Annotated[str | None, _says("With a key, every record but a match needs a signature.")] = None
+    old_keys: Annotated[list[str], _says("Earlier keys, so that the log can still be read again.")] = []
+
+
+class RaterConfig(Section):
+    batch_size: Annotated[int, Meta(ge=1, le=1_000, description="The most matches in one commit.")] = 1_000
+    idle_seconds: Annotated[float, _seconds("A ladder unused for this long leaves memory.")] = 600.0
+    stall_seconds: Annotated[float, _seconds("The rater exits after this long with no progress.")] = 300.0
+    audit_seconds: Annotated[float, _seconds("How often to check that Redis has lost nothing.")] = 5.0
+    session_seconds: Annotated[
+        float, Meta(ge=1, le=1_800, description="A silent rater loses its partitions after this long.")
+    ] = 10.0
+
+
+class SolverConfig(Section):
+    interval_seconds: Annotated[float, _seconds("The least time between a ladder's solves.")] = 60.0
+
+
+class SimulatorConfig(Section):
+    interval_seconds: Annotated[float, _seconds("The least time between a ladder's policies.")] = 300.0
+
+
+class MetricsConfig(Section):
+    host: Annotated[str, _says("Where each process serves metrics and probes.")] = "127.0.0.1"
+    port: Annotated[int, _port("Their port; 0 takes a free one, which `status` shows.")] = 0
+    max_ladders: Annotated[int, Meta(ge=0, description="Ladders that get a label of their own.")] = 100
+
+
+class LogConfig(Section):
+    level: Annotated[Literal["debug", "info", "warning", "error"], _says("The least that is logged.")] = (
+        "info"
+    )
+    format: Annotated[Literal["json", "text"], _says("How workers write logs to stderr.")] = "json"
+
+
+class Config(Section):
+    kafka: KafkaConfig = field(default_factory=KafkaConfig)
+    redis: RedisConfig = field(default_factory=RedisConfig)
+    http: HttpConfig = field(default_factory=HttpConfig)
+    commands: CommandsConfig = field(default_factory=CommandsConfig)
+    rater: RaterConfig = field(default_factory=RaterConfig)
+    solver: SolverConfig = field(default_factory=SolverConfig)
+    simulator: SimulatorConfig = field(default_factory=SimulatorConfig)
+    metrics: MetricsConfig = field(default_factory=MetricsConfig)
+    log: LogConfig = field(default_factory=LogConfig)
+    defaults: ModelSettings = field(default_factory=ModelSettings)
+    ladders: dict[str, dict[str, Any]] = {}
+
+    def settings_for(self, ladder: str) -> ModelSettings:
+        """`[defaults]` with the ladder's own overrides."""
+        if ladder not in self.ladders:
+            return self.defaults
+        return convert(structs.asdict(self.defaults) | self.ladders[ladder], ModelSettings)

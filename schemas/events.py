@@ -1,0 +1,185 @@
+"""The records on the `matches` topic. Unknown fields are ignored."""
+
+from datetime import datetime
+from typing import Annotated, TypeVar
+
+from msgspec import Meta, Struct
+
+from schemas import limits
+from schemas.model import ModelSettings
+
+T = TypeVar("T")
+
+Id = Annotated[str, Meta(min_length=1, max_length=limits.ID_BYTES, description="Opaque, case-sensitive.")]
+Label = Annotated[str, Meta(max_length=limits.ID_BYTES)]
+Points = Annotated[float, Meta(ge=-limits.RATING, le=limits.RATING)]
+WholePoints = Annotated[int, Meta(ge=-limits.RATING, le=limits.RATING)]
+Items = Annotated[list[T], Meta(min_length=1, max_length=limits.COMMAND_ITEMS)]
+_Finite = Annotated[float, Meta(ge=-limits.SIDE_SCORE, le=limits.SIDE_SCORE)]
+
+
+class Participant(Struct, omit_defaults=True, gc=False):
+    """A player as they appeared in one match."""
+
+    id: Id
+    name: Label | None = None
+    race: Label | None = None
+
+
+class Side(Struct, omit_defaults=True, gc=False):
+    """Every side gives a `score` (higher wins) or a `rank` (1 is best). Equal values are a draw."""
+
+    players: list[Participant]
+    score: _Finite | None = None
+    rank: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
+    advantage: bool | None = None
+
+
+class Result(Struct, kw_only=True, omit_defaults=True, gc=False):
+    """What happened in a match. Today it has two sides of one player."""
+
+    match_id: Id
+    played_at: Annotated[datetime, Meta(tz=True)]
+    sides: list[Side]
+    map: Label | None = None
+    format: Label | None = None
+    importance: Annotated[float, Meta(ge=0, le=limits.IMPORTANCE)] | None = None
+
+
+class Match(Result, kw_only=True, tag="match"):
+    """A finished match, as a game server publishes it."""
+
+    ladder: Id
+
+
+class Command(Struct, kw_only=True, omit_defaults=True):
+    """What every operator's command has. A repeated `command_id` changes nothing."""
+
+    ladder: Id
+    command_id: Id
+    reason: Annotated[str, Meta(max_length=1_000)] | None = None
+
+    @property
+    def type(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Void(Command, kw_only=True, tag="void"):
+    """Takes matches out of every count. They stay in the history, marked void."""
+
+    match_ids: Items[Id]
+
+
+class Correct(Command, kw_only=True, tag="correct"):
+    """Replaces what matches say. A void match stays void unless `restore` is set."""
+
+    matches: Items[Result]
+    restore: bool = False
+
+
+class Ban(Command, kw_only=True, tag="ban"):
+    """Takes players' matches, past and future, out of every count."""
+
+    players: Items[Id]
+
+
+class Merge(Command, kw_only=True, tag="merge"):
+    """Gives the matches of `player`, past and future, to the account `into`."""
+
+    player: Id
+    into: Id
+
+
+class Erase(Command, kw_only=True, tag="erase"):
+    """Swaps players' ids and names for anonymous ids. Their matches stay."""
+
+    players: Items[Id]
+
+
+class SeededPlayer(Struct, omit_defaults=True):
+    """A rating brought from elsewhere, in points."""
+
+    id: Id
+    rating: Points
+    deviation: Annotated[float, Meta(ge=1, le=1_000)] | None = None
+    name: Label | None = None
+    floor: WholePoints | None = None
+
+
+class Seed(Command, kw_only=True, tag="seed"):
+    """Starts players who have not yet played from existing ratings."""
+
+    players: Items[SeededPlayer]
+
+
+class SetFloor(Command, kw_only=True, tag="set-floor"):
+    """Moves a player's floor up or down, or removes it with `null`."""
+
+    player: Id
+    floor: WholePoints | None
+
+
+class Season(Command, kw_only=True, tag="season"):
+    """Ends a season: archives the standings under `name`, and resets context and season counts."""
+
+    name: Id | None = None
+    keep_floors: bool = True
+
+
+class Resort(Command, kw_only=True, tag="resort"):
+    """Rates the history so far again in order of time, as `publish --backfill` asks."""
+
+
+class Rebuild(Command, kw_only=True, tag="rebuild"):
+    """Recreates the ladder from the log, under `settings` from its first match if they are given."""
+
+    settings: ModelSettings | None = None
+
+
+class Configure(Command, kw_only=True, tag="settings"):
+    """Changes the model's settings from here on. A rater sends it when its config has changed."""
+
+    settings: ModelSettings
+
+
+class Corrections(Struct):
+    """What the fit found for players who played since the last solve, as columns, in log-odds."""
+
+    player: Annotated[list[Id], Meta(max_length=limits.COMMAND_ITEMS)] = []
+    target: list[Annotated[float, Meta(ge=-1e6, le=1e6)]] = []
+    curvature: list[Annotated[float, Meta(ge=0, le=1e15)]] = []
+
+
+class Insights(Struct):
+    """The metrics engine's new values, as columns."""
+
+    player: Annotated[list[Id], Meta(max_length=limits.COMMAND_ITEMS)] = []
+    poe: list[_Finite] = []
+    clutch: list[_Finite] = []
+    entropy: list[_Finite] = []
+    activity_points: list[_Finite] = []
+    farming: list[bool] = []
+    smurf: list[bool] = []
+
+
+class Solve(Struct, kw_only=True, tag="solve"):
+    """One part of a solve. Only the solver sends these.
+
+    It names its snapshot: the ladder's first `matches` matches, at `revision`.
+    """
+
+    ladder: Id
+    solve_id: Id
+    revision: int
+    matches: Annotated[int, Meta(ge=0, le=limits.MATCHES)]
+    part: Annotated[int, Meta(ge=0)]
+    parts: Annotated[int, Meta(ge=1)]
+    clock: Annotated[int, Meta(ge=-(2**62), le=2**62, description="Match time, in µs since 1970.")]
+    centre: Annotated[float, Meta(ge=-1e6, le=1e6)]
+    reference: Annotated[float, Meta(ge=-1e6, le=1e6)] | None
+    corrections: Corrections
+    insights: Insights
+
+
+OperatorCommand = Void | Correct | Ban | Merge | Erase | Seed | SetFloor | Season | Resort | Rebuild
+Event = Match | OperatorCommand | Configure | Solve

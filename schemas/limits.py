@@ -1,0 +1,21 @@
+"""Every limit on what a ladder accepts."""
+
+MATCH_BYTES = 64 * 1024
+COMMAND_BYTES = 900 * 1024  # under Kafka's default of 1 MiB for a batch
+NESTING = 64
+ID_BYTES = 256  # also a display name, map, race or format
+COMMAND_ITEMS = 1_000
+IMPORTANCE = 1_000.0
+SIDE_SCORE = 1e15
+RATING = 20_000  # points either side of 0, for a seed or a floor
+EARLIEST_YEAR = 1000  # catches the year 1 that an unset time becomes in Go and .NET
+FUTURE_SECONDS = 86_400
+
+MAPS = 4_096
+RACES = 256
+FORMATS = 256
+LADDERS = 10_000
+SEASONS = 10_000
+WAITING = 10_000  # voids and corrections of matches not yet seen, a ladder
+MATCHES = 100_000_000  # a ladder
+MATCH_ID_TOTAL_BYTES = 2**32 - 1  # a ladder

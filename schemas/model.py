@@ -1,0 +1,79 @@
+"""The settings that each ladder has its own copy of."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+
+def _within(low: float, high: float, description: str) -> Meta:
+    return Meta(ge=low, le=high, description=description)
+
+
+def _days(description: str) -> Meta:
+    return _within(0.01, 1e6, description)
+
+
+class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """`[defaults]`, and `[ladders.NAME]` for one ladder. Times are days of match time."""
+
+    # Rematches
+    rematch_days: Annotated[float, _days("A pair's load falls by a factor of e in this time.")] = 7.0
+    rematch_cap: Annotated[float, _within(2, 1e6, "The most that one pair's sitting can weigh.")] = 8.0
+
+    # Context
+    matchup_rate: Annotated[float, _within(0, 2, "Learning rate of each map's race matchups.")] = 0.025
+    race_rate: Annotated[float, _within(0, 2, "Learning rate of a player against a race.")] = 0.06
+    map_rate: Annotated[float, _within(0, 2, "Learning rate of a player on a map.")] = 0.06
+    advantage_rate: Annotated[float, _within(0, 2, "Learning rate of the side advantage.")] = 0.1
+    context_bound: Annotated[float, _within(0, 10, "Bound on a map or race weight, in log-odds.")] = 0.5
+    advantage_bound: Annotated[float, _within(0, 10, "Bound on the side advantage, in log-odds.")] = 1.0
+    accumulator_start: Annotated[float, _within(1e-3, 1e6, "Where a weight's accumulator starts (G₀).")] = 2.0
+    accumulator_half_life: Annotated[float, _days("Half-life of a weight's accumulated evidence.")] = 365.0
+
+    # Skill
+    initial_variance: Annotated[float, _within(1e-4, 12, "A newcomer's skill variance (v₀).")] = 0.6
+    daily_variance: Annotated[float, _within(0, 1, "Variance gained each day (q).")] = 4e-4
+    match_variance: Annotated[float, _within(0, 1, "Variance gained each match (q_m).")] = 3e-4
+    ladder_rate: Annotated[float, _within(0, 2, "Learning rate of experience, rust and formats.")] = 0.05
+    experience_offset: Annotated[float, _within(0.1, 1e4, "Matches of experience a newcomer has.")] = 10.0
+    rust_grace_days: Annotated[float, _within(0, 1e6, "An absence this long leaves no rust.")] = 30.0
+    rust_days: Annotated[float, _days("Further absence that adds one unit of rust.")] = 180.0
+    rust_cap: Annotated[float, _within(0, 100, "The most rust a player can have.")] = 2.0
+    rust_kept: Annotated[float, _within(0, 1, "Share of rust left after a match.")] = 0.9
+    provisional_matches: Annotated[int, _within(0, 10**6, "Matches before a player can earn a tier.")] = 10
+    active_days: Annotated[float, _days("A player is active for this long after a match.")] = 60.0
+
+    # Momentum and gain
+    form_half_life: Annotated[float, _days("Half-life of form (ψ).")] = 7.0
+    veteran_matches: Annotated[int, _within(0, 10**6, "A veteran has at least this many matches.")] = 50
+    veteran_deviation: Annotated[float, _within(0, 1e4, "A veteran's deviation is below this.")] = 70.0
+    veteran_gain: Annotated[float, _within(0, 10, "Scales a veteran's live step.")] = 1.0
+    breakout_form: Annotated[float, _within(0, 1e6, "Form at which a player breaks out.")] = 4.0
+    veteran_breakout_form: Annotated[float, _within(0, 1e6, "Form at which a veteran breaks out.")] = 2.5
+    breakout_gain: Annotated[float, _within(0, 10, "Scales the live step in a breakout.")] = 1.2
+    hot_gain: Annotated[float, _within(0, 10, "The most that good form adds to the gain.")] = 0.3
+    cold_gain: Annotated[float, _within(0, 1, "The most that bad form takes from the gain.")] = 0.1
+    elite_score: Annotated[float, _within(0, 1e5, "Points at which the gain has halved (θ*).")] = 2400.0
+    damping: Annotated[float, _within(0, 1e3, "Damps the live step (λ_damp).")] = 0.5
+    breakout_damping: Annotated[float, _within(0, 1e3, "Damps the live step in a breakout.")] = 0.1
+
+    # Score and the solve
+    score_half_life: Annotated[float, _days("Half-life of a match's weight in the score.")] = 180.0
+    prior_strength: Annotated[float, _within(1e-3, 1e3, "Pull toward the centre or the seed (κ).")] = 0.4
+    barrier: Annotated[float, _within(1e-6, 1, "Strength of the barrier above a floor (λ).")] = 0.005
+    anchor_days: Annotated[float, _days("Anchors are chosen from matches this recent.")] = 30.0
+    anchor_share: Annotated[float, _within(0, 1, "Share of recent players who are anchors.")] = 0.1
+    anchor_damping: Annotated[float, _within(0, 0.99, "PageRank's damping factor (α).")] = 0.85
+    anchor_reference: Annotated[
+        Annotated[float, Meta(ge=-20_000, le=20_000)] | None,
+        Meta(description="Points that the anchors' mean is drawn to. Unset, their mean in the first solve."),
+    ] = None
+    anchor_half_life: Annotated[float, _days("Half-life of the anchors' distance from the reference.")] = 90.0
+    max_correction: Annotated[float, _within(0, 1e5, "The most points that one solve moves a player.")] = 25.0
+    tier_width: Annotated[int, _within(1, 10_000, "Points in a tier.")] = 100
+    non_demotion: Annotated[bool, Meta(description="Whether earned tiers are protected by floors.")] = True
+    file_solve_days: Annotated[float, _days("Time between solves when a file is rated.")] = 7.0
+
+    # Insight and matchmaking
+    insight: Annotated[bool, Meta(description="Whether the metrics engine runs. No rating reads it.")] = True
+    sort_cost: Annotated[float, _within(1e-6, 1, "What waiting for a closer opponent costs (κ).")] = 0.04

@@ -1,0 +1,1 @@
+"""The processes: rater, solver, simulator, API, command line and local stack."""

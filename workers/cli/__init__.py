@@ -1,0 +1,1 @@
+"""The ladderline command."""

@@ -1,0 +1,60 @@
+"""The entry point: finds the commands, and turns a failure into one line and an exit status."""
+
+import importlib
+import os
+import pkgutil
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from schemas.errors import InputError, ServiceError
+from workers.cli import commands
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    envvar="LADDERLINE_CONFIG",
+    metavar="FILE",
+    help="A TOML file.",
+)
+@click.version_option(package_name="ladderline")
+@click.pass_context
+def cli(context: click.Context, config: Path | None) -> None:
+    """Ratings and matchmaking for competitive games. Try `ladderline demo`."""
+    from workers.config import load_config
+
+    context.obj = load_config(config)
+
+
+for _module in pkgutil.iter_modules(commands.__path__):
+    for _command in importlib.import_module(f"{commands.__name__}.{_module.name}").COMMANDS:
+        cli.add_command(_command)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    line = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in message)
+    click.echo(f"ladderline: {line}", err=True)
+    sys.exit(status)
+
+
+def main() -> None:
+    # The maths is many small array operations, which a pool of BLAS threads only slows.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        status = cli.main(prog_name="ladderline", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        status = error.exit_code
+    except click.ClickException as error:
+        _fail(" ".join(error.format_message().split()), error.exit_code)
+    except InputError as error:
+        _fail(str(error), 2)
+    except ServiceError as error:
+        _fail(str(error), 1)
+    except click.Abort:
+        status = 130
+    sys.exit(status)
