@@ -1,1 +1,1 @@
-"""The ladderline command."""
+"""The `ladderline` command."""
