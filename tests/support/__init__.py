@@ -1,0 +1,1 @@
+"""What the tests share: real servers, deployments on them, and outside programs."""

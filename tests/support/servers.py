@@ -1,0 +1,70 @@
+"""The Kafka and the Redis that a whole test run shares."""
+
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from workers.stack.kafka import KafkaServer
+from workers.stack.ports import LOOPBACK
+from workers.stack.redis import RedisServer
+
+
+@dataclass(frozen=True)
+class SharedKafka:
+    address: str
+
+
+@dataclass(frozen=True)
+class SharedRedis:
+    url: str
+
+
+def docker_answers():
+    import docker
+
+    try:
+        with closing(docker.from_env(timeout=5)) as client:
+            return client.ping()
+    except (docker.errors.DockerException, OSError):
+        return False
+
+
+@contextmanager
+def shared_kafka(directory):
+    if docker_answers():
+        from testcontainers.community.kafka import KafkaContainer
+
+        container = (
+            KafkaContainer()
+            .with_kraft()
+            .with_env("KAFKA_AUTO_CREATE_TOPICS_ENABLE", "false")
+            .with_env("KAFKA_GROUP_MIN_SESSION_TIMEOUT_MS", "1000")
+        )
+        with container.with_bind_ports(container.port, (LOOPBACK, None)):
+            yield SharedKafka(container.get_bootstrap_server())
+    else:
+        with killed_at_exit(KafkaServer(directory)) as server:
+            yield SharedKafka(server.address)
+
+
+@contextmanager
+def shared_redis(directory):
+    if docker_answers():
+        from testcontainers.community.redis import RedisContainer
+
+        with RedisContainer("redis:7").with_bind_ports(6379, (LOOPBACK, None)) as container:
+            yield SharedRedis(
+                f"redis://{container.get_container_host_ip()}:{container.get_exposed_port(6379)}/0"
+            )
+    else:
+        with killed_at_exit(RedisServer(directory)) as server:
+            yield SharedRedis(server.url)
+
+
+@contextmanager
+def killed_at_exit(server):
+    """Starts a server whose data is not wanted afterward, so no time goes on a clean stop."""
+    try:
+        server.start()
+        yield server
+    finally:
+        server.kill()
