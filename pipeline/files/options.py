@@ -1,0 +1,18 @@
+"""What a user can settle about a file that does not settle it by itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+DECIMAL_MARKS = ("point", "comma")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    columns: Mapping[str, str] = field(default_factory=dict)  # field to header; "" leaves the field unread
+    date_order: str | None = None  # one of DATE_ORDERS
+    time_zone: str = "UTC"  # of times that name none
+    decimal: str | None = None  # one of DECIMAL_MARKS
+    sheet: str | None = None
+    encoding: str | None = None
+    from_ladder: str | None = None  # whose events to take from a file that holds several ladders
