@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.deployment import Deployment, config_for
+from tests.support.programs import program_path
 from tests.support.servers import killed_at_exit, shared_kafka, shared_redis
 from workers.stack.kafka import KafkaServer
 from workers.stack.redis import RedisServer
@@ -81,3 +82,9 @@ def deploy(tmp_path_factory):
 def deployment(servers, deploy):
     """A Deployment on the run's servers."""
     return deploy(servers)
+
+
+@pytest.fixture(scope="session")
+def program():
+    """`program("kcat")` is that program's path. It is installed if it is missing."""
+    return program_path

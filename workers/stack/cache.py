@@ -11,12 +11,16 @@ import platformdirs
 from schemas.errors import ServiceError
 
 
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("ladderline").absolute() / "stack"
+
+
 def cached(name: str, what: str, fill: Callable[[Path], None]) -> Path:
     """The cache's folder `name`, which `fill` makes once, however many processes ask at the same time.
 
     It is filled in place, because conda packages record their path. An interrupted fill starts afresh.
     """
-    folder = platformdirs.user_cache_path("ladderline") / "stack" / name
+    folder = cache_folder() / name
     complete = folder / ".complete"
     if complete.exists():
         return folder

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from schemas.errors import ServiceError
+
 # The guard leads the child's process group and reads a pipe from the parent. The system closes that pipe
 # however the parent ends, and the guard then kills the group. Linux's parent-death signal would miss
 # grandchildren, fire when the starting thread ends, and leave macOS out.
@@ -74,6 +76,14 @@ class Child:
 
     def wait(self, timeout: float | None = None) -> int:
         return self._process.wait(timeout)
+
+    def finish(self, doing: str) -> None:
+        """Waits for a tool to end, and raises ServiceError if it failed."""
+        try:
+            if self.wait():
+                raise ServiceError(f"{doing} failed: it {self.obituary()}")
+        finally:
+            self.kill()
 
     def stop(self, patience: float = 20.0) -> int:
         """Asks it to end, and kills it if it has not after `patience` seconds. Returns the exit status."""

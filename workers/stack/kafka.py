@@ -1,20 +1,16 @@
 """Apache Kafka as one KRaft node with both roles, run from jars that Maven resolves."""
 
-import hashlib
-import os
 import shutil
 import uuid
 from pathlib import Path
 
-from schemas.errors import ServiceError
-from workers.stack.cache import cached
 from workers.stack.child import Child
+from workers.stack.jars import kafka_jars
 from workers.stack.ports import LOOPBACK, free_port
-from workers.stack.programs import JAVA, MAVEN, NO_SERVER_NEEDED, java_home, locate
+from workers.stack.programs import JAVA, locate
 from workers.stack.server import Server
 
-_POM = Path(__file__).with_name("pom.xml")
-_COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+_LOGGING = Path(__file__).with_name("log4j2.properties")
 
 # The broker shares a small machine with the workers: one collector thread, and only the quick compiler.
 _JVM = (
@@ -63,7 +59,7 @@ class KafkaServer(Server):
     _ready_line = "Kafka Server started"
 
     def _prepare(self) -> list[str | Path]:
-        java: list[str | Path] = [locate(JAVA), *_JVM, "-cp", jars() / "*"]
+        java: list[str | Path] = [locate(JAVA), *_JVM, "-cp", kafka_jars() / "*"]
         controller = f"{LOOPBACK}:{free_port()}"
         listeners = {
             "listeners": f"CLIENT://{self.address},CONTROLLER://{controller}",
@@ -74,32 +70,8 @@ class KafkaServer(Server):
         file.write_text(
             "".join(f"{key}={value}\n" for key, value in (_SETTINGS | listeners | self.settings).items())
         )
-        shutil.copyfile(_POM.with_name("log4j2.properties"), self.directory / "log4j2.properties")
+        shutil.copyfile(_LOGGING, self.directory / _LOGGING.name)
         if not (self.directory / "data" / "meta.properties").exists():
             tool = [*java, "kafka.tools.StorageTool", "format", "-t", uuid.uuid4().hex[:22], "-c", file]
-            _run(Child(tool, self.log, directory=self.directory), "formatting Kafka's folder")
+            Child(tool, self.log, directory=self.directory).finish("formatting Kafka's folder")
         return [*java, "kafka.Kafka", file]
-
-
-def jars() -> Path:
-    """The folder of the broker's jars, which is fetched once for each version of `pom.xml`."""
-    return cached(f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:12]}", "Kafka", _resolve)
-
-
-def _resolve(folder: Path) -> None:
-    shutil.copyfile(_POM, folder / "pom.xml")
-    maven = Child(
-        [locate(MAVEN), "--batch-mode", _COPY_JARS, "-DincludeScope=runtime", "-DoutputDirectory=."],
-        folder / "maven.log",
-        directory=folder,
-        environment={**os.environ, "JAVA_HOME": java_home(locate(JAVA))},
-    )
-    _run(maven, "fetching Kafka's jars with Maven")
-
-
-def _run(tool: Child, doing: str) -> None:
-    try:
-        if tool.wait():
-            raise ServiceError(f"{doing} {tool.obituary()}. {NO_SERVER_NEEDED}")
-    finally:
-        tool.kill()
