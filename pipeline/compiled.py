@@ -43,3 +43,12 @@ def kernel(function: F) -> F:
 def allocating_kernel(function: F) -> F:
     """A compiled function that may create arrays."""
     return _compile(function, _nrt=True)
+
+
+def inlined(function: F) -> F:
+    """A part of a kernel, which Python cannot call.
+
+    It is folded into its callers, since passing the state to a real call costs more than the maths does.
+    """
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
+    return cast(F, numba.njit(error_model="numpy", **options)(function))

@@ -26,7 +26,7 @@ class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return f"{type(self).__name__}(…)"
 
 
-class KafkaConfig(Section):
+class KafkaConfig(Section, frozen=True):
     bootstrap_servers: Annotated[list[str], Meta(min_length=1, description="Brokers, as `host:port`.")] = (
         field(default_factory=lambda: ["127.0.0.1:9092"])
     )
@@ -50,7 +50,7 @@ class KafkaConfig(Section):
     key_file: Annotated[str | None, _says("PEM key of the client certificate.")] = None
 
 
-class RedisConfig(Section):
+class RedisConfig(Section, frozen=True):
     url: Annotated[
         str, Meta(pattern=r"^(rediss?|unix)://", description="`redis://`, or `rediss://` for TLS.")
     ] = "redis://127.0.0.1:6379/0"
@@ -67,19 +67,19 @@ class RedisConfig(Section):
     key_file: Annotated[str | None, _says("PEM key of the client certificate.")] = None
 
 
-class HttpConfig(Section):
+class HttpConfig(Section, frozen=True):
     host: Annotated[str, _says("Where the API and the ladder page listen.")] = "127.0.0.1"
     port: Annotated[int, _port("Their port; 0 takes a free one.")] = 8080
     token: Annotated[str | None, _says("Bearer token for submitting matches. Unset, that is off.")] = None
     operator_token: Annotated[str | None, _says("Bearer token for commands. Unset, they are off.")] = None
 
 
-class CommandsConfig(Section):
+class CommandsConfig(Section, frozen=True):
     key: Annotated[str | None, _says("With a key, every record but a match needs a signature.")] = None
     old_keys: Annotated[list[str], _says("Earlier keys, so that the log can still be read again.")] = []
 
 
-class RaterConfig(Section):
+class RaterConfig(Section, frozen=True):
     batch_size: Annotated[int, Meta(ge=1, le=1_000, description="The most matches in one commit.")] = 1_000
     idle_seconds: Annotated[float, _seconds("A ladder unused for this long leaves memory.")] = 600.0
     stall_seconds: Annotated[float, _seconds("The rater exits after this long with no progress.")] = 300.0
@@ -89,28 +89,28 @@ class RaterConfig(Section):
     ] = 10.0
 
 
-class SolverConfig(Section):
+class SolverConfig(Section, frozen=True):
     interval_seconds: Annotated[float, _seconds("The least time between a ladder's solves.")] = 60.0
 
 
-class SimulatorConfig(Section):
+class SimulatorConfig(Section, frozen=True):
     interval_seconds: Annotated[float, _seconds("The least time between a ladder's policies.")] = 300.0
 
 
-class MetricsConfig(Section):
+class MetricsConfig(Section, frozen=True):
     host: Annotated[str, _says("Where each process serves metrics and probes.")] = "127.0.0.1"
     port: Annotated[int, _port("Their port; 0 takes a free one, which `status` shows.")] = 0
     max_ladders: Annotated[int, Meta(ge=0, description="Ladders that get a label of their own.")] = 100
 
 
-class LogConfig(Section):
+class LogConfig(Section, frozen=True):
     level: Annotated[Literal["debug", "info", "warning", "error"], _says("The least that is logged.")] = (
         "info"
     )
     format: Annotated[Literal["json", "text"], _says("How workers write logs to stderr.")] = "json"
 
 
-class Config(Section):
+class Config(Section, frozen=True):
     kafka: KafkaConfig = field(default_factory=KafkaConfig)
     redis: RedisConfig = field(default_factory=RedisConfig)
     http: HttpConfig = field(default_factory=HttpConfig)

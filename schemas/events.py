@@ -179,6 +179,9 @@ class Solve(Struct, kw_only=True, tag="solve"):
     reference: Annotated[float, Meta(ge=-1e6, le=1e6)] | None
     corrections: Corrections
     insights: Insights
+    retired: Annotated[
+        list[Id], Meta(max_length=limits.COMMAND_ITEMS, description="Players who have stopped being active.")
+    ] = []
 
 
 OperatorCommand = Void | Correct | Ban | Merge | Erase | Seed | SetFloor | Season | Resort | Rebuild

@@ -1,0 +1,113 @@
+"""The parts of a ladder that are not arrays, and the layouts of its own tables. All of it is stored."""
+
+from datetime import datetime
+
+import numpy as np
+from msgspec import Struct
+
+from schemas.events import Result
+from schemas.model import ModelSettings
+
+BYTE = np.dtype("u1")
+
+# What a command did to one player. `appearances` places it among the player's matches.
+ADJUSTMENT = np.dtype(
+    [
+        ("player", "<i4"),
+        ("previous", "<i4"),
+        ("appearances", "<i4"),
+        ("audit_start", "<u4"),  # the command's line in the audit log
+        ("audit_end", "<u4"),
+        ("rating_before", "<f4"),
+        ("rating_after", "<f4"),
+        ("skill_before", "<f4"),
+        ("skill_after", "<f4"),
+        ("floor_before", "<i2"),
+        ("floor_after", "<i2"),
+    ]
+)
+
+# A player's place when a season ended, in points. Each season's rows are in order of rank.
+ARCHIVED = np.dtype(
+    [
+        ("player", "<i4"),
+        ("score", "<f8"),
+        ("skill", "<f8"),
+        ("deviation", "<f8"),
+        ("matches", "<i4"),
+        ("wins", "<i4"),
+        ("losses", "<i4"),
+        ("draws", "<i4"),
+        ("season_matches", "<i4"),
+        ("floor", "<i2"),
+    ]
+)
+
+
+class Progress(Struct):
+    """What changes with nearly every record."""
+
+    offset: int = 0  # every record before this one in the home partition has been applied
+    epoch: int = 1
+    sequence: int = 0
+    revision: int = 0  # counts solves and commands; a solve made at another revision is dropped
+    unsolved: bool = False
+    centre: float = 0.0
+    reference: float | None = None  # μ_ref, once a solve has set it
+    solved_at: int | None = None  # in match time
+    solve_id: str | None = None  # the solve whose parts are arriving
+    next_part: int = 0
+
+
+class Turn(Struct):
+    """A point in the history that a replay has to honour: new settings, or else a new season."""
+
+    matches: int
+    clock: int
+    settings: ModelSettings | None
+
+
+class EndedSeason(Struct):
+    name: str
+    clock: int
+    first_row: int  # among the ARCHIVED rows
+    players: int
+    tier_width: int
+
+
+class Waiting(Struct):
+    """What commands have asked for a match that has not yet arrived."""
+
+    void: bool = False
+    result: Result | None = None
+
+
+class Notes(Struct):
+    """What changes seldom."""
+
+    first_settings: ModelSettings
+    configured: ModelSettings  # what raters' config last said, which a rebuild may have overridden
+    turns: list[Turn] = []
+    seasons: list[EndedSeason] = []
+    sorted_matches: int = 0  # this many matches, from the first, are rated in order of time
+    maps: list[str] = []
+    races: list[str] = []
+    formats: list[str] = []
+    waiting: dict[str, Waiting] = {}
+
+    @property
+    def settings(self) -> ModelSettings:
+        return next((turn.settings for turn in reversed(self.turns) if turn.settings), self.first_settings)
+
+
+class AuditRecord(Struct):
+    """A command that was applied. Players are numbers, so that `erase` leaves no id here."""
+
+    command_id: str
+    type: str
+    sent_at: datetime
+    reason: str | None
+    players: list[int]
+    match_ids: list[str]
+    moved: int
+    fingerprint: int

@@ -1,0 +1,51 @@
+"""Players' ids and display names, by row number."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.rating.tables import NONE
+
+
+class Roster:
+    """`rows` leads from an id to the account that plays under it, which for a merged id is another's row."""
+
+    def __init__(self, ids: list[str], names: list[str], merged_into: NDArray[np.int32]) -> None:
+        self.ids, self.names = ids, names
+        self.rows = dict(zip(ids, range(len(ids)), strict=True))
+        for row in np.flatnonzero(merged_into != NONE).tolist():
+            self.rows[ids[row]] = int(merged_into[row])
+        self.changed: set[int] = set()
+        self.removed: set[str] = set()
+
+    def add(self, ids: Iterable[str]) -> int:
+        """Gives a row to each id that has none, and says how many those were."""
+        start = len(self.ids)
+        for player in ids:
+            if player not in self.rows:
+                self.rows[player] = len(self.ids)
+                self.ids.append(player)
+                self.names.append("")
+        self.changed.update(range(start, len(self.ids)))
+        return len(self.ids) - start
+
+    def rename(self, row: int, name: str) -> None:
+        if self.names[row] != name:
+            self.names[row] = name
+            self.changed.add(row)
+
+    def anonymise(self, row: int) -> str:
+        """Swaps the row's id for an anonymous one, and returns the id that it had."""
+        old, anonymous = self.ids[row], f"anonymous-{row + 1}"
+        while anonymous in self.rows:
+            anonymous += "x"
+        self.rows[anonymous] = self.rows.pop(old)
+        self.ids[row], self.names[row] = anonymous, ""
+        self.changed.add(row)
+        self.removed.add(old)
+        return old
+
+    def mark_saved(self) -> None:
+        self.changed.clear()
+        self.removed.clear()

@@ -1,0 +1,126 @@
+"""The rows that a ladder is made of. Redis holds these bytes, so a change here is a new stored format.
+
+Ratings are log-odds, floors are whole points, and times are microseconds since 1970.
+Labels (map, race, format) are numbers, with 0 for "not given".
+"""
+
+import numpy as np
+
+NO_FLOOR = -(2**15)
+
+# What a replay of the history works out again for a player.
+PLAYED = [
+    ("mean", "<f8"),  # μ
+    ("variance", "<f8"),  # v
+    ("experience", "<f8"),  # n
+    ("rust", "<f8"),
+    ("skill", "<f8"),
+    ("deviation", "<f8"),
+    ("form", "<f8"),  # ψ
+    ("rating", "<f8"),  # θ: the score before the barrier
+    ("curvature", "<f8"),  # H
+    ("clock", "<i8"),
+    ("first_played", "<i8"),
+    ("matches", "<i4"),
+    ("wins", "<i4"),
+    ("losses", "<i4"),
+    ("draws", "<i4"),
+    ("season_matches", "<i4"),
+    ("last_race_weight", "<i4"),  # heads of the player's lists of WEIGHT rows
+    ("last_map_weight", "<i4"),
+    ("race", "<u2"),  # the latest one given
+]
+# What a replay leaves alone.
+LASTING = [
+    ("floor", "<i2"),
+    ("seed", "<f8"),  # NaN without one
+    ("seed_variance", "<f8"),
+    ("last_appearance", "<i4"),  # heads of the player's lists of APPEARANCE and ADJUSTMENT rows
+    ("last_adjustment", "<i4"),
+    ("merged_into", "<i4"),
+    ("changed_at", "<i8"),  # the ladder's log offset when this row was last stored
+    ("poe", "<f8"),  # these four are NaN until the metrics engine has run
+    ("clutch", "<f8"),
+    ("entropy", "<f8"),
+    ("activity_points", "<f8"),
+    ("farming", "?"),
+    ("smurf", "?"),
+    ("banned", "?"),
+    ("erased", "?"),
+    ("played_since_solve", "?"),
+    ("won_since_solve", "?"),
+]
+PLAYER = np.dtype(PLAYED + LASTING)
+
+# Bits of a match's status. A match with any of the first three counts nowhere.
+VOID, BANNED, SELF_PLAY, CORRECTED = 1, 2, 4, 8
+UNCOUNTED = VOID | BANNED | SELF_PLAY
+
+# In order of arrival. Each match's `participants` APPEARANCE rows follow those of the match before.
+MATCH = np.dtype(
+    [
+        ("played_at", "<i8"),
+        ("importance", "<f4"),
+        ("weight", "<f4"),  # w: the rematch weight
+        ("offset", "<f4"),  # x: the context offset, in favour of the first side
+        ("fingerprint", "<u4"),  # of the first version, which repeats are compared with
+        ("id_end", "<u4"),  # where its id ends among the match ids
+        ("map", "<u2"),
+        ("format", "<u2"),
+        ("season", "<u2"),
+        ("status", "u1"),
+        ("participants", "u1"),
+    ]
+)
+
+DEVIATION_UNIT = 1e-4
+GAIN_UNIT = 2e-3
+APPEARANCE = np.dtype(
+    [
+        ("player", "<i4"),
+        ("previous", "<i4"),  # the player's appearance before this one, in order of arrival
+        ("points", "<f4"),  # the side's score in the game
+        ("expected", "<f4"),  # the published win probability
+        # The ledger: what happened when the match was first rated. NaN if it was not rated for this player.
+        ("rating_before", "<f4"),
+        ("rating_after", "<f4"),
+        ("skill", "<f4"),  # before the match
+        ("deviation", "<u2"),  # before the match, in DEVIATION_UNIT
+        ("gain", "<u2"),  # in GAIN_UNIT
+        ("floor", "<i2"),
+        ("race", "<u2"),
+        ("side", "u1"),
+        ("half_points", "u1"),  # 2 for a win, 1 for a draw, 0 for a loss
+        ("advantage", "?"),
+    ]
+)
+LEDGER = ("rating_before", "rating_after", "skill", "deviation", "gain", "floor")
+
+# `key` holds both players. The pair is forgotten once the ladder's clock passes the day `expires`.
+PAIR = np.dtype([("key", "<i8"), ("load", "<f8"), ("clock", "<i8"), ("expires", "<i4")])
+
+# A learnt weight. `evidence` is G − G₀, and `previous` links one player's weights of one term.
+WEIGHT = np.dtype(
+    [("key", "<i8"), ("value", "<f8"), ("evidence", "<f8"), ("clock", "<i8"), ("previous", "<i4")]
+)
+
+# The one row that belongs to the whole ladder: its latest match time, and how many seasons have ended.
+LADDER = np.dtype([("clock", "<i8"), ("season", "<i8")])
+
+# What one match did to one player, at full precision. Not stored.
+STEP = np.dtype(
+    [
+        ("skill_before", "f8"),
+        ("skill_after", "f8"),
+        ("deviation_before", "f8"),
+        ("deviation_after", "f8"),
+        ("rating_before", "f8"),
+        ("rating_after", "f8"),
+        ("expected", "f8"),
+        ("score_expected", "f8"),
+        ("offset", "f8"),
+        ("weight", "f8"),
+        ("gain", "f8"),
+        ("floor", "i8"),
+    ]
+)

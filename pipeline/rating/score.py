@@ -1,0 +1,35 @@
+"""The public score: the live step on θ, and the barrier that keeps the score above a floor."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.compiled import inlined
+from pipeline.rating.layouts import NO_FLOOR
+from pipeline.rating.momentum import gain_and_damping
+from pipeline.rating.tables import Row
+from pipeline.rating.units import POINTS, to_log_odds, to_points
+
+
+@inlined
+def live_step(player: Row, settings: Row, outcome: float, expected: float, weight: float) -> float:
+    """Moves θ by a damped Newton step, and returns the gain. `weight` is W: rematch weight × importance."""
+    gain, damping = gain_and_damping(player, settings)
+    player.curvature += weight * expected * (1 - expected)
+    player.rating += (
+        gain * weight * (outcome - expected) / (player.curvature + settings.prior_strength + damping)
+    )
+    return gain
+
+
+def scores(rating: NDArray[Any], floor: NDArray[Any], barrier: float) -> NDArray[np.float64]:
+    """Scores in points, from θ and floors: the root of (θ − score) + λ/(score − floor) = 0.
+
+    A score rises with θ and never reaches its floor. Each branch is the form that does not cancel.
+    """
+    rating = rating.astype(np.float64)
+    above = rating - to_log_odds(floor.astype(np.float64))
+    reach = np.sqrt(above * above + 4 * barrier) + np.abs(above)
+    margin = np.where(above > 0, reach / 2, 2 * barrier / reach)
+    return np.where(floor == NO_FLOOR, to_points(rating), floor + POINTS * margin)

@@ -1,0 +1,118 @@
+"""Everything that the engine reads and writes for one ladder."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from pipeline.history import DAY
+from pipeline.rating import layouts
+from pipeline.rating.tables import NONE, KeyedTable, Rows, Table, View
+from pipeline.rating.units import NEVER
+from schemas.model import ModelSettings
+
+_SETTINGS = np.dtype([(name, "f8") for name in ModelSettings.__struct_fields__])
+
+TABLES = {
+    "ladder": layouts.LADDER,
+    "players": layouts.PLAYER,
+    "matches": layouts.MATCH,
+    "appearances": layouts.APPEARANCE,
+    "pairs": layouts.PAIR,
+    "ladder_weights": layouts.WEIGHT,
+    "player_weights": layouts.WEIGHT,
+}
+# The most rows that one match can add.
+_LADDER_WEIGHTS_A_MATCH = 5
+_PLAYER_WEIGHTS_A_MATCH = 4
+
+
+class Arrays(NamedTuple):
+    """The state as kernels see it."""
+
+    settings: Rows
+    ladder: View
+    players: View
+    pairs: View
+    ladder_weights: View
+    player_weights: View
+
+
+@lru_cache(maxsize=64)
+def settings_row(settings: ModelSettings) -> Rows:
+    """The settings as one row, with NaN for one that is unset."""
+    return np.array([tuple(math.nan if v is None else v for v in structs.astuple(settings))], _SETTINGS)
+
+
+class State:
+    """Starts from stored `tables`, each of which may be left out."""
+
+    def __init__(self, settings: ModelSettings, tables: dict[str, Rows] | None = None) -> None:
+        rows = {name: np.zeros(0, layout) for name, layout in TABLES.items()} | (tables or {})
+        self.settings = settings
+        self.ladder = Table(rows["ladder"])
+        self.players = Table(rows["players"])
+        self.matches = Table(rows["matches"])
+        self.appearances = Table(rows["appearances"])
+        self.pairs = KeyedTable(rows["pairs"])
+        self.ladder_weights = KeyedTable(rows["ladder_weights"])
+        self.player_weights = KeyedTable(rows["player_weights"])
+        if not len(self.ladder):
+            self.ladder.add(1)["clock"] = NEVER
+
+    @property
+    def clock(self) -> int:
+        """The time of the latest counted match, or NEVER."""
+        return int(self.ladder.rows["clock"][0])
+
+    def arrays(self, matches: int = 0) -> Arrays:
+        """The kernels' view, with room for what `matches` more matches can add."""
+        if not self.pairs.has_room(matches):
+            self.pairs.make_room(matches, self.pairs.rows["expires"] >= self.clock // DAY)
+        for weights, each in (
+            (self.ladder_weights, _LADDER_WEIGHTS_A_MATCH),
+            (self.player_weights, _PLAYER_WEIGHTS_A_MATCH),
+        ):
+            if not weights.has_room(each * matches):
+                weights.make_room(each * matches)
+        return Arrays(
+            settings_row(self.settings),
+            self.ladder.view,
+            self.players.view,
+            self.pairs.view,
+            self.ladder_weights.view,
+            self.player_weights.view,
+        )
+
+    def add_players(self, count: int, rating: float) -> None:
+        """Appends newcomers, whose θ starts at `rating`."""
+        players = self.players.add(count)
+        players["floor"] = layouts.NO_FLOOR
+        players["seed_variance"] = math.inf
+        for link in ("last_appearance", "last_adjustment", "merged_into"):
+            players[link] = NONE
+        for unknown in ("seed", "poe", "clutch", "entropy", "activity_points"):
+            players[unknown] = math.nan
+        self.start(players, rating)
+
+    def start(self, players: Rows, rating: float) -> None:
+        """Puts `players` where they stand before their first match: at their seed, if they have one."""
+        for name, _ in layouts.PLAYED:
+            players[name] = 0
+        seeded = ~np.isnan(players["seed"])
+        players["mean"] = players["skill"] = np.where(seeded, players["seed"], 0.0)
+        players["rating"] = np.where(seeded, players["seed"], rating)
+        players["variance"] = players["seed_variance"]  # the first match caps it at v₀
+        players["deviation"] = np.sqrt(np.minimum(players["seed_variance"], self.settings.initial_variance))
+        players["clock"] = players["first_played"] = NEVER
+        players["last_race_weight"] = players["last_map_weight"] = NONE
+
+    def forget_matches(self) -> None:
+        """Goes back to before the first match. The history and each player's lasting fields stay."""
+        self.start(self.players.rows, 0.0)
+        self.ladder.rows[0] = (NEVER, 0)
+        self.pairs = KeyedTable(np.zeros(0, layouts.PAIR))
+        self.ladder_weights = KeyedTable(np.zeros(0, layouts.WEIGHT))
+        self.player_weights = KeyedTable(np.zeros(0, layouts.WEIGHT))

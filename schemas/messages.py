@@ -1,0 +1,114 @@
+"""What Ladderline publishes, and the rows that `rate` and `standings` print. Ratings are in points."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+SCHEMA_VERSION = 1
+
+
+def _says(description: str) -> Meta:
+    return Meta(description=description)
+
+
+class Position(Struct, gc=False):
+    """Where a player stands."""
+
+    score: Annotated[float, _says("The public number. It never falls to the floor.")]
+    tier: Annotated[int | None, _says("The floor divided by the tier width; null with no floor.")]
+    floor: int | None
+    skill: Annotated[float, _says("The estimate for prediction and matchmaking.")]
+    deviation: Annotated[float, _says("One standard deviation of the skill.")]
+
+
+class Why(Struct, gc=False):
+    """What set the size of a match's change, from the player's side."""
+
+    result: Annotated[float, _says("1 for a win, 0.5 for a draw, 0 for a loss.")]
+    expected: Annotated[float, _says("The win probability before the match.")]
+    score_expected: Annotated[float, _says("The result that the two unprotected scores implied.")]
+    context_offset: Annotated[float, _says("Points that map, races and advantage were worth.")]
+    rematch_weight: Annotated[float, _says("1, or less for a pair that has just met many times.")]
+    importance: float
+    gain: Annotated[float, _says("Above 1 in good form; lower in bad form and near the top.")]
+    floor: int | None
+    below_floor: Annotated[float, _says("Points to win back before the score leaves the floor.")]
+
+
+class PlayerChange(Struct, gc=False):
+    player: str
+    before: Position
+    after: Position
+    why: Annotated[Why | None, _says("Null unless the cause is a match.")]
+
+
+class RatingChange(Struct, gc=False):
+    """One match, or a part of a solve or a command. Drop it unless (epoch, sequence) is new."""
+
+    schema_version: int
+    ladder: str
+    epoch: int
+    sequence: int
+    cause: Annotated[str, _says("`match`, `solve`, or the command's type.")]
+    match_id: str | None
+    played_at: datetime | None
+    command_id: str | None
+    players: list[PlayerChange]
+
+
+class PlayerRow(Struct, gc=False):
+    """A player's current numbers. The metrics are null while the metrics engine is off or yet to run."""
+
+    player: str
+    name: Annotated[str, _says("The latest display name, or else the id.")]
+    score: float
+    tier: int | None
+    floor: int | None
+    skill: float
+    deviation: float
+    matches: int
+    wins: int
+    losses: int
+    draws: int
+    provisional: bool
+    active: Annotated[bool, _says("Whether the player has played near the ladder's latest match.")]
+    momentum: Annotated[float | None, _says("Recent form, from 0 to 100.")]
+    poe: Annotated[float | None, _says("Performance over expectation: mean result minus expected.")]
+    stability: Annotated[float | None, _says("How settled the rating is, from 0 to 100.")]
+    clutch: Annotated[float | None, _says("Smoothed win percentage in important matches.")]
+    entropy: Annotated[float | None, _says("Variety of this season's opponents, in nats.")]
+    activity_points: float | None
+    farming: Annotated[bool | None, _says("Many matches this season, against very few opponents.")]
+    smurf: Annotated[bool | None, _says("A new account that wins far more than expected.")]
+    below_floor: Annotated[float, _says("Points to win back before the score leaves the floor.")]
+    season_matches: int
+    race: Annotated[str | None, _says("The race last played.")]
+    last_played_at: datetime | None
+
+
+class Standing(PlayerRow):
+    """A row of the ladder."""
+
+    rank: int
+
+
+class Rating(PlayerRow):
+    """A player's latest row, as of the ladder's (epoch, sequence). A null value removes the player."""
+
+    schema_version: int
+    ladder: str
+    epoch: int
+    sequence: int
+
+
+class Reject(Struct):
+    """A record on `matches` that changed nothing, and why."""
+
+    schema_version: int
+    ladder: str | None
+    partition: int
+    offset: int
+    reason: str
+    original: Annotated[bytes, _says("The record's value, in base64.")]
+    truncated: Annotated[bool, _says("Whether `original` is only the start of an oversized record.")]
