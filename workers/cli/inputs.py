@@ -73,7 +73,11 @@ _TABLE_OPTIONS = [
     ),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option("--decimal", type=click.Choice(DECIMAL_MARKS), help="Settles numbers such as 1,250."),
-    click.option("--encoding", metavar="NAME", help="Of text, such as cp949.  [default: detected]"),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        help="Of a text file, such as cp1252 or cp949.  [default: UTF-8, or UTF-16]",
+    ),
 ]
 _HISTORY_OPTIONS = [
     click.option("--date-order", type=click.Choice(DATE_ORDERS), help="Settles dates such as 01/02/2026."),

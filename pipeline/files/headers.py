@@ -1,0 +1,280 @@
+"""What a history's headers mean. `Player 1`, `home_team` and `winner_id` each name a side and a part of it."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+from pipeline.files.grid import Sheet, fold, quoted
+from schemas.errors import InputError
+
+# The ways of telling the two sides apart, in order of preference, and the words that each uses.
+SIDES = {
+    "plain": (("a", "1", "one"), ("b", "2", "two")),
+    "home": (("home",), ("away", "visitor")),
+    "white": (("white",), ("black",)),
+    "blue": (("blue",), ("red",)),
+    "left": (("left",), ("right",)),
+    "challenger": (("challenger",), ("defender",)),
+    "opponent": (("player", "team"), ("opponent", "opp")),
+    "winner": (("winner", "winning"), ("loser", "losing")),
+}
+NOUNS = ("", "player", "p", "team", "side", "model", "fighter")
+# Where a file has several names for one thing, the earlier is read.
+_PARTS = {
+    "player": ("id", "", "name", "username", "nickname", "tag"),
+    "race": ("race", "faction", "character", "civ", "hand"),
+    "score": ("score", "goals", "points", "pts", "wins", "games", "sets"),
+}
+_WHOLE_MATCH = {
+    "match_id": ("matchid", "gameid", "id"),
+    "played_at": (
+        *("playedat", "datetime", "timestamp", "date", "matchdate", "gamedate", "dateplayed", "playedon"),
+        *("played", "finishedat", "endedat", "endtime", "startedat", "starttime", "utcdate", "eventdate"),
+        *("tourneydate", "createdat", "tstamp", "time", "when", "day", "datum", "fecha", "날짜"),
+    ),
+    "time": ("time", "timeofday", "utctime", "starttime"),
+    "result": ("result", "outcome", "ftr"),
+    "map": ("map", "mapname", "surface", "맵"),
+    "format": ("format",),
+    "best_of": ("bestof", "bo"),
+    "advantage": ("advantage",),
+    "neutral": ("neutral", "neutralsite", "neutralvenue"),
+    "importance": ("importance",),
+    "draw": ("draw", "isdraw", "tie"),
+}
+_SHORTHANDS = {"fthg": "homegoals", "ftag": "awaygoals", "승자": "winner", "패자": "loser", "wonby": "winner"}
+FIELDS = (
+    *("match_id", "played_at", "time", "player_a", "player_b", "result", "winner", "loser", "draw"),
+    *("score_a", "score_b", "name_a", "name_b", "race_a", "race_b", "map", "format", "best_of"),
+    *("advantage", "neutral", "importance"),
+)
+_LISTED_HEADERS = 20
+_LONGEST_HEADER = 200
+
+
+class _Meaning(NamedTuple):
+    sides: str
+    side: str  # "a" or "b"
+    part: str
+    word: str
+
+
+@dataclass(frozen=True)
+class Layout:
+    sides: str  # a key of SIDES
+    positions: dict[str, int]  # the column of each field that the file has
+
+
+def key_of(header: str) -> str:
+    """A header without its case, spaces and punctuation."""
+    key = "".join(filter(str.isalnum, fold(header[:_LONGEST_HEADER])))
+    return _SHORTHANDS.get(key, key)
+
+
+@functools.cache
+def _meanings() -> dict[str, _Meaning]:
+    meanings: dict[str, _Meaning] = {}
+    words = [(part, word) for part, spellings in _PARTS.items() for word in spellings]
+    for sides, markers in SIDES.items():
+        for side, (part, word) in product("ab", words):
+            meaning = _Meaning(sides, side, part, word)
+            for marker, noun in product(markers[side == "b"], NOUNS):
+                for key in (
+                    noun + marker + word,
+                    marker + noun + word,
+                    word + noun + marker,
+                    noun + word + marker,
+                ):
+                    meanings.setdefault(key, meaning)
+    # Single letters make words by accident: "aid", "pa", "pb".
+    for accident in ("pa", "pb", "aid", "bid", "ap", "bp", "1p", "2p"):
+        del meanings[accident]
+    return meanings
+
+
+def count_known(row: Iterable[str], mapped: Mapping[str, str]) -> int:
+    """How much a row looks like the header of a history."""
+    known = {key for keys in _WHOLE_MATCH.values() for key in keys} | set(map(key_of, mapped.values()))
+    keys = {key_of(cell) for cell in row if cell} - {""}
+    # A row of data may well hold "1", "a" or "p2".
+    return sum(key in known or (len(key) > 2 and key in _meanings()) for key in keys)
+
+
+def check_fields(mapped: Mapping[str, str], fields: Collection[str]) -> None:
+    for field in mapped:
+        if field not in fields:
+            raise InputError(
+                f"--column: there is no field {quoted(field)}; the fields are {', '.join(fields)}"
+            )
+
+
+def show_headers(headers: Iterable[str]) -> str:
+    named = [quoted(header.strip()) for header in headers if header.strip()]
+    more = f" and {len(named) - _LISTED_HEADERS:,} more" if len(named) > _LISTED_HEADERS else ""
+    return ", ".join(named[:_LISTED_HEADERS]) + more
+
+
+def _only(sheet: Sheet, columns: Sequence[int], field: str) -> int:
+    if len(columns) > 1:
+        places = " and ".join(str(at + 1) for at in columns[:2])
+        raise InputError(
+            f"{sheet.name}: columns {places} ({show_headers(sheet.header[at] for at in columns[:2])}) could "
+            f"each be {field}; rename one, or choose with --column {field}=HEADER"
+        )
+    return columns[0]
+
+
+def mapped_positions(sheet: Sheet, mapped: Mapping[str, str]) -> dict[str, int]:
+    """The columns that `--column` names, of those that this file has."""
+    positions = {}
+    for field, header in mapped.items():
+        exact = [at for at, title in enumerate(sheet.header) if header and fold(title) == fold(header)]
+        loose = [at for at, title in enumerate(sheet.header) if key_of(title) == key_of(header) != ""]
+        if exact or loose:
+            positions[field] = _only(sheet, exact or loose, field)
+    return positions
+
+
+class Columns:
+    """A header's columns by key, less those that are already taken."""
+
+    def __init__(self, sheet: Sheet, taken: Collection[int]) -> None:
+        self.sheet = sheet
+        self.by_key: dict[str, list[int]] = defaultdict(list)
+        for at, header in enumerate(sheet.header):
+            if at not in taken:
+                self.by_key[key_of(header)].append(at)
+
+    def first(self, keys: Iterable[str], field: str) -> int | None:
+        return next((_only(self.sheet, self.by_key[key], field) for key in keys if key in self.by_key), None)
+
+    def of_side(self, sides: str, side: str, part: str) -> dict[str, list[int]]:
+        """The columns for a part of one side, by the word for it, the preferred first."""
+        found = defaultdict(list)
+        for key, columns in self.by_key.items():
+            meaning = _meanings().get(key)
+            if meaning and meaning[:3] == (sides, side, part):
+                found[meaning.word] += columns
+        return {word: found[word] for word in _PARTS[part] if word in found}
+
+
+def _choose_sides(columns: Columns, chosen: Mapping[str, int]) -> str:
+    if "loser" in chosen:
+        return "winner"
+    given = {side: chosen[f"player_{side}"] for side in "ab" if f"player_{side}" in chosen}
+    for sides in SIDES:
+        fitting = []
+        for side in "ab":
+            if side in given:
+                meaning = _meanings().get(key_of(columns.sheet.header[given[side]]))
+                fitting.append(meaning is not None and meaning[:2] == (sides, side))
+            else:
+                named_winner = sides == "winner" and side == "a" and "winner" in chosen
+                fitting.append(named_winner or bool(columns.of_side(sides, side, "player")))
+        if all(fitting):
+            return sides
+    return "plain"
+
+
+def _players(columns: Columns, sides: str, found: dict[str, int]) -> None:
+    """With both an id and a name, the id is the player."""
+    for side in "ab":
+        player, name = f"player_{side}", f"name_{side}"
+        candidates = columns.of_side(sides, side, "player")
+        if candidates and player not in found:
+            found[player] = _only(columns.sheet, candidates.pop(next(iter(candidates))), player)
+        word = next(
+            (word for word in ("name", "username", "nickname", "tag", "") if word in candidates), None
+        )
+        if word is not None and name not in found:
+            found[name] = candidates[word][0]
+
+
+def _pair(columns: Columns, sides: str, part: str, found: Mapping[str, int]) -> dict[str, int]:
+    """The two columns of races or of scores."""
+    # A winner's "points" or "wins" are more often their standing than the score of this match.
+    words = _PARTS[part][:2] if (sides, part) == ("winner", "score") else _PARTS[part]
+    for way, word in product([sides] if sides == "winner" else [sides, "plain"], words):
+        a, b = (columns.of_side(way, side, part).get(word, []) for side in "ab")
+        bare = columns.by_key.get(word, [])
+        if not a and not b and len(bare) == 2:  # Player 1, Race, Player 2, Race
+            a, b = ([at] for at in sorted(bare, reverse=found["player_a"] > found["player_b"]))
+        if sides == "opponent" and b:
+            a = a or bare
+        if (a and b) or ((a or b) and (part == "race" or f"{part}_{'b' if a else 'a'}" in found)):
+            pair = {f"{part}_a": a, f"{part}_b": b}
+            return {f: _only(columns.sheet, at, f) for f, at in pair.items() if at and f not in found}
+    return {}
+
+
+def no_column(sheet: Sheet, what: str, fix: str) -> InputError:
+    return InputError(
+        f"{sheet.name}: no column for {what} among {show_headers(sheet.header) or 'its headers'}; {fix}"
+    )
+
+
+def find_layout(sheet: Sheet, mapped: Mapping[str, str]) -> Layout:
+    """Which column is which. A field that `mapped` gives no header is left unread."""
+    found = mapped_positions(sheet, mapped)
+    unread = {field for field, header in mapped.items() if not header}
+    columns = Columns(sheet, set(found.values()))
+    sides = _choose_sides(columns, found)
+    if sides == "winner":
+        for field, player in (("winner", "player_a"), ("loser", "player_b")):
+            if field in found:
+                found[player] = found.pop(field)
+    _players(columns, sides, found)
+    for player in ("player_a", "player_b"):
+        if player not in found or player in unread:
+            fix = (
+                f"name it with --column {player}=HEADER, or give --column winner=HEADER --column loser=HEADER"
+            )
+            raise no_column(sheet, player, fix)
+    for part in ("race", "score"):
+        if not {f"{part}_a", f"{part}_b"} <= {*found, *unread}:
+            found |= _pair(columns, sides, part, found)
+    if sides != "winner" and "winner" not in found:
+        for winner in columns.of_side("winner", "a", "player").values():
+            found["winner"] = _only(sheet, winner, "winner")
+            break
+    for field, keys in _WHOLE_MATCH.items():
+        if field not in found and field not in unread:
+            at = columns.first(keys, field)
+            if at is not None and at not in found.values():
+                found[field] = at
+    if unread & {"score_a", "score_b"}:
+        unread |= {"score_a", "score_b"}
+    found = {field: found[field] for field in FIELDS if field in found and field not in unread}
+    _complete(sheet, columns, sides, found)
+    return Layout(sides, found)
+
+
+def _complete(sheet: Sheet, columns: Columns, sides: str, found: dict[str, int]) -> None:
+    if "played_at" not in found:
+        raise no_column(sheet, "played_at, the date", "name it with --column played_at=HEADER")
+    if ("score_a" in found) != ("score_b" in found):
+        other = "score_b" if "score_a" in found else "score_a"
+        raise no_column(sheet, other, f"name it with --column {other}=HEADER")
+    if sides != "winner" and not found.keys() & {"result", "winner", "score_a"}:
+        scoreline = columns.first(("score", "finalscore", "ft"), "result")
+        if scoreline is None:
+            raise no_column(
+                sheet, "the result", "name it with --column result=HEADER or --column winner=HEADER"
+            )
+        found["result"] = scoreline
+    if "format" in found:
+        found.pop("best_of", None)
+
+
+def describe(sheet: Sheet, positions: Mapping[str, int]) -> str:
+    """How the columns were read, in the form that `--column` takes."""
+    used = set(positions.values())
+    titles = {field: sheet.header[at].strip() for field, at in positions.items()}
+    read = ", ".join(
+        field if title == field else f"{field}={quoted(title)}" for field, title in titles.items()
+    )
+    unused = show_headers(header for at, header in enumerate(sheet.header) if at not in used)
+    return f"{read}; not used: {unused}" if unused else read

@@ -1,0 +1,166 @@
+"""Reads one or more files as one history: valid, each match once, and in rating order."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from itertools import chain
+
+import numpy as np
+
+from pipeline.files.dates import time_zone
+from pipeline.files.formats import open_file
+from pipeline.files.grid import Note, counted, fold, quoted
+from pipeline.files.headers import FIELDS, check_fields, count_known, mapped_positions, show_headers
+from pipeline.files.ids import content_digests, derive_ids
+from pipeline.files.json_lines import Envelope, Records
+from pipeline.files.matches import FileMatches, from_events, from_rows, holds_events
+from pipeline.files.options import ReadOptions
+from pipeline.files.source import Path
+from pipeline.history import History
+from schemas import limits
+from schemas.errors import InputError
+
+_LABEL_LIMITS = {"map": limits.MAPS, "race": limits.RACES, "format": limits.FORMATS}
+_COLUMNS = [column.name for column in fields(History)]
+
+
+def read_history(
+    paths: Sequence[Path], options: ReadOptions | None = None, note: Note | None = None
+) -> History:
+    """The matches in these files, of any format that is read. `-` is standard input.
+
+    `note` is told how each file was read and what was left out. InputError names a bad row and its cause.
+    """
+    options, note = options or ReadOptions(), note or (lambda _: None)
+    check_fields(options.columns, FIELDS)
+    time_zone(options.time_zone)
+    if not paths:
+        raise InputError("no file was given")
+    files = _read_files(paths, options, note)
+    history = _joined([file.history for file in files])
+    _check_labels(files, history)
+    _mention_near_misses(files, note)
+    history = _with_ids(files, history, note)
+    order = np.argsort(np.concatenate(list(map(_sort_times, files))), kind="stable")
+    order = order[~_repeats(files, history, note)[order]]
+    return history if np.array_equal(order, np.arange(len(history))) else history.take(order)
+
+
+def _read_files(paths: Sequence[Path], options: ReadOptions, note: Note) -> list[FileMatches]:
+    files = []
+    unmatched = {field: header for field, header in options.columns.items() if header}
+    score = functools.partial(count_known, mapped=options.columns)
+    for number, path in enumerate(paths, 1):
+        opened = open_file(path, options, score, note)
+        if isinstance(opened, Records):
+            envelopes = list(opened.decoded(Envelope))
+            if holds_events(envelopes):
+                files.append(from_events(opened, envelopes, options, note))
+                continue
+            opened = opened.sheet()
+        # Files may differ in their headers, so a mapping has to fit only one of them.
+        for field in mapped_positions(opened, options.columns):
+            unmatched.pop(field, None)
+        if unmatched and number == len(paths):
+            missing = show_headers(unmatched.values())
+            raise InputError(
+                f"--column: no column {missing}; {opened.name} has {show_headers(opened.header)}"
+            )
+        files.append(from_rows(opened, options, note))
+    if unmatched:
+        raise InputError(
+            f"--column: no column {show_headers(unmatched.values())}, and events have no columns"
+        )
+    return files
+
+
+def _joined(histories: list[History]) -> History:
+    if len(histories) == 1:
+        return histories[0]
+    columns = [[getattr(history, name) for history in histories] for name in _COLUMNS]
+    return History(*(list(chain(*c)) if isinstance(c[0], list) else np.concatenate(c) for c in columns))  # type: ignore[arg-type]
+
+
+def _sort_times(file: FileMatches) -> np.typing.NDArray[np.int64]:
+    """An event that arrived late keeps its place, so it sorts by the latest time before it."""
+    played_at = file.history.played_at
+    return np.maximum.accumulate(played_at) if file.in_rating_order else played_at
+
+
+def _place(files: list[FileMatches], row: int) -> str:
+    for file in files:
+        if row < len(file.lines):
+            break
+        row -= len(file.lines)
+    return f"{file.name}, {file.unit} {file.lines[row]}"
+
+
+def _check_labels(files: list[FileMatches], history: History) -> None:
+    for kind, limit in _LABEL_LIMITS.items():
+        if len({label.strip().casefold() for file in files for label in file.labels[kind]} - {""}) <= limit:
+            continue
+        seen = {""}
+        columns = [history.race_a, history.race_b] if kind == "race" else [getattr(history, kind)]
+        for row, labels in enumerate(zip(*columns, strict=True)):
+            seen.update(label.strip().casefold() for label in labels)
+            if len(seen) - 1 > limit:
+                fix = "--column race_a= --column race_b=" if kind == "race" else f"--column {kind}="
+                raise InputError(
+                    f"{_place(files, row)}: a ladder has at most {limit:,} {kind}s, and this row adds one more; "
+                    f"if the column is something else, leave it out with {fix}"
+                )
+
+
+def _mention_near_misses(files: list[FileMatches], note: Note) -> None:
+    spellings = defaultdict(list)
+    for player in set().union(*(file.players for file in files)):
+        spellings[" ".join(fold(player).split())].append(player)
+    if alike := sorted(sorted(group) for group in spellings.values() if len(group) > 1):
+        more = f" (and {counted(len(alike) - 1, 'more such name')})" if len(alike) > 1 else ""
+        names = " and ".join(map(quoted, alike[0][:3]))
+        note(f"{names} differ only in letter case or spacing, and are rated as different players{more}")
+
+
+def _with_ids(files: list[FileMatches], history: History, note: Note) -> History:
+    if all(history.match_id):
+        return history
+    rows = [row for row, match_id in enumerate(history.match_id) if not match_id]
+    digests = content_digests(history)[rows]
+    if len(files) > 1:
+        file_of = np.repeat(np.arange(len(files)), [len(file.lines) for file in files])[rows]
+        _, first, group = np.unique(digests, return_index=True, return_inverse=True)
+        if (again := np.flatnonzero(file_of != file_of[first][group])).size:
+            note(
+                f"{counted(again.size, 'row')} of one file also in an earlier one, the first at "
+                f"{_place(files, rows[again[0]])}; without ids, each counts as another game"
+            )
+    derived = iter(derive_ids(digests))
+    return replace(history, match_id=[match_id or next(derived) for match_id in history.match_id])
+
+
+def _repeats(files: list[FileMatches], history: History, note: Note) -> np.typing.NDArray[np.bool_]:
+    """The rows whose id came before. One that says something else is an error."""
+    rows = np.arange(len(history))
+    if len(set(history.match_id)) == len(history):
+        return np.zeros(len(history), bool)
+    seen: dict[str, int] = {}
+    first = np.array([seen.setdefault(match_id, row) for row, match_id in enumerate(history.match_id)])
+    digests = content_digests(history)
+    if (conflicts := np.flatnonzero(digests != digests[first])).size:
+        row = int(conflicts[0])
+        earlier = int(first[row])
+        differing = [
+            name for name in _COLUMNS if getattr(history, name)[row] != getattr(history, name)[earlier]
+        ]
+        raise InputError(
+            f"{_place(files, row)}: match_id {quoted(history.match_id[row])} is also at {_place(files, earlier)}, "
+            f"with another {differing[0].replace('score_a', 'result')}; fix one, or if these are not the ids "
+            "of single matches, leave them out with --column match_id="
+        )
+    repeats: np.typing.NDArray[np.bool_] = first != rows
+    note(
+        f"skipped {counted(int(repeats.sum()), 'repeat')} of an earlier match_id, "
+        f"the first at {_place(files, int(repeats.argmax()))}"
+    )
+    return repeats

@@ -1,0 +1,54 @@
+"""Numbers as people write them: 1.5, 1,5, 1,250.5 and 1 250,5."""
+
+import math
+import re
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.files.grid import Table, fold, is_missing
+
+_SPELLINGS = {
+    "point": re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:[, '’]\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"),
+    "comma": re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:[. '’]\d{3})+|\d+)(?:,\d*)?|,\d+)(?:e[+-]?\d+)?"),
+}
+_PLAIN = re.compile(r"-?[0-9]+\.[0-9]{4,}")  # as programs write them; worth a short cut
+_TO_PYTHON = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
+
+
+def readings(text: str) -> dict[str, float]:
+    """The text's value under each decimal mark with which it is a number."""
+    if _PLAIN.fullmatch(text):
+        return {"point": float(text)}
+    text = fold(text).replace("−", "-")
+    fitting = (mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(text))
+    return {mark: float(text.translate(_TO_PYTHON[mark])) for mark in fitting}
+
+
+def decimal_mark(table: Table, fields: Iterable[str]) -> str | None:
+    """The mark that these columns use, if their numbers show it and agree."""
+    spelled = (text for field in fields for text in table[field].values if "." in text or "," in text)
+    shown = {next(iter(found)) for found in map(readings, spelled) if len(found) == 1}
+    return shown.pop() if len(shown) == 1 else None
+
+
+def read_numbers(table: Table, field: str, mark: str | None, low: float, high: float) -> NDArray[np.float64]:
+    """A column of numbers from `low` to `high`, with NaN where there is none."""
+
+    def number(text: str) -> float:
+        if is_missing(text):
+            return math.nan
+        found = readings(text)
+        if not found:
+            raise ValueError("is not a number")
+        possible = [found[mark]] if mark in found else list(found.values())
+        within = {value for value in possible if low <= value <= high}
+        if not within:
+            raise ValueError(f"is not from {low:,g} to {high:,g}")
+        if len(within) > 1:
+            either = " or ".join(f"{value:g}" for value in sorted(within))
+            raise ValueError(f"could be {either}; settle it with --decimal point or --decimal comma")
+        return within.pop()
+
+    return table.parse(field, number, np.float64)

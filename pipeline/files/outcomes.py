@@ -1,0 +1,203 @@
+"""Who won each row: from a result, a named winner, two scores, or the winner being listed first."""
+
+import math
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.files.grid import Mask, Table, fold, is_missing
+from pipeline.files.headers import NOUNS, SIDES, key_of
+from pipeline.files.numbers import decimal_mark, read_numbers, readings
+from schemas import limits
+
+Floats = NDArray[np.float64]
+
+OUTCOME_FIELDS = ("result", "winner", "score_a", "score_b")
+_DRAWS = frozenset(
+    {"draw", "drawn", "drew", "d", "tie", "tied", "x", "=", "1⁄2", "1/2", "0.5", "0,5", "무승부"}
+)
+_RESULT_WORDS = {"win": 1.0, "w": 1.0, "victory": 1.0, "loss": 0.0, "lose": 0.0, "l": 0.0, "defeat": 0.0}
+_SCORELINE = re.compile(r"(\d{1,9}(?:\.5)?|1/2) ?[-–—:] ?(\d{1,9}(?:\.5)?|1/2)")
+_YES = frozenset({"true", "t", "yes", "y", "1", "1.0", "x", "✓", "wahr", "vrai"})
+_NO = frozenset({"false", "f", "no", "n", "0", "0.0", "falsch", "faux"})
+
+
+def flag(text: str) -> bool:
+    if fold(text) not in _YES and fold(text) not in _NO and not is_missing(text):
+        raise ValueError("is not true or false")
+    return fold(text) in _YES
+
+
+def side_words(table: Table, sides: str) -> dict[str, float]:
+    """The keys that name a side, such as "a", "player2" or "home": 1 for side a and 0 for side b."""
+    words = {}
+    for side, value in ((0, 1.0), (1, 0.0)):
+        markers = SIDES[sides][side] + (SIDES["plain"][side] if sides == "plain" else (str(side + 1),))
+        words |= {noun + marker: value for noun in NOUNS for marker in markers}
+        words[key_of(table.headers[f"player_{'ab'[side]}"])] = value
+    words.pop("", None)
+    return words | ({"h": 1.0, "a": 0.0} if sides == "home" else {})
+
+
+def named_side(table: Table, field: str) -> Floats:
+    """1 where the field holds side a's id or name, 0 where it holds side b's, and otherwise NaN."""
+    side = np.full(len(table), np.nan)
+    for spelling in (fold, str):  # an exact match comes last, to tell "Ann" from "ann"
+        for kind in ("name", "player"):
+            numbers: dict[str, int] = {}
+
+            def number(text: str, spelling: type = spelling, numbers: dict[str, int] = numbers) -> int:  # type: ignore[assignment]
+                return numbers.setdefault(spelling(text), len(numbers))
+
+            given = table[field].map(lambda text: number(text) if text else -1, np.int64)
+            a, b = (table[f"{kind}_{which}"].map(number, np.int64) == given for which in "ab")
+            side = np.where(a != b, a, side)
+    return side
+
+
+def _keyword(text: str) -> str:
+    return fold(text).removesuffix(".")
+
+
+def _scoreline(text: str) -> tuple[float, float]:
+    found = _SCORELINE.fullmatch(fold(text).replace("⁄", "/"))
+    a, b = (0.5 if part == "1/2" else float(part) for part in found.groups()) if found else (math.nan,) * 2
+    return a, b
+
+
+def _word_for_side(text: str, words: dict[str, float]) -> float:
+    if _keyword(text) in _DRAWS:
+        return 0.5
+    if found := readings(text):  # "-1" and "1.2" are not "1" and "12"
+        return words.get(f"{min(found.values()):g}", math.nan)
+    return words.get(key_of(text), math.nan)
+
+
+def _result(table: Table, sides: str) -> tuple[Floats, Mask]:
+    """Side a's outcome by the `result` column, and the rows where it cannot be understood."""
+    words = {word: value for word, value in side_words(table, sides).items() if not word.isdigit()}
+    words |= _RESULT_WORDS | ({"won": 1.0, "lost": 0.0} if sides == "opponent" else {})
+
+    def as_number(text: str) -> float:
+        return next((value for value in readings(text).values() if value in (0, 0.5, 1)), math.nan)
+
+    def as_word(text: str) -> float:
+        a, b = _scoreline(text)
+        return _word_for_side(text, words) if math.isnan(a) else (1 + (a > b) - (a < b)) / 2
+
+    cells = table["result"]
+    missing = cells.map(lambda text: is_missing(text) or text == "*", bool)
+    numeric = cells.map(as_number, np.float64)
+    if (missing | ~np.isnan(numeric)).all():
+        return numeric, np.zeros(len(table), bool)
+    named, worded = named_side(table, "result"), _or(numeric, cells.map(as_word, np.float64))
+    # Where players are called "W" or "2", the reading that fits the whole column wins.
+    all_named = (missing | (worded == 0.5) | ~np.isnan(named)).all()
+    outcome = _or(named, worded) if all_named else _or(_unless_a_player(table, "result", worded), named)
+    return outcome, np.isnan(outcome) & ~missing
+
+
+def _unless_a_player(table: Table, field: str, worded: Floats) -> Floats:
+    """With a player called "p1", that text in another pair's row is a slip, and does not mean side a."""
+    players = {fold(text) for side in "ab" for text in table[f"player_{side}"].values}
+    slips = {text for text in table[field].values if fold(text) in players and not readings(text)}
+    slips -= {text for text in slips if _keyword(text) in _RESULT_WORDS or _keyword(text) in _DRAWS}
+    return np.where(table[field].map(slips.__contains__, bool), np.nan, worded)
+
+
+def _winner(table: Table, sides: str) -> Floats:
+    cells, words = table["winner"], side_words(table, sides)
+    missing, named = cells.map(is_missing, bool), named_side(table, "winner")
+    if any(_word_for_side(text, {"2": 0.0}) == 0 for text in cells.values):
+        words["0"] = 0.5  # beside 1 and 2; beside 1 alone, 0 could as well be the first player
+    worded = cells.map(lambda text: _word_for_side(text, words), np.float64)
+    by_name = _or(named, np.where(worded == 0.5, worded, np.nan))
+    by_side = _unless_a_player(table, "winner", worded)
+    unnamed, unsided = np.isnan(by_name) & ~missing, np.isnan(by_side) & ~missing
+    outcome, unknown = (by_name, unnamed) if unnamed.sum() <= unsided.sum() else (by_side, unsided)
+
+    def cause(row: int) -> str:
+        hint = f'; if 1 means that the first player won, give --column "result={table.headers["winner"]}"'
+        players = f"{table.shown('player_a', row)} nor {table.shown('player_b', row)}"
+        return f'{table.shown("winner", row)} is neither {players} nor "draw"{hint * (cells[row] == "0")}'
+
+    table.refuse(unknown, cause)
+    return outcome
+
+
+def _or(first: Floats, second: Floats) -> Floats:
+    return np.where(np.isnan(first), second, first)
+
+
+def _declared(table: Table, sides: str) -> Floats:
+    """Side a's outcome by every column but the scores."""
+    outcome = np.full(len(table), np.nan)
+    if sides == "winner":
+        outcome = np.where(table["result"].map(lambda text: _keyword(text) in _DRAWS, bool), 0.5, 1.0)
+    elif "winner" in table:
+        outcome = _winner(table, sides)
+        if "result" in table:
+            # Beside a winner, a result may be anything: "resignation", or "2-1" with the winner first.
+            stated = _result(table, sides)[0]
+            stated[table["result"].map(lambda text: _scoreline(text)[0] >= 0, bool) & ~np.isnan(outcome)] = (
+                np.nan
+            )
+            table.refuse(
+                np.abs(outcome - stated) > 0,
+                lambda row: (
+                    f"{table.shown('winner', row)} and {table.shown('result', row)} disagree; "
+                    "leave one out with --column winner= or --column result="
+                ),
+            )
+            outcome = _or(outcome, stated)
+    elif "result" in table:
+        outcome, unknown = _result(table, sides)
+        hint = f'; if it numbers the winning side, give --column "winner={table.headers["result"]}"'
+        table.refuse(
+            unknown,
+            lambda row: (
+                f"{table.shown('result', row)} is not 1, 0 or 0.5, nor either player's name"
+                + hint * (table["result"][row] == "2")
+            ),
+        )
+    return np.where(table.parse("draw", flag, bool), 0.5, outcome) if "draw" in table else outcome
+
+
+def _scores(table: Table, sides: str, decimal: str | None) -> tuple[Floats, Floats]:
+    if "score_a" not in table:
+        lines = table["result"] if sides != "winner" and "winner" not in table else table["score_a"]
+        return lines.map(lambda text: _scoreline(text)[0], float), lines.map(
+            lambda t: _scoreline(t)[1], float
+        )
+    mark = decimal or decimal_mark(table, ("score_a", "score_b"))
+    a, b = (
+        read_numbers(table, f"score_{side}", mark, -limits.SIDE_SCORE, limits.SIDE_SCORE) for side in "ab"
+    )
+    return a, b
+
+
+def read_scores(table: Table, sides: str, decimal: str | None) -> tuple[Floats, Floats]:
+    """Each side's score, or 1, 0.5 or 0 if only the outcome is known. NaN for a match not yet played."""
+    declared = _declared(table, sides)
+    a, b = _scores(table, sides, decimal)
+    scored = (np.sign(a - b) + 1) / 2
+
+    def both(row: int) -> str:
+        return " and ".join(table.shown(f, row) for f in ("score_a", "score_b", "result") if f in table)
+
+    table.refuse(
+        (np.isnan(a) != np.isnan(b)) & np.isnan(declared), lambda row: f"{both(row)}: one is missing"
+    )
+    if sides == "winner":  # a draw has to be listed one way round or the other
+        declared = np.where(scored == 0.5, 0.5, declared)
+    # Level scores beside a winner are a shoot-out or a forfeit.
+    table.refuse(
+        (np.abs(declared - scored) > 0) & (scored != 0.5),
+        lambda row: (
+            f"{both(row)} do not agree with who won; if those are not the scores of the match, "
+            "leave them out with --column score_a="
+        ),
+    )
+    by_score = np.isnan(declared) | (declared == scored)
+    return np.where(by_score, a, declared), np.where(by_score, b, 1 - declared)

@@ -1,0 +1,78 @@
+"""A file's bytes and text, within the limits of what is read."""
+
+import gzip
+import io
+import json
+import os
+import sys
+import zlib
+from contextlib import nullcontext
+from typing import BinaryIO, cast
+
+from schemas.errors import InputError
+
+Path = str | os.PathLike[str]
+
+FILE_BYTES = 2**30  # as stored, and again once decompressed
+ROWS = 20_000_000  # a file
+COLUMNS = 16_384  # a spreadsheet's own limit
+SHEET_CELLS = 100_000_000  # the rectangle that a sheet's cells span
+
+_GZIP = b"\x1f\x8b"
+_PIECE = 2**24
+
+
+def name_of(path: Path) -> str:
+    return "standard input" if path == "-" else os.fspath(path)
+
+
+def check_limit(name: str, amount: int, limit: int, unit: str) -> None:
+    if amount > limit:
+        raise InputError(f"{name}: more than {limit:,} {unit}, the limit for one file; split it into several")
+
+
+def _drain(stream: BinaryIO, name: str, unit: str) -> bytes:
+    pieces, size = [], 0
+    while piece := stream.read(_PIECE):
+        size += len(piece)
+        check_limit(name, size, FILE_BYTES, unit)
+        pieces.append(piece)
+    return b"".join(pieces)
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content, unzipped if it is gzip. `-` is standard input."""
+    name = name_of(path)
+    try:
+        if path != "-":
+            check_limit(name, os.stat(path).st_size, FILE_BYTES, "bytes")
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
+            raw = _drain(stream, name, "bytes")
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
+    if not raw.startswith(_GZIP):
+        return raw
+    try:
+        with gzip.open(io.BytesIO(raw)) as unzipped:
+            return _drain(cast(BinaryIO, unzipped), name, "bytes once decompressed")
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{name}: the gzip data is damaged or cut short ({error})") from None
+
+
+def decode(raw: bytes, name: str, encoding: str | None) -> str:
+    """Unicode text is told apart by its first bytes.
+
+    Legacy encodings are not guessed: a wrong guess would rename players, and a name is their id.
+    """
+    try:
+        return raw.decode(encoding or json.detect_encoding(raw)).removeprefix("\ufeff")
+    except LookupError:
+        raise InputError(
+            f'--encoding "{encoding}" is not known; try cp1252, cp1251, cp949 or utf-16'
+        ) from None
+    except UnicodeError as error:
+        line = raw.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"{name}, line {line}: not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding, "
+            "such as --encoding cp1252 (Western), cp1251 (Cyrillic) or cp949 (Korean)"
+        ) from None

@@ -1,0 +1,152 @@
+"""A made-up ladder's history, with the truth behind it. The same arguments give the same history."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.history import DAY, History
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+RACES = ("Human", "Machine", "Swarm")
+MAPS = ("Basin", "Canyon", "Crossing", "Delta", "Glacier", "Harbour", "Mesa", "Quarry")
+SKILL_SPREAD = 0.9  # standard deviation, in log-odds
+SKILL_MEMORY_DAYS = 700.0  # the correlation of a skill with its past falls by a factor of e in this time
+
+_IMBALANCE_SPREAD = 0.25  # of one matchup on one map, in log-odds
+_ACTIVITY_SPREAD = 0.9  # of the logarithm of how much a player plays
+_RATING_NOISE = 0.4  # the error of the ratings that the matchmaker goes by
+_PAIRING_WIDTH = 0.25  # of the distance between opponents, as a share of the queue
+_LATE_JOINERS = 0.3
+_OFF_RACE = 0.05
+_BEST_OF_THREE = 0.08
+_IMPORTANT = 0.03
+_MOST_PERIODS = 200  # skill is constant within a period
+_PLAYER_PERIODS = 20_000_000  # fewer periods for a huge ladder, since each sorts every player
+_SECOND = 1_000_000
+
+_ADJECTIVES = (
+    "Amber Arctic Ashen Azure Bold Brave Brisk Calm Cobalt Copper Cosmic Crimson Dusky Eager Fabled Frosty "
+    "Gentle Golden Hidden Iron Ivory Jade Keen Lucky Lunar Mellow Misty Nimble Noble Onyx Polar Quiet Rapid "
+    "Rusty Silent Silver Solar Swift Velvet Wild"
+)
+_CREATURES = (
+    "Badger Beetle Bison Cobra Condor Coyote Crane Dingo Falcon Ferret Finch Fox Gecko Heron Hornet Ibis "
+    "Jackal Kestrel Koala Lemur Lynx Mantis Marten Moose Moth Newt Ocelot Orca Osprey Otter Owl Panda Puffin "
+    "Raven Seal Stoat Tapir Viper Walrus Wren"
+)
+
+
+@dataclass(frozen=True)
+class Synthetic:
+    history: History
+    players: list[str]
+    skill: Floats  # each player's at the end, in log-odds
+    main_race: Indices  # each player's, in RACES
+    imbalance: Floats  # [map, race, opposing race]: the first race's edge, in log-odds
+    win_chance: Floats  # each match's true chance that side a wins
+
+
+def _handles(count: int, random: np.random.Generator) -> list[str]:
+    stems = [first + second for first in _ADJECTIVES.split() for second in _CREATURES.split()]
+    stems = [stems[at] for at in random.permutation(len(stems))]
+    return [f"{stems[at % len(stems)]}{at // len(stems) or ''}" for at in range(count)]
+
+
+def _times(matches: int, days: int, end: int, random: np.random.Generator) -> NDArray[np.int64]:
+    """Whole seconds, busiest in the evening."""
+    of_day = (random.normal(0.8, 0.16, matches) % 1 * 86_399).astype(np.int64) * _SECOND
+    day = random.integers(days, size=matches) - days
+    return np.sort(end // DAY * DAY + day * DAY + of_day)
+
+
+def _pairs(
+    rating: Floats, activity: Floats, a: Indices, random: np.random.Generator
+) -> tuple[Indices, Indices]:
+    """Draws each side a that is -1, and an opponent from nearby in a queue sorted by rating."""
+    present = np.flatnonzero(activity)
+    queue = present[np.argsort(rating[present])]
+    ends = np.cumsum(activity[queue]) / activity.sum()
+    place = np.empty(len(rating), np.intp)
+    place[queue] = np.arange(len(queue))
+    first = np.where(a < 0, np.searchsorted(ends[:-1], random.random(len(a))), place[a])
+    wanted = (
+        ends[first] - activity[queue[first]] / activity.sum() / 2 + random.normal(0, _PAIRING_WIDTH, len(a))
+    )
+    second = np.searchsorted(ends[:-1], 1 - np.abs(1 - wanted % 2))  # reflected at the queue's two ends
+    neighbour = first + random.choice([-1, 1], len(a))
+    neighbour = np.where((neighbour < 0) | (neighbour == len(queue)), 2 * first - neighbour, neighbour)
+    return queue[first], queue[np.where(second == first, neighbour, second)]
+
+
+def _play(
+    players: int, matches: int, days: int, random: np.random.Generator
+) -> tuple[Indices, Indices, Floats, Floats]:
+    """Each match's two players and their difference in skill, and the skills at the end."""
+    a, b, lead = np.full(matches, -1, np.intp), np.empty(matches, np.intp), np.empty(matches)
+    # Every player is given one match, if there are enough. A late joiner starts with theirs.
+    given = random.choice(matches, min(players, matches), replace=False)
+    a[given] = np.arange(len(given))
+    joins = np.zeros(players, np.intp)
+    joins[2 : len(given)] = np.where(random.random(len(given)) < _LATE_JOINERS, given, 0)[2:]
+    activity = random.lognormal(0, _ACTIVITY_SPREAD, players)
+    skill = random.normal(0, SKILL_SPREAD, players)
+    periods = max(1, min(days, _MOST_PERIODS, _PLAYER_PERIODS // players))
+    kept = np.exp(-days / periods / SKILL_MEMORY_DAYS)
+    for period in range(periods):
+        rows = slice(matches * period // periods, matches * (period + 1) // periods)
+        skill = kept * skill + random.normal(0, SKILL_SPREAD * np.sqrt(1 - kept**2), players)
+        rating = skill + random.normal(0, _RATING_NOISE, players)
+        a[rows], b[rows] = _pairs(rating, activity * (joins <= rows.stop), a[rows], random)
+        lead[rows] = skill[a[rows]] - skill[b[rows]]
+    return a, b, lead, skill
+
+
+def _spelled(names: tuple[str, ...] | list[str], picks: Indices) -> list[str]:
+    spelled: list[str] = np.array(names, object)[picks].tolist()
+    return spelled
+
+
+def generate(*, players: int, matches: int, days: int, seed: int, end: int) -> Synthetic:
+    """Matches over the `days` whole UTC days before `end`, which is in microseconds since 1970."""
+    if players < 2 or matches < 0 or days < 1:
+        raise ValueError("a history needs at least two players and one day")
+    random = np.random.default_rng(seed)
+    handles = _handles(players, random)
+    main_race = random.integers(len(RACES), size=players)
+    edges = np.triu(random.normal(0, _IMBALANCE_SPREAD, (len(MAPS), len(RACES), len(RACES))), 1)
+    imbalance = edges - edges.transpose(0, 2, 1)
+
+    a, b, lead, skill = _play(players, matches, days, random)
+    race_a, race_b = (
+        np.where(
+            random.random(matches) < _OFF_RACE, random.integers(len(RACES), size=matches), main_race[side]
+        )
+        for side in (a, b)
+    )
+    maps = random.integers(len(MAPS), size=matches)
+    game = 1 / (1 + np.exp(-lead - imbalance[maps, race_a, race_b]))
+    occasion = random.random(matches)  # the important matches are among the series
+    series = occasion < _BEST_OF_THREE
+    win_chance = np.where(series, game**2 * (3 - 2 * game), game)
+    result = (random.random(matches) < win_chance).astype(np.float64)
+
+    history = History(
+        match_id=[f"s{seed}-{number}" for number in range(1, matches + 1)],
+        played_at=_times(matches, days, end, random),
+        player_a=_spelled(handles, a),
+        player_b=_spelled(handles, b),
+        score_a=result,
+        score_b=1 - result,
+        name_a=[""] * matches,
+        name_b=[""] * matches,
+        race_a=_spelled(RACES, race_a),
+        race_b=_spelled(RACES, race_b),
+        map=_spelled(MAPS, maps),
+        format=_spelled(("bo1", "bo3"), series.astype(np.intp)),
+        advantage=np.zeros(matches, np.int8),
+        importance=np.where(occasion < _IMPORTANT, 2.0, 1.0),
+    )
+    return Synthetic(history, handles, skill, main_race, imbalance, win_chance)
