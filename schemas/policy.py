@@ -136,7 +136,7 @@ class Mainland(Struct, frozen=True, kw_only=True):
     mean_skill: Points
     spread: Points
     players: Annotated[
-        list[str] | None, _says("The most active of them, given only if an island's list is cut short.")
+        list[str] | None, _says("Most active first. In a message, null if every island is listed whole.")
     ] = None
 
 

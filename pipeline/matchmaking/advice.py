@@ -1,0 +1,53 @@
+"""Turns the estimates into a search window, a K factor and a rating spread."""
+
+import math
+
+from pipeline.matchmaking import theory
+from pipeline.matchmaking.outcomes import Equilibrium, best_equilibrium, favourite_wins
+from pipeline.rating.units import POINTS
+from schemas.policy import Estimates, Recommendation, TradeOff
+
+SORT_COSTS = (0.0025, 0.01, 0.04, 0.1, 0.25, 0.5)
+
+
+def planning_drift(estimates: Estimates) -> float:
+    """The drift to plan for. One that is not yet known is not taken for none, which would advise K = 0."""
+    return max(estimates.drift, estimates.standard_errors.drift)
+
+
+def fitted_equilibrium(estimates: Estimates, sort_cost: float) -> Equilibrium:
+    return best_equilibrium(estimates.skill_spread, math.exp(-planning_drift(estimates)), sort_cost)
+
+
+def _pool_equilibrium(estimates: Estimates, sort_cost: float) -> Equilibrium:
+    """For those who really play: their skills move as many points, over a spread of their own."""
+    drift = planning_drift(estimates) * (estimates.skill_spread / estimates.pool_spread) ** 2
+    return best_equilibrium(estimates.pool_spread, math.exp(-drift), sort_cost)
+
+
+def recommend(estimates: Estimates, sort_cost: float, replay_elo_k: float) -> Recommendation:
+    pool = _pool_equilibrium(estimates, sort_cost)
+    return Recommendation(
+        sorting=pool.sorting,
+        window=POINTS * pool.window,
+        elo_k=POINTS * fitted_equilibrium(estimates, sort_cost).step,
+        replay_elo_k=replay_elo_k,
+        spread=POINTS * pool.scale,
+        accuracy=pool.accuracy,
+    )
+
+
+def trade_off(estimates: Estimates, sort_cost: float) -> list[TradeOff]:
+    """The advice across the range of sorting costs, the ladder's own among them."""
+    pools = {cost: _pool_equilibrium(estimates, cost) for cost in sorted({*SORT_COSTS, sort_cost})}
+    return [
+        TradeOff(
+            sort_cost=cost,
+            sorting=pool.sorting,
+            window=POINTS * pool.window,
+            match_quality=pool.match_quality,
+            favourite_wins=favourite_wins(estimates.pool_spread, pool.match_quality),
+            wait=theory.waiting(pool.sorting),
+        )
+        for cost, pool in pools.items()
+    ]

@@ -1,0 +1,195 @@
+"""Estimates a ladder's skill spread, drift, accuracy and sorting from its results alone."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from pipeline.matchmaking.recent import TAIL, Matches, effective_population
+from pipeline.rating.units import POINTS
+from pipeline.matchmaking.replay import Replay, Trace
+from schemas.policy import Estimates, Shortfall, StandardErrors
+
+FEWEST_MATCHES = 300
+FEWEST_APPEARANCES = 10  # for each of the effective population
+WIDEST_ERROR = 0.2  # of ln s
+_WARM_APPEARANCES = 50  # with fewer, a warm-up cannot stand in for the matches that were not read
+_SPREADS = (0.02, 10.0)
+_MOST_DRIFT = 1.0
+_BLOCKS = 20
+
+Vector = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The estimates, and the replay that they were fitted on."""
+
+    estimates: Estimates
+    replay: Replay
+
+
+def sorting_in_use(skill_a: Vector, skill_b: Vector) -> float:
+    """The correlation of opponents' skills (η). Its variance is over appearances, not over players."""
+    variance = float(np.var(np.concatenate([skill_a, skill_b])))
+    return 1 - float(np.mean((skill_a - skill_b) ** 2)) / (2 * variance) if variance > 0 else 0.0
+
+
+def _step_in_use(recent: Matches) -> float:
+    """The median move of a skill from one of a player's matches to the next, for each unit of surprise."""
+    player, skill = recent.in_order()
+    surprise_a = recent.outcome - expit(recent.skill_a - recent.skill_b)
+    surprise = np.stack([surprise_a, -surprise_a], 1).ravel()
+    order = np.argsort(player, kind="stable")
+    this, following = order[:-1], order[1:]
+    telling = (player[this] == player[following]) & (np.abs(surprise[this]) > 0.1)
+    steps = (skill[following] - skill[this])[telling] / surprise[this][telling]
+    return max(0.0, float(np.median(steps))) if len(steps) else 0.0
+
+
+def _pool_variance(trace: Trace) -> float:
+    return float(trace.mean.var() + trace.variance.mean())
+
+
+def _accuracy(trace: Trace) -> float:
+    return math.sqrt(trace.mean.var() / _pool_variance(trace))
+
+
+def _model(point: Vector) -> tuple[float, ...]:
+    """The filter's arguments at (ln s, q), or at (ln s, q, atanh of the seeds' accuracy)."""
+    return math.exp(point[0]), float(point[1]), *map(math.tanh, point[2:])
+
+
+def _most_likely(replay: Replay) -> Vector:
+    """The search runs on √q, in which the likelihood has a similar shape at any drift, even at none."""
+
+    def point_at(place: Vector) -> Vector:
+        log_spread = np.clip(place[0], *np.log(_SPREADS))
+        return np.array([log_spread, min((place[1] / 10) ** 2, _MOST_DRIFT), *np.clip(place[2:], -4, 4)])
+
+    start = np.array([0.0, 0.6, 1.2][: 3 if replay.seed_spread else 2])
+    best = minimize(
+        lambda place: replay.loss(*_model(point_at(place))),
+        start,
+        method="Nelder-Mead",
+        options={
+            "initial_simplex": np.vstack([start, start - 0.3 * np.eye(len(start))]),
+            "xatol": 0.005,
+            "fatol": 0.02,
+            "maxfev": 200,
+        },
+    )
+    return point_at(best.x)
+
+
+def _curvature(function: Callable[[Vector], float], point: Vector, steps: Vector) -> Vector:
+    moves, middle = np.diag(steps), function(point)
+    along = [function(point + move) + function(point - move) - 2 * middle for move in moves]
+    curvature = np.diag(along)
+    for i, j in zip(*np.triu_indices(len(point), 1), strict=True):
+        both = function(point + moves[i] + moves[j]) + function(point - moves[i] - moves[j]) - 2 * middle
+        curvature[i, j] = curvature[j, i] = (both - along[i] - along[j]) / 2
+    return curvature / np.outer(steps, steps)
+
+
+def _steps(point: Vector, periods: float) -> Vector:
+    """Differences small enough to be local, and large enough for the drift to show in `periods`."""
+    return np.array([0.02, max(0.1 * point[1], 0.01 / periods), 0.02][: len(point)])
+
+
+def _covariance(replay: Replay, point: Vector, steps: Vector) -> Vector | None:
+    """From the likelihood's curvature, or None if the results do not single out a spread."""
+    inside = point.copy()
+    inside[1] = max(point[1], steps[1])
+    curvature = _curvature(lambda at: replay.loss(*_model(at)), inside, steps)
+    if np.linalg.eigvalsh(curvature * np.outer(steps, steps))[0] <= 0 and point[1] < steps[1]:
+        # Against the bound q = 0 the likelihood need not curve; its slope says how far q could be.
+        slope = (replay.loss(*_model(inside)) - replay.loss(*_model(point))) / (inside[1] - point[1])
+        curvature[1, :] = curvature[:, 1] = 0
+        curvature[1, 1] = (2 * slope) ** 2
+    if np.linalg.eigvalsh(curvature * np.outer(steps, steps))[0] <= 0:
+        return None
+    return np.linalg.inv(curvature).astype(np.float64)
+
+
+def _accuracy_error(replay: Replay, point: Vector, steps: Vector, covariance: Vector, at: float) -> float:
+    moved = np.array([_accuracy(replay.trace(*_model(point + move))) for move in np.diag(steps)])
+    slope = (moved - at) / steps
+    return math.sqrt(slope @ covariance @ slope)
+
+
+def _sorting_error(recent: Matches) -> float:
+    """From runs of consecutive matches, since a series repeats one gap many times."""
+    centre = recent.in_order()[1].mean()
+    squares = (recent.skill_a - recent.skill_b) ** 2
+    spreads = (recent.skill_a - centre) ** 2 + (recent.skill_b - centre) ** 2
+    if not spreads.any():
+        return 0.0
+    misses = (squares - spreads * squares.sum() / spreads.sum()) / spreads.mean()
+    return float(np.std([block.mean() for block in np.array_split(misses, _BLOCKS)], ddof=1)) / _BLOCKS**0.5
+
+
+def _too_uncertain(scored: int, error: float) -> Shortfall:
+    # The error falls at least as fast as 1/√n. Past four times the matches, that is only a guess.
+    growth = min((error / WIDEST_ERROR) ** 2, 4.0)
+    return Shortfall(
+        matches_needed=max(100, math.ceil(scored * (growth - 1))),
+        reason="the results do not yet show how far skills differ",
+    )
+
+
+def estimate(matches: Matches, recent_count: int) -> Fit | Shortfall:
+    """Fits the model to the last `recent_count` matches, after a warm-up on the others."""
+    scored = min(recent_count, TAIL // 2)
+    recent = matches.last(scored)
+    population = effective_population(recent.appearances()) if scored else 0.0
+    needed = max(FEWEST_MATCHES, math.ceil(FEWEST_APPEARANCES * population / 2))
+    if scored < needed and not matches.skipped:
+        return Shortfall(
+            matches_needed=needed - scored,
+            reason=f"it takes {FEWEST_MATCHES} matches, and {FEWEST_APPEARANCES} for a typical player",
+        )
+    if scored < FEWEST_MATCHES:
+        return Shortfall(matches_needed=FEWEST_MATCHES - scored, reason="too few of the matches read count")
+    seeded = matches.skipped > 0 and 2 * (len(matches) - scored) < _WARM_APPEARANCES * population
+    if seeded:
+        scored, recent = recent_count, matches.last(recent_count)
+        population = effective_population(recent.appearances())
+    replay = Replay(matches, scored, population, seeded)
+    point = _most_likely(replay)
+    steps = _steps(point, 2 * len(matches) / population)
+    covariance = _covariance(replay, point, steps)
+    spread_error = math.inf if covariance is None else math.sqrt(covariance[0, 0])
+    if covariance is None or spread_error > WIDEST_ERROR or point[0] <= math.log(2 * _SPREADS[0]):
+        return _too_uncertain(scored, max(spread_error, 1.2 * WIDEST_ERROR))
+
+    spread, drift, *_ = _model(point)
+    drift_error = math.sqrt(covariance[1, 1])
+    trace = replay.trace(*_model(point))
+    accuracy, skills = _accuracy(trace), recent.in_order()[1]
+    agreement = float(np.corrcoef(skills, trace.mean)[0, 1]) if skills.std() > 0 else 0.0
+    estimates = Estimates(
+        population=population,
+        skill_spread=spread,
+        pool_spread=math.sqrt(_pool_variance(trace)),
+        persistence=math.exp(-drift),
+        drift=drift,
+        drift_known=drift_error <= 0.5 * drift,
+        accuracy=accuracy,
+        ladder_accuracy=accuracy * agreement,
+        sorting=sorting_in_use(recent.skill_a, recent.skill_b),
+        rating_spread=POINTS * float(skills.std()),
+        elo_k=POINTS * _step_in_use(recent),
+        standard_errors=StandardErrors(
+            skill_spread=spread * spread_error,
+            drift=drift_error,
+            persistence=math.exp(-drift) * drift_error,
+            accuracy=_accuracy_error(replay, point, steps, covariance, accuracy),
+            sorting=_sorting_error(recent),
+        ),
+    )
+    return Fit(estimates, replay)

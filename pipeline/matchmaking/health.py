@@ -1,0 +1,152 @@
+"""A ladder's health: its islands and their repair, its gaps, and the forecast for a search window."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.history import to_datetime
+from pipeline.matchmaking.bridges import estimate_offset, propose_bridges
+from pipeline.matchmaking.islands import MOST_ISLANDS, Players, find_islands, smallest_group
+from pipeline.matchmaking.kinetic import forecast
+from pipeline.matchmaking.recent import TAIL, Matches
+from pipeline.rating.units import to_points
+from schemas.policy import Estimates, Forecast, Gap, Health, Island, Mainland, Offset, Shortfall
+
+FEWEST_APPEARANCES = 10  # on average, before the graph is dense enough to judge
+BRIDGE_SHARE = 0.1
+OFFSET_MATCHES = 800  # the latest crossings only, since the offset closes as they are rated
+MENDED_POINTS = 30.0
+_BRIDGES = 10
+_NARROWEST_GAP = 25.0
+_MOST_GAPS = 5
+
+
+@dataclass(frozen=True)
+class _Pool:
+    """The recent matches, with what is known of each player."""
+
+    recent: Matches
+    appearances: NDArray[np.int64]
+    points: NDArray[np.float64]
+
+    def ids(self, group: Players) -> list[str]:
+        return [self.recent.players[player] for player in group.tolist()]
+
+    def most_active(self, group: Players) -> Players:
+        return group[np.argsort(-self.appearances[group], kind="stable")]
+
+    def regulars(self, group: Players) -> list[str]:
+        """The more active half, who are likely to turn up and are well rated, from weakest to strongest."""
+        chosen = self.most_active(group)[: max(_BRIDGES, min(len(group) // 2, 1_000))]
+        return self.ids(chosen[np.argsort(self.points[chosen], kind="stable")])
+
+    def crossings(self, group: Players) -> tuple[NDArray[np.int64], Offset | None]:
+        """The rows in which the group meets anyone else, and the offset that the latest of them show."""
+        recent, inside = self.recent, np.zeros(len(self.points), bool)
+        inside[group] = True
+        rows = np.flatnonzero(inside[recent.a] != inside[recent.b])
+        latest = rows[-OFFSET_MATCHES:]
+        side = np.where(inside[recent.a[latest]], 1.0, -1.0)
+        lead = side * (recent.skill_a[latest] - recent.skill_b[latest])
+        return rows, estimate_offset(lead, 0.5 + side * (recent.outcome[latest] - 0.5))
+
+
+def _describe(pool: _Pool, group: Players, partners: Sequence[str], matches: Matches) -> Island:
+    rows, offset = pool.crossings(group)
+    inside = np.zeros(len(pool.points), bool)
+    inside[group] = True
+    # Against today's others only: long-gone players are on neither side.
+    outside = ~inside & (pool.appearances > 0)
+    met = matches.played_at[inside[matches.a] & outside[matches.b] | outside[matches.a] & inside[matches.b]]
+    return Island(
+        size=len(group),
+        players=pool.ids(pool.most_active(group)),
+        conductance=len(rows) / int(pool.appearances[group].sum()),
+        crossing_matches=len(rows),
+        last_crossing=to_datetime(int(met.max())) if len(met) else None,
+        mean_skill=float(pool.points[group].mean()),
+        spread=float(pool.points[group].std()),
+        offset=offset,
+        bridges=propose_bridges(pool.regulars(group), partners, _BRIDGES),
+    )
+
+
+def _still_mending(pool: _Pool, earlier: Health, islands: list[Players]) -> list[Players]:
+    """A few bridges end an island long before they close its offset, so it is followed until they have."""
+    followed = [*earlier.islands, *earlier.mending]
+    if not followed:
+        return []
+    free = pool.appearances > 0
+    for island in islands:
+        free[island] = False
+    place = {pool.recent.players[player]: player for player in np.flatnonzero(free).tolist()}
+    groups = []
+    for former in followed:
+        group = np.array([place.pop(player) for player in former.players if player in place], np.int64)
+        if len(group) < max(smallest_group(0), len(former.players) / 2) or not place:
+            continue
+        offset = pool.crossings(group)[1]
+        if offset is None or offset.matches < OFFSET_MATCHES or abs(offset.points) > MENDED_POINTS:
+            groups.append(group)
+    return groups[:MOST_ISLANDS]
+
+
+def _gaps(points: NDArray[np.float64]) -> list[Gap]:
+    """The widest empty ranges with a sizeable group on each side. The tails always have gaps."""
+    points, fewest = np.sort(points), smallest_group(len(points))
+    below = np.arange(fewest, len(points) - fewest + 1)
+    width = points[below] - points[below - 1]
+    widest = np.argsort(-width, kind="stable")[:_MOST_GAPS]
+    return [
+        Gap(low=float(points[n - 1]), high=float(points[n]), players_below=n, players_above=len(points) - n)
+        for n in below[widest[width[widest] >= _NARROWEST_GAP]].tolist()
+    ]
+
+
+def forecast_window(recent: Matches, estimates: Estimates, window: float) -> Forecast:
+    skills = recent.last_skills()[recent.appearances() > 0]
+    error = estimates.pool_spread * math.sqrt(1 - estimates.accuracy**2)
+    return forecast(skills, error, window, max(estimates.elo_k, 1.0))
+
+
+def _shortfall(matches: int, players: int) -> Shortfall | None:
+    needed = math.ceil(FEWEST_APPEARANCES * max(players, 2) / 2) - matches
+    if needed <= 0:
+        return None
+    reason = f"players must average {FEWEST_APPEARANCES} recent matches"
+    if matches + needed > TAIL:
+        reason += f", and at most the last {TAIL:,} are read"
+    return Shortfall(matches_needed=needed, reason=reason)
+
+
+def check_health(matches: Matches, recent_count: int, earlier: Health | None = None) -> Health:
+    """Everything but the forecast. `earlier` is the last check, whose islands are followed as they mend."""
+    recent = matches.last(recent_count)
+    pool = _Pool(recent, recent.appearances(), to_points(recent.last_skills()))
+    present = np.flatnonzero(pool.appearances)
+    if shortfall := _shortfall(len(recent), len(present)):
+        return Health(recent_matches=len(recent), recent_players=len(present), shortfall=shortfall)
+    islands = find_islands(recent)
+    mending = _still_mending(pool, earlier, islands) if earlier else []
+    mainland, partners = None, []
+    if islands or mending:
+        rest = np.setdiff1d(present, np.concatenate([*islands, *mending]))
+        partners = pool.regulars(rest)
+        mainland = Mainland(
+            size=len(rest),
+            mean_skill=float(pool.points[rest].mean()),
+            spread=float(pool.points[rest].std()),
+            players=pool.ids(pool.most_active(rest)),
+        )
+    return Health(
+        islands=[_describe(pool, group, partners, matches) for group in islands],
+        mending=[_describe(pool, group, partners, matches) for group in mending],
+        mainland=mainland,
+        bridge_share=BRIDGE_SHARE if mainland else 0.0,
+        gaps=_gaps(pool.points[present]),
+        recent_matches=len(recent),
+        recent_players=len(present),
+    )
