@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from schemas.errors import ServiceError
+from workers.stack.cache import cached
 from workers.stack.programs import Program, locate
 
 # For each command, its package on conda-forge, if there is one, and in Debian.
@@ -13,7 +14,7 @@ _PACKAGES = {
     "kcat": ("kafkacat>=1.7", "kcat"),
     "chromium": (None, "chromium"),
     "prometheus": ("prometheus", "prometheus"),
-    "promtool": ("prometheus", "prometheus"),
+    "promtool": (None, "prometheus"),
     "docker-compose": ("docker-compose>=2", "docker-compose"),
 }
 _BROWSERS = (
@@ -38,19 +39,39 @@ def program_path(command):
             return locate(Program(command, conda, debian))
         except ServiceError as error:
             tried.append(str(error))
-    if os.geteuid() == 0 and shutil.which("apt-get"):
-        tried.append(_apt("update") + _apt("install", "--no-install-recommends", debian))
-        if found := shutil.which(command):
-            return Path(found)
+    if shutil.which("apt-get"):
+        try:
+            return _from_apt(command, debian)
+        except ServiceError as error:
+            tried.append(str(error))
     advice = f"these tests need {command} on PATH: install it, as with `sudo apt-get install {debian}`"
     raise AssertionError("\n".join([advice, *tried]))
 
 
-def _apt(*arguments):
-    return subprocess.run(
-        ["apt-get", "-qy", "-o", "DPkg::Lock::Timeout=300", *arguments],
-        env={**os.environ, "DEBIAN_FRONTEND": "noninteractive"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    ).stderr
+def _from_apt(command, package):
+    root = os.geteuid() == 0
+    if package == "prometheus":
+        # Unpacked, which needs no root: installing it would start a service on every interface.
+        def unpack(folder):
+            if root:
+                _run("apt-get", "update", check=False)
+            _run("apt-get", "download", package, cwd=folder)
+            # Newer releases keep promtool in a package of its own.
+            _run("apt-get", "download", "promtool", cwd=folder, check=False)
+            for archive in folder.glob("*.deb"):
+                _run("dpkg-deb", "--extract", archive, folder)
+                archive.unlink()
+
+        return cached("prometheus-apt", "Prometheus with apt", unpack) / "usr" / "bin" / command
+    if not root:
+        raise ServiceError("apt needs root")
+    _run("apt-get", "update", check=False)
+    _run("apt-get", "-o", "DPkg::Lock::Timeout=300", "install", "-y", "--no-install-recommends", package)
+    return Path("/usr/bin", command)
+
+
+def _run(*command, cwd=None, check=True):
+    environment = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
+    done = subprocess.run(command, cwd=cwd, env=environment, input="", capture_output=True, text=True)
+    if check and done.returncode:
+        raise ServiceError(f"{command} failed: {done.stderr}")

@@ -28,6 +28,12 @@ def docker_answers():
         return False
 
 
+def _on_loopback(container):
+    # Docker would publish on every interface, and `with_bind_ports` takes no address.
+    container.ports = dict.fromkeys(container.ports, (LOOPBACK, None))
+    return container
+
+
 @contextmanager
 def shared_kafka(directory):
     if docker_answers():
@@ -39,7 +45,7 @@ def shared_kafka(directory):
             .with_env("KAFKA_AUTO_CREATE_TOPICS_ENABLE", "false")
             .with_env("KAFKA_GROUP_MIN_SESSION_TIMEOUT_MS", "1000")
         )
-        with container.with_bind_ports(container.port, (LOOPBACK, None)):
+        with _on_loopback(container):
             yield SharedKafka(container.get_bootstrap_server())
     else:
         with killed_at_exit(KafkaServer(directory)) as server:
@@ -51,7 +57,7 @@ def shared_redis(directory):
     if docker_answers():
         from testcontainers.community.redis import RedisContainer
 
-        with RedisContainer("redis:7").with_bind_ports(6379, (LOOPBACK, None)) as container:
+        with _on_loopback(RedisContainer("redis:7")) as container:
             yield SharedRedis(
                 f"redis://{container.get_container_host_ip()}:{container.get_exposed_port(6379)}/0"
             )
