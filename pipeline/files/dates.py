@@ -27,6 +27,7 @@ _CLOCK = re.compile(
     r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)? ?(?P<after>[ap]\.?m\b\.?)?"
     rf" ?(?P<utc>z\b|utc|gmt)? ?(?:{_OFFSET})?(?: \([a-z ]+\))?"
 )
+_OWN_SPELLING = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,6})?Z", re.ASCII)
 _NUMBER = re.compile(r"(\d+)(?:[.,](\d+))?")
 _SERIAL_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001 (a spreadsheet's times have no zone)
 _MICROS_BY_DIGITS = {9: 10**6, 10: 10**6, 12: 1000, 13: 1000, 15: 1, 16: 1, 18: 0.001, 19: 0.001}
@@ -57,7 +58,7 @@ def time_zone(name: str) -> tzinfo:
 
 
 def _iso(text: str) -> datetime | None:
-    # `fromisoformat` takes any character between the date and the time, so "2026-01-31+09:00" would be 9 o'clock.
+    # `fromisoformat` takes any character before the time, and would read "2026-01-31+09:00" as 9 o'clock.
     if text[10:11] not in "Tt " and text[8:9] != "T":
         return None
     try:
@@ -101,7 +102,7 @@ def _named_day(text: str) -> date:
 
     # The parser fills what is missing from a default, so two defaults show whether anything was.
     defaults = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
-    days = {parser.parse(text, default, ignoretz=True) for default in defaults}
+    days = {parser.parse(text, default=default, ignoretz=True) for default in defaults}
     if len(days) > 1 or not re.search(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", text):
         raise ValueError
     return days.pop().date()
@@ -186,14 +187,24 @@ def _with_time(day: str, clock: str) -> str:
     return f"{day} {clock}" if ":" in clock else f"{day} ({clock})"
 
 
-def _dates(table: Table) -> Cells:
-    return table["played_at"].joined(table["time"], _with_time) if "time" in table else table["played_at"]
+def _own_times(cells: Cells, latest: int) -> NDArray[np.int64] | None:
+    """The project's own spelling, all at once: a server's history has a new time in every row."""
+    if not all(map(_OWN_SPELLING.fullmatch, cells.values)):
+        return None
+    try:
+        micros = np.array([text[:-1] for text in cells.values], "datetime64[us]").view(np.int64)
+    except ValueError:
+        return None
+    return micros[cells.codes] if ((micros >= EARLIEST) & (micros <= latest)).all() else None
 
 
 def read_times(table: Table, options: ReadOptions) -> tuple[NDArray[np.int64], str]:
     """Microseconds since 1970 for each row, and what had to be assumed, if anything."""
     zone, latest = time_zone(options.time_zone), latest_allowed()
-    table = table.having("played_at", _dates(table))
+    if "time" in table:
+        table = table.having("played_at", table["played_at"].joined(table["time"], _with_time))
+    if (own := _own_times(table["played_at"], latest)) is not None:
+        return own, ""
     standard = {text: _iso(text) for text in table["played_at"].values}
     others = [text[:_LONGEST] for text, moment in standard.items() if moment is None]
     order = options.date_order or (_settle_order(table, others) if len(table) else "dmy")

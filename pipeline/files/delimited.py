@@ -1,12 +1,12 @@
 """CSV and TSV. The header is the line near the top that names the most known columns."""
 
 import csv
-import functools
 import io
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import count, islice
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +19,11 @@ HeaderScore = Callable[[Sequence[str]], int]
 HEADER_WITHIN = 100  # rows from the top
 _SEPARATORS = "\t;,|"  # in order of preference: a comma may well be inside a title, and a tab never is
 _SNIFFED_LENGTH = 1_000  # the sniffer's time grows with the square of a line's length
-_HEAD_LENGTH = 2**20
+_HEAD_LENGTH = 2**18
 _ARROW_FROM_LENGTH = 2**20  # below this, importing Arrow takes longer than it saves
 _BATCH = 1_024
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
+_SURE_SCORE = 3  # known columns; after such a line, only the next few are tried
+_HEADER_HEIGHT = 3
 
 
 def _separator(line: str) -> str:
@@ -34,65 +35,88 @@ def _separator(line: str) -> str:
         return ","
 
 
-def _lines(text: str) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+def _lines(text: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
 
 
-def open_delimited(name: str, text: str, score: HeaderScore, note: Note) -> Sheet:
-    head = text[:_HEAD_LENGTH]
-    candidates = []
-    for number, line in enumerate(islice(_LINE.finditer(head), HEADER_WITHIN), 1):
-        separator = _separator(line[0].rstrip("\r\n"))
-        # A quoted title may run over several lines.
-        reader = csv.reader(_lines(head[line.start() :]), delimiter=separator, skipinitialspace=True)
-        try:
-            header = next(reader, [])
-        except csv.Error:
-            header = []
-        rank = (score(header[: source.COLUMNS]), min(len(header), 2), -number)
-        candidates.append((rank, number, line.start(), reader.line_num, separator, header))
-    _, number, start, height, separator, header = max(candidates)
+def _header_at(lines: list[str], at: int) -> tuple[list[str], str, int]:
+    """The cells that start on a line, their separator, and the line after them: a title may be wrapped."""
+    separator = _separator(lines[at].rstrip("\r\n"))
+    reader = csv.reader(lines[at:], delimiter=separator, skipinitialspace=True)
+    try:
+        return next(reader), separator, at + reader.line_num
+    except csv.Error:
+        return [], separator, at + 1
+
+
+def open_delimited(name: str, text: bytes, score: HeaderScore, note: Note) -> Sheet:
+    """`text` is UTF-8, and not empty."""
+    head = text[:_HEAD_LENGTH].splitlines(keepends=True)[: 2 * HEADER_WITHIN]
+    lines = [line.decode(errors="ignore") for line in head]
+    best, start = (-1, 0), 0
+    for at in range(min(len(lines), HEADER_WITHIN)):
+        if best[0] >= _SURE_SCORE and at > start + _HEADER_HEIGHT:
+            break
+        cells = _header_at(lines, at)[0]
+        if (rank := (score(cells), min(len(cells), 2))) > best:
+            best, start = rank, at
+    header, separator, below = _header_at(lines, start)
     source.check_limit(name, len(header), source.COLUMNS, "columns")
-    if head[:start].strip(f'{_SEPARATORS} "\r\n'):
-        note(f"{name}: the header is line {number}; what is above it is not read")
-    body_start = list(islice(_LINE.finditer(text, start), max(height, 1)))[-1].end()
-    body = _Body(name, text[body_start:], number + height, separator, len(header), note)
+    if len(text) > _HEAD_LENGTH == sum(map(len, head[:below])):
+        raise InputError(f"{name}: no header ends within the first {_HEAD_LENGTH:,} bytes")
+    if "".join(lines[:start]).strip(f'{_SEPARATORS} "\r\n'):
+        note(f"{name}: the header is line {start + 1}; what is above it is not read")
+    body = _Body(name, text[sum(map(len, head[:below])) :], below + 1, separator, len(header), note)
     return Sheet(name, "line", header, body.load, guarded=True)
 
 
+def _cells(column: Any) -> Cells:
+    """An Arrow column, without `to_numpy` and `compute`, which are slow to import."""
+    if column.type == "string":
+        return Cells(np.arange(len(column), dtype=np.int32), column.to_pylist())
+    whole = column.chunk(0)
+    return Cells(np.from_dlpack(whole.indices).astype(np.int32), whole.dictionary.to_pylist())
+
+
+@dataclass(frozen=True)
 class _Body:
     """The lines below the header."""
 
-    def __init__(self, name: str, text: str, first_line: int, separator: str, width: int, note: Note) -> None:
-        self.name, self.text, self.first_line = name, text, first_line
-        self.separator, self.width, self.note = separator, width, note
-
-    @functools.cached_property
-    def height(self) -> int:
-        ends = self.text.count("\n")
-        if "\r" in self.text:
-            ends += self.text.count("\r") - self.text.count("\r\n")
-        return ends + (not self.text.endswith(("\r", "\n")))
+    name: str
+    text: bytes
+    first_line: int
+    separator: str
+    width: int
+    note: Note
 
     def load(self, wanted: list[int]) -> tuple[Lines, list[Cells]]:
-        source.check_limit(self.name, self.height, source.ROWS, "lines")
-        quick = self._load_regular(wanted) if len(self.text) >= _ARROW_FROM_LENGTH else None
+        height = self.text.count(b"\n") + (not self.text.endswith((b"\r", b"\n")))
+        if b"\r" in self.text:
+            height += self.text.count(b"\r") - self.text.count(b"\r\n")
+        source.check_limit(self.name, height, source.ROWS, "lines")
+        quick = self._load_regular(wanted, height) if len(self.text) >= _ARROW_FROM_LENGTH else None
         return quick or self._load_any(wanted)
 
-    def _load_regular(self, wanted: list[int]) -> tuple[Lines, list[Cells]] | None:
-        """Arrow is three times as quick, for a file in which every line is one whole row."""
+    def _load_regular(self, wanted: list[int], height: int) -> tuple[Lines, list[Cells]] | None:
+        """Arrow is several times as quick, for a file in which every line is one whole row."""
         import pyarrow as pa
         from pyarrow import csv as arrow_csv
 
-        if '"' in self.text and ' "' in self.text.replace(f' "{self.separator}', ""):
-            return None  # Arrow would keep the quotes of a cell that starts with a space
-        names = [str(at) for at in wanted]
+        text = self.text if self.text.endswith(b"\n") else self.text + b"\n"
+        # Arrow would forgive a quote left open, and keep the quotes of a cell that starts with a space.
+        if b'"' in text and (text.count(b'"') % 2 or b' "' in text):
+            return None
+        # Looking for repeats is wasted on a column, such as ids, that starts with none.
+        top = [line.split(self.separator.encode()) for line in text[:_HEAD_LENGTH].splitlines()]
+        distinct = {at for at in wanted if len({tuple(row[at : at + 1]) for row in top[:_BATCH]}) == _BATCH}
+        coded = pa.dictionary(pa.int32(), pa.string())
+        types = {str(at): pa.string() if at in distinct else coded for at in wanted}
         try:
             table = arrow_csv.read_csv(
-                pa.BufferReader(self.text.encode()),
+                pa.BufferReader(text),
                 arrow_csv.ReadOptions(
                     use_threads=False,
-                    block_size=source.FILE_BYTES,
+                    block_size=len(text) + 1,
                     column_names=list(map(str, range(self.width))),
                 ),
                 arrow_csv.ParseOptions(
@@ -100,18 +124,16 @@ class _Body:
                 ),
                 arrow_csv.ConvertOptions(
                     check_utf8=False,
-                    include_columns=names,
-                    column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string())),
+                    include_columns=list(types),
+                    column_types=types,
                 ),
                 memory_pool=pa.system_memory_pool(),
             )
         except pa.ArrowInvalid:
             return None
-        if table.num_rows != self.height:
+        if table.num_rows != height or table.column(0).num_chunks > 1:
             return None
-        columns = [column.combine_chunks() for column in table.columns]
-        cells = [Cells(np.from_dlpack(c.indices), c.dictionary.to_pylist()) for c in columns]
-        return self.first_line + np.arange(self.height), cells
+        return self.first_line + np.arange(height), list(map(_cells, table.columns))
 
     def _rows(self, lines: list[int]) -> Iterator[list[str]]:
         """Rows as wide as the header, leaving in `lines` where each began."""

@@ -31,7 +31,7 @@ def open_file(path: source.Path, options: ReadOptions, score: HeaderScore, note:
     for signature, kind in _UNREAD.items():
         if raw.startswith(signature):
             raise InputError(f"{name}: {kind}")
-    text = source.decode(raw, name, options.encoding)
+    text = source.as_utf8(raw, name, options.encoding)
     if not text or text.isspace():
         raise InputError(f"{name}: the file is empty")
     return (

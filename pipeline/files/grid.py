@@ -65,7 +65,7 @@ def as_text(value: object) -> str:
 
 @dataclass(frozen=True)
 class Cells:
-    """A column: row `i` holds `values[codes[i]]`. Some values may be in no row."""
+    """A column: row `i` holds `values[codes[i]]`. A value may be in no row, or be listed twice."""
 
     codes: NDArray[np.int32]
     values: list[str]
@@ -179,6 +179,15 @@ class Table:
         for field in fields:
             if field in self and rows.any():
                 rows &= self[field].map(self.headers[field].__eq__, bool)
+        return rows
+
+    def same(self, field: str, other: str, spelling: Callable[[str], str] = str) -> Mask:
+        """The rows in which two fields hold the same text, and it is not empty."""
+        numbers = {spelling(text): at for at, text in enumerate(self[field].values) if text}
+        one, two = (
+            self[f].map(lambda text: numbers.get(spelling(text), -1), np.int64) for f in (field, other)
+        )
+        rows: Mask = (one == two) & (one >= 0)
         return rows
 
     def shown(self, field: str, row: int) -> str:

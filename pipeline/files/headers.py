@@ -1,4 +1,4 @@
-"""What a history's headers mean. `Player 1`, `home_team` and `winner_id` each name a side and a part of it."""
+"""What a history's headers mean. `Player 1`, `home_team` and `winner_id` name a side and a part of it."""
 
 import functools
 from collections import defaultdict
@@ -153,7 +153,7 @@ class Columns:
 
     def of_side(self, sides: str, side: str, part: str) -> dict[str, list[int]]:
         """The columns for a part of one side, by the word for it, the preferred first."""
-        found = defaultdict(list)
+        found: dict[str, list[int]] = defaultdict(list)
         for key, columns in self.by_key.items():
             meaning = _meanings().get(key)
             if meaning and meaning[:3] == (sides, side, part):

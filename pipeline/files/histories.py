@@ -18,6 +18,8 @@ from pipeline.files.matches import FileMatches, from_events, from_rows, holds_ev
 from pipeline.files.options import ReadOptions
 from pipeline.files.source import Path
 from pipeline.history import History
+from pipeline.ladder.fingerprints import fingerprints
+from pipeline.ladder.labels import fold as fold_label
 from schemas import limits
 from schemas.errors import InputError
 
@@ -98,16 +100,16 @@ def _place(files: list[FileMatches], row: int) -> str:
 
 def _check_labels(files: list[FileMatches], history: History) -> None:
     for kind, limit in _LABEL_LIMITS.items():
-        if len({label.strip().casefold() for file in files for label in file.labels[kind]} - {""}) <= limit:
+        if len({fold_label(label) for file in files for label in file.labels[kind]} - {""}) <= limit:
             continue
         seen = {""}
         columns = [history.race_a, history.race_b] if kind == "race" else [getattr(history, kind)]
         for row, labels in enumerate(zip(*columns, strict=True)):
-            seen.update(label.strip().casefold() for label in labels)
+            seen.update(fold_label(label) for label in labels)
             if len(seen) - 1 > limit:
                 fix = "--column race_a= --column race_b=" if kind == "race" else f"--column {kind}="
                 raise InputError(
-                    f"{_place(files, row)}: a ladder has at most {limit:,} {kind}s, and this row adds one more; "
+                    f"{_place(files, row)}: a ladder has at most {limit:,} {kind}s, and this is one more; "
                     f"if the column is something else, leave it out with {fix}"
                 )
 
@@ -146,17 +148,16 @@ def _repeats(files: list[FileMatches], history: History, note: Note) -> np.typin
         return np.zeros(len(history), bool)
     seen: dict[str, int] = {}
     first = np.array([seen.setdefault(match_id, row) for row, match_id in enumerate(history.match_id)])
-    digests = content_digests(history)
+    digests = fingerprints(history)  # as the rater tells a repeat
     if (conflicts := np.flatnonzero(digests != digests[first])).size:
         row = int(conflicts[0])
         earlier = int(first[row])
-        differing = [
-            name for name in _COLUMNS if getattr(history, name)[row] != getattr(history, name)[earlier]
-        ]
+        columns = ((name, getattr(history, name)) for name in _COLUMNS if not name.startswith("name"))
+        what = next(name for name, column in columns if column[row] != column[earlier])
         raise InputError(
-            f"{_place(files, row)}: match_id {quoted(history.match_id[row])} is also at {_place(files, earlier)}, "
-            f"with another {differing[0].replace('score_a', 'result')}; fix one, or if these are not the ids "
-            "of single matches, leave them out with --column match_id="
+            f"{_place(files, row)}: match_id {quoted(history.match_id[row])} is also at "
+            f"{_place(files, earlier)}, with another {'result' if what.startswith('score') else what}; "
+            "fix one, or if these are not the ids of single matches, leave them out with --column match_id="
         )
     repeats: np.typing.NDArray[np.bool_] = first != rows
     note(

@@ -1,7 +1,7 @@
 """Ids for rows that have none: a digest of what the row says, and of how often it has been said.
 
 These ids are stored by ladders, so every step here is fixed for good. Display names are left out, as are
-the letter case and outer spaces of a race, map or format.
+the letter case and spacing of a race, map or format.
 """
 
 import hashlib
@@ -32,7 +32,8 @@ def _absorb(state: Digests, word: Digests) -> Digests:
     z = (state ^ word) + np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return z ^ (z >> np.uint64(31))
+    mixed: Digests = z ^ (z >> np.uint64(31))
+    return mixed
 
 
 def _texts(column: list[str], spelling: Callable[[str], str]) -> Digests:
@@ -43,7 +44,8 @@ def _texts(column: list[str], spelling: Callable[[str], str]) -> Digests:
 
 
 def _label(text: str) -> str:
-    return text.strip().casefold()
+    # The engine folds labels the same way today, but it may change and this may not.
+    return " ".join(text.split()).casefold()
 
 
 def content_digests(history: History) -> Digests:

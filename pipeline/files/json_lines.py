@@ -12,7 +12,7 @@ from pipeline.files import source
 from pipeline.files.grid import Cells, Lines, Sheet, as_text
 from schemas.errors import InputError
 
-_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\]])')
+_START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[{\]])')
 
 
 class Envelope(msgspec.Struct, gc=False):
@@ -76,14 +76,13 @@ def _flattened(row: dict[str, Any]) -> dict[str, Any]:
     return row
 
 
-def looks_like_json(name: str, text: str) -> bool:
+def looks_like_json(name: str, text: bytes) -> bool:
     return bool(_START.match(text)) or name.lower().removesuffix(".gz").endswith(
         (".json", ".jsonl", ".ndjson")
     )
 
 
-def open_records(name: str, text: str) -> Records:
-    raw = text.encode()
+def open_records(name: str, raw: bytes) -> Records:
     if raw.lstrip().startswith(b"["):
         source.check_limit(name, raw.count(b","), 10 * source.ROWS, "values")
         try:

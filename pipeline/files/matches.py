@@ -45,7 +45,7 @@ class FileMatches:
 def _advantage(table: Table, sides: str) -> NDArray[np.int8]:
     neutral = table.parse("neutral", flag, bool)
     if "advantage" not in table:
-        return (~neutral & (sides in _FIRST_SIDE_HAS_ADVANTAGE)).astype(np.int8)
+        return np.where(neutral, 0, sides in _FIRST_SIDE_HAS_ADVANTAGE).astype(np.int8)
     words = {"a": 1.0, "b": 0.0} | side_words(table, sides) | dict.fromkeys(_NO_ADVANTAGE, 0.5)
 
     def side(text: str) -> float:
@@ -86,14 +86,6 @@ def _used(table: Table, *fields: str) -> set[str]:
     return {c.values[code] for c in columns for code in np.flatnonzero(np.bincount(c.codes)).tolist()}
 
 
-def _check_opponents(table: Table) -> None:
-    numbers = {text: at for at, text in enumerate(table["player_a"].values)}
-    a, b = (
-        table[side].map(lambda text: numbers.get(text, -1), np.int64) for side in ("player_a", "player_b")
-    )
-    table.refuse(a == b, lambda row: f"{quoted(table['player_a'][row])} plays against themself")
-
-
 def _runs_newest_first(played_at: NDArray[np.int64]) -> bool:
     """True also with a few rows out of place, but not for a file in no order of time."""
     steps = np.diff(played_at)
@@ -112,12 +104,13 @@ def from_rows(sheet: Sheet, options: ReadOptions, note: Note) -> FileMatches:
     score_a, score_b = read_scores(table, layout.sides, options.decimal)
     unplayed = np.isnan(score_a)
     table = _with_labels(table.skipping(unplayed, "with no result, as not yet played", note))
-    _check_opponents(table)
+    alone = table.same("player_a", "player_b")
+    table.refuse(alone, lambda row: f"{quoted(table['player_a'][row])} plays against themself")
     played_at, assumed = read_times(table, options)
     mark = options.decimal or decimal_mark(table, ["importance"])
     texts = ("match_id", "player_a", "player_b", "name_a", "name_b", "race_a", "race_b", "map", "format")
     history = History(
-        **{field: table.texts(field) for field in texts},  # type: ignore[arg-type]
+        **{field: table.texts(field) for field in texts},
         played_at=played_at,
         score_a=score_a[~unplayed],
         score_b=score_b[~unplayed],

@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +32,7 @@ def flag(text: str) -> bool:
 
 def side_words(table: Table, sides: str) -> dict[str, float]:
     """The keys that name a side, such as "a", "player2" or "home": 1 for side a and 0 for side b."""
-    words = {}
+    words: dict[str, float] = {}
     for side, value in ((0, 1.0), (1, 0.0)):
         markers = SIDES[sides][side] + (SIDES["plain"][side] if sides == "plain" else (str(side + 1),))
         words |= {noun + marker: value for noun in NOUNS for marker in markers}
@@ -43,16 +44,9 @@ def side_words(table: Table, sides: str) -> dict[str, float]:
 def named_side(table: Table, field: str) -> Floats:
     """1 where the field holds side a's id or name, 0 where it holds side b's, and otherwise NaN."""
     side = np.full(len(table), np.nan)
-    for spelling in (fold, str):  # an exact match comes last, to tell "Ann" from "ann"
-        for kind in ("name", "player"):
-            numbers: dict[str, int] = {}
-
-            def number(text: str, spelling: type = spelling, numbers: dict[str, int] = numbers) -> int:  # type: ignore[assignment]
-                return numbers.setdefault(spelling(text), len(numbers))
-
-            given = table[field].map(lambda text: number(text) if text else -1, np.int64)
-            a, b = (table[f"{kind}_{which}"].map(number, np.int64) == given for which in "ab")
-            side = np.where(a != b, a, side)
+    for spelling, kind in product((fold, str), ("name", "player")):  # exact last, to tell "Ann" from "ann"
+        a, b = (table.same(field, f"{kind}_{which}", spelling) for which in "ab")
+        side = np.where(a != b, a, side)
     return side
 
 

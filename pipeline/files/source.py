@@ -1,5 +1,6 @@
 """A file's bytes and text, within the limits of what is read."""
 
+import codecs
 import gzip
 import io
 import json
@@ -59,13 +60,15 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{name}: the gzip data is damaged or cut short ({error})") from None
 
 
-def decode(raw: bytes, name: str, encoding: str | None) -> str:
+def as_utf8(raw: bytes, name: str, encoding: str | None) -> bytes:
     """Unicode text is told apart by its first bytes.
 
     Legacy encodings are not guessed: a wrong guess would rename players, and a name is their id.
     """
+    codec = encoding or json.detect_encoding(raw)
     try:
-        return raw.decode(encoding or json.detect_encoding(raw)).removeprefix("\ufeff")
+        text = raw.decode(codec)
+        return raw.removeprefix(codecs.BOM_UTF8) if codec == "utf-8" else text.removeprefix("\ufeff").encode()
     except LookupError:
         raise InputError(
             f'--encoding "{encoding}" is not known; try cp1252, cp1251, cp949 or utf-16'

@@ -36,7 +36,7 @@ class Files:
         """Reads the ratings in the one file, and says on stderr how."""
         from pipeline.files.seeds import read_seeds
 
-        return self._read(functools.partial(read_seeds, *self.paths))  # type: ignore[no-any-return]
+        return self._read(functools.partial(read_seeds, self.paths[0]))  # type: ignore[no-any-return]
 
     def _read(self, reader: Command) -> Any:
         from workers.cli.output import note
