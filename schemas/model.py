@@ -20,22 +20,25 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     rematch_days: Annotated[float, _days("A pair's load falls by a factor of e in this time.")] = 7.0
     rematch_cap: Annotated[float, _within(2, 1e6, "The most that one pair's sitting can weigh.")] = 8.0
 
-    # Context
-    matchup_rate: Annotated[float, _within(0, 2, "Learning rate of each map's race matchups.")] = 0.025
-    race_rate: Annotated[float, _within(0, 2, "Learning rate of a player against a race.")] = 0.06
-    map_rate: Annotated[float, _within(0, 2, "Learning rate of a player on a map.")] = 0.06
-    advantage_rate: Annotated[float, _within(0, 2, "Learning rate of the side advantage.")] = 0.1
-    context_bound: Annotated[float, _within(0, 10, "Bound on a map or race weight, in log-odds.")] = 0.5
+    # Context. A variance says how large a term is expected to be, in log-odds; 0 switches it off.
+    matchup_variance: Annotated[float, _within(0, 4, "Prior variance of a race matchup on a map.")] = 0.02
+    race_variance: Annotated[float, _within(0, 4, "Prior variance of a player against a race.")] = 0.03
+    map_variance: Annotated[float, _within(0, 4, "Prior variance of a player on a map.")] = 0.04
+    advantage_variance: Annotated[float, _within(0, 4, "Prior variance of the side advantage.")] = 0.1
+    context_days: Annotated[float, _days("An unused weight's variance is back at its prior by then.")] = 4e3
+    context_bound: Annotated[float, _within(0, 10, "Bound on a map or race weight, in log-odds.")] = 1.0
     advantage_bound: Annotated[float, _within(0, 10, "Bound on the side advantage, in log-odds.")] = 1.0
-    accumulator_start: Annotated[float, _within(1e-3, 1e6, "Where a weight's accumulator starts (G₀).")] = 2.0
-    accumulator_half_life: Annotated[float, _days("Half-life of a weight's accumulated evidence.")] = 365.0
 
     # Skill
-    initial_variance: Annotated[float, _within(1e-4, 12, "A newcomer's skill variance (v₀).")] = 0.6
-    daily_variance: Annotated[float, _within(0, 1, "Variance gained each day (q).")] = 4e-4
-    match_variance: Annotated[float, _within(0, 1, "Variance gained each match (q_m).")] = 3e-4
-    ladder_rate: Annotated[float, _within(0, 2, "Learning rate of experience, rust and formats.")] = 0.05
-    experience_offset: Annotated[float, _within(0.1, 1e4, "Matches of experience a newcomer has.")] = 10.0
+    initial_variance: Annotated[float, _within(1e-4, 12, "A newcomer's skill variance (v₀).")] = 1.0
+    daily_variance: Annotated[float, _within(0, 1, "Variance gained each day (q).")] = 2e-4
+    match_variance: Annotated[float, _within(0, 1, "Variance gained each match (q_m).")] = 1e-4
+    adapt_drift: Annotated[bool, Meta(description="Whether q adapts, starting from `daily_variance`.")] = True
+    volatility: Annotated[float, _within(0, 100, "How much a run of surprises raises a player's q.")] = 1.0
+    calibrate: Annotated[bool, Meta(description="Whether published probabilities are calibrated.")] = True
+    trait_variance: Annotated[float, _within(0, 4, "Prior variance of what experience is worth.")] = 0.25
+    experience_offset: Annotated[float, _within(0.1, 1e4, "Matches of experience a newcomer has.")] = 5.0
+    activity_half_life: Annotated[float, _days("Half-life of a player's count of recent matches.")] = 42.0
     rust_grace_days: Annotated[float, _within(0, 1e6, "An absence this long leaves no rust.")] = 30.0
     rust_days: Annotated[float, _days("Further absence that adds one unit of rust.")] = 180.0
     rust_cap: Annotated[float, _within(0, 100, "The most rust a player can have.")] = 2.0

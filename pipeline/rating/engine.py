@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 
 from pipeline.compiled import inlined, kernel
 from pipeline.rating import layouts
-from pipeline.rating.context import learn_context, total
+from pipeline.rating.context import total
+from pipeline.rating.forecast import forecast, learn
 from pipeline.rating.rematch import rematch_weight
 from pipeline.rating.score import live_step
-from pipeline.rating.skill import forecast, learn_skill
 from pipeline.rating.state import Arrays, State
 from pipeline.rating.tables import Row, Rows, touch
 from pipeline.rating.units import NEVER, days_since, halved, logistic
@@ -55,20 +55,19 @@ def rate_match(arrays: Arrays, match: Row, a: Row, b: Row, step_a: Row, step_b: 
     ladder.clock = max(ladder.clock, now)
     touch(arrays.ladder, 0)
     weight = rematch_weight(arrays.pairs, settings, np.int64(a.player), np.int64(b.player), now, ladder.clock)  # type: ignore[arg-type]
-    seen = forecast(arrays, match, a, b)
+    players = arrays.players.rows
+    seen = forecast(arrays, match, a, b, players[a.player], players[b.player])
     offset = total(seen.context)
-    surprise = weight * (a.half_points / 2 - seen.probability)
+    surprise = weight * (a.half_points / 2 - 0.5 - seen.lean)
     match.weight, match.offset, match.season = weight, offset, ladder.season
 
     # The score goes first, since its gain reads the deviation from before the match.
-    players = arrays.players.rows
     by_score = logistic(players[a.player].rating - players[b.player].rating + offset)
     step_a.offset, step_a.expected, step_a.score_expected = offset, seen.published, by_score
     step_b.offset, step_b.expected, step_b.score_expected = -offset, 1 - seen.published, 1 - by_score
     _move_score(arrays, match, a, step_a, weight, surprise)
     _move_score(arrays, match, b, step_b, weight, -surprise)
-    learn_context(arrays, match, a, b, surprise)
-    learn_skill(arrays, match, a, b, seen, weight)
+    learn(arrays, match, a, b, seen, weight)
     _count(arrays, match, a, step_a)
     _count(arrays, match, b, step_b)
 

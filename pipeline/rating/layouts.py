@@ -7,13 +7,21 @@ Labels (map, race, format) are numbers, with 0 for "not given".
 import numpy as np
 
 NO_FLOOR = -(2**15)
+TRAITS = 4  # named in `skill`
+SIGNALS = 9  # named in `calibration`
 
 # What a replay of the history works out again for a player.
 PLAYED = [
     ("mean", "<f8"),  # μ
     ("variance", "<f8"),  # v
     ("experience", "<f8"),  # n
+    ("activity", "<f8"),  # recent matches
     ("rust", "<f8"),
+    ("absorbed", "<f8", (TRAITS,)),  # how much of each trait the mean has taken over
+    ("streak", "<f8"),
+    ("mean_by_drift", "<f8"),  # ∂μ/∂ln q
+    ("variance_by_drift", "<f8"),  # ∂v/∂ln q
+    ("opposition", "<f8"),  # the mean skill of recent opponents
     ("skill", "<f8"),
     ("deviation", "<f8"),
     ("form", "<f8"),  # ψ
@@ -27,7 +35,7 @@ PLAYED = [
     ("draws", "<i4"),
     ("season_matches", "<i4"),
     ("last_race_weight", "<i4"),  # heads of the player's lists of WEIGHT rows
-    ("last_map_weight", "<i4"),
+    ("last_map_weight", "<i4"),  # this list also holds their OWN_ADVANTAGE row
     ("race", "<u2"),  # the latest one given
 ]
 # What a replay leaves alone.
@@ -99,13 +107,36 @@ LEDGER = ("rating_before", "rating_after", "skill", "deviation", "gain", "floor"
 # `key` holds both players. The pair is forgotten once the ladder's clock passes the day `expires`.
 PAIR = np.dtype([("key", "<i8"), ("load", "<f8"), ("clock", "<i8"), ("expires", "<i4")])
 
-# A learnt weight. `evidence` is G − G₀, and `previous` links one player's weights of one term.
+# A learnt weight. `matches` sums their rematch weights, and `previous` links a player's rows.
 WEIGHT = np.dtype(
-    [("key", "<i8"), ("value", "<f8"), ("evidence", "<f8"), ("clock", "<i8"), ("previous", "<i4")]
+    [
+        ("key", "<i8"),
+        ("value", "<f8"),
+        ("variance", "<f8"),
+        ("clock", "<i8"),
+        ("matches", "<f4"),
+        ("previous", "<i4"),
+    ]
 )
 
-# The one row that belongs to the whole ladder: its latest match time, and how many seasons have ended.
-LADDER = np.dtype([("clock", "<i8"), ("season", "<i8")])
+# The one row that belongs to the whole ladder. But for its clock, it starts as zeros.
+LADDER = np.dtype(
+    [
+        ("clock", "<i8"),  # the latest match time
+        ("season", "<i8"),  # how many have ended
+        ("matches", "<f8"),  # Σw
+        ("draws", "<f8"),
+        ("spread", "<f8"),  # Σw·p·(1 − p)
+        ("level", "<f8"),  # the mean skill in recent matches
+        ("log_drift", "<f8"),  # ln of q over its setting
+        ("drift_evidence", "<f8"),
+        ("trait_weights", "<f8", (TRAITS,)),
+        ("trait_known", "<f8", (TRAITS,)),  # the share of each weight's prior variance that is gone
+        ("signal_weights", "<f8", (SIGNALS,)),
+        ("signals_known", "<f8", (SIGNALS, SIGNALS)),  # their prior covariance less their present one
+        ("signal_gain", "<f8", (SIGNALS,)),  # room to work in, since a kernel cannot allocate
+    ]
+)
 
 # What one match did to one player, at full precision. Not stored.
 STEP = np.dtype(

@@ -1,114 +1,149 @@
-"""Skill: a Gaussian filter that takes one step a match, and the win probability it predicts."""
+"""Skill: each player's part in a Gaussian filter that takes one step a match.
+
+A player's strength is a mean of their own, plus four traits whose weights the whole ladder shares.
+"""
 
 import math
 from typing import NamedTuple
 
 from pipeline.compiled import inlined
-from pipeline.rating.context import Context, context_of, total
-from pipeline.rating.state import Arrays
-from pipeline.rating.tables import NONE, Row
-from pipeline.rating.units import days_since, logistic
-from pipeline.rating.weights import EXPERIENCE, FORMAT, RUST, row_for, step, value_of, weight_key
+from pipeline.rating.layouts import TRAITS
+from pipeline.rating.tables import Row
+from pipeline.rating.units import NEVER, days_since, halved
+from pipeline.rating.weights import Belief, Lesson
+
+EXPERIENCE, ACTIVITY, RUST, FAMILIARITY = range(TRAITS)
+Traits = tuple[float, float, float, float]
+
+_TRAIT_PRIORS = (1.0, 0.08, 0.4, 0.08)  # each weight's variance, as a share of `trait_variance`
+_TRAIT_LAPSE = 1e-6  # the share of what is known about a trait's weight that each match forgets
+_MAP_HEAD_START = 1.5  # matches on a map that a player is credited with
+_WIDEST = 4.0  # absence raises a variance no further than this, which is a deviation of 347 points
+_STREAK_KEPT = 0.97
+_DRIFT_PRIOR = 0.5  # the variance of ln q about its setting
+_DRIFT_REACH = 3.0  # and how far it may go
 
 
-class Forecast(NamedTuple):
-    """A match as seen before it is played, from side a."""
+class Outlook(NamedTuple):
+    """A player as they come to a match."""
 
-    context: Context
-    variance_a: float
-    variance_b: float
-    rust_a: float
-    rust_b: float
-    experience_gap: float
-    edge: float  # e: the sum of everything in favour of side a
-    certainty: float  # c
-    probability: float  # p, which the filter learns from
-    published: float  # p, sharpened or softened for the match's format
+    variance: float
+    drifted: float  # how much of the variance came with the time since their last match
+    activity: float
+    traits: Traits
 
 
 @inlined
-def _drifted(player: Row, settings: Row, now: int) -> tuple[float, float]:
-    """The player's variance and rust at `now`."""
+def _seasoning(player: Row, settings: Row) -> float:
+    return math.log(1 + player.experience / settings.experience_offset)
+
+
+@inlined
+def outlook(player: Row, ladder: Row, settings: Row, on_map: Belief, now: int) -> Outlook:
+    """`on_map` is the player's weight on the match's map."""
     days = days_since(player.clock, now)
-    variance = min(settings.initial_variance, player.variance + settings.daily_variance * days)
-    rust = min(
-        settings.rust_cap, player.rust + max(days - settings.rust_grace_days, 0.0) / settings.rust_days
-    )
-    return variance, rust
+    variance = min(player.variance, settings.initial_variance) if player.clock == NEVER else player.variance
+    drifted = 0.0
+    if days:
+        # A run of surprises in one direction suggests that this player is changing faster than most.
+        daily = settings.daily_variance * (1 + settings.volatility * player.streak**2)
+        if settings.adapt_drift:
+            daily *= math.exp(ladder.log_drift)
+        drifted = max(0.0, min(daily * days, _WIDEST - variance))
+    activity = player.activity * halved(days, settings.activity_half_life)
+    rust = player.rust + max(days - settings.rust_grace_days, 0.0) / settings.rust_days
+    seasoning = _seasoning(player, settings)
+    familiarity = math.log(1 + on_map.matches / _MAP_HEAD_START) - seasoning if on_map.variance else 0.0
+    traits = (seasoning, math.log(1 + activity), min(settings.rust_cap, rust), familiarity)
+    return Outlook(variance + drifted, drifted, activity, traits)
 
 
 @inlined
-def _ladder_wide(arrays: Arrays, term: int, label: int) -> float:
-    return value_of(arrays.ladder_weights, weight_key(term, 0, label, 0))
+def _unabsorbed(player: Row, seen: Outlook, trait: int) -> float:
+    """A player's mean takes over whatever a trait says for long enough. Only the rest is left to explain."""
+    return seen.traits[trait] - player.absorbed[trait]  # type: ignore[no-any-return]
 
 
 @inlined
-def forecast(arrays: Arrays, match: Row, a: Row, b: Row) -> Forecast:
-    """Changes nothing. `a` and `b` are the match's appearances."""
-    settings = arrays.settings[0]
-    player_a, player_b = arrays.players.rows[a.player], arrays.players.rows[b.player]
-    variance_a, rust_a = _drifted(player_a, settings, match.played_at)
-    variance_b, rust_b = _drifted(player_b, settings, match.played_at)
-    context = context_of(arrays, match, a, b)
-    head_start = settings.experience_offset
-    experience_gap = math.log((player_a.experience + head_start) / (player_b.experience + head_start))
-    edge = (
-        player_a.mean
-        - player_b.mean
-        + total(context)
-        + _ladder_wide(arrays, EXPERIENCE, 0) * experience_gap
-        + _ladder_wide(arrays, RUST, 0) * (rust_a - rust_b)
-    )
-    certainty = 1 / math.sqrt(1 + math.pi * (variance_a + variance_b) / 8)
-    decisiveness = 1 + _ladder_wide(arrays, FORMAT, match.format)  # τ
-    probability, published = logistic(certainty * edge), logistic(decisiveness * certainty * edge)
-    return Forecast(
-        context,
-        variance_a,
-        variance_b,
-        rust_a,
-        rust_b,
-        experience_gap,
-        edge,
-        certainty,
-        probability,
-        published,
+def trait_gaps(a: Row, b: Row, seen_a: Outlook, seen_b: Outlook) -> Traits:
+    return (
+        _unabsorbed(a, seen_a, EXPERIENCE) - _unabsorbed(b, seen_b, EXPERIENCE),
+        _unabsorbed(a, seen_a, ACTIVITY) - _unabsorbed(b, seen_b, ACTIVITY),
+        _unabsorbed(a, seen_a, RUST) - _unabsorbed(b, seen_b, RUST),
+        _unabsorbed(a, seen_a, FAMILIARITY) - _unabsorbed(b, seen_b, FAMILIARITY),
     )
 
 
 @inlined
-def _learn_ladder_wide(arrays: Arrays, term: int, label: int, gradient: float) -> None:
-    settings, weights = arrays.settings[0], arrays.ladder_weights
-    row = row_for(weights, weight_key(term, 0, label, 0), NONE)
-    step(weights, row, settings, gradient, settings.ladder_rate, math.inf)
+def _trait_variance(ladder: Row, settings: Row, trait: int) -> float:
+    return settings.trait_variance * _TRAIT_PRIORS[trait] * (1 - ladder.trait_known[trait])  # type: ignore[no-any-return]
 
 
 @inlined
-def _move(
-    arrays: Arrays, player: Row, variance: float, rust: float, pull: float, information: float, weight: float
-) -> None:
-    settings = arrays.settings[0]
-    player.mean += variance * pull
-    player.variance = variance * (1 - variance * information) + weight * settings.match_variance
-    player.experience += weight
-    player.rust = rust * settings.rust_kept
-    seasoning = math.log(1 + player.experience / settings.experience_offset)
-    player.skill = player.mean + _ladder_wide(arrays, EXPERIENCE, 0) * seasoning
+def trait_edge(ladder: Row, settings: Row, gaps: Traits) -> tuple[float, float]:
+    """What the traits add in favour of side a, and the variance of that."""
+    edge = variance = 0.0
+    for trait in range(TRAITS):
+        edge += ladder.trait_weights[trait] * gaps[trait]
+        variance += _trait_variance(ladder, settings, trait) * gaps[trait] ** 2
+    return edge, variance
+
+
+@inlined
+def learn_traits(ladder: Row, settings: Row, gaps: Traits, lesson: Lesson) -> None:
+    for trait in range(TRAITS):
+        variance, known = _trait_variance(ladder, settings, trait), ladder.trait_known[trait]
+        ladder.trait_weights[trait] += variance * gaps[trait] * lesson.pull
+        known += (1 - known) * variance * gaps[trait] ** 2 * lesson.information
+        ladder.trait_known[trait] = known * (1 - _TRAIT_LAPSE)
+
+
+@inlined
+def learn_drift(ladder: Row, effect: float, lesson: Lesson) -> None:
+    """Moves ln q toward what would have predicted better. `effect` is ∂edge/∂ln q."""
+    ladder.drift_evidence += lesson.information * effect * effect
+    moved = ladder.log_drift + lesson.pull * effect / (1 / _DRIFT_PRIOR + ladder.drift_evidence)
+    ladder.log_drift = min(_DRIFT_REACH, max(-_DRIFT_REACH, moved))
+
+
+@inlined
+def track_drift(player: Row, seen: Outlook, effect: float, lesson: Lesson) -> None:
+    """Carries the derivatives of the player's mean and variance by ln q through the step."""
+    kept = 1 - seen.variance * lesson.information
+    from_drift = player.variance_by_drift + seen.drifted
+    player.mean_by_drift += from_drift * kept * lesson.pull - (1 - kept) * effect
+    player.variance_by_drift = from_drift * kept * kept
+
+
+@inlined
+def learn_mean(player: Row, ladder: Row, seen: Outlook, gaps: Traits, side: float, lesson: Lesson) -> None:
+    """Comes before `learn_traits`. `side` is 1 for side a and −1 for side b; `lesson` is from that side.
+
+    `mean` is what it would be if every trait's weight were 0, and `absorbed` is how much lower each unit of
+    a weight would have left it. So a weight that is learnt late applies to the past as well (Friedland's
+    two-stage filter).
+    """
+    player.mean += seen.variance * lesson.pull
+    for trait in range(TRAITS):
+        absorbed = seen.variance * lesson.information * side * gaps[trait]
+        player.absorbed[trait] += absorbed
+        player.mean += absorbed * ladder.trait_weights[trait]
+
+
+@inlined
+def settle(player: Row, ladder: Row, settings: Row, seen: Outlook, surprise: float, lesson: Lesson) -> None:
+    """Ends the player's step, and sets the skill and deviation that are shown until the next."""
+    player.variance = seen.variance * (1 - seen.variance * lesson.information)
+    player.variance += lesson.weight * settings.match_variance
+    player.experience += lesson.weight
+    player.activity = seen.activity + lesson.weight
+    player.rust = seen.traits[RUST] * settings.rust_kept
+    player.streak = player.streak * _STREAK_KEPT + surprise / 2
+
+    weights = ladder.trait_weights
+    skill = player.mean + weights[EXPERIENCE] * _seasoning(player, settings)
+    skill += weights[ACTIVITY] * math.log(1 + player.activity)
+    for trait in range(TRAITS):
+        skill -= weights[trait] * player.absorbed[trait]
+    player.skill = skill
     player.deviation = math.sqrt(player.variance)
-
-
-@inlined
-def learn_skill(arrays: Arrays, match: Row, a: Row, b: Row, seen: Forecast, weight: float) -> None:
-    outcome = a.half_points / 2
-    surprise = weight * (outcome - seen.probability)  # g
-    _learn_ladder_wide(arrays, EXPERIENCE, 0, surprise * seen.experience_gap)
-    _learn_ladder_wide(arrays, RUST, 0, surprise * (seen.rust_a - seen.rust_b))
-    sharpening = weight * (outcome - seen.published) * seen.certainty * seen.edge
-    _learn_ladder_wide(arrays, FORMAT, match.format, sharpening)
-
-    information = weight * seen.certainty**2 * seen.probability * (1 - seen.probability)  # h
-    shared = 1 + information * (seen.variance_a + seen.variance_b)  # d
-    pull, information = seen.certainty * surprise / shared, information / shared
-    players = arrays.players.rows
-    _move(arrays, players[a.player], seen.variance_a, seen.rust_a, pull, information, weight)
-    _move(arrays, players[b.player], seen.variance_b, seen.rust_b, -pull, information, weight)

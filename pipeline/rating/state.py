@@ -25,8 +25,8 @@ TABLES = {
     "player_weights": layouts.WEIGHT,
 }
 # The most rows that one match can add.
-_LADDER_WEIGHTS_A_MATCH = 5
-_PLAYER_WEIGHTS_A_MATCH = 4
+_LADDER_WEIGHTS_A_MATCH = 4
+_PLAYER_WEIGHTS_A_MATCH = 5
 
 
 class Arrays(NamedTuple):
@@ -99,7 +99,7 @@ class State:
 
     def start(self, players: Rows, rating: float) -> None:
         """Puts `players` where they stand before their first match: at their seed, if they have one."""
-        for name, _ in layouts.PLAYED:
+        for name, *_ in layouts.PLAYED:
             players[name] = 0
         seeded = ~np.isnan(players["seed"])
         players["mean"] = players["skill"] = np.where(seeded, players["seed"], 0.0)
@@ -112,7 +112,8 @@ class State:
     def forget_matches(self) -> None:
         """Goes back to before the first match. The history and each player's lasting fields stay."""
         self.start(self.players.rows, 0.0)
-        self.ladder.rows[0] = (NEVER, 0)
+        self.ladder.rows[:] = np.zeros(1, layouts.LADDER)
+        self.ladder.rows["clock"] = NEVER
         self.pairs = KeyedTable(np.zeros(0, layouts.PAIR))
         self.ladder_weights = KeyedTable(np.zeros(0, layouts.WEIGHT))
         self.player_weights = KeyedTable(np.zeros(0, layouts.WEIGHT))

@@ -1,17 +1,38 @@
-"""Learnt weights: how they are named, and the RMSProp-style step that each takes."""
+"""Learnt weights: how they are named, and the Kalman step that each takes."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.compiled import inlined
 from pipeline.rating.tables import NONE, Row, View, find, insert, touch
-from pipeline.rating.units import NEVER, days_since, halved
+from pipeline.rating.units import NEVER, days_since
 
 # Terms. A season resets those up to ADVANTAGE.
-MATCHUP, AGAINST_RACE, ON_MAP, ADVANTAGE, EXPERIENCE, RUST, FORMAT = range(1, 8)
+MATCHUP, AGAINST_RACE, ON_MAP, RACES, OWN_ADVANTAGE, ADVANTAGE, FORMAT = range(1, 8)
+
+
+class Belief(NamedTuple):
+    """A weight as it stands at some moment."""
+
+    value: float
+    variance: float
+    matches: float
+
+
+class Lesson(NamedTuple):
+    """What a result teaches everything that went into its edge, from side a."""
+
+    pull: float  # c·g/d: a value moves by its variance times this
+    information: float  # h/d: a variance loses its square times this
+    weight: float  # w
+
+
+@inlined
+def opposite(lesson: Lesson) -> Lesson:
+    return Lesson(-lesson.pull, lesson.information, lesson.weight)
 
 
 @inlined
@@ -26,9 +47,19 @@ def key_parts(keys: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[A
 
 
 @inlined
-def value_of(weights: View, key: int) -> float:
+def _variance_at(weight: Row, prior: float, settings: Row, now: int) -> float:
+    """Old evidence lapses, so that a weight can still follow a change."""
+    return min(prior, weight.variance + prior * days_since(weight.clock, now) / settings.context_days)  # type: ignore[no-any-return]
+
+
+@inlined
+def belief(weights: View, key: int, prior: float, settings: Row, now: int) -> Belief:
+    """`prior` is the variance of a weight that has seen no match. At 0, the term is switched off."""
     row = find(weights, key)
-    return 0.0 if row == NONE else weights.rows[row].value
+    if row == NONE or prior == 0:
+        return Belief(0.0, prior, 0.0)
+    weight = weights.rows[row]
+    return Belief(weight.value, _variance_at(weight, prior, settings, now), np.float64(weight.matches))
 
 
 @inlined
@@ -39,24 +70,18 @@ def row_for(weights: View, key: int, last: int) -> int:
         row = insert(weights, key)
         weight = weights.rows[row]
         weight.value = 0.0
-        weight.evidence = 0.0
+        weight.variance = math.inf
+        weight.matches = 0.0
         weight.clock = NEVER
         weight.previous = last
     return row
 
 
 @inlined
-def fade(weights: View, row: int, settings: Row, now: int) -> None:
-    """Lets old evidence lapse, so that the weight can still follow a change."""
+def revise(weights: View, row: int, before: Belief, lesson: Lesson, bound: float, now: int) -> None:
     weight = weights.rows[row]
-    weight.evidence *= halved(days_since(weight.clock, now), settings.accumulator_half_life)
+    weight.value = min(bound, max(-bound, before.value + before.variance * lesson.pull))
+    weight.variance = before.variance * (1 - before.variance * lesson.information)
+    weight.matches += lesson.weight
     weight.clock = max(weight.clock, now)
-
-
-@inlined
-def step(weights: View, row: int, settings: Row, gradient: float, rate: float, bound: float) -> None:
-    weight = weights.rows[row]
-    weight.evidence += gradient * gradient
-    moved = weight.value + rate * gradient / math.sqrt(settings.accumulator_start + weight.evidence)
-    weight.value = min(bound, max(-bound, moved))
     touch(weights, row)
