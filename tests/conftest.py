@@ -26,7 +26,9 @@ def pytest_addoption(parser):
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
 def pytest_collection_modifyitems(items):
     for item in items:
-        if _SERVER_FIXTURES.intersection(getattr(item, "fixturenames", ())):
+        # A parameter that happens to share a fixture's name is listed among the fixtures too.
+        parameters = item.callspec.params if hasattr(item, "callspec") else ()
+        if _SERVER_FIXTURES.intersection(getattr(item, "fixturenames", ())).difference(parameters):
             item.add_marker(pytest.mark.servers)
 
 
