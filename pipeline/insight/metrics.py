@@ -1,0 +1,141 @@
+"""The metrics that need a player's history: performance, clutch, variety of opponents, activity and flags."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.compiled import inlined, kernel
+from pipeline.history import DAY
+from pipeline.insight import flags
+from pipeline.rating.layouts import UNCOUNTED
+from pipeline.rating.state import State
+from pipeline.rating.tables import Row, Rows
+from pipeline.rating.units import NEVER, days_since, halved
+
+_FULL_VARIETY = math.log(20)  # the entropy at which activity counts in full
+
+_TALLY = np.dtype(
+    [
+        ("clock", "i8"),  # the time that the next four have faded to
+        ("weight", "f8"),
+        ("surprise", "f8"),
+        ("stakes", "f8"),
+        ("stakes_won", "f8"),
+        ("excess", "f8"),  # Σ(y − p), unfaded
+        ("variance", "f8"),  # Σp(1 − p)
+        ("effort", "f8"),
+        ("repetition", "f8"),  # Σ n·ln n over this season's opponents
+        ("matches", "i4"),
+        ("season_matches", "i4"),
+        ("day", "i4"),
+        ("matches_that_day", "i4"),
+    ]
+)
+
+
+class Metrics(NamedTuple):
+    """A value for each player. The names are those of the fields in a player's row."""
+
+    poe: NDArray[np.float64]
+    clutch: NDArray[np.float64]
+    entropy: NDArray[np.float64]
+    activity_points: NDArray[np.float64]
+    farming: NDArray[np.bool_]
+    smurf: NDArray[np.bool_]
+
+
+def measure(state: State) -> Metrics:
+    """From the counted matches, taken in order of time. Changes nothing."""
+    tallies = _tallies(state)
+    season_matches = np.maximum(tallies["season_matches"], 1)
+    entropy = np.log(season_matches) - tallies["repetition"] / season_matches
+    entropy[entropy < 1e-12] = 0.0  # one opponent gives 0 but for rounding
+    variety = np.minimum(1, entropy / _FULL_VARIETY) ** 2
+    faded = 0.5 ** ((state.clock - tallies["clock"]) / (DAY * state.settings.score_half_life))
+    return Metrics(
+        poe=tallies["surprise"] / np.maximum(tallies["weight"], 1),
+        clutch=100 * (faded * tallies["stakes_won"] + 2) / (faded * tallies["stakes"] + 4),
+        entropy=entropy,
+        activity_points=150 * np.log1p(variety * tallies["effort"]),
+        farming=flags.farming(tallies["season_matches"], entropy),
+        smurf=flags.smurf(tallies["matches"], tallies["excess"], tallies["variance"]),
+    )
+
+
+def _tallies(state: State) -> Rows:
+    matches, season = state.matches.rows, int(state.ladder.rows["season"][0])
+    tallies = np.zeros(len(state.players), _TALLY)
+    tallies["clock"] = NEVER
+    order = np.argsort(matches["played_at"], kind="stable")
+    pairs = np.empty(len(matches), np.int64)
+    half_life = state.settings.score_half_life
+    pairs = pairs[: _tally(matches, state.appearances.rows, order, season, half_life, tallies, pairs)]
+    pairs.sort()
+    _count_repetition(pairs, tallies)
+    return tallies
+
+
+@kernel
+def _tally(
+    matches: Rows,
+    appearances: Rows,
+    order: NDArray[np.intp],
+    season: int,
+    half_life: float,
+    tallies: Rows,
+    pairs: NDArray[np.int64],
+) -> int:
+    """Also writes the pair of each match of this season to `pairs`, and returns how many those are."""
+    count = 0
+    for row in order:
+        match, a, b = matches[row], appearances[2 * row], appearances[2 * row + 1]
+        if match.status & UNCOUNTED:
+            continue
+        for own in (a, b):
+            _add_result(tallies[own.player], match, own, half_life)
+            if match.season == season:
+                _add_activity(tallies[own.player], match, own)
+        if match.season == season:
+            pairs[count] = np.int64(min(a.player, b.player)) << 32 | max(a.player, b.player)
+            count += 1
+    return count
+
+
+@inlined
+def _add_result(tally: Row, match: Row, own: Row, half_life: float) -> None:
+    kept = halved(days_since(tally.clock, match.played_at), half_life)
+    outcome, expected = own.half_points / 2, np.float64(own.expected)
+    stakes = match.importance if match.importance > 1 else 0.0
+    tally.clock = match.played_at
+    tally.weight = kept * tally.weight + 1
+    tally.surprise = kept * tally.surprise + outcome - expected
+    tally.stakes = kept * tally.stakes + stakes
+    tally.stakes_won = kept * tally.stakes_won + stakes * outcome
+    tally.excess += outcome - expected
+    tally.variance += expected * (1 - expected)
+    tally.matches += 1
+
+
+@inlined
+def _add_activity(tally: Row, match: Row, own: Row) -> None:
+    day, expected = match.played_at // DAY, np.float64(own.expected)
+    if tally.day != day:
+        tally.day, tally.matches_that_day = day, 0
+    tally.effort += 4 * expected * (1 - expected) * match.importance / (1 + 0.2 * tally.matches_that_day)
+    tally.matches_that_day += 1
+    tally.season_matches += 1
+
+
+@kernel
+def _count_repetition(pairs: NDArray[np.int64], tallies: Rows) -> None:
+    """`pairs` is sorted."""
+    meetings = 0
+    for at, pair in enumerate(pairs):
+        meetings += 1
+        if at + 1 == len(pairs) or pairs[at + 1] != pair:
+            if meetings > 1:
+                tallies[pair >> 32].repetition += meetings * math.log(meetings)
+                tallies[pair & 0xFFFFFFFF].repetition += meetings * math.log(meetings)
+            meetings = 0

@@ -1,0 +1,169 @@
+"""A solve on its way through the log: planned from a snapshot, and applied by the rater part by part."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+from numpy.typing import NDArray
+
+from pipeline.insight.metrics import Metrics, measure
+from pipeline.ladder.changes import labelled_changes, moves_since, note_before
+from pipeline.ladder.documents import Progress
+from pipeline.ladder.ladder import Ladder
+from pipeline.ladder.standings import is_active, is_listed
+from pipeline.rating.layouts import UNCOUNTED
+from pipeline.rating.ratchet import Targets, correct
+from pipeline.rating.solve import Anchoring, Solver
+from pipeline.rating.state import State
+from pipeline.rating.tables import Rows
+from pipeline.rating.units import NEVER
+from schemas import limits
+from schemas.events import Corrections, Insights, Solve
+from schemas.messages import RatingChange
+
+Mask = NDArray[np.bool_]
+
+# An absent player's metrics creep as time passes. They are sent again once one has moved this far.
+_NOTICEABLE = {"poe": 0.001, "clutch": 0.1, "entropy": 0.001, "activity_points": 0.1}
+
+# The most that JSON can make of a character, of one player's numbers, and of a part's other fields.
+_CHARACTER_BYTES, _NUMBERS_BYTES, _HEADING_BYTES = 6, 200, 8_192
+
+
+def anchoring_of(progress: Progress) -> Anchoring:
+    return Anchoring(progress.centre, progress.reference, progress.solved_at)
+
+
+def take_anchoring(progress: Progress, anchoring: Anchoring) -> None:
+    progress.centre, progress.reference = anchoring.centre, anchoring.reference
+    progress.solved_at = None if anchoring.solved_at == NEVER else anchoring.solved_at
+    progress.revision += 1
+
+
+def plan_solve(snapshot: Ladder, solve_id: str) -> list[Solve]:
+    """The parts of one solve, to be sent in order. Changes nothing. Raises NotConvergedError.
+
+    It reads the snapshot's name, progress, settings, ids and the tables `ladder`, `matches`, `appearances`
+    and `players`. The players may have been read later than the rest.
+    """
+    state, ids = snapshot.state, snapshot.roster.ids
+    players = state.players.rows
+    solution = Solver(state.settings).solve(
+        players, state.matches.rows, state.appearances.rows, state.clock, anchoring_of(snapshot.progress)
+    )
+    corrected = players["played_since_solve"] & _has_counted_match(state)
+    metrics = measure(state) if state.settings.insight else None
+    measured = is_listed(players) & (corrected | _differs(metrics, players)) if metrics else corrected & False
+    retired = _retired(snapshot)
+
+    def columns(numbers: NDArray[np.intp], *values: NDArray[Any]) -> list[list[Any]]:
+        return [[ids[number] for number in numbers.tolist()], *(value[numbers].tolist() for value in values)]
+
+    groups = list(_groups(ids, retired, corrected, measured))
+    return [
+        Solve(
+            ladder=snapshot.name,
+            solve_id=solve_id,
+            revision=snapshot.progress.revision,
+            matches=len(state.matches),
+            part=part,
+            parts=len(groups),
+            clock=state.clock,
+            centre=solution.anchoring.centre,
+            reference=solution.anchoring.reference,
+            corrections=Corrections(*columns(group[corrected[group]], solution.target, solution.curvature)),
+            insights=Insights(*columns(group[measured[group]], *(metrics or ()))),
+            retired=columns(group[retired[group]])[0],
+        )
+        for part, group in enumerate(groups)
+    ]
+
+
+def _has_counted_match(state: State) -> Mask:
+    counted = state.matches.rows["status"] & UNCOUNTED == 0
+    has = np.zeros(len(state.players), np.bool_)
+    for side in (0, 1):
+        has[state.appearances.rows["player"][side::2][counted]] = True
+    return has
+
+
+def _differs(metrics: Metrics, players: Rows) -> Mask:
+    differs: Mask = (metrics.farming != players["farming"]) | (metrics.smurf != players["smurf"])
+    for field, noticeable in _NOTICEABLE.items():
+        differs |= ~(np.abs(getattr(metrics, field) - players[field]) < noticeable)  # stored NaN differs
+    return differs
+
+
+def _retired(snapshot: Ladder) -> Mask:
+    """Who has stopped being active since the last solve. If that one was cut short, all who are not active."""
+    state, progress = snapshot.state, snapshot.progress
+    players = state.players.rows
+    retired = (
+        is_listed(players) & (players["clock"] != NEVER) & ~is_active(players, state.settings, state.clock)
+    )
+    if progress.solved_at is not None and progress.solve_id is None:
+        retired &= is_active(players, state.settings, progress.solved_at)
+    return np.asarray(retired)
+
+
+def _groups(ids: list[str], retired: Mask, corrected: Mask, measured: Mask) -> Iterator[NDArray[np.intp]]:
+    """The players of each part; at least one part.
+
+    The retired go first, since they alone leave no trace by which the next solve could find them.
+    """
+    numbers = np.concatenate([np.flatnonzero(retired), np.flatnonzero((corrected | measured) & ~retired)])
+    lengths = np.fromiter(map(len, ids), np.int64, len(ids))
+    listings = retired.astype(np.int64) + corrected + measured
+    ends = np.cumsum((listings * _CHARACTER_BYTES * lengths + _NUMBERS_BYTES)[numbers])
+    start = 0
+    while True:
+        room = (ends[start - 1] if start else 0) + limits.COMMAND_BYTES - _HEADING_BYTES
+        end = min(int(ends.searchsorted(room)), start + limits.COMMAND_ITEMS)
+        yield numbers[start:end]
+        if (start := end) == len(numbers):
+            return
+
+
+def is_due(ladder: Ladder, part: Solve) -> bool:
+    """Whether `apply_solve` would take the part: it is the one expected, and its snapshot is this ladder's."""
+    progress, state = ladder.progress, ladder.state
+    if part.part >= part.parts or part.matches > len(state.matches) or part.clock > state.clock:
+        return False
+    if any(len(set(map(len, structs.astuple(columns)))) > 1 for columns in (part.corrections, part.insights)):
+        return False
+    if part.part == 0:
+        return part.revision == progress.revision
+    return (part.solve_id, part.part) == (progress.solve_id, progress.next_part)
+
+
+def apply_solve(ladder: Ladder, part: Solve) -> list[RatingChange]:
+    """A part that is not due changes nothing, and an unknown player is passed over."""
+    if not is_due(ladder, part):
+        return []
+    progress, state = ladder.progress, ladder.state
+    if part.part == 0:
+        take_anchoring(progress, Anchoring(part.centre, part.reference, part.clock))
+    more = part.part + 1 < part.parts
+    progress.solve_id, progress.next_part = (part.solve_id, part.part + 1) if more else (None, 0)
+    progress.unsolved = more or len(state.matches) > part.matches
+
+    if state.settings.insight:
+        numbers, places = _known(ladder, part.insights.player)
+        for field in Metrics._fields:
+            state.players.rows[field][numbers] = np.array(getattr(part.insights, field))[places]
+        state.players.touch(numbers)
+    state.players.touch(_known(ladder, part.retired)[0])
+
+    numbers, places = _known(ladder, part.corrections.player)
+    before = note_before(ladder, numbers)
+    ratings, curvatures = np.array([part.corrections.target, part.corrections.curvature], np.float64)
+    correct(state, Targets(numbers, ratings[places], curvatures[places], part.matches, part.clock))
+    return labelled_changes(ladder, "solve", moves_since(ladder, before))
+
+
+def _known(ladder: Ladder, ids: list[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The numbers of the players whom the ladder has, each once, and their places among `ids`."""
+    rows = ladder.roster.rows
+    places = {rows[player]: place for place, player in enumerate(ids) if player in rows}
+    return np.array(list(places), np.int64), np.array(list(places.values()), np.int64)
