@@ -28,6 +28,8 @@ _CLOCK = re.compile(
     rf" ?(?P<utc>z\b|utc|gmt)? ?(?:{_OFFSET})?(?: \([a-z ]+\))?"
 )
 _OWN_SPELLING = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,6})?Z", re.ASCII)
+_EXPONENT = re.compile(r"\d\.\d+[Ee]\+0?[47]")  # a day, as a count or as 20260131
+_WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?|\([월화수목금토일]\)")
 _NUMBER = re.compile(r"(\d+)(?:[.,](\d+))?")
 _SERIAL_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001 (a spreadsheet's times have no zone)
 _MICROS_BY_DIGITS = {9: 10**6, 10: 10**6, 12: 1000, 13: 1000, 15: 1, 16: 1, 18: 0.001, 19: 0.001}
@@ -81,7 +83,7 @@ def _from_number(whole: str, fraction: str) -> datetime:
 
 def _split(text: str) -> tuple[str, re.Match[str] | None]:
     """The day and the time of day."""
-    text = fold(text)
+    text = _WEEKDAY.sub("", fold(text))
     clock = _CLOCK.search(text)
     return (f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text).strip(" ,"), clock
 
@@ -105,7 +107,10 @@ def _named_day(text: str) -> date:
     days = {parser.parse(text, default=default, ignoretz=True) for default in defaults}
     if len(days) > 1 or not re.search(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", text):
         raise ValueError
-    return days.pop().date()
+    (moment,) = days
+    if moment.hour or moment.minute:  # a time, such as "6pm", in no spelling that is read
+        raise ValueError
+    return moment.date()
 
 
 @functools.lru_cache(maxsize=4096)
@@ -133,8 +138,13 @@ def _settle_order(table: Table, texts: Iterable[str]) -> str:
     numeric = (_NUMERIC_DAY.fullmatch(day) for day in {_split(text)[0] for text in texts})
     spelled = sorted({found.groups() for found in numeric if found and len(found[1]) < 4})
     days = {order: [_numeric_day(parts, order) for parts in spelled] for order in DATE_ORDERS}
-    if any(day and to_micros(_at(day, None).replace(tzinfo=UTC)) > latest_allowed() for day in days["ymd"]):
-        del days["ymd"]  # 31/01/26 is no match of 2031
+    years = {order: {day.year for day in found if day} for order, found in days.items()}
+    # Year first is rare with two digits. It is ruled out if it makes years of what are plainly days.
+    this_year = datetime.now(UTC).year
+    if max(years["ymd"], default=0) > this_year or len(years["ymd"]) > max(
+        len(years["dmy"]), len(years["mdy"])
+    ):
+        del days["ymd"]
     fits = {order: sum(map(bool, found)) for order, found in days.items()}
     best, *rivals = (order for order in days if fits[order] == max(fits.values()))
     for rival in rivals:
@@ -157,12 +167,10 @@ def _has_day(parts: tuple[str, ...], text: str) -> bool:
 
 
 def _moment(text: str, order: str) -> datetime:
-    if not text:
-        raise ValueError("is empty, and a match needs a date")
     try:
         if len(text) > _LONGEST:
             raise ValueError
-        if number := _NUMBER.fullmatch(fold(text)):
+        if number := _NUMBER.fullmatch(f"{Decimal(text):f}" if _EXPONENT.fullmatch(text) else fold(text)):
             return _from_number(number[1], number[2] or "0")
         written, clock = _split(text)
         if day := _day(written, order):
@@ -177,6 +185,8 @@ def _moment(text: str, order: str) -> datetime:
 def _with_time(day: str, clock: str) -> str:
     if is_missing(clock) or ":" in day:
         return day
+    if ":" in clock and _iso(clock):  # it has the day too
+        return clock
     if number := _NUMBER.fullmatch(day):
         if len(number[1]) not in (5, 8) or number[2]:
             return day

@@ -22,6 +22,7 @@ SIDES = {
     "winner": (("winner", "winning"), ("loser", "losing")),
 }
 NOUNS = ("", "player", "p", "team", "side", "model", "fighter")
+_GROUPS = ("team", "side")
 # Where a file has several names for one thing, the earlier is read.
 _PARTS = {
     "player": ("id", "", "name", "username", "nickname", "tag"),
@@ -44,12 +45,13 @@ _WHOLE_MATCH = {
     "neutral": ("neutral", "neutralsite", "neutralvenue"),
     "importance": ("importance",),
     "draw": ("draw", "isdraw", "tie"),
+    "void": ("void", "voided"),
 }
 _SHORTHANDS = {"fthg": "homegoals", "ftag": "awaygoals", "승자": "winner", "패자": "loser", "wonby": "winner"}
 FIELDS = (
     *("match_id", "played_at", "time", "player_a", "player_b", "result", "winner", "loser", "draw"),
     *("score_a", "score_b", "name_a", "name_b", "race_a", "race_b", "map", "format", "best_of"),
-    *("advantage", "neutral", "importance"),
+    *("advantage", "neutral", "importance", "void"),
 )
 _LISTED_HEADERS = 20
 _LONGEST_HEADER = 200
@@ -60,6 +62,7 @@ class _Meaning(NamedTuple):
     side: str  # "a" or "b"
     part: str
     word: str
+    noun: str
 
 
 @dataclass(frozen=True)
@@ -80,8 +83,8 @@ def _meanings() -> dict[str, _Meaning]:
     words = [(part, word) for part, spellings in _PARTS.items() for word in spellings]
     for sides, markers in SIDES.items():
         for side, (part, word) in product("ab", words):
-            meaning = _Meaning(sides, side, part, word)
             for marker, noun in product(markers[side == "b"], NOUNS):
+                meaning = _Meaning(sides, side, part, word, noun or (marker if marker in NOUNS else ""))
                 for key in (
                     noun + marker + word,
                     marker + noun + word,
@@ -153,11 +156,14 @@ class Columns:
 
     def of_side(self, sides: str, side: str, part: str) -> dict[str, list[int]]:
         """The columns for a part of one side, by the word for it, the preferred first."""
+        known = ((_meanings()[key], at) for key, at in self.by_key.items() if key in _meanings())
+        fitting = [(meaning, at) for meaning, at in known if meaning[:3] == (sides, side, part)]
+        # Beside a column for the player, one for a team or a side is about something else.
+        if any(m.noun not in _GROUPS and (m.noun or not m.word) for m, _ in fitting):
+            fitting = [(meaning, at) for meaning, at in fitting if meaning.noun not in _GROUPS]
         found: dict[str, list[int]] = defaultdict(list)
-        for key, columns in self.by_key.items():
-            meaning = _meanings().get(key)
-            if meaning and meaning[:3] == (sides, side, part):
-                found[meaning.word] += columns
+        for meaning, at in fitting:
+            found[meaning.word] += at
         return {word: found[word] for word in _PARTS[part] if word in found}
 
 
@@ -181,11 +187,12 @@ def _choose_sides(columns: Columns, chosen: Mapping[str, int]) -> str:
 
 def _players(columns: Columns, sides: str, found: dict[str, int]) -> None:
     """With both an id and a name, the id is the player."""
-    for side in "ab":
+    both = {side: columns.of_side(sides, side, "player") for side in "ab"}
+    shared = [word for word in both["a"] if word in both["b"]]
+    for side, candidates in both.items():
         player, name = f"player_{side}", f"name_{side}"
-        candidates = columns.of_side(sides, side, "player")
         if candidates and player not in found:
-            found[player] = _only(columns.sheet, candidates.pop(next(iter(candidates))), player)
+            found[player] = _only(columns.sheet, candidates.pop([*shared, *candidates][0]), player)
         word = next(
             (word for word in ("name", "username", "nickname", "tag", "") if word in candidates), None
         )
@@ -195,8 +202,9 @@ def _players(columns: Columns, sides: str, found: dict[str, int]) -> None:
 
 def _pair(columns: Columns, sides: str, part: str, found: Mapping[str, int]) -> dict[str, int]:
     """The two columns of races or of scores."""
-    # A winner's "points" or "wins" are more often their standing than the score of this match.
-    words = _PARTS[part][:2] if (sides, part) == ("winner", "score") else _PARTS[part]
+    # Where something else says who won, "points" or "wins" are more often a standing than this match's score.
+    decided = sides == "winner" or found.keys() & {"winner", "result"}
+    words = _PARTS[part][:2] if part == "score" and decided else _PARTS[part]
     for way, word in product([sides] if sides == "winner" else [sides, "plain"], words):
         a, b = (columns.of_side(way, side, part).get(word, []) for side in "ab")
         bare = columns.by_key.get(word, [])
@@ -233,10 +241,7 @@ def find_layout(sheet: Sheet, mapped: Mapping[str, str]) -> Layout:
                 f"name it with --column {player}=HEADER, or give --column winner=HEADER --column loser=HEADER"
             )
             raise no_column(sheet, player, fix)
-    for part in ("race", "score"):
-        if not {f"{part}_a", f"{part}_b"} <= {*found, *unread}:
-            found |= _pair(columns, sides, part, found)
-    if sides != "winner" and "winner" not in found:
+    if sides != "winner" and "winner" not in {*found, *unread}:
         for winner in columns.of_side("winner", "a", "player").values():
             found["winner"] = _only(sheet, winner, "winner")
             break
@@ -245,6 +250,9 @@ def find_layout(sheet: Sheet, mapped: Mapping[str, str]) -> Layout:
             at = columns.first(keys, field)
             if at is not None and at not in found.values():
                 found[field] = at
+    for part in ("race", "score"):
+        if not {f"{part}_a", f"{part}_b"} <= {*found, *unread}:
+            found |= _pair(columns, sides, part, found)
     if unread & {"score_a", "score_b"}:
         unread |= {"score_a", "score_b"}
     found = {field: found[field] for field in FIELDS if field in found and field not in unread}

@@ -24,6 +24,7 @@ from schemas import limits
 from schemas.errors import InputError
 
 _LABEL_LIMITS = {"map": limits.MAPS, "race": limits.RACES, "format": limits.FORMATS}
+_STRAY = ".,;:!?*'\"\x00"
 _COLUMNS = [column.name for column in fields(History)]
 
 
@@ -115,13 +116,20 @@ def _check_labels(files: list[FileMatches], history: History) -> None:
 
 
 def _mention_near_misses(files: list[FileMatches], note: Note) -> None:
-    spellings = defaultdict(list)
-    for player in set().union(*(file.players for file in files)):
-        spellings[" ".join(fold(player).split())].append(player)
-    if alike := sorted(sorted(group) for group in spellings.values() if len(group) > 1):
-        more = f" (and {counted(len(alike) - 1, 'more such name')})" if len(alike) > 1 else ""
-        names = " and ".join(map(quoted, alike[0][:3]))
-        note(f"{names} differ only in letter case or spacing, and are rated as different players{more}")
+    """Points out what looks like a slip of typing. Joining them would be a guess."""
+    kinds = {"player": set().union(*(file.players for file in files))}
+    for kind in _LABEL_LIMITS:
+        labels = sorted(label for file in files for label in file.labels[kind])
+        kinds[kind] = set({fold_label(label): label for label in labels}.values())
+    for kind, texts in kinds.items():
+        spellings = defaultdict(list)
+        for text in texts:
+            spellings["".join(fold(text).split()).strip(_STRAY) or text].append(text)
+        if alike := sorted(sorted(group) for group in spellings.values() if len(group) > 1):
+            more = f" (and {counted(len(alike) - 1, 'more such pair')})" if len(alike) > 1 else ""
+            note(
+                f"{' and '.join(map(quoted, alike[0][:3]))} look alike, and count as different {kind}s{more}"
+            )
 
 
 def _with_ids(files: list[FileMatches], history: History, note: Note) -> History:

@@ -10,7 +10,7 @@ from pipeline.files.dates import EARLIEST, latest_allowed, read_times
 from pipeline.files.grid import Cells, Lines, Note, Sheet, Table, counted, fold, is_missing, quoted
 from pipeline.files.headers import describe, find_layout, key_of, show_headers
 from pipeline.files.json_lines import Envelope, Records
-from pipeline.files.numbers import decimal_mark, read_numbers, readings
+from pipeline.files.numbers import decimal_mark, read_numbers, readings, whole_ids
 from pipeline.files.options import ReadOptions
 from pipeline.files.outcomes import OUTCOME_FIELDS, flag, named_side, read_scores, side_words
 from pipeline.history import History
@@ -100,12 +100,15 @@ def from_rows(sheet: Sheet, options: ReadOptions, note: Note) -> FileMatches:
     table = table.skipping(table.blank(_ESSENTIAL + OUTCOME_FIELDS), "with no date, player or result", note)
     table = table.skipping(table.repeated_headers(_ESSENTIAL), "repeating the header", note)
     for field in ("player_a", "player_b"):
-        table.require(field, "a match needs two players")
+        table.require(field, "a match needs two players; if the row is a total or a note, delete it")
+    table = table.skipping(table.parse("void", flag, bool), "marked void", note)
+    table = whole_ids(table, ("match_id", "player_a", "player_b", "winner"))
     score_a, score_b = read_scores(table, layout.sides, options.decimal)
     unplayed = np.isnan(score_a)
     table = _with_labels(table.skipping(unplayed, "with no result, as not yet played", note))
     alone = table.same("player_a", "player_b")
     table.refuse(alone, lambda row: f"{quoted(table['player_a'][row])} plays against themself")
+    table.require("played_at", "a match needs a date")
     played_at, assumed = read_times(table, options)
     mark = options.decimal or decimal_mark(table, ["importance"])
     texts = ("match_id", "player_a", "player_b", "name_a", "name_b", "race_a", "race_b", "map", "format")

@@ -3,17 +3,20 @@
 import math
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.files.grid import Table, fold, is_missing
+from pipeline.files.grid import Cells, Table, fold, is_missing
 
 _SPELLINGS = {
     "point": re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:[, '’]\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"),
     "comma": re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:[. '’]\d{3})+|\d+)(?:,\d*)?|,\d+)(?:e[+-]?\d+)?"),
 }
 _PLAIN = re.compile(r"-?[0-9]+\.[0-9]{4,}")  # as programs write them; worth a short cut
+_SAVED_AS_FLOAT = re.compile(r"\d{1,20}\.0|\d(?:\.\d{1,20})?[Ee]\+\d\d?", re.ASCII)
+_ROUNDED_FROM = 1e11  # where spreadsheets begin to show only six digits
 _TO_PYTHON = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
 
 
@@ -24,6 +27,39 @@ def readings(text: str) -> dict[str, float]:
     text = fold(text).replace("−", "-")
     fitting = (mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(text))
     return {mark: float(text.translate(_TO_PYTHON[mark])) for mark in fitting}
+
+
+def _is_numeric(text: str) -> bool:
+    return text.isdigit() or _SAVED_AS_FLOAT.fullmatch(text) is not None
+
+
+def _mostly_numeric(texts: list[str]) -> bool:
+    return 2 * sum(map(_is_numeric, texts)) > sum(map(bool, texts))
+
+
+def _unrounded(text: str) -> bool:
+    if "+" in text and _is_numeric(text) and float(text) >= _ROUNDED_FROM:
+        raise ValueError("is an id that a spreadsheet has rounded; store ids as text")
+    return True
+
+
+def _restored(text: str) -> str:
+    if not _SAVED_AS_FLOAT.fullmatch(text) or (number := Decimal(text)) != int(number):
+        return text
+    return str(int(number))
+
+
+def whole_ids(table: Table, fields: Iterable[str]) -> Table:
+    """Restores numeric ids that a program has saved as 101.0 or 1.01E+02."""
+    for field in fields:
+        cells = table[field]
+        together = "".join(cells.values)
+        if "+" in together:
+            table.parse(field, _unrounded, bool)
+        # Among names, "2.0" is a name.
+        if ("." in together or "+" in together) and _mostly_numeric(cells.values):
+            table = table.having(field, Cells(cells.codes, list(map(_restored, cells.values))))
+    return table
 
 
 def decimal_mark(table: Table, fields: Iterable[str]) -> str | None:

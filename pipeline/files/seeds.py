@@ -9,7 +9,7 @@ from pipeline.files import headers
 from pipeline.files.formats import open_file
 from pipeline.files.grid import Note, Sheet, Table, counted
 from pipeline.files.json_lines import Envelope, Records
-from pipeline.files.numbers import decimal_mark, read_numbers
+from pipeline.files.numbers import decimal_mark, read_numbers, whole_ids
 from pipeline.files.options import ReadOptions
 from pipeline.files.source import Path
 from schemas import limits
@@ -86,6 +86,7 @@ def read_seeds(
     table = table.skipping(table.repeated_headers(("player", "rating")), "repeating the header", note)
     mark = options.decimal or ("point" if own else decimal_mark(table, ("rating", "deviation", "floor")))
     table = table.skipping(np.isnan(_points(table, "rating", mark)), "with no rating", note)
+    table = table if own else whole_ids(table, ["player"])
     players = table.texts("player")
     _check_players(table, players)
     floors = _points(table, "floor", mark)

@@ -1,12 +1,12 @@
 """Rows as a table, JSON or CSV, with users' text kept as text in each."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
+from types import SimpleNamespace
 from typing import Any
 
 import msgspec
@@ -96,13 +96,14 @@ def _csv_cell(value: object) -> object:
 
 
 def csv_lines(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
-    """RFC 4180 text, some thousands of rows at a time. Lists and objects are written as JSON."""
+    """CSV text, some thousands of rows at a time. Lists and objects are written as JSON."""
     remaining = iter(rows)
     batch: list[Iterable[object]] = [header] if header else []
     while batch := batch + list(islice(remaining, _CSV_BATCH)):
-        text = io.StringIO()
-        csv.writer(text).writerows(map(_csv_cell, row) for row in batch)
-        yield text.getvalue()
+        lines: list[str] = []
+        # Written with CRLF and then trimmed, because the writer quotes only its own line end's characters.
+        csv.writer(SimpleNamespace(write=lines.append)).writerows(map(_csv_cell, row) for row in batch)
+        yield "".join(f"{line[:-2]}\n" for line in lines)
         batch = []
 
 

@@ -67,7 +67,7 @@ def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
 def _write_csv(chunks: Iterable[str]) -> None:
     # A file gets the exact text, so that it can be read back. A screen gets what is safe to show.
     if sys.stdout.isatty():
-        chunks = ("\n".join(map(safe_text, chunk.split("\r\n"))) for chunk in chunks)
+        chunks = ("\n".join(map(safe_text, chunk.split("\n"))) for chunk in chunks)
     write(chunks)
 
 

@@ -1,0 +1,38 @@
+import pytest
+
+from pipeline.files.histories import read_history
+from pipeline.files.options import ReadOptions
+
+
+@pytest.fixture
+def notes():
+    return []
+
+
+@pytest.fixture
+def save(tmp_path, monkeypatch):
+    """Saves text or bytes in the working directory, so that messages hold a short name."""
+    monkeypatch.chdir(tmp_path)
+
+    def save(content, name="a.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return name
+
+    return save
+
+
+@pytest.fixture
+def read(save, notes):
+    """Reads each content as a file: a.csv, b.csv and so on."""
+
+    def read(*contents, **options):
+        paths = [save(content, f"{letter}.csv") for content, letter in zip(contents, "abc", strict=False)]
+        return read_history(paths, ReadOptions(**options), notes.append)
+
+    return read
+
+
+@pytest.fixture
+def matches(read):
+    """The same, as events, which can be compared."""
+    return lambda *contents, **options: list(read(*contents, **options).events("x"))

@@ -1,0 +1,167 @@
+import gzip
+import io
+import json
+from datetime import UTC, date, datetime
+
+import openpyxl
+import pyarrow as pa
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from pyarrow import parquet
+
+from pipeline.files import delimited, source
+from schemas.errors import InputError
+
+HEADER = ["Date", "Player 1", "Player 2", "Result", "Map", "Importance"]
+ROWS = [
+    [date(2025, 1, 30), 101, "José", 1, "투혼", 1.125],
+    [date(2025, 1, 31), 102, "Ann Lee", 0.5, None, None],
+]
+CSV = f"{','.join(HEADER)}\n2025-01-30,101,José,1,투혼,1.125\n2025-01-31,102,Ann Lee,0.5,,\n"
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def as_parquet(table):
+    parquet.write_table(table, saved := io.BytesIO(), row_group_size=1)
+    return saved.getvalue()
+
+
+SAVED_AS = {
+    "gzip": gzip.compress(CSV.encode()),
+    "tabs": CSV.replace(",", "\t"),
+    "semicolons and a decimal comma": CSV.replace(",", ";").replace(".", ","),
+    "spaces and quotes": CSV.replace(",", ", ").replace("Ann Lee", '"Ann Lee"'),
+    "a byte-order mark and CRLF": "\ufeff" + CSV.replace("\n", "\r\n"),
+    "CR": CSV.replace("\n", "\r"),
+    "UTF-16": CSV.encode("utf-16"),
+    "a title": "sep=,\nResults; by date, map\n\n" + CSV,
+    "a wrapped header": CSV.replace("Player 1", '"Player\n1"'),
+    "empty rows": CSV.replace("\n", "\n\n,,,,,\n  \n"),
+    "short rows": CSV.replace("0.5,,", "0.5"),
+    "a repeated header": CSV + ",".join(HEADER),
+    "unseen differences": CSV.replace("é", "e\u0301").replace("Ann ", "Ann\xa0"),
+    "ids as floats": CSV.replace("101", "101.0").replace("102", "1.02E+02"),
+    "JSON Lines": "\n\n".join(json.dumps(record, default=str) for record in RECORDS),
+    "a JSON array": json.dumps(RECORDS, default=str, indent=2),
+    "xlsx": workbook(Notes=[["Rules"]], Games=[["Results"], [], *([None, *r] for r in [HEADER, *ROWS])]),
+    "Parquet": as_parquet(pa.Table.from_pylist(RECORDS)),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_every_way_of_saving_gives_the_same_matches_and_ids(matches, form):
+    expected = matches(CSV)
+    assert [match.importance for match in expected] == [1.125, None]
+    assert matches(SAVED_AS[form]) == expected
+
+
+def test_parquet_times_keep_their_zone(read):
+    moment = datetime(2025, 1, 31, 18, tzinfo=UTC)
+    times = pa.array([moment], pa.timestamp("ns", "Asia/Seoul"))
+    table = pa.table({"date": times, "winner": ["x"], "loser": ["y"], "map": [None]})
+    assert read(as_parquet(table), time_zone="-05:00").played_at.tolist() == [moment.timestamp() * 1e6]
+
+
+def test_a_legacy_encoding_is_named_and_never_guessed(read):
+    korean = CSV.replace("José", "Jo").encode("cp949")
+    with pytest.raises(InputError, match=r"line 2: not UTF-8 text.* --encoding"):
+        read(korean)
+    assert read(korean, encoding="cp949").map[0] == "투혼"
+
+
+def test_two_sheets_that_fit_need_a_choice(read):
+    book = workbook(Spring=[HEADER, ROWS[0]], Autumn=[HEADER, ROWS[1]])
+    with pytest.raises(InputError, match="--sheet"):
+        read(book)
+    assert read(book, sheet="autumn").player_a == ["102"]
+
+
+def test_a_workbooks_bad_row_has_the_number_that_the_sheet_shows(read):
+    with pytest.raises(InputError, match="row 4: Result"):
+        read(workbook(Games=[[], HEADER, ROWS[0], [*ROWS[1][:3], "?!"]]))
+
+
+BROKEN = {
+    "the file is empty": b" \n",
+    "gzip data is damaged": SAVED_AS["gzip"][:-9],
+    "not a workbook": SAVED_AS["xlsx"][:-200],
+    "not a Parquet file": SAVED_AS["Parquet"][:-20],
+    "old .xls": b"\xd0\xcf\x11\xe0",
+    "line 2: a double quote is left open": CSV.replace("1.125", '"1.125'),
+    "line 3: 7 cells, but the header has 6": CSV.replace("Ann Lee", "Lee, Ann").replace(",,", ",m,1"),
+    "line 4: Result": CSV.replace("투혼", '"투\n혼"').replace("0.5", "7"),
+    "line 4: not one JSON object": SAVED_AS["JSON Lines"] + '\n{"Date": ',
+    "nested too deeply": '{"a":' + "[" * 100_000,
+    "a spreadsheet has rounded": CSV.replace("101", "1.23457E+17"),
+    "no header ends": "x" * 300_000,
+}
+
+
+@pytest.mark.parametrize("cause", BROKEN)
+def test_a_broken_file_is_refused_with_its_cause(read, cause):
+    with pytest.raises(InputError, match=f"^a.csv.*{cause}"):
+        read(BROKEN[cause])
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "content", "message"),
+    [
+        ("FILE_BYTES", 50, CSV, "more than 50 bytes"),
+        ("FILE_BYTES", 9_000, gzip.compress(b"\n" * 10_000), "once decompressed"),
+        ("FILE_BYTES", 9_000, SAVED_AS["xlsx"], "once decompressed"),
+        ("ROWS", 1, CSV, "more than 1 lines"),
+        ("ROWS", 1, SAVED_AS["Parquet"], "more than 1 rows"),
+        ("COLUMNS", 5, SAVED_AS["JSON Lines"], "more than 5 distinct keys"),
+    ],
+    ids=range(6),
+)
+def test_a_file_past_a_limit_is_refused(read, monkeypatch, limit, value, content, message):
+    monkeypatch.setattr(source, limit, value)
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_a_stray_cell_in_the_far_corner_is_refused_before_the_sheet_is_laid_out(read):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = "x"
+    book.save(saved := io.BytesIO())
+    with pytest.raises(InputError, match="1,048,576 rows by 16,384 columns"):
+        read(saved.getvalue())
+
+
+cells = st.text(',"\n\r a투', max_size=4).map(lambda text: '"' + text.replace('"', '""') + '"')
+rows = st.lists(cells | st.text(" a투", max_size=3), min_size=1, max_size=2).map(",".join)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(st.lists(rows, min_size=1, max_size=3), st.sampled_from(["\n", "\r\n", "\r", "\n\n"]))
+def test_a_large_file_is_read_as_a_small_one_is(matches, monkeypatch, ends, line_end):
+    lines = ["date,winner,loser,map,format", *(f"2025-01-31,x,y,{end}" for end in ends)]
+    found = []
+    for threshold in (0, 2**20):
+        monkeypatch.setattr(delimited, "_ARROW_FROM_LENGTH", threshold)
+        found.append(matches(line_end.join(lines)))
+    assert found[0] == found[1]
+    assert len(found[0]) == len(ends)
+
+
+def test_a_large_file_keeps_its_ids_and_names_its_bad_line(read):
+    text = "id,date,winner,loser\n" + "".join(
+        f"match-number-{n},2025-01-31,x{n % 7},y\n" for n in range(40_000)
+    )
+    history = read(text)
+    assert (history.match_id[-1], history.player_a[-1]) == ("match-number-39999", f"x{39_999 % 7}")
+    with pytest.raises(InputError, match='line 40002: "y" plays against themself'):
+        read(text + "last,2025-01-31,y,y")
