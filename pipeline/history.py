@@ -50,7 +50,7 @@ class History:
     @property
     def result(self) -> NDArray[np.float64]:
         """Side a's outcome: 1, 0.5 or 0."""
-        return (np.sign(self.score_a - self.score_b) + 1) / 2
+        return np.asarray((np.sign(self.score_a - self.score_b) + 1) / 2)
 
     def take(self, rows: Sequence[int] | NDArray[np.intp]) -> "History":
         picked = np.asarray(rows, dtype=np.intp)

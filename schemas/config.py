@@ -86,7 +86,7 @@ class RaterConfig(Section, frozen=True):
     audit_seconds: Annotated[float, _seconds("How often to check that Redis has lost nothing.")] = 5.0
     session_seconds: Annotated[
         float, Meta(ge=1, le=1_800, description="A silent rater loses its partitions after this long.")
-    ] = 10.0
+    ] = 6.0
 
 
 class SolverConfig(Section, frozen=True):

@@ -72,6 +72,10 @@ class Ladder:
         }
         return {name: getattr(self.state, name) for name in engine_state.TABLES} | own
 
+    def become(self, other: "Ladder") -> None:
+        """Takes all of `other`'s state as its own."""
+        self.__dict__ = other.__dict__
+
     def mark_saved(self) -> None:
         for table in self.tables().values():
             table.mark_saved()

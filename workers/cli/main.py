@@ -27,6 +27,13 @@ def cli(context: click.Context, config: Path | None) -> None:
     """Ratings and matchmaking for competitive games. Try `ladderline demo`."""
     from workers.config import load_config
 
+    # `up` shows its config file only while it runs, and keeps the contents beside it.
+    if config and not config.exists() and config.with_name("ladderline.saved.toml").exists():
+        if context.invoked_subcommand not in ("up", "demo"):
+            raise ServiceError(
+                f"that stack is not running; start it with `ladderline up --dir {config.parent}`"
+            )
+        config = context.params["config"] = None
     context.obj = load_config(config)
 
 

@@ -1,0 +1,73 @@
+"""One process's connection to Kafka, and how it appends to a ladder's log."""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+from zlib import crc32
+
+import msgspec
+
+from pipeline.broker.clients import open_consumer, open_producer
+from pipeline.broker.homes import Homes
+from pipeline.broker.reading import Reader
+from pipeline.broker.sender import Record, Sender
+from pipeline.broker.signatures import sign
+from pipeline.broker.topics import MATCHES, POLICIES, ensure_topics
+from schemas.config import Config
+from schemas.events import Event, Match
+
+
+class Receipt(NamedTuple):
+    """Where a ladder's records landed: `end` is the offset after the last."""
+
+    ladder: str
+    partition: int
+    end: int
+
+
+class Broker:
+    def __init__(self, config: Config, sender: Sender, reader: Reader) -> None:
+        self.config, self.sender = config, sender
+        self.homes = Homes(reader, sender)
+        self.ends = reader.ends  # safe beside the reads that `homes` makes
+
+    async def partition_for(self, ladder: str) -> int:
+        """The ladder's home. Before it has one, any partition will do, so long as it is always the same."""
+        if ladder not in self.homes.known:
+            await self.homes.refresh()
+        if home := self.homes.known.get(ladder):
+            return home.partition
+        return crc32(ladder.encode()) % await self.sender.partitions(MATCHES)
+
+    async def append(self, ladder: str, events: Iterable[Event], partition: int | None = None) -> Receipt:
+        """Sends the ladder's events in order, signing all but matches, and returns once Kafka has them.
+
+        A run of calls stays in order only if it keeps to the `partition` of the first one's receipt.
+        """
+        partition = await self.partition_for(ladder) if partition is None else partition
+        key, records = ladder.encode(), []
+        for event in events:
+            value = msgspec.json.encode(event)
+            records.append(
+                Record(key, value, () if type(event) is Match else sign(self.config.commands, value))
+            )
+        return Receipt(ladder, partition, await self.sender.send(MATCHES, partition, records))
+
+    async def publish_policy(self, ladder: str, encoded: bytes) -> None:
+        await self.partition_for(ladder)
+        home, key = self.homes.known.get(ladder), ladder.encode()
+        await self.sender.send(POLICIES, home.output_partition(key) if home else 0, [Record(key, encoded)])
+
+
+@asynccontextmanager
+async def open_reader(config: Config) -> AsyncIterator[Reader]:
+    async with open_consumer(config.kafka) as consumer:
+        yield Reader(consumer, config.kafka)
+
+
+@asynccontextmanager
+async def open_broker(config: Config) -> AsyncIterator[Broker]:
+    """Creates and checks the topics first. A Kafka error that leaves the block becomes KafkaAway."""
+    await ensure_topics(config.kafka)
+    async with open_producer(config.kafka) as producer, open_reader(config) as reader:
+        yield Broker(config, Sender(producer, config.kafka), reader)

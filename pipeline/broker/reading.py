@@ -1,0 +1,63 @@
+"""Reads stretches of topics, outside any consumer group."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from pipeline.broker.clients import KafkaAway
+from schemas.config import KafkaConfig
+from schemas.errors import ServiceError
+
+_SILENCE_SECONDS = 30
+
+
+class Reader:
+    """Topics are named without their prefix. One read at a time."""
+
+    def __init__(self, consumer: AIOKafkaConsumer, config: KafkaConfig) -> None:
+        self._consumer, self._prefix = consumer, config.topic_prefix
+
+    async def _partitions(self, topic: str) -> list[TopicPartition]:
+        name = self._prefix + topic
+        numbers = (await self._consumer._client.fetch_all_metadata()).partitions_for_topic(name)
+        if not numbers:
+            raise ServiceError(f"there is no topic {name} yet; a rater or `publish` creates it")
+        return [TopicPartition(name, number) for number in sorted(numbers)]
+
+    async def starts(self, topic: str) -> dict[int, int]:
+        """The first offset that Kafka still has, by partition."""
+        offsets = await self._consumer.beginning_offsets(await self._partitions(topic))
+        return {partition.partition: offset for partition, offset in offsets.items()}
+
+    async def ends(self, topic: str) -> dict[int, int]:
+        offsets = await self._consumer.end_offsets(await self._partitions(topic))
+        return {partition.partition: offset for partition, offset in offsets.items()}
+
+    async def read(
+        self, topic: str, starts: dict[int, int], ends: dict[int, int] | None
+    ) -> AsyncGenerator[list[ConsumerRecord]]:
+        """Runs of one partition's records, from `starts` up to `ends`, or for ever."""
+        consumer, name = self._consumer, self._prefix + topic
+        unread = {TopicPartition(name, n) for n, start in starts.items() if ends is None or start < ends[n]}
+        if not unread:
+            return
+        consumer.assign(list(unread))
+        for partition in unread:
+            consumer.seek(partition, starts[partition.partition])
+        clock = asyncio.get_running_loop().time
+        heard = clock()
+        try:
+            while unread:
+                for partition, records in (await consumer.getmany(*unread, timeout_ms=200)).items():
+                    if wanted := [r for r in records if ends is None or r.offset < ends[partition.partition]]:
+                        yield wanted
+                    heard = clock()
+                if ends is not None:
+                    finished = {p for p in unread if await consumer.position(p) >= ends[p.partition]}
+                    consumer.pause(*finished)
+                    unread -= finished
+                    if unread and clock() - heard > _SILENCE_SECONDS:
+                        raise KafkaAway(f"Kafka stopped answering while topic {name} was being read")
+        finally:
+            consumer.pause(*consumer.assignment())

@@ -1,0 +1,59 @@
+"""Sends records to a chosen partition, in order."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from aiokafka import AIOKafkaProducer
+
+from schemas.config import KafkaConfig
+
+Headers = Sequence[tuple[str, bytes]]
+_FEW = 16  # fewer records than this share a batch with other callers'; more are far cheaper in their own
+
+
+class Record(NamedTuple):
+    key: bytes | None
+    value: bytes | None
+    headers: Headers = ()
+    timestamp: int | None = None  # by default, now
+
+
+class Sender:
+    """Topics are named without their prefix."""
+
+    def __init__(self, producer: AIOKafkaProducer, config: KafkaConfig) -> None:
+        self._producer, self._prefix = producer, config.topic_prefix
+
+    async def partitions(self, topic: str, *, fresh: bool = False) -> int:
+        if fresh:
+            await self._producer.client.force_metadata_update()
+        return len(await self._producer.partitions_for(self._prefix + topic))
+
+    async def send(self, topic: str, partition: int, records: Sequence[Record]) -> int:
+        """Returns, once all are acknowledged by every replica in sync, the offset after the last."""
+        if partition >= await self.partitions(topic):
+            await self.partitions(topic, fresh=True)
+        name, producer = self._prefix + topic, self._producer
+        acknowledgements: list[Any] = []
+        last_count = 1
+        if len(records) < _FEW:
+            for key, value, headers, timestamp in records:
+                acknowledgements.append(
+                    await producer.send(name, value, key, partition, timestamp, list(headers))
+                )
+        else:
+            for batch in self._batches(records):
+                last_count = batch.record_count()
+                acknowledgements.append(await producer.send_batch(batch, name, partition=partition))
+        landed = await asyncio.gather(*acknowledgements)
+        return int(landed[-1].offset) + last_count if landed else 0
+
+    def _batches(self, records: Iterable[Record]) -> Iterable[Any]:
+        batch = self._producer.create_batch()
+        for key, value, headers, timestamp in records:
+            # An empty batch takes a record of any size, so this runs at most twice.
+            while batch.append(timestamp=timestamp, key=key, value=value, headers=list(headers)) is None:
+                yield batch
+                batch = self._producer.create_batch()
+        yield batch

@@ -1,0 +1,67 @@
+"""Connects to one Redis, a Cluster or a Sentinel's primary."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+from redis import exceptions
+from redis.asyncio import BlockingConnectionPool, Redis, RedisCluster, Sentinel
+from redis.asyncio.connection import parse_url
+from redis.asyncio.retry import Retry
+from redis.backoff import ExponentialWithJitterBackoff
+
+from schemas.config import RedisConfig
+from schemas.errors import InputError
+
+REDIS_ERRORS = (exceptions.RedisError, exceptions.RedisClusterException)
+_CONNECTIONS = 64
+
+
+def address_of(config: RedisConfig) -> str:
+    """Where Redis is, with no password."""
+    if config.sentinels:
+        return ", ".join(config.sentinels)
+    url = urlsplit(config.url)
+    return url.netloc.rpartition("@")[2] or url.path
+
+
+def connect(config: RedisConfig) -> Redis:
+    """A client that connects on first use. It retries briefly, so any call may reach Redis twice."""
+    options: dict[str, Any] = {
+        "password": config.password,
+        "socket_connect_timeout": 2,
+        "socket_timeout": 10,
+        "retry": Retry(ExponentialWithJitterBackoff(base=0.05, cap=0.5), 2),
+    }
+    tls: dict[str, Any] = {}
+    if config.url.startswith("rediss:"):
+        tls = {
+            "ssl_ca_certs": config.ca_file,
+            "ssl_certfile": config.cert_file,
+            "ssl_keyfile": config.key_file,
+        }
+    try:
+        in_url: dict[str, Any] = dict(parse_url(config.url))
+        sentinels = [
+            (host, int(port)) for host, _, port in (text.rpartition(":") for text in config.sentinels)
+        ]
+    except ValueError:
+        # The library's message can quote part of a password.
+        raise InputError(
+            "redis.url or redis.sentinels: not a valid address; percent-encode a password"
+        ) from None
+    if config.cluster:
+        return RedisCluster.from_url(config.url, **options, **tls)  # type: ignore[return-value]
+    if sentinels:
+        if tls:
+            tls["ssl"] = True
+        watchers = options | tls | {"password": config.sentinel_password}
+        primary = (
+            options | tls | {name: in_url[name] for name in in_url.keys() & {"username", "password", "db"}}
+        )
+        client: Redis = Sentinel(sentinels, sentinel_kwargs=watchers, **primary).master_for(
+            config.sentinel_service
+        )
+        return client
+    return Redis.from_pool(
+        BlockingConnectionPool.from_url(config.url, max_connections=_CONNECTIONS, **options, **tls)
+    )

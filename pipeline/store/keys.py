@@ -1,0 +1,84 @@
+"""The names of Redis keys, and how a table is cut into pages."""
+
+from urllib.parse import quote
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.ladder.ladder import TABLES
+
+FORMAT = 1  # of everything in Redis
+_PAGE_BYTES = 256 * 1024 - 16  # with Redis's own header, a page just fits one of its allocator's sizes
+
+
+class LadderKeys:
+    """All share a hash tag, so one script can write them on a Cluster."""
+
+    def __init__(self, prefix: str, ladder: str) -> None:
+        self.base = f"{prefix}{{{quote(ladder, safe='')}}}:"
+        self.head = self.base + "head"
+        self.retired = self.base + "retired"  # generations to unlink, each with its tables' lengths
+        self.policy = self.base + "policy"
+
+
+class GenerationKeys:
+    """One version of a ladder's contents. The head names the current one."""
+
+    def __init__(self, ladder: LadderKeys, generation: str) -> None:
+        self.generation = generation
+        self._base = f"{ladder.base}{generation}:"
+        self.names = self._base + "names"  # row number -> [id, name]
+        self.rows = self._base + "rows"  # id -> row number
+        self.board = self._base + "board"  # listed players' row numbers, by score
+        self.outbox = self._base + "outbox"
+
+    def pages_of(self, table: str) -> str:
+        """The start of the table's page keys, which end in the page's number."""
+        return f"{self._base}{table}:"
+
+    def every_key(self, lengths: dict[str, int]) -> list[str]:
+        pages = [
+            f"{self.pages_of(table)}{page}"
+            for table, length in lengths.items()
+            for page in range(-(-length // rows_a_page(table)))
+        ]
+        return [self.names, self.rows, self.board, self.outbox, *pages]
+
+
+def rows_a_page(table: str) -> int:
+    return _PAGE_BYTES // TABLES[table].itemsize
+
+
+class Spans:
+    """Byte ranges within pages, packed for a script: three 32-bit numbers each (key, start, length).
+
+    Pages' keys are appended to `keys`, which become the script's KEYS.
+    """
+
+    def __init__(self, generation: GenerationKeys, keys: list[str]) -> None:
+        self._generation, self.keys = generation, keys
+        self._packed: list[bytes] = []
+
+    def add_rows(self, table: str, rows: NDArray[np.integer]) -> None:
+        size = TABLES[table].itemsize
+        pages, within = np.divmod(rows, rows_a_page(table))
+        distinct, which = np.unique(pages, return_inverse=True)
+        spans = np.empty((len(rows), 3), "<u4")
+        spans[:, 0], spans[:, 1], spans[:, 2] = len(self.keys) + 1 + which, within * size, size
+        start = self._generation.pages_of(table)
+        self.keys += [f"{start}{page}" for page in distinct.tolist()]
+        self._packed.append(spans.tobytes())
+
+    def add(self, table: str, page: int, start: int, length: int) -> None:
+        self.keys.append(f"{self._generation.pages_of(table)}{page}")
+        self._packed.append(np.array([len(self.keys), start, length], "<u4").tobytes())
+
+    def packed(self) -> bytes:
+        return b"".join(self._packed)
+
+
+def runs(table: str, start: int, stop: int) -> list[tuple[int, int, int]]:
+    """The rows from `start` to `stop`, cut at page ends: each run's page, first row and end row."""
+    each = rows_a_page(table)
+    pages = range(start // each, -(-stop // each)) if start < stop else ()
+    return [(page, max(start, page * each), min(stop, (page + 1) * each)) for page in pages]

@@ -1,0 +1,32 @@
+-- Writes to a ladder, only for the rater that holds its token. Returns 0 to any other.
+-- KEYS: the head, then each key that is written.
+-- ARGV: the token held, the next token, commands as MessagePack, spans, the spans' bytes, an outbox entry.
+-- A command is its name, a key's place in KEYS, and its arguments. "OUTBOX" pushes the outbox entry.
+local token = redis.call('HGET', KEYS[1], 'token')
+if token == ARGV[2] then
+  return 1 -- the client sent this call twice
+elseif token ~= ARGV[1] then
+  return 0
+end
+local commands = cmsgpack.unpack(ARGV[3])
+
+-- A full Redis refuses this first write, and no later one. A script that fails rolls nothing back,
+-- so the mark stays, and the ladder is then refilled from Kafka.
+redis.call('HSET', KEYS[1], 'torn', 1, 'token', '')
+
+local spans, bytes, from = ARGV[4], ARGV[5], 1
+for at = 1, #spans, 12 do
+  local key, start, length = struct.unpack('<I4I4I4', spans, at)
+  redis.call('SETRANGE', KEYS[key], string.format('%d', start), string.sub(bytes, from, from + length - 1))
+  from = from + length
+end
+for _, command in ipairs(commands) do
+  if command[1] == 'OUTBOX' then
+    redis.call('RPUSH', KEYS[command[2]], ARGV[6])
+  else
+    command[2] = KEYS[command[2]]
+    redis.call(unpack(command))
+  end
+end
+redis.call('HSET', KEYS[1], 'torn', 0, 'token', ARGV[2])
+return 1

@@ -1,0 +1,7 @@
+-- Reads spans of pages at one moment. KEYS: the pages. ARGV: the spans.
+local spans, parts = ARGV[1], {}
+for at = 1, #spans, 12 do
+  local key, start, length = struct.unpack('<I4I4I4', spans, at)
+  parts[#parts + 1] = redis.call('GETRANGE', KEYS[key], start, start + length - 1)
+end
+return table.concat(parts)

@@ -1,0 +1,141 @@
+"""Reads a ladder in Redis, a little at a time, while its rater goes on writing."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from redis.asyncio import Redis
+
+from pipeline.ladder.documents import Notes, Progress
+from pipeline.ladder.ladder import TABLES, Ladder
+from pipeline.ladder.standings import Frame, standings_of
+from pipeline.rating.tables import NONE, Rows
+from pipeline.store.keys import GenerationKeys, LadderKeys, Spans, rows_a_page, runs
+from pipeline.store.scripts import Scripts
+from schemas.messages import Standing
+
+ROWS_A_CALL = 2_000  # with the next, keeps each call to a few milliseconds of Redis's time
+_PAGES_A_CALL = 16
+_NAMES = msgspec.json.Decoder(list[tuple[str, str]])
+
+
+class Superseded(Exception):
+    """What was being read has gone, usually for a new generation. `Store.read` then starts again."""
+
+
+class Summary(msgspec.Struct):
+    """What each commit leaves in a ladder's head."""
+
+    generation: str
+    progress: Progress
+    lengths: dict[str, int]
+    clock: int
+    notes_version: str
+
+
+class StoredLadder:
+    """The ladder as of one commit. History is as it was then; players' rows and names may be newer."""
+
+    def __init__(
+        self, redis: Redis, scripts: Scripts, name: str, keys: LadderKeys, summary: Summary, notes: Notes
+    ):
+        self.redis, self._scripts, self._head = redis, scripts, keys.head
+        self.name, self.summary, self.progress, self.notes = name, summary, summary.progress, notes
+        self.keys = GenerationKeys(keys, summary.generation)
+        self.frame = Frame(notes.settings, summary.clock, notes.races)
+
+    def length(self, table: str) -> int:
+        return self.summary.lengths[table]
+
+    async def rows(self, table: str, start: int = 0, stop: int | None = None) -> Rows:
+        """The table's rows from `start` to `stop`, or to its end."""
+        stop = self.length(table) if stop is None else stop
+        rows = np.empty(stop - start, TABLES[table])
+        size, each, pieces = rows.itemsize, rows_a_page(table), runs(table, start, stop)
+        for at in range(0, len(pieces), _PAGES_A_CALL):
+            pipeline = self.redis.pipeline(transaction=False)
+            for page, first, end in pieces[at : at + _PAGES_A_CALL]:
+                offset = first % each * size
+                pipeline.getrange(
+                    f"{self.keys.pages_of(table)}{page}", offset, offset + (end - first) * size - 1
+                )
+            for (_, first, end), data in zip(pieces[at:], await pipeline.execute(), strict=False):
+                if len(data) != (end - first) * size:
+                    raise Superseded
+                rows[first - start : end - start].view(np.uint8)[:] = np.frombuffer(data, np.uint8)
+        return self._checked(table, rows)
+
+    async def take(self, table: str, numbers: Sequence[int] | NDArray[np.integer]) -> Rows:
+        """The numbered rows. Each ROWS_A_CALL of them are from one moment."""
+        data = bytearray()
+        for at in range(0, len(numbers), ROWS_A_CALL):
+            spans = Spans(self.keys, [])
+            spans.add_rows(table, np.asarray(numbers[at : at + ROWS_A_CALL], np.int64))
+            data += await self._scripts.gather(spans.keys, [spans.packed()])
+        if len(data) != len(numbers) * TABLES[table].itemsize:
+            raise Superseded
+        return self._checked(table, np.frombuffer(data, TABLES[table]))
+
+    async def walk(self, table: str, row: int, limit: int) -> tuple[NDArray[np.int32], Rows]:
+        """Up to `limit` rows and their numbers, from `row` back along the `previous` links."""
+        layout: Any = TABLES[table]
+        numbered = np.dtype([("number", "<i4"), ("row", layout)])
+        shape: list[Any] = [
+            self.keys.pages_of(table),
+            rows_a_page(table),
+            layout.itemsize,
+            layout.fields["previous"][1],
+        ]
+        found = np.zeros(0, numbered)
+        while row != NONE and len(found) < limit:
+            data = await self._scripts.walk(
+                [self._head], [*shape, int(row), min(limit - len(found), ROWS_A_CALL)]
+            )
+            if not data:
+                raise Superseded
+            found = np.concatenate([found, np.frombuffer(data, numbered)])
+            row = int(found["row"]["previous"][-1])
+        return found["number"].copy(), self._checked(table, found["row"].copy())
+
+    def _checked(self, table: str, rows: Rows) -> Rows:
+        """A row newer than the notes may hold a label that they lack."""
+        for field, names in (
+            ("race", self.notes.races),
+            ("map", self.notes.maps),
+            ("format", self.notes.formats),
+        ):
+            if field in (TABLES[table].names or ()) and rows[field].max(initial=0) > len(names):
+                raise Superseded
+        return rows
+
+    async def names(self, numbers: Sequence[int]) -> tuple[list[str], list[str]]:
+        """The numbered players' ids, and their display names, which may be empty."""
+        pairs: list[tuple[str, str]] = []
+        for at in range(0, len(numbers), ROWS_A_CALL):
+            wanted = msgspec.msgpack.encode(list(map(str, numbers[at : at + ROWS_A_CALL])))
+            if not (data := await self._scripts.names([self.keys.names], [wanted])):
+                raise Superseded
+            pairs += _NAMES.decode(data)
+        return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+
+    async def numbers(self, ids: Sequence[str]) -> list[int | None]:
+        """Each id's own row number, or None. A merged id's row says which account it plays under."""
+        found: list[Any] = []
+        for at in range(0, len(ids), ROWS_A_CALL):
+            found += await self.redis.hmget(self.keys.rows, list(ids[at : at + ROWS_A_CALL]))
+        if None in found and self.length("players") and not await self.redis.exists(self.keys.rows):
+            raise Superseded
+        return [None if number is None else int(number) for number in found]
+
+    async def standings(self) -> list[Standing]:
+        players = await self.rows("players")
+        return standings_of(self.frame, players, *await self.names(range(len(players))))
+
+    async def load(self, tables: Collection[str] = TABLES.keys()) -> Ladder:
+        """A copy in memory. Tables that are not named are left empty."""
+        rows = {table: await self.rows(table, 0, None if table in tables else 0) for table in TABLES}
+        ids, names = await self.names(range(len(rows["players"])))
+        notes = msgspec.json.decode(msgspec.json.encode(self.notes), type=Notes)  # the store shares its own
+        return Ladder(self.name, notes, msgspec.structs.replace(self.progress), rows, ids, names)

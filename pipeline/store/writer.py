@@ -1,0 +1,282 @@
+"""The one writer of a ladder in Redis."""
+
+import secrets
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.ladder.ladder import TABLES, Ladder
+from pipeline.ladder.standings import is_listed, scores_of
+from pipeline.rating.tables import Rows, take
+from pipeline.store.keys import FORMAT, GenerationKeys, LadderKeys, Spans, rows_a_page, runs
+from pipeline.store.reader import Summary, Superseded
+from pipeline.store.store import Store
+
+PLAYERS_A_CALL = 2_000  # a batch's worth; many more would hold Redis up for other clients
+_PAGES_A_CALL = 8
+_KEYS_A_CALL = 200
+_OUTBOX_ENTRY_BYTES = 2**21
+
+
+class Replaced(Exception):
+    """The ladder's token is not this writer's: another rater has it, or Redis has lost writes."""
+
+    def __init__(self, ladder: str) -> None:
+        super().__init__(f"ladder {ladder!r} was taken over by another rater, or Redis has lost writes")
+
+
+class Outgoing(msgspec.Struct, array_like=True):
+    """An outbox entry: messages for `rating-changes`, and ids to remove from `ratings`."""
+
+    changes: list[bytes]
+    erased: list[str]
+
+
+def outbox_entries(changes: list[bytes], erased: list[str]) -> list[Outgoing]:
+    entries, size = [Outgoing([], erased)], 0
+    for change in changes:
+        if size > _OUTBOX_ENTRY_BYTES:
+            entries.append(Outgoing([], []))
+            size = 0
+        entries[-1].changes.append(change)
+        size += len(change)
+    return entries if changes or erased else []
+
+
+class _Call:
+    """One run of the commit script."""
+
+    def __init__(self, ladder: LadderKeys, generation: GenerationKeys) -> None:
+        self.generation = generation
+        self.spans = Spans(generation, [ladder.head])
+        self.data: list[bytes] = []
+        self.commands: list[list[Any]] = []
+        self.outbox = b""
+
+    def command(self, name: str, key: str, *arguments: Any) -> None:
+        self.spans.keys.append(key)
+        self.commands.append([name, len(self.spans.keys), *arguments])
+
+    def write_rows(self, table: str, rows: Rows, numbers: NDArray[np.integer]) -> None:
+        if len(numbers):
+            self.spans.add_rows(table, numbers)
+            self.data.append(take(rows, numbers).tobytes())
+
+    def write_run(self, table: str, rows: Rows, page: int, first: int, end: int) -> None:
+        size, each = TABLES[table].itemsize, rows_a_page(table)
+        if page and first % each == 0:
+            # Redis doubles a string that grows, so every page but a small ladder's first starts at full size.
+            self.spans.add(table, page, each * size - 1, 1)
+            self.data.append(b"\0")
+        self.spans.add(table, page, first % each * size, (end - first) * size)
+        self.data.append(rows[first:end].view(np.uint8).tobytes())
+
+    def write_names(self, ladder: Ladder, numbers: Sequence[int]) -> None:
+        ids, names = ladder.roster.ids, ladder.roster.names
+        by_number: list[str] = []
+        by_id: list[str] = []
+        for number in numbers:
+            by_number += (str(number), msgspec.json.encode((ids[number], names[number])).decode())
+            by_id += (ids[number], str(number))
+        if by_number:
+            self.command("HSET", self.generation.names, *by_number)
+            self.command("HSET", self.generation.rows, *by_id)
+
+    def write_board(self, ladder: Ladder, numbers: NDArray[np.integer]) -> None:
+        players = take(ladder.state.players.rows, numbers)
+        listed = is_listed(players)
+        if listed.any():
+            scored: list[Any] = [None] * (2 * int(listed.sum()))
+            scored[::2] = scores_of(players, ladder.settings)[listed].tolist()
+            scored[1::2] = map(str, numbers[listed].tolist())
+            self.command("ZADD", self.generation.board, *scored)
+        if not listed.all():
+            self.command("ZREM", self.generation.board, *map(str, numbers[~listed].tolist()))
+
+    def write_outbox(self, entry: Outgoing) -> None:
+        self.outbox = msgspec.msgpack.encode(entry)
+        self.command("OUTBOX", self.generation.outbox)
+
+
+class LadderWriter:
+    """Each call swaps the ladder's token for a new random one, and raises Replaced if it was not ours.
+
+    A counter would not do: it repeats after Redis is restored from a snapshot.
+    After any error, the ladder in memory may be ahead of Redis, and both it and the writer must be dropped.
+    """
+
+    def __init__(self, store: Store, name: str) -> None:
+        self._store, self._name, self._keys = store, name, store.keys(name)
+        self._token = secrets.token_hex(12)
+        self._generation = self._new_generation()
+        self._summary: Summary | None = None
+
+    def _new_generation(self) -> GenerationKeys:
+        return GenerationKeys(self._keys, secrets.token_hex(6))
+
+    async def take_over(self) -> Ladder | None:
+        """Shuts other writers out, and loads the ladder. None if it is missing, or damaged and so dropped."""
+        redis = self._store.redis
+        self._store.check_format(await redis.hget(self._keys.head, "format"))
+        retired = await self._store.scripts.claim([self._keys.head, self._keys.retired], [self._token])
+        for generation, lengths in zip(retired[::2], retired[1::2], strict=True):
+            await self._unlink(generation.decode(), msgspec.json.decode(lengths))
+        await self._store.register([self._name])
+        if (stored := await self._store.ladder(self._name)) is None:
+            if await redis.hget(self._keys.head, "torn") == b"1":
+                await self._drop()
+            return None
+        self._generation, self._summary = stored.keys, stored.summary
+        try:
+            if await redis.hget(self._keys.head, "torn") != b"1":
+                return await stored.load()
+        except Superseded:
+            pass  # if that was another writer's doing, dropping fails
+        await self._drop()
+        return None
+
+    async def _drop(self) -> None:
+        call, old = self._call(), self._summary
+        call.command("HDEL", self._keys.head, "summary", "notes", "offset", "published")
+        await self._run_retiring(call, old)
+        self._generation, self._summary = self._new_generation(), None
+
+    async def commit(self, ladder: Ladder, outbox: list[Outgoing]) -> NDArray[np.int64]:
+        """Stores what changed, with the ladder's offset and the outbox, all or nothing.
+
+        Returns the players whose rows changed.
+        """
+        players = ladder.state.players
+        old, new = players.changes()
+        changed = np.concatenate([old, np.arange(new, len(players))])
+        if (
+            ladder.rewritten
+            or len(outbox) > 1
+            or max(len(changed), len(ladder.roster.changed)) > PLAYERS_A_CALL
+        ):
+            changed = np.arange(len(players)) if ladder.rewritten else changed
+            players.rows["changed_at"][changed] = ladder.progress.offset
+            await self._rewrite(ladder, outbox)
+        else:
+            players.rows["changed_at"][changed] = ladder.progress.offset
+            await self._update(ladder, changed, outbox)
+        ladder.mark_saved()
+        return changed
+
+    async def _update(self, ladder: Ladder, players: NDArray[np.int64], outbox: list[Outgoing]) -> None:
+        call = self._call()
+        for name, table in ladder.tables().items():
+            old, new = table.changes()
+            call.write_rows(name, table.rows, old)
+            for run in runs(name, new, len(table)):
+                call.write_run(name, table.rows, *run)
+        if ladder.roster.removed:
+            call.command("HDEL", self._generation.rows, *ladder.roster.removed)
+        call.write_names(ladder, list(ladder.roster.changed))
+        call.write_board(ladder, players)
+        for entry in outbox:
+            call.write_outbox(entry)
+        self._write_head(call, ladder)
+        await self._run(call)
+
+    async def _rewrite(self, ladder: Ladder, outbox: list[Outgoing]) -> None:
+        """Writes a whole new generation in many short calls, then switches the head to it."""
+        old, self._generation = self._summary, self._new_generation()
+        call = self._call()
+        call.command("HSET", self._keys.retired, self._generation.generation, _text(_lengths(ladder)))
+        await self._run(call)
+        for call in self._filling(ladder, outbox):
+            await self._run(call)
+        call = self._call()
+        call.command("HDEL", self._keys.retired, self._generation.generation)
+        ladder.notes_changed = True
+        self._write_head(call, ladder)
+        await self._run_retiring(call, old)
+
+    def _filling(self, ladder: Ladder, outbox: list[Outgoing]) -> Iterator[_Call]:
+        for name, table in ladder.tables().items():
+            pages = runs(name, 0, len(table))
+            for at in range(0, len(pages), _PAGES_A_CALL):
+                call = self._call()
+                for run in pages[at : at + _PAGES_A_CALL]:
+                    call.write_run(name, table.rows, *run)
+                yield call
+        everyone = np.arange(len(ladder.state.players))
+        for at in range(0, len(everyone), PLAYERS_A_CALL):
+            call = self._call()
+            call.write_names(ladder, everyone[at : at + PLAYERS_A_CALL].tolist())
+            call.write_board(ladder, everyone[at : at + PLAYERS_A_CALL])
+            yield call
+        for entry in outbox:
+            call = self._call()
+            call.write_outbox(entry)
+            yield call
+
+    def _write_head(self, call: _Call, ladder: Ladder) -> None:
+        if self._summary is None or ladder.notes_changed:
+            notes_version = secrets.token_hex(12)
+            call.command("HSET", self._keys.head, "format", FORMAT, "notes", _text(ladder.notes))
+        else:
+            notes_version = self._summary.notes_version
+        if ladder.roster.removed:
+            call.command("UNLINK", self._keys.policy)  # it may name an erased player
+        progress = ladder.progress
+        self._summary = Summary(
+            self._generation.generation, progress, _lengths(ladder), ladder.state.clock, notes_version
+        )
+        call.command("HSET", self._keys.head, "summary", _text(self._summary), "offset", str(progress.offset))
+
+    async def outbox(self) -> AsyncIterator[Outgoing]:
+        """What an earlier writer committed and may not have published."""
+        at = 0
+        while entry := await self._store.redis.lindex(self._generation.outbox, at):
+            yield msgspec.msgpack.decode(entry, type=Outgoing)  # type: ignore[arg-type]
+            at += 1
+
+    async def clear_outbox(self, *, ratings_to: int | None) -> None:
+        """`ratings_to` says that `ratings` has every row that changed up to that offset."""
+        call = self._call()
+        call.command("UNLINK", self._generation.outbox)
+        if ratings_to is not None:
+            call.command("HSET", self._keys.head, "published", str(ratings_to))
+        await self._run(call)
+
+    def _call(self) -> _Call:
+        return _Call(self._keys, self._generation)
+
+    async def _run(self, call: _Call) -> None:
+        token = secrets.token_hex(12)
+        commands = msgspec.msgpack.encode(call.commands)
+        arguments = [self._token, token, commands, call.spans.packed(), b"".join(call.data), call.outbox]
+        if not await self._store.scripts.commit(call.spans.keys, arguments):  # type: ignore[arg-type]
+            raise Replaced(self._name)
+        self._token = token
+
+    async def _run_retiring(self, call: _Call, old: Summary | None) -> None:
+        if old:
+            call.command("HSET", self._keys.retired, old.generation, _text(old.lengths))
+        await self._run(call)
+        if old:
+            await self._unlink(old.generation, old.lengths)
+
+    async def _unlink(self, generation: str, lengths: dict[str, int]) -> None:
+        """Under the token, since a Redis restored meanwhile may have made the generation current again."""
+        keys = GenerationKeys(self._keys, generation).every_key(lengths)
+        for at in range(0, len(keys), _KEYS_A_CALL):
+            call = self._call()
+            for key in keys[at : at + _KEYS_A_CALL]:
+                call.command("UNLINK", key)
+            if at + _KEYS_A_CALL >= len(keys):
+                call.command("HDEL", self._keys.retired, generation)
+            await self._run(call)
+
+
+def _lengths(ladder: Ladder) -> dict[str, int]:
+    return {name: len(table) for name, table in ladder.tables().items()}
+
+
+def _text(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -1,0 +1,25 @@
+"""`worker`: one long-running process."""
+
+import importlib
+
+import click
+
+from schemas.config import Config
+
+_MODULES = {"rater": "workers.rater.app", "solver": "workers.solver", "simulator": "workers.simulator"}
+
+
+@click.command()
+@click.argument("role", type=click.Choice(list(_MODULES)))
+@click.pass_obj
+def worker(config: Config, role: str) -> None:
+    """Run a rater, a solver or a simulator until it is stopped.
+
+    Start as many of each as you need: they share out the ladders.
+    """
+    from workers.process import run_process
+
+    run_process(role, config, getattr(importlib.import_module(_MODULES[role]), f"run_{role}"))
+
+
+COMMANDS = [worker]

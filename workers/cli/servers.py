@@ -1,0 +1,40 @@
+"""Runs a command's work against Redis, or against Redis and Kafka."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from schemas.config import Config
+
+if TYPE_CHECKING:
+    from pipeline.broker.broker import Broker
+    from pipeline.store.reader import StoredLadder
+    from pipeline.store.store import Store
+
+T = TypeVar("T")
+
+
+def with_store(config: Config, work: Callable[["Store"], Awaitable[T]]) -> T:
+    import asyncio
+
+    from pipeline.store.store import open_store
+
+    async def run() -> T:
+        async with open_store(config.redis) as store:
+            return await work(store)
+
+    return asyncio.run(run())
+
+
+def with_servers(config: Config, work: Callable[["Store", "Broker"], Awaitable[T]]) -> T:
+    from pipeline.broker.broker import open_broker
+
+    async def run(store: "Store") -> T:
+        async with open_broker(config) as broker:
+            return await work(store, broker)
+
+    return with_store(config, run)
+
+
+def read_ladder(config: Config, name: str, reading: Callable[["StoredLadder"], Awaitable[T]]) -> T | None:
+    """None if there is no such ladder yet."""
+    return with_store(config, lambda store: store.read(name, reading))

@@ -1,0 +1,1 @@
+"""The rater: the only writer of ladders."""

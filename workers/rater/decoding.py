@@ -1,0 +1,31 @@
+"""Sorts a partition's records into valid entries and refusals."""
+
+from aiokafka import ConsumerRecord
+
+from pipeline.broker.homes import Signing
+from pipeline.broker.signatures import verify
+from pipeline.ladder.log import Entry
+from schemas.config import CommandsConfig
+from schemas.decoding import decode_event, ladder_named_in
+from schemas.errors import InputError
+from schemas.events import Match
+from workers.rater.outputs import Refusal
+
+
+def decode_records(
+    records: list[ConsumerRecord], commands: CommandsConfig, signing: Signing | None
+) -> tuple[list[Entry], list[Refusal]]:
+    entries, refusals = [], []
+    for record in records:
+        raw, timestamp = record.value or b"", record.timestamp
+        try:
+            event = decode_event(raw, timestamp if timestamp >= 0 else None)
+            if type(event) is not Match and not (
+                signing and record.offset < signing.offsets.get(record.partition, 0)
+            ):
+                verify(commands, raw, record.headers)
+        except InputError as error:
+            refusals.append(Refusal(ladder_named_in(raw), record.offset, raw, str(error)))
+        else:
+            entries.append(Entry(record.offset, timestamp, event, raw))
+    return entries, refusals

@@ -1,0 +1,94 @@
+"""What a rater publishes: rating changes, players' rows and rejects."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import repeat
+from typing import NamedTuple
+from zlib import crc32
+
+import msgspec
+
+from pipeline.broker.homes import Home
+from pipeline.broker.sender import Record, Sender
+from pipeline.broker.topics import CHANGES, RATINGS, REJECTS
+from pipeline.ladder.documents import Progress
+from pipeline.ladder.standings import Frame, is_listed, player_rows
+from pipeline.rating.tables import Rows
+from pipeline.store.reader import StoredLadder
+from pipeline.store.store import Store
+from schemas.messages import SCHEMA_VERSION, Rating, Reject
+from workers import metrics
+
+encode = msgspec.json.Encoder().encode
+
+# By player id: the encoded row, or None to remove the player.
+Ratings = dict[str, bytes | None]
+
+_ORIGINAL_BYTES = 600 * 1024  # in base64, still under Kafka's default size for a message
+_REPAIR_ROUNDS = 5
+
+
+class Refusal(NamedTuple):
+    ladder: str | None
+    offset: int
+    raw: bytes
+    reason: str
+
+
+async def send_rejects(sender: Sender, partition: int, refusals: list[Refusal]) -> None:
+    by_partition = defaultdict(list)
+    for ladder, offset, raw, reason in refusals:
+        key = ladder.encode() if ladder else None
+        original = raw[:_ORIGINAL_BYTES]
+        reject = Reject(SCHEMA_VERSION, ladder, partition, offset, reason, original, len(original) < len(raw))
+        by_partition[crc32(key or b"") % await sender.partitions(REJECTS)].append(Record(key, encode(reject)))
+    await asyncio.gather(*(sender.send(REJECTS, number, records) for number, records in by_partition.items()))
+    for refusal in refusals:
+        metrics.count_reject(refusal.reason)
+
+
+async def send_changes(sender: Sender, home: Home, changes: list[bytes]) -> None:
+    key = home.ladder.encode()
+    await sender.send(CHANGES, home.output_partition(key), list(map(Record, repeat(key), changes)))
+
+
+def ratings_of(
+    ladder: str, frame: Frame, progress: Progress, players: Rows, ids: Sequence[str], names: Sequence[str]
+) -> Ratings:
+    stamp = map(repeat, (SCHEMA_VERSION, ladder, progress.epoch, progress.sequence))
+    rows = player_rows(Rating, frame, players, ids, names, *stamp)
+    listed = is_listed(players).tolist()
+    return {row.player: encode(row) if shown else None for row, shown in zip(rows, listed, strict=True)}
+
+
+async def send_ratings(sender: Sender, home: Home, ratings: Ratings) -> None:
+    by_partition = defaultdict(list)
+    for player, row in ratings.items():
+        key = encode((home.ladder, player))
+        by_partition[home.output_partition(key)].append(Record(key, row))
+    await asyncio.gather(*(sender.send(RATINGS, number, records) for number, records in by_partition.items()))
+
+
+async def repair_ratings(sender: Sender, store: Store, home: Home, ids: list[str], offset: int) -> None:
+    """For a rater that has sent rows as of `offset`, and then found that it was replaced.
+
+    They may have landed behind newer ones, so it sends the current rows, and again any that move meanwhile.
+    """
+
+    async def current(stored: StoredLadder) -> tuple[Ratings, dict[str, int]]:
+        if stored.progress.offset < offset:
+            return {}, {}  # Redis has gone back. The rows will be sent again once it has caught up.
+        numbers = [number for number in await stored.numbers(ids) if number is not None]
+        players, (found, names) = await stored.take("players", numbers), await stored.names(numbers)
+        rows = ratings_of(home.ladder, stored.frame, stored.progress, players, found, names)
+        return dict.fromkeys(ids) | rows, dict(zip(found, players["changed_at"].tolist(), strict=True))
+
+    sent: dict[str, int | None] = {}
+    for _ in range(_REPAIR_ROUNDS):
+        rows, versions = await store.read(home.ladder, current) or ({}, {})
+        ids = [player for player in rows if player not in sent or sent[player] != versions.get(player)]
+        if not ids:
+            return
+        await send_ratings(sender, home, {player: rows[player] for player in ids})
+        sent |= {player: versions.get(player) for player in ids}

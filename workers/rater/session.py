@@ -1,0 +1,133 @@
+"""A rater's time in the consumer group, from joining until it stops or Kafka fails it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
+from aiokafka.errors import OffsetOutOfRangeError
+
+from pipeline.broker.broker import Broker
+from pipeline.broker.topics import MATCHES
+from pipeline.store.connection import REDIS_ERRORS
+from pipeline.store.store import Store
+from pipeline.store.writer import Replaced
+from schemas.errors import ServiceError
+from workers import metrics
+from workers.process import Process, back_off
+from workers.rater.lane import Behind
+from workers.rater.partition import Partition
+from workers.rater.tasks import Tasks
+
+_RECORDS_A_FETCH = 2_000
+_GRACE_SECONDS = 5  # for a batch to finish. Cutting one short is safe, and only repeats work.
+_CALM_SECONDS = 10  # a failure this long after the last starts the back-off again
+
+_log = logging.getLogger(__name__)
+
+
+class Chunk(NamedTuple):
+    partition: Partition
+    records: list[ConsumerRecord]
+    end: int  # may be past the last record, since transaction markers take offsets too
+
+
+class Session(ConsumerRebalanceListener):  # type: ignore[misc]
+    """A failure of Redis restarts one partition. Any other ends the session, through `tasks.failure`."""
+
+    def __init__(self, process: Process, store: Store, broker: Broker, consumer: AIOKafkaConsumer) -> None:
+        self._process, self._store, self._broker, self._consumer = process, store, broker, consumer
+        self.tasks = Tasks()
+        self._keepers: list[asyncio.Task[None]] = []
+        self._partitions: dict[TopicPartition, Partition] = {}
+        self._progress: dict[TopicPartition, float] = {}
+        self._in_group = self._leaving = False
+
+    def join(self, deliver: Callable[[Chunk], Awaitable[None]]) -> None:
+        self._consumer.subscribe([self._broker.config.kafka.topic_prefix + MATCHES], listener=self)
+        self.tasks.start(self._fetch(deliver))
+
+    async def leave(self) -> None:
+        self._leaving = True
+        await self.on_partitions_revoked([])
+        await self.tasks.stop(0)
+
+    async def on_partitions_assigned(self, assigned: list[TopicPartition]) -> None:
+        for which in assigned:
+            self._consumer.seek(which, 0)  # or the client would look for a position of its own
+            self._consumer.pause(which)
+        if not self._leaving:
+            self._progress = dict.fromkeys(assigned, self._process.progress_at)
+            self._keepers = [self.tasks.start(self._keep(which)) for which in assigned]
+            self._in_group = True
+
+    async def on_partitions_revoked(self, revoked: list[TopicPartition]) -> None:
+        self._in_group = self._process.ready = False
+        keepers, self._keepers = self._keepers, []
+        for keeper in keepers:
+            keeper.cancel()
+        await asyncio.gather(*keepers, return_exceptions=True)
+        partitions, self._partitions = self._partitions, {}
+        await asyncio.gather(*map(self._hand_over, partitions.values()))
+
+    async def _hand_over(self, partition: Partition) -> None:
+        was_open = partition.is_open
+        await partition.close(_GRACE_SECONDS)
+        if was_open and not partition.tasks.failure.done():
+            partition.tasks.start(partition.save())
+            await partition.tasks.stop(_GRACE_SECONDS)
+
+    async def _keep(self, which: TopicPartition) -> None:
+        failures = 0
+        while True:
+            partition = self._partitions[which] = Partition(which, self._consumer, self._broker, self._store)
+            started = time.monotonic()
+            try:
+                await partition.open()
+                raise await asyncio.shield(partition.tasks.failure)
+            except (Replaced, Behind, *REDIS_ERRORS) as error:
+                cause = type(error).__name__.lower() if isinstance(error, Replaced | Behind) else "redis"
+                metrics.RECOVERIES.labels(cause).inc()
+                _log.warning(
+                    "partition %d starts again from Redis at %s: %s",
+                    which.partition,
+                    self._store.address,
+                    error,
+                )
+            await partition.close(_GRACE_SECONDS)
+            failures = failures + 1 if time.monotonic() - started < _CALM_SECONDS else 1
+            await asyncio.sleep(back_off(failures))
+
+    def _open_partitions(self) -> list[Partition]:
+        return [partition for partition in self._partitions.values() if partition.is_open]
+
+    async def _fetch(self, deliver: Callable[[Chunk], Awaitable[None]]) -> None:
+        while True:
+            try:
+                fetched = await self._consumer.getmany(timeout_ms=500, max_records=_RECORDS_A_FETCH)
+            except OffsetOutOfRangeError as error:
+                raise ServiceError(f"Kafka no longer has the records that come next: {error}") from None
+            chunks = []
+            for partition in self._open_partitions():
+                # An open partition has a position, so nothing else runs between the fetch and here.
+                end = await self._consumer.position(partition.which)
+                if end > partition.fetched:
+                    partition.fetched = end
+                    chunks.append(Chunk(partition, fetched.get(partition.which, []), end))
+            for chunk in chunks:
+                await deliver(chunk)
+
+    async def save(self) -> None:
+        await asyncio.gather(*(p.tasks.attempt(p.save()) for p in self._open_partitions()))
+        self._process.ready = self._in_group and len(self._open_partitions()) == len(self._progress)
+
+    async def audit(self) -> None:
+        """Checks each partition. The rater has made progress only as lately as its slowest one."""
+        ends = await self._broker.ends(MATCHES)
+        await asyncio.gather(*(p.tasks.attempt(p.audit(ends[p.number])) for p in self._open_partitions()))
+        if self._in_group:
+            for which, partition in self._partitions.items():
+                self._progress[which] = max(self._progress[which], partition.progress_at)
+            self._process.progressed(min(self._progress.values(), default=None))

@@ -1,0 +1,39 @@
+"""Tasks that stand or fall together."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any
+
+
+class Tasks:
+    """The first to fail sets `failure`. Unlike in a TaskGroup, the rest go on until they are told to stop."""
+
+    def __init__(self) -> None:
+        self.failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
+        self._running: set[asyncio.Task[None]] = set()
+
+    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._ended)
+        return task
+
+    async def attempt(self, work: Coroutine[Any, Any, None]) -> None:
+        """Waits for the work to end. If it fails or is cancelled, that is this group's affair."""
+        await asyncio.wait([self.start(work)])
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._running.discard(task)
+        if not task.cancelled() and (error := task.exception()) and not self.failure.done():
+            self.failure.set_result(error)
+
+    async def stop(self, grace_seconds: float) -> None:
+        """Waits that long for the tasks to end, and then cancels them."""
+        try:
+            if self._running and grace_seconds:
+                await asyncio.wait(self._running, timeout=grace_seconds)
+        finally:
+            while self._running:  # a client library may swallow a cancellation
+                for task in self._running:
+                    task.cancel()
+                await asyncio.wait(self._running, timeout=0.1)

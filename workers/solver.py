@@ -1,0 +1,82 @@
+"""The solver: reads a ladder from Redis, solves it, and sends the corrections through the log."""
+
+import asyncio
+import logging
+import secrets
+
+from pipeline.broker.broker import Broker, Receipt
+from pipeline.history import DAY
+from pipeline.ladder.solves import plan_solve
+from pipeline.store.reader import StoredLadder
+from pipeline.store.shifts import Shifts
+from pipeline.store.store import Store
+from schemas.errors import InputError, ServiceError
+from schemas.events import Solve
+from workers import metrics
+from workers.delivery import wait_until_rated
+from workers.periodic import Job, run_periodic
+from workers.process import Process
+
+_SNAPSHOT = ("ladder", "players", "matches", "appearances")
+_SECONDS_BETWEEN_PARTS = 0.05  # so that matches are rated between the parts of a large solve
+_BACKFILL_DAYS = 30
+_TRIES = 3
+
+_log = logging.getLogger(__name__)
+
+
+async def _solve(stored: StoredLadder, broker: Broker) -> tuple[Receipt, list[Solve]]:
+    """Publishes nothing, and raises, if the fit does not converge."""
+    with metrics.SOLVE_SECONDS.time():
+        parts = await asyncio.to_thread(plan_solve, await stored.load(_SNAPSHOT), secrets.token_hex(12))
+    receipt = await broker.append(stored.name, parts[:1])
+    for part in parts[1:]:
+        await asyncio.sleep(_SECONDS_BETWEEN_PARTS)
+        receipt = await broker.append(stored.name, [part])
+    _log.info("solved ladder %r at %d matches, in %d parts", stored.name, parts[0].matches, len(parts))
+    return receipt, parts
+
+
+async def solve_now(store: Store, broker: Broker, ladder: str) -> list[Solve]:
+    """Solves whether or not it is due, and returns once the corrections are applied."""
+    async with Shifts(store, "solver").lease(ladder, wait=True):
+        for _ in range(_TRIES):
+            sent = await store.read(ladder, lambda stored: _solve(stored, broker))
+            if sent is None:
+                raise InputError(f"ladder {ladder!r} has no matches yet")
+            receipt, parts = sent
+            await wait_until_rated(store, broker, receipt)
+            now = await store.ladder(ladder)
+            if now and now.progress.revision > parts[0].revision:
+                only_newer_matches_wait = now.length("matches") > parts[0].matches
+                if only_newer_matches_wait or not now.progress.unsolved:
+                    return parts
+    raise ServiceError("the rater dropped each solve: commands overtook it, or see `ladderline tail rejects`")
+
+
+def _version(stored: StoredLadder) -> str | None:
+    """The offset moves when the rater drops a solve too, and stays while the rater is away."""
+    return f"{stored.summary.generation}:{stored.progress.offset}" if stored.progress.unsolved else None
+
+
+async def _is_being_backfilled(stored: StoredLadder, store: Store) -> bool:
+    """Old matches distort a ladder until it is re-sorted, and a solve then would set floors for good."""
+    count = stored.length("matches")
+    (latest,) = await stored.rows("matches", count - 1)
+    if (
+        count == stored.notes.sorted_matches
+        or latest["played_at"] > stored.summary.clock - _BACKFILL_DAYS * DAY
+    ):
+        return False
+    await asyncio.sleep(1)
+    now = await store.ladder(stored.name)
+    return now is None or now.progress.offset != stored.progress.offset
+
+
+async def _visit(stored: StoredLadder, store: Store, broker: Broker) -> None:
+    if not await _is_being_backfilled(stored, store):
+        await _solve(stored, broker)
+
+
+async def run_solver(process: Process) -> None:
+    await run_periodic(process, Job(process.config.solver.interval_seconds, _version, _visit))
