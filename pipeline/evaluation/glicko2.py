@@ -1,0 +1,124 @@
+"""Glicko-2, after Glickman's "Example of the Glicko-2 system". Each day is a rating period."""
+
+import math
+
+import numpy as np
+
+from pipeline.compiled import kernel
+from pipeline.evaluation.schedule import Schedule, Vector, end_of_day
+from pipeline.rating.tables import Row, Rows
+from pipeline.rating.units import POINTS, logistic
+
+_TOLERANCE = 1e-6
+_MOST_STEPS = 100
+
+PLAYER = np.dtype(
+    [
+        ("mean", "f8"),  # μ
+        ("variance", "f8"),  # φ²
+        ("volatility", "f8"),  # σ
+        ("day", "i8"),  # the period that `variance` is the start of
+        ("rated", "?"),
+        ("in_period", "?"),
+        ("information", "f8"),  # 1/v, over this period
+        ("surprise", "f8"),  # Δ/v, over this period
+    ]
+)
+
+
+def predict_glicko2(schedule: Schedule, deviation: float, volatility: float, tau: float) -> Vector:
+    """Side a's expected score in each match, from the days before it. `deviation` is in points."""
+    players = np.zeros(schedule.players, PLAYER)
+    players["variance"] = widest = (deviation / POINTS) ** 2
+    players["volatility"] = volatility
+    predictions = np.empty(len(schedule))
+    _walk(schedule.games, players, widest, tau, predictions)
+    return predictions
+
+
+@kernel
+def _discount(variance: float) -> float:
+    """g(φ)."""
+    return 1 / math.sqrt(1 + 3 * variance / math.pi**2)
+
+
+@kernel
+def _open_period(player: Row, day: int, widest: float) -> None:
+    if player.rated:
+        player.variance = min(widest, player.variance + (day - player.day) * player.volatility**2)
+    player.day, player.in_period = day, True
+
+
+@kernel
+def add_game(player: Row, opponent: Row, outcome: float) -> None:
+    discount = _discount(opponent.variance)
+    expected = logistic(discount * (player.mean - opponent.mean))
+    player.information += discount**2 * expected * (1 - expected)
+    player.surprise += discount * (outcome - expected)
+
+
+@kernel
+def _slope(x: float, before: float, excess: float, spread: float, tau: float) -> float:
+    """Glickman's f(x), with `spread` for φ² + v and `excess` for Δ² − φ² − v."""
+    grown = math.exp(x)
+    return grown * (excess - grown) / (2 * (spread + grown) ** 2) - (x - before) / tau**2
+
+
+@kernel
+def _new_volatility(player: Row, tau: float) -> float:
+    """The root of f, by the Illinois algorithm."""
+    v = 1 / max(player.information, 1e-12)
+    spread = player.variance + v
+    excess = (v * player.surprise) ** 2 - spread
+    before = kept = 2 * math.log(player.volatility)
+    if excess > 0:
+        latest = math.log(excess)
+    else:
+        latest = before - tau
+        while _slope(latest, before, excess, spread, tau) < 0:
+            latest -= tau
+    at_kept, at_latest = (
+        _slope(kept, before, excess, spread, tau),
+        _slope(latest, before, excess, spread, tau),
+    )
+    for _ in range(_MOST_STEPS):
+        if abs(latest - kept) <= _TOLERANCE or at_kept == at_latest:
+            break
+        guess = kept + (kept - latest) * at_kept / (at_latest - at_kept)
+        at_guess = _slope(guess, before, excess, spread, tau)
+        if at_guess * at_latest <= 0:
+            kept, at_kept = latest, at_latest
+        else:
+            at_kept /= 2
+        latest, at_latest = guess, at_guess
+    return math.exp(kept / 2)
+
+
+@kernel
+def close_period(player: Row, tau: float) -> None:
+    player.volatility = _new_volatility(player, tau)
+    player.variance = 1 / (1 / (player.variance + player.volatility**2) + player.information)
+    player.mean += player.variance * player.surprise
+    player.information = player.surprise = 0.0
+    player.day += 1
+    player.rated, player.in_period = True, False
+
+
+@kernel
+def _walk(games: Rows, players: Rows, widest: float, tau: float, predictions: Vector) -> None:
+    start = 0
+    while start < len(games):
+        stop = end_of_day(games, start)
+        for row in range(start, stop):
+            game = games[row]
+            a, b = players[game.a], players[game.b]
+            _open_period(a, game.day, widest)
+            _open_period(b, game.day, widest)
+            predictions[row] = logistic(_discount(a.variance + b.variance) * (a.mean - b.mean))
+            add_game(a, b, game.outcome)
+            add_game(b, a, 1 - game.outcome)
+        for game in games[start:stop]:
+            for player in (game.a, game.b):
+                if players[player].in_period:
+                    close_period(players[player], tau)
+        start = stop
