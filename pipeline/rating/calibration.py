@@ -17,7 +17,8 @@ FORMAT_PRIOR = 0.02
 _LAPSE = 1e-6  # the share of what is known that each match forgets
 _OPPOSITION_RATE = 0.025
 _LEVEL_RATE = 0.005
-_LONGEST_TENURE = 15.0  # years
+_LONGEST_TENURE = 1.5  # decades
+_DECADES = 1 / (3_650 * DAY)  # in a microsecond
 
 
 class Signals(NamedTuple):
@@ -54,7 +55,7 @@ def tenure(player: Row, now: int) -> float:
     """Decades since the player's first match."""
     if player.first_played == NEVER:
         return 0.0
-    return min(_LONGEST_TENURE, max(0.0, (now - player.first_played) / (365 * DAY))) / 10  # type: ignore[no-any-return]
+    return min(_LONGEST_TENURE, max(0.0, (now - player.first_played) * _DECADES))  # type: ignore[no-any-return]
 
 
 @inlined
@@ -88,31 +89,32 @@ def learn_calibration(
     """A Kalman step with the weights' full covariance. Returns the lesson for the format's own weight.
 
     The covariance is kept as the prior less `signals_known`, so that a new ladder's row is all zeros.
+    It is symmetric, and only its lower triangle is used.
     """
     known, gain = ladder.signals_known, ladder.signal_gain
-    for signal in range(SIGNALS):
-        gain[signal] = _PRIORS[signal] * signals[signal]
-    for other in range(SIGNALS):
-        for signal in range(SIGNALS):
-            gain[signal] -= known[other, signal] * signals[other]
     variance = by_format.variance * signals.overall**2
     for signal in range(SIGNALS):
-        variance += gain[signal] * signals[signal]
+        covariance = _PRIORS[signal] * signals[signal]
+        for other in range(SIGNALS):
+            covariance -= known[max(signal, other), min(signal, other)] * signals[other]
+        gain[signal] = covariance
+        variance += covariance * signals[signal]
     shared = 1 + information * variance
     pull, information = surprise / shared, information / shared
     for signal in range(SIGNALS):
         ladder.signal_weights[signal] += gain[signal] * pull
-        for other in range(SIGNALS):
-            known[signal, other] = (
-                known[signal, other] * (1 - _LAPSE) + gain[signal] * gain[other] * information
-            )
+        learnt = gain[signal] * information
+        for other in range(signal + 1):
+            known[signal, other] = known[signal, other] * (1 - _LAPSE) + learnt * gain[other]
     return Lesson(pull * signals.overall, information * signals.overall**2, weight)
 
 
 @inlined
 def _running_mean(mean: float, value: float, count: float, weight: float, rate: float) -> float:
     """A plain mean of the first values, and then one that forgets at `rate`."""
-    return mean + (value - mean) * weight * max(rate, 1 / (count + weight)) if weight else mean
+    return mean + (value - mean) * weight * (
+        rate if rate * (count + weight) >= 1 else 1 / max(count + weight, 1e-9)
+    )
 
 
 @inlined

@@ -16,6 +16,8 @@ PLAYED = [
     ("variance", "<f8"),  # v
     ("experience", "<f8"),  # n
     ("activity", "<f8"),  # recent matches
+    ("seasoning", "<f8"),  # those two as traits, kept to save taking their logarithms twice
+    ("busyness", "<f8"),
     ("rust", "<f8"),
     ("absorbed", "<f8", (TRAITS,)),  # how much of each trait the mean has taken over
     ("streak", "<f8"),

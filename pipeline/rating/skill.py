@@ -34,27 +34,25 @@ class Outlook(NamedTuple):
 
 
 @inlined
-def _seasoning(player: Row, settings: Row) -> float:
-    return math.log(1 + player.experience / settings.experience_offset)
-
-
-@inlined
 def outlook(player: Row, ladder: Row, settings: Row, on_map: Belief, now: int) -> Outlook:
     """`on_map` is the player's weight on the match's map."""
     days = days_since(player.clock, now)
     variance = min(player.variance, settings.initial_variance) if player.clock == NEVER else player.variance
-    drifted = 0.0
+    drifted, activity, rust = 0.0, player.activity, player.rust
+    busyness = player.busyness
     if days:
         # A run of surprises in one direction suggests that this player is changing faster than most.
         daily = settings.daily_variance * (1 + settings.volatility * player.streak**2)
         if settings.adapt_drift:
             daily *= math.exp(ladder.log_drift)
         drifted = max(0.0, min(daily * days, _WIDEST - variance))
-    activity = player.activity * halved(days, settings.activity_half_life)
-    rust = player.rust + max(days - settings.rust_grace_days, 0.0) / settings.rust_days
-    seasoning = _seasoning(player, settings)
-    familiarity = math.log(1 + on_map.matches / _MAP_HEAD_START) - seasoning if on_map.variance else 0.0
-    traits = (seasoning, math.log(1 + activity), min(settings.rust_cap, rust), familiarity)
+        activity *= halved(days, settings.activity_half_life)
+        busyness = math.log(1 + activity)
+        rust += max(days - settings.rust_grace_days, 0.0) / settings.rust_days
+    familiarity = 0.0
+    if on_map.variance:
+        familiarity = math.log(1 + on_map.matches / _MAP_HEAD_START) - player.seasoning
+    traits = (player.seasoning, busyness, min(settings.rust_cap, rust), familiarity)
     return Outlook(variance + drifted, drifted, activity, traits)
 
 
@@ -137,13 +135,17 @@ def settle(player: Row, ladder: Row, settings: Row, seen: Outlook, surprise: flo
     player.variance += lesson.weight * settings.match_variance
     player.experience += lesson.weight
     player.activity = seen.activity + lesson.weight
+    player.seasoning = math.log(1 + player.experience / settings.experience_offset)
+    player.busyness = math.log(1 + player.activity)
     player.rust = seen.traits[RUST] * settings.rust_kept
     player.streak = player.streak * _STREAK_KEPT + surprise / 2
 
     weights = ladder.trait_weights
-    skill = player.mean + weights[EXPERIENCE] * _seasoning(player, settings)
-    skill += weights[ACTIVITY] * math.log(1 + player.activity)
+    skill = player.mean + weights[EXPERIENCE] * player.seasoning
     for trait in range(TRAITS):
         skill -= weights[trait] * player.absorbed[trait]
-    player.skill = skill
+    # The weights have moved since the player's last match, but a win must not lower what they are shown.
+    player.skill = (
+        max(skill, player.skill) if surprise > 0 else min(skill, player.skill) if surprise else skill
+    )
     player.deviation = math.sqrt(player.variance)
