@@ -1,0 +1,63 @@
+"""The `serve` process: listens, answers, and finishes its requests when told to stop."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from pipeline.store.store import open_store
+from schemas.config import HttpConfig
+from schemas.errors import ServiceError
+from workers.api.app import create_app
+from workers.process import Process
+
+_log = logging.getLogger(__name__)
+_GRACE_SECONDS = 5
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The process has its own handlers."""
+        yield
+
+
+def _listen(config: HttpConfig) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(config.host, config.port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address, family=family, backlog=1024)  # type: ignore[arg-type]
+    except OSError as error:
+        raise ServiceError(
+            f"cannot listen on {config.host}:{config.port} ({error.strerror}); see [http] host and port"
+        ) from None
+    # Connections inherit it. Without it, a body waits 40 ms for the acknowledgement of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+async def run_api(process: Process) -> None:
+    config = process.config
+    async with open_store(config.redis) as store:
+        app = create_app(config, store)
+        server = _Server(
+            uvicorn.Config(
+                app,
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                timeout_graceful_shutdown=_GRACE_SECONDS,
+            )
+        )
+        with _listen(config.http) as listener:
+            host, port = listener.getsockname()[:2]
+            _log.info("the ladder page is at http://%s:%d/", f"[{host}]" if ":" in host else host, port)
+            serving = asyncio.create_task(server.serve([listener]))
+            while not (process.stopping.is_set() or serving.done()):
+                process.ready = True
+                process.progressed()
+                await process.rest(1)
+            process.ready, server.should_exit = False, True
+            await serving
