@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
@@ -44,7 +45,8 @@ def side_words(table: Table, sides: str) -> dict[str, float]:
 def named_side(table: Table, field: str) -> Floats:
     """1 where the field holds side a's id or name, 0 where it holds side b's, and otherwise NaN."""
     side = np.full(len(table), np.nan)
-    for spelling, kind in product((fold, str), ("name", "player")):  # exact last, to tell "Ann" from "ann"
+    spellings: list[Callable[[str], str]] = [fold, str]  # exact last, to tell "Ann" from "ann"
+    for spelling, kind in product(spellings, ("name", "player")):
         a, b = (table.same(field, f"{kind}_{which}", spelling) for which in "ab")
         side = np.where(a != b, a, side)
     return side

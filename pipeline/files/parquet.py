@@ -9,7 +9,10 @@ from pipeline.files.grid import Cells, Lines, Sheet, as_text
 from schemas.errors import InputError
 
 
-def _cells(column: pa.ChunkedArray) -> Cells:
+def _cells(column: pa.ChunkedArray, rows: int) -> Cells:
+    column.validate(full=True)
+    if len(column) != rows:
+        raise ValueError(f"it has {len(column):,} values for {rows:,} rows")
     array = column.combine_chunks()
     if pa.types.is_timestamp(array.type):
         array = array.cast(pa.timestamp("us", array.type.tz and "UTC"), safe=False)
@@ -29,7 +32,7 @@ def open_parquet(name: str, raw: bytes) -> Sheet:
         header = parquet.read_schema(pa.BufferReader(raw)).names
         # Text stays coded, or one long value in every row would take more memory than the limits allow.
         file = parquet.ParquetFile(pa.BufferReader(raw), read_dictionary=header)
-    except (pa.ArrowException, OSError, KeyError) as error:
+    except (pa.ArrowException, OSError, KeyError, ValueError) as error:
         raise InputError(f"{name}: not a Parquet file that can be read ({error})") from None
     size = sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups))
     source.check_limit(name, size, source.FILE_BYTES, "bytes once decompressed")
@@ -39,8 +42,10 @@ def open_parquet(name: str, raw: bytes) -> Sheet:
         cells = []
         for at in columns:
             try:
-                cells.append(_cells(file.read([header[at]], use_threads=False).column(0)))
-            except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+                cells.append(
+                    _cells(file.read([header[at]], use_threads=False).column(0), file.metadata.num_rows)
+                )
+            except (pa.ArrowException, OSError, IndexError, ValueError, OverflowError) as error:
                 raise InputError(f'{name}: the column "{header[at]}" cannot be read ({error})') from None
         return 1 + np.arange(file.metadata.num_rows), cells
 

@@ -102,7 +102,7 @@ def read_seeds(
             player,
             rating,
             None if math.isnan(deviation) else deviation,
-            name or None,
+            name if name not in ("", player) else None,
             None if math.isnan(floor) else int(floor),
         )
         for player, name, rating, deviation, floor in zip(players, table.texts("name"), *numbers, strict=True)

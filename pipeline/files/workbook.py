@@ -92,7 +92,17 @@ def open_workbook(name: str, raw: bytes, wanted: str | None, score: HeaderScore,
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         chosen = _choose(name, book, wanted, score, note)
         rows = book.get_sheet_by_name(chosen.title).to_python(skip_empty_area=False)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except InputError:
+        raise
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+        ValueError,
+    ) as error:
         raise InputError(f"{name}: not a workbook that can be read ({error})") from None
     first = chosen.header_row + 1
     if any(map(any, rows[: chosen.header_row])):

@@ -98,6 +98,7 @@ BROKEN = {
     "gzip data is damaged": SAVED_AS["gzip"][:-9],
     "not a workbook": SAVED_AS["xlsx"][:-200],
     "not a Parquet file": SAVED_AS["Parquet"][:-20],
+    "not a workbook that can be read": SAVED_AS["xlsx"][:100] + SAVED_AS["xlsx"][105:],
     "old .xls": b"\xd0\xcf\x11\xe0",
     "line 2: a double quote is left open": CSV.replace("1.125", '"1.125'),
     "line 3: 7 cells, but the header has 6": CSV.replace("Ann Lee", "Lee, Ann").replace(",,", ",m,1"),
