@@ -53,7 +53,8 @@ class Recommendation(Struct, frozen=True, kw_only=True):
     """The best steady state at the ladder's cost of sorting."""
 
     sorting: Annotated[float, _says("How tightly to pair (η*). At 0, pair at random.")]
-    window: Annotated[float, _says("Search this many points either side of a player's skill.")]
+    window: Annotated[float, _says("Search this many points either side, if ratings have `spread`.")]
+    ladder_window: Annotated[float, _says("The window that gives that sorting at today's rating spread.")]
     elo_k: Annotated[float, _says("The best Elo K if ratings are held to `spread`.")]
     replay_elo_k: Annotated[float, _says("The K with which plain Elo best predicts the recent matches.")]
     spread: Annotated[float, _says("The standard deviation that ratings should have, in points.")]

@@ -3,7 +3,7 @@
 import math
 
 from pipeline.matchmaking import theory
-from pipeline.matchmaking.outcomes import Equilibrium, best_equilibrium, favourite_wins
+from pipeline.matchmaking.outcomes import Equilibrium, best_equilibrium, favourite_wins, window_for
 from pipeline.rating.units import POINTS
 from schemas.policy import Estimates, Recommendation, TradeOff
 
@@ -30,6 +30,7 @@ def recommend(estimates: Estimates, sort_cost: float, replay_elo_k: float) -> Re
     return Recommendation(
         sorting=pool.sorting,
         window=POINTS * pool.window,
+        ladder_window=window_for(pool.sorting, estimates.rating_spread),
         elo_k=POINTS * fitted_equilibrium(estimates, sort_cost).step,
         replay_elo_k=replay_elo_k,
         spread=POINTS * pool.scale,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,8 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from pipeline.matchmaking.recent import TAIL, Matches, effective_population
-from pipeline.rating.units import POINTS
 from pipeline.matchmaking.replay import Replay, Trace
+from pipeline.rating.units import POINTS
 from schemas.policy import Estimates, Shortfall, StandardErrors
 
 FEWEST_MATCHES = 300
@@ -49,6 +49,16 @@ def _step_in_use(recent: Matches) -> float:
     telling = (player[this] == player[following]) & (np.abs(surprise[this]) > 0.1)
     steps = (skill[following] - skill[this])[telling] / surprise[this][telling]
     return max(0.0, float(np.median(steps))) if len(steps) else 0.0
+
+
+def _centred(values: Vector, group: NDArray[np.int64]) -> Vector:
+    """Each value less its group's mean."""
+    return values - (np.bincount(group, values) / np.maximum(np.bincount(group), 1))[group]
+
+
+def _trace(replay: Replay, point: Vector, group: NDArray[np.int64]) -> Trace:
+    trace = replay.trace(*_model(point))
+    return Trace(_centred(trace.mean, group), trace.variance)
 
 
 def _pool_variance(trace: Trace) -> float:
@@ -116,12 +126,6 @@ def _covariance(replay: Replay, point: Vector, steps: Vector) -> Vector | None:
     return np.linalg.inv(curvature).astype(np.float64)
 
 
-def _accuracy_error(replay: Replay, point: Vector, steps: Vector, covariance: Vector, at: float) -> float:
-    moved = np.array([_accuracy(replay.trace(*_model(point + move))) for move in np.diag(steps)])
-    slope = (moved - at) / steps
-    return math.sqrt(slope @ covariance @ slope)
-
-
 def _sorting_error(recent: Matches) -> float:
     """From runs of consecutive matches, since a series repeats one gap many times."""
     centre = recent.in_order()[1].mean()
@@ -130,7 +134,9 @@ def _sorting_error(recent: Matches) -> float:
     if not spreads.any():
         return 0.0
     misses = (squares - spreads * squares.sum() / spreads.sum()) / spreads.mean()
-    return float(np.std([block.mean() for block in np.array_split(misses, _BLOCKS)], ddof=1)) / _BLOCKS**0.5
+    return float(np.std([block.mean() for block in np.array_split(misses, _BLOCKS)], ddof=1)) / math.sqrt(
+        _BLOCKS
+    )
 
 
 def _too_uncertain(scored: int, error: float) -> Shortfall:
@@ -142,8 +148,12 @@ def _too_uncertain(scored: int, error: float) -> Shortfall:
     )
 
 
-def estimate(matches: Matches, recent_count: int) -> Fit | Shortfall:
-    """Fits the model to the last `recent_count` matches, after a warm-up on the others."""
+def estimate(matches: Matches, recent_count: int, island: NDArray[np.int64] | None = None) -> Fit | Shortfall:
+    """Fits the model to the last `recent_count` matches, after a warm-up on the others.
+
+    `island` numbers each player's island, 0 for none. The distance between two islands means nothing, so
+    it counts as neither spread nor sorting.
+    """
     scored = min(recent_count, TAIL // 2)
     recent = matches.last(scored)
     population = effective_population(recent.appearances()) if scored else 0.0
@@ -169,9 +179,15 @@ def estimate(matches: Matches, recent_count: int) -> Fit | Shortfall:
 
     spread, drift, *_ = _model(point)
     drift_error = math.sqrt(covariance[1, 1])
-    trace = replay.trace(*_model(point))
-    accuracy, skills = _accuracy(trace), recent.in_order()[1]
-    agreement = float(np.corrcoef(skills, trace.mean)[0, 1]) if skills.std() > 0 else 0.0
+    player, skills = recent.in_order()
+    group = np.zeros_like(player) if island is None else island[player]
+    skills, trace = _centred(skills, group), _trace(replay, point, group)
+    levelled = replace(recent, skill_a=skills[0::2], skill_b=skills[1::2])
+    accuracy = _accuracy(trace)
+    slope = (
+        np.array([_accuracy(_trace(replay, point + move, group)) for move in np.diag(steps)]) - accuracy
+    ) / steps
+    agreement = float(np.corrcoef(skills, trace.mean)[0, 1]) if skills.std() > 1e-9 else 0.0
     estimates = Estimates(
         population=population,
         skill_spread=spread,
@@ -181,15 +197,15 @@ def estimate(matches: Matches, recent_count: int) -> Fit | Shortfall:
         drift_known=drift_error <= 0.5 * drift,
         accuracy=accuracy,
         ladder_accuracy=accuracy * agreement,
-        sorting=sorting_in_use(recent.skill_a, recent.skill_b),
+        sorting=sorting_in_use(levelled.skill_a, levelled.skill_b),
         rating_spread=POINTS * float(skills.std()),
         elo_k=POINTS * _step_in_use(recent),
         standard_errors=StandardErrors(
             skill_spread=spread * spread_error,
             drift=drift_error,
             persistence=math.exp(-drift) * drift_error,
-            accuracy=_accuracy_error(replay, point, steps, covariance, accuracy),
-            sorting=_sorting_error(recent),
+            accuracy=math.sqrt(slope @ covariance @ slope),
+            sorting=_sorting_error(levelled),
         ),
     )
     return Fit(estimates, replay)

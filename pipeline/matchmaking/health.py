@@ -106,6 +106,14 @@ def _gaps(points: NDArray[np.float64]) -> list[Gap]:
     ]
 
 
+def island_numbers(matches: Matches, islands: Sequence[Island]) -> NDArray[np.int64]:
+    """Each player's island, counted from 1, or 0."""
+    if not islands:
+        return np.zeros(len(matches.players), np.int64)
+    number = {player: n for n, island in enumerate(islands, 1) for player in island.players}
+    return np.array([number.get(player, 0) for player in matches.players])
+
+
 def forecast_window(recent: Matches, estimates: Estimates, window: float) -> Forecast:
     skills = recent.last_skills()[recent.appearances() > 0]
     error = estimates.pool_spread * math.sqrt(1 - estimates.accuracy**2)

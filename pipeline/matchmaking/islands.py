@@ -59,8 +59,9 @@ def _eigenvectors(counts: sparse.csr_array) -> Iterator[NDArray[np.float64]]:
             yield order
 
 
-def _narrowest_cut(graph: _Graph, members: Players, counts: sparse.csr_array) -> Players | None:
+def _narrowest_cut(graph: _Graph, members: Players) -> Players | None:
     """The smaller side of the best cut that makes an island, within one connected group."""
+    counts = graph.counts[members][:, members]
     pairs = sparse.triu(counts, format="coo")
     appearances = counts.sum(axis=1)
     sizes = np.arange(1, len(members))
@@ -83,17 +84,19 @@ def _narrowest_cut(graph: _Graph, members: Players, counts: sparse.csr_array) ->
     return island
 
 
-def _components(graph: _Graph, members: Players) -> tuple[Players, list[Players]]:
-    """The connected group with the most appearances, and the others that are large enough to be islands."""
+def _components(graph: _Graph, members: Players) -> list[Players]:
+    """The connected group with the most appearances, and any others that are large enough to be islands."""
     _, label = connected_components(graph.counts[members][:, members], directed=False)
     volume = np.bincount(label, graph.appearances[members]).astype(np.int64)
-    main, *others = np.argsort(-volume, kind="stable")
-    large = graph.is_substantial(np.bincount(label), volume)
-    return members[label == main], [members[label == other] for other in others if large[other]]
+    kept = graph.is_substantial(np.bincount(label), volume)
+    kept[volume.argmax()] = True
+    return [members[label == component] for component in np.flatnonzero(kept)]
 
 
-def _conductance(graph: _Graph, group: Players) -> float:
-    return float(1 - graph.counts[group][:, group].sum() / graph.appearances[group].sum())
+def _is_island(graph: _Graph, group: Players) -> bool:
+    volume = graph.appearances[group].sum()
+    crossing = volume - graph.counts[group][:, group].sum()
+    return bool(crossing < ISLAND_CONDUCTANCE * volume and graph.is_substantial(np.array(len(group)), volume))
 
 
 def find_islands(recent: Matches) -> list[Players]:
@@ -102,17 +105,23 @@ def find_islands(recent: Matches) -> list[Players]:
     counts = sparse.csr_array((np.ones(len(recent)), (recent.a, recent.b)), shape=(players, players))
     members = np.flatnonzero(appearances)
     graph = _Graph(counts + counts.T, appearances, recent.last_skills(), smallest_group(len(members)))
-    islands: list[Players] = []
+
+    def volume(group: Players) -> int:
+        return int(appearances[group].sum())
+
+    # Both sides of a cut are searched again, the busiest group first.
+    waiting, whole = _components(graph, members), []
     for _ in range(_MOST_SWEEPS):
-        members, apart = _components(graph, members)
-        islands += apart
-        if len(members) <= graph.fewest_players:
+        if not waiting:
             break
-        island = _narrowest_cut(graph, members, graph.counts[members][:, members])
-        if island is None:
-            break
-        islands.append(island)
-        members = np.setdiff1d(members, island)
-    # A later sweep does not see the matches against the islands already taken out.
-    islands = [island for island in islands if _conductance(graph, island) < ISLAND_CONDUCTANCE]
+        waiting.sort(key=volume)
+        group = waiting.pop()
+        side = _narrowest_cut(graph, group) if len(group) > graph.fewest_players else None
+        if side is None:
+            whole.append(group)
+        else:
+            waiting += _components(graph, side) + _components(graph, np.setdiff1d(group, side))
+    _mainland, *others = sorted(whole + waiting, key=volume, reverse=True)
+    # A later sweep does not see the matches against the groups already cut off.
+    islands = [group for group in others if _is_island(graph, group)]
     return sorted(islands, key=len, reverse=True)[:MOST_ISLANDS]

@@ -76,7 +76,7 @@ def _split(rating: Vector, meeting: Meeting) -> float | None:
 
 
 def forecast(skills: Vector, error: float, window: float, elo_k: float) -> Forecast:
-    """What a search window of `window` points does to players with these skills, each off by about `error`."""
+    """What a search `window`, in points, does to players whose skills are each off by about `error`."""
     count = min(len(skills), _PARTICLES)
     rating = np.quantile(skills, (np.arange(count) + 0.5) / count, method="nearest")
     meeting = within(window / POINTS)

@@ -14,6 +14,11 @@ _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 _MOST_ROUNDS = 200
 
 
+def window_for(sorting: float, scale: float) -> float:
+    """Opponents drawn evenly from this far either side give the sorting, among ratings of this spread."""
+    return scale * math.sqrt(6 * (1 - sorting))
+
+
 @dataclass(frozen=True)
 class Equilibrium:
     """A steady state of a win-or-loss ladder at its best gain and scale."""
@@ -26,8 +31,7 @@ class Equilibrium:
 
     @property
     def window(self) -> float:
-        """Opponents drawn evenly from this far either side, in log-odds, give the sorting."""
-        return self.scale * math.sqrt(6 * (1 - self.sorting))
+        return window_for(self.sorting, self.scale)
 
     @property
     def match_quality(self) -> float:

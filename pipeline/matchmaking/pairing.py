@@ -27,7 +27,7 @@ def pair_by_skill(skills: NDArray[np.float64], sorting: float, rng: np.random.Ge
     Neighbours are paired along a blurred order of skill. A short queue has distant neighbours, so the
     blur is searched for, not worked out.
     """
-    if len(skills) < 4 or sorting <= 0 or np.ptp(skills) == 0:
+    if len(skills) < 4 or sorting <= 0 or np.ptp(skills) < 1e-6:
         return rng.permutation(len(skills)).reshape(-1, 2)
     standard = (skills - skills.mean()) / skills.std(ddof=1)
     blur = rng.standard_normal(len(skills))
@@ -76,14 +76,15 @@ def pair_players(
     """Pairs the waiting players, given as each id's `skill` in points, longest wait first.
 
     With an odd number, the last is left to wait. The pairs have the policy's recommended sorting, as
-    nearly as the queue allows, apart from a share of bridge matches while the ladder has islands. With no
-    policy or no advice yet, they are random. The same `seed` gives the same pairs.
+    nearly as the queue allows, after a share of bridge matches, listed first, while the ladder has
+    islands. With no policy or no advice yet, they are random. The same `seed` gives the same pairs.
     """
     ids = list(waiting)[: len(waiting) // 2 * 2]
     skills = np.array([waiting[player] for player in ids], np.float64)
     if not np.isfinite(skills).all():
         raise ValueError(f"the skill of {ids[np.isfinite(skills).argmin()]!r} is not a finite number")
-    rng = np.random.default_rng(seed)
+    # A stream of its own, in case the caller drew the skills from the same seed.
+    (rng,) = np.random.default_rng(seed).spawn(1)
     bridges = _bridges(ids, skills, policy.health, rng) if policy else []
     rest = np.delete(np.arange(len(ids)), np.array(bridges, np.intp).ravel())
     sorting = policy.recommended.sorting if policy and policy.recommended else 0.0

@@ -10,7 +10,7 @@ from pipeline.history import to_datetime
 from pipeline.matchmaking.advice import recommend, trade_off
 from pipeline.matchmaking.benchmark import compare_policies
 from pipeline.matchmaking.estimate import estimate
-from pipeline.matchmaking.health import check_health, forecast_window
+from pipeline.matchmaking.health import check_health, forecast_window, island_numbers
 from pipeline.matchmaking.recent import TAIL, Matches, recent_count
 from schemas.model import ModelSettings
 from schemas.policy import Health, Island, Policy, Shortfall
@@ -39,7 +39,7 @@ def build_policy(
         sort_cost=cost,
         health=check_health(matches, count, earlier),
     )
-    fit = estimate(matches, count)
+    fit = estimate(matches, count, island_numbers(matches, policy.health.islands))
     if isinstance(fit, Shortfall):
         return replace(policy, shortfall=fit)
     advice = recommend(fit.estimates, cost, fit.replay.best_elo_k())

@@ -59,14 +59,14 @@ class Matches:
         player, skill = self.in_order()
         first = np.full(len(self.players), len(player))
         np.minimum.at(first, player, np.arange(len(player)))
-        return np.append(skill, 0.0)[first]
+        return np.append(skill, 0.0).take(first)
 
     def last_skills(self) -> NDArray[np.float64]:
         """Each player's skill before their last match here, or 0 if they have none."""
         player, skill = self.in_order()
         last = np.full(len(self.players), -1)
         np.maximum.at(last, player, np.arange(len(player)))
-        return np.append(skill, 0.0)[last]
+        return np.append(skill, 0.0).take(last)
 
 
 def recent_count(matches: Matches, active_days: float) -> int:

@@ -1,13 +1,22 @@
-"""Win-or-loss ladders whose true skills are known, rated by plain Elo."""
+"""Win-or-loss ladders whose true skills are known, rated by plain Elo or by the engine."""
 
+import csv
 import math
 from dataclasses import dataclass, field
+from datetime import date, timedelta
 
 import numpy as np
 from scipy.special import expit
 
-from pipeline.history import DAY
+from pipeline.history import DAY, History
+from pipeline.ladder.ladder import Ladder
+from pipeline.ladder.matches import play
+from pipeline.matchmaking.ledger import from_ladder
+from pipeline.matchmaking.policy import build_policy
 from pipeline.matchmaking.recent import Matches
+from pipeline.rating.units import to_points
+from schemas.model import ModelSettings
+from schemas.policy import Policy, Recommendation
 
 
 def sorted_pairs(players, rating, sorting, rng):
@@ -76,3 +85,75 @@ class DriftingLadder:
         matches = self.matches().last(last)
         true_a, true_b = (np.concatenate(side)[-last:] for side in zip(*self.truth, strict=True))
         return np.corrcoef(np.r_[true_a, true_b], np.r_[matches.skill_a, matches.skill_b])[0, 1]
+
+
+class RatedLadder:
+    """Drifting players whose matches go through the real engine, one period a day."""
+
+    def __init__(self, world, settings=None):
+        self.world = world
+        self.ladder = Ladder.new("default", settings or ModelSettings())
+        self.ladder.enrol(world.ids)
+        self.days = 0
+
+    @property
+    def skills(self):
+        """The engine's, in log-odds, in the order of the world's players."""
+        return self.ladder.state.players.rows["skill"]
+
+    def queue(self, players):
+        return {self.world.ids[player]: to_points(float(self.skills[player])) for player in players}
+
+    def play(self, pairs):
+        """Plays pairs of ids, and returns the sorting that they had."""
+        a, b = np.array([[self.ladder.roster.rows[player] for player in pair] for pair in pairs]).T
+        variance = np.var(self.skills[np.r_[a, b]])
+        sorting = 1 - np.mean((self.skills[a] - self.skills[b]) ** 2) / (2 * variance) if variance else 0.0
+        play(
+            self.ladder,
+            history_of(self.world.ids, a, b, self.world.results(a, b), np.full(len(a), self.days)),
+        )
+        self.world.drift()
+        self.days += 1
+        return sorting
+
+    def policy(self, earlier=None):
+        matches = from_ladder(self.ladder)
+        return build_policy("default", matches, self.ladder.settings, earlier=earlier, benchmark=False)
+
+
+def history_of(ids, a, b, outcome, days):
+    """A player has at most one match a day. Day 0 is 2020-01-01."""
+    blank = [""] * len(a)
+    return History(
+        [f"{day}-{player}" for day, player in zip(days.tolist(), a.tolist(), strict=True)],
+        (18_262 + days) * DAY,
+        [ids[player] for player in a],
+        [ids[player] for player in b],
+        outcome,
+        1 - outcome,
+        *[blank] * 6,
+        np.zeros(len(a), np.int8),
+        np.ones(len(a)),
+    )
+
+
+def write_csv(matches, path):
+    rows = zip(matches.played_at // DAY, matches.a, matches.b, matches.outcome, strict=True)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(
+            [("played_at", "player_a", "player_b", "result")]
+            + [
+                (date(2020, 1, 1) + timedelta(int(d)), matches.players[a], matches.players[b], int(y))
+                for d, a, b, y in rows
+            ]
+        )
+    return path
+
+
+def policy_of(sorting):
+    """A policy that advises this sorting, which is all of the advice that pairing reads."""
+    unused = dict.fromkeys(Recommendation.__struct_fields__, 0.0)
+    return Policy(
+        ladder="default", sort_cost=0.04, recommended=Recommendation(**unused | {"sorting": sorting})
+    )

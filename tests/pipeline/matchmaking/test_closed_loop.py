@@ -1,0 +1,72 @@
+"""Ladders that take their pairs from the pairing function, rated by the real engine."""
+
+from itertools import chain, takewhile
+
+import numpy as np
+import pytest
+
+from ladderline import pair_players
+from tests.support.drifting import DriftingLadder, RatedLadder, policy_of
+
+SORT_COST = 0.04
+
+
+def final_welfare(sorting, players=600, periods=240, seed=0):
+    """Mean welfare over the last half. With no `sorting`, the ladder follows its own advice."""
+    rated = RatedLadder(DriftingLadder(players, seed=seed))
+    policy, welfare = None if sorting is None else policy_of(sorting), []
+    for period in range(periods):
+        if sorting is None and period % 40 == 20:
+            policy = rated.policy()
+        accuracy = np.corrcoef(rated.skills, rated.world.skill)[0, 1] if period else 0
+        achieved = rated.play(pair_players(rated.queue(range(players)), policy, seed=period))
+        welfare.append(achieved * accuracy**2 - SORT_COST * (1 / (1 - achieved) - 1))
+    return np.mean(welfare[periods // 2 :])
+
+
+def test_following_the_advice_is_as_good_as_the_best_fixed_sorting():
+    grid = {sorting: final_welfare(sorting) for sorting in (0, 0.6, 0.75, 0.85, 0.98)}
+    advised = final_welfare(None)
+    assert advised > max(grid[0], grid[0.98]) + 0.2
+    assert advised > max(grid.values()) - 0.01
+
+
+def offsets(bridged, periods=300, seed=0):
+    """How far a region that is 200 points stronger is underrated, before and after `periods`."""
+    world = DriftingLadder(120, persistence=0.999, seed=seed)
+    world.level[:40] = 200 / 173.718
+    rated, regions = RatedLadder(world), (range(40), range(40, 120))
+
+    def apart():
+        rated.play(
+            [pair for region in regions for pair in pair_players(rated.queue(region), None, seed=rated.days)]
+        )
+
+    def offset():
+        error = 173.718 * (world.skill - rated.skills)
+        return error[:40].mean() - error[40:].mean()
+
+    for _ in range(60):
+        apart()
+    before, policy = offset(), rated.policy()
+    for period in range(periods if bridged else 0):
+        if period % 100 == 50:
+            policy = rated.policy(policy.health)
+        # Only the bridges, which come first, cross regions: the other players are paired at home.
+        pairs = pair_players(rated.queue(range(120)), policy, seed=period)
+        crossing = list(takewhile(lambda pair: int(pair[0][1:]) < 40 <= int(pair[1][1:]), pairs))
+        busy = {int(player[1:]) for pair in crossing for player in pair}
+        home = (
+            pair_players(rated.queue([p for p in r if p not in busy]), None, seed=period) for r in regions
+        )
+        rated.play([*crossing, *chain.from_iterable(home)])
+    for _ in range(0 if bridged else periods):
+        apart()
+    return before, offset()
+
+
+def test_bridge_matches_shrink_a_planted_offset():
+    before, after = offsets(bridged=True)
+    assert before == pytest.approx(200, abs=60)
+    assert abs(after) < 0.7 * before
+    assert offsets(bridged=False)[1] > 0.8 * before

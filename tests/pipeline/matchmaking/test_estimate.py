@@ -1,0 +1,122 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from pipeline.history import DAY
+from pipeline.matchmaking.estimate import estimate, sorting_in_use
+from pipeline.matchmaking.recent import effective_population, recent_count
+from pipeline.matchmaking.replay import Replay
+from schemas.policy import Shortfall
+from tests.support.drifting import DriftingLadder
+
+
+def fitted(matches):
+    return estimate(matches, recent_count(matches, 60)).estimates
+
+
+@pytest.mark.parametrize(("spread", "sorting"), [(0.7, 0), (0.7, 0.9), (1.5, 0.75)])
+def test_the_estimates_are_near_the_truth(spread, sorting):
+    ladder = DriftingLadder(1_000, spread, 0.99, elo_k=40 * spread).run(200, sorting)
+    found = fitted(ladder.matches())
+    assert found.skill_spread == pytest.approx(spread, rel=0.12)
+    assert found.drift == pytest.approx(-math.log(0.99), rel=0.3)
+    assert found.drift_known
+    assert found.sorting == pytest.approx(sorting, abs=0.04)
+    assert found.ladder_accuracy == pytest.approx(ladder.true_accuracy(100_000), abs=0.03)
+    assert found.population == pytest.approx(1_000)
+    assert found.elo_k == pytest.approx(40 * spread)
+
+
+def test_the_accuracy_is_that_of_the_filter_against_true_skill():
+    ladder = DriftingLadder(500).run(200, 0.75)
+    fit = estimate(ladder.matches(), 50_000)
+    believed = fit.replay.trace(fit.estimates.skill_spread, fit.estimates.drift).mean
+    true = np.concatenate([np.stack(sides, 1).ravel() for sides in ladder.truth])
+    assert fit.estimates.accuracy == pytest.approx(np.corrcoef(believed, true)[0, 1], abs=0.03)
+
+
+def test_standard_errors_are_the_size_of_the_errors():
+    errors, claims = [], []
+    for seed in range(20):
+        ladder = DriftingLadder(100, seed=seed).run(200, 0.5)
+        found = fitted(ladder.matches())
+        truth = [0.7, -math.log(0.99), ladder.true_accuracy(10_000), 0.5]
+        errors.append(
+            np.subtract([found.skill_spread, found.drift, found.ladder_accuracy, found.sorting], truth)
+        )
+        claimed = found.standard_errors
+        claims.append([claimed.skill_spread, claimed.drift, claimed.accuracy, claimed.sorting])
+    assert np.log2(np.mean(claims, axis=0) / np.std(errors, axis=0, ddof=1)) == pytest.approx([0] * 4, abs=1)
+
+
+def test_a_tail_too_thin_to_warm_up_on_starts_from_the_ladders_skills():
+    ladder = DriftingLadder(4_000).run(150, 0.75)
+    found = fitted(ladder.matches().last(40_000))
+    assert found.skill_spread == pytest.approx(0.7, rel=0.12)
+    assert found.drift == pytest.approx(0.01, rel=0.3)
+    assert found.ladder_accuracy == pytest.approx(ladder.true_accuracy(40_000), abs=0.03)
+
+
+def test_drift_is_not_known_where_there_is_none():
+    assert not fitted(DriftingLadder(200, persistence=1).run(100).matches()).drift_known
+
+
+@pytest.mark.parametrize(("players", "periods", "needed"), [(20, 3, 270), (1_000, 4, 3_000)])
+def test_too_few_matches_give_the_number_still_needed(players, periods, needed):
+    matches = DriftingLadder(players).run(periods).matches()
+    assert estimate(matches, len(matches)).matches_needed == needed
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_coin_flips_give_no_estimate(seed):
+    matches = DriftingLadder(100, spread=0, seed=seed).run(100).matches()
+    assert isinstance(estimate(matches, len(matches)), Shortfall)
+
+
+def test_draws_alone_give_no_estimate():
+    matches = DriftingLadder(50).run(100).matches()
+    assert isinstance(estimate(replace(matches, outcome=np.full(len(matches), 0.5)), len(matches)), Shortfall)
+
+
+def test_the_distance_between_islands_is_not_taken_for_sorting():
+    ladder = DriftingLadder(200)
+    ladder.rating[:80] = 5
+    matches = ladder.run(100, groups=[ladder.everyone[:80], ladder.everyone[80:]]).matches()
+    assert fitted(matches).sorting > 0.9
+    assert estimate(matches, len(matches), 1 * (ladder.everyone < 80)).estimates.sorting == pytest.approx(
+        0, abs=0.04
+    )
+
+
+def test_sorting_is_measured_over_appearances():
+    # Appearances 0, 0, 0, 4 have variance 3, and the gaps have a mean square of 8.
+    assert sorting_in_use(np.array([0.0, 0]), np.array([0.0, 4])) == pytest.approx(1 - 8 / 6)
+
+
+def test_unequal_activity_makes_a_smaller_population():
+    assert effective_population(np.array([4, 1, 1, 0])) == pytest.approx(36 / 18)
+
+
+def test_recent_is_a_count_that_grows_with_the_active_players():
+    matches = DriftingLadder(400).run(250).matches()
+    assert recent_count(matches, 60) == 40_000
+    off_season = matches.played_at.copy()
+    off_season[-1] += 100 * DAY
+    assert recent_count(replace(matches, played_at=off_season), 60) == 20_000
+
+
+def test_the_replay_finds_the_k_with_the_least_log_loss():
+    matches = DriftingLadder(60).run(200).matches()
+
+    def loss(k):
+        rating, total = [0.0] * 60, 0.0
+        for row, (a, b, won) in enumerate(zip(matches.a, matches.b, matches.outcome.tolist(), strict=True)):
+            expected = 1 / (1 + 10 ** ((rating[b] - rating[a]) / 400))
+            rating[a], rating[b] = rating[a] + k * (won - expected), rating[b] - k * (won - expected)
+            total -= math.log(expected if won else 1 - expected) * (row >= 2_000)
+        return total
+
+    best = Replay(matches, 4_000, 60, seeded=False).best_elo_k()
+    assert loss(best) < min(loss(0.9 * best), loss(1.1 * best))
