@@ -15,6 +15,8 @@ from schemas.errors import InputError
 Path = str | os.PathLike[str]
 
 FILE_BYTES = 2**30  # as stored, and again once decompressed
+GZIP_RATIO = 200  # real histories shrink about tenfold
+GZIP_ANY_RATIO_BYTES = 2**26
 ROWS = 20_000_000  # a file
 COLUMNS = 16_384  # a spreadsheet's own limit
 SHEET_CELLS = 100_000_000  # the rectangle that a sheet's cells span
@@ -29,14 +31,16 @@ def name_of(path: Path) -> str:
 
 def check_limit(name: str, amount: int, limit: int, unit: str) -> None:
     if amount > limit:
-        raise InputError(f"{name}: more than {limit:,} {unit}, the limit for one file; split it into several")
+        raise InputError(
+            f"{name}: more than {limit:,} {unit}, the limit for this file; split it into several"
+        )
 
 
-def _drain(stream: BinaryIO, name: str, unit: str) -> bytes:
+def _drain(stream: BinaryIO, name: str, limit: int, unit: str) -> bytes:
     pieces, size = [], 0
     while piece := stream.read(_PIECE):
         size += len(piece)
-        check_limit(name, size, FILE_BYTES, unit)
+        check_limit(name, size, limit, unit)
         pieces.append(piece)
     return b"".join(pieces)
 
@@ -48,14 +52,15 @@ def read_bytes(path: Path) -> bytes:
         if path != "-":
             check_limit(name, os.stat(path).st_size, FILE_BYTES, "bytes")
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
-            raw = _drain(stream, name, "bytes")
+            raw = _drain(stream, name, FILE_BYTES, "bytes")
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}") from None
     if not raw.startswith(_GZIP):
         return raw
+    limit = min(FILE_BYTES, max(GZIP_ANY_RATIO_BYTES, GZIP_RATIO * len(raw)))
     try:
         with gzip.open(io.BytesIO(raw)) as unzipped:
-            return _drain(cast(BinaryIO, unzipped), name, "bytes once decompressed")
+            return _drain(cast(BinaryIO, unzipped), name, limit, "bytes once decompressed")
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{name}: the gzip data is damaged or cut short ({error})") from None
 

@@ -122,11 +122,12 @@ def test_a_broken_file_is_refused_with_its_cause(read, cause):
         ("FILE_BYTES", 50, CSV, "more than 50 bytes"),
         ("FILE_BYTES", 9_000, gzip.compress(b"\n" * 10_000), "once decompressed"),
         ("FILE_BYTES", 9_000, SAVED_AS["xlsx"], "once decompressed"),
+        ("GZIP_ANY_RATIO_BYTES", 9_000, gzip.compress(b"\n" * 1_000_000), "once decompressed"),
         ("ROWS", 1, CSV, "more than 1 lines"),
         ("ROWS", 1, SAVED_AS["Parquet"], "more than 1 rows"),
         ("COLUMNS", 5, SAVED_AS["JSON Lines"], "more than 5 distinct keys"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_file_past_a_limit_is_refused(read, monkeypatch, limit, value, content, message):
     monkeypatch.setattr(source, limit, value)
