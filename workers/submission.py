@@ -1,0 +1,82 @@
+"""Appends events to a ladder's log, and reads back what the rater made of them."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from pipeline.broker.broker import Broker, open_reader
+from pipeline.broker.topics import CHANGES, REJECTS
+from pipeline.store.store import Store
+from schemas.events import Command, Match
+from schemas.messages import RatingChange, Reject
+from workers.delivery import PATIENCE_SECONDS, wait_until_rated
+
+Marks = dict[int, int]  # where each partition of a topic ended
+
+
+class Submitted(NamedTuple):
+    """An event with neither a change nor a reject was a repeat. A match that cannot count is a reject."""
+
+    changes: list[RatingChange]  # in order of sequence
+    rejects: dict[int, Reject]  # by the event's place among those submitted
+
+
+async def submit(
+    store: Store,
+    broker: Broker,
+    ladder: str,
+    events: Sequence[Match | Command],
+    *,
+    patience: float = PATIENCE_SECONDS,
+    on_progress: Callable[[int], None] = lambda records_left: None,
+) -> Submitted:
+    """Raises NotRatedYet, once Kafka has the events, if no rater moves for `patience` seconds.
+
+    Calls may run side by side on one broker.
+    """
+    change_marks, reject_marks = await broker.ends(CHANGES), await broker.ends(REJECTS)
+    receipt = await broker.append(ladder, events)
+    await wait_until_rated(store, broker, receipt, patience=patience, on_progress=on_progress)
+
+    match_ids = {event.match_id for event in events if isinstance(event, Match)}
+    command_ids = {event.command_id for event in events if isinstance(event, Command)}
+    decode = msgspec.json.Decoder(RatingChange).decode
+    changes = {
+        (change.epoch, change.sequence): change
+        for change in map(decode, await _values_since(broker, CHANGES, change_marks, ladder))
+        if change.match_id in match_ids or change.command_id in command_ids
+    }
+    rejects = _by_place(events, await rejects_since(broker, reject_marks, ladder))
+    return Submitted([changes[key] for key in sorted(changes)], rejects)
+
+
+async def rejects_since(broker: Broker, marks: Marks, ladder: str) -> list[Reject]:
+    """The ladder's rejects after `marks`, each once."""
+    rejects = map(msgspec.json.Decoder(Reject).decode, await _values_since(broker, REJECTS, marks, ladder))
+    return list({(reject.partition, reject.offset): reject for reject in rejects}.values())
+
+
+def _by_place(events: Sequence[Match | Command], rejects: list[Reject]) -> dict[int, Reject]:
+    """Told by content, since a record that was forwarded to its home has another offset there."""
+    if not rejects:
+        return {}
+    whole = {reject.original: reject for reject in rejects}
+    cut = [reject for reject in rejects if reject.truncated]
+    found = (
+        whole.get(raw) or next((reject for reject in cut if raw.startswith(reject.original)), None)
+        for raw in map(msgspec.json.encode, events)
+    )
+    return {place: reject for place, reject in enumerate(found) if reject}
+
+
+async def _values_since(broker: Broker, topic: str, marks: Marks, ladder: str) -> list[bytes]:
+    key, ends = ladder.encode(), await broker.ends(topic)
+    if topic == CHANGES and (home := broker.homes.known.get(ladder)):
+        ends = {home.output_partition(key): ends[home.output_partition(key)]}
+    starts = {partition: marks.get(partition, 0) for partition in ends}
+    if starts == ends:
+        return []
+    async with open_reader(broker.config) as reader:
+        runs = reader.read(topic, starts, ends)
+        return [record.value async for records in runs for record in records if record.key == key]
