@@ -15,7 +15,7 @@ from pipeline.evaluation.schedule import Schedule, Vector
 from pipeline.evaluation.scoring import Difference, Scores, difference, log_losses, score
 from pipeline.evaluation.trueskill import predict_trueskill
 from pipeline.evaluation.tuning import Knob, fit_settings
-from pipeline.evaluation.walk import predict_ladderline
+from pipeline.evaluation.walk import predict_ladderline, walk_engine
 from pipeline.history import History, to_datetime
 from schemas.errors import InputError
 from schemas.model import ModelSettings
@@ -23,6 +23,7 @@ from schemas.model import ModelSettings
 FEWEST_MATCHES = 20
 _TUNING_ROWS = 250_000  # tuning reads no more than this many of the latest training rows
 _WARM_UP = 0.2  # the share of them that is rated but not scored, since a ladder is empty only once
+_UNCALIBRATED_EVERY = 5
 _FREEDOM = 1.0
 _BASELINE_FREEDOM = 3.0  # their usual settings were not chosen for any history, so they may go further
 
@@ -95,45 +96,40 @@ def backtest(
     """Raises InputError if the history is too short to split.
 
     The baselines are always tuned, and Ladderline only with `tune`. Its block of the config is for
-    `[ladders.NAME]` if a `ladder` is named, else `[defaults]`. `on_pass` is called after each pass of a
+    `[ladders.NAME]` if a `ladder` is named, else `[defaults]`. `on_pass` is called for each pass of a
     model over the matches.
     """
     schedule = Schedule.of(history)
     training, cut = _split(schedule)
     outcomes, days = schedule.games["outcome"][cut:], schedule.games["day"][cut:]
 
-    def run(model: Model, rows: Schedule, values: dict[str, float]) -> Vector:
-        predictions = model(rows, **values)
+    def run(model: Model, values: dict[str, float]) -> Vector:
+        predictions = model(schedule, **values)
         on_pass()
         return predictions
 
-    def fit(model: Model, knobs: dict[str, Knob], freedom: float) -> dict[str, float]:
-        warm = int(_WARM_UP * len(training))
-        scored = training.games["outcome"][warm:]
-        return fit_settings(lambda values: run(model, training, values)[warm:], scored, knobs, freedom)
-
     own: Model = partial(_with_changes, settings)
     values = {name: getattr(settings, name) for name in TUNED}
-    predictions, tuning = run(own, schedule, values), None
+    predictions, tuning = run(own, values), None
     if tune:
         untuned = float(log_losses(predictions[cut:], outcomes).mean())
-        values = fit(own, {name: Knob(values[name], *TUNED[name]) for name in TUNED}, _FREEDOM)
+        values = _tune_ladderline(training, settings, on_pass)
         block = {"defaults": values} if ladder is None else {"ladders": {ladder: values}}
-        predictions, tuning = run(own, schedule, values), Tuning(values, tomlkit.dumps(block), untuned)
+        predictions, tuning = run(own, values), Tuning(values, tomlkit.dumps(block), untuned)
     models = {"ladderline": score(predictions[cut:], outcomes, values)}
     losses = log_losses(predictions[cut:], outcomes)
 
     rivals = {}
     for name, (model, knobs) in BASELINES.items():
-        fitted = fit(model, knobs, _BASELINE_FREEDOM)
-        rivals[name] = run(model, schedule, fitted)[cut:]
+        fitted = _tune_baseline(training, model, knobs, on_pass)
+        rivals[name] = run(model, fitted)[cut:]
         models[name] = score(rivals[name], outcomes, fitted)
     best = min(rivals, key=lambda name: models[name].log_loss)
 
     context = {}
     for term in _terms_in(schedule):
         if values[CONTEXT_TERMS[term]]:
-            without = run(own, schedule, values | {CONTEXT_TERMS[term]: 0.0})[cut:]
+            without = run(own, values | {CONTEXT_TERMS[term]: 0.0})[cut:]
             context[term] = difference(losses, log_losses(without, outcomes), days)
     result = Backtest(
         matches=len(schedule),
@@ -150,6 +146,40 @@ def backtest(
 
 def _with_changes(settings: ModelSettings, schedule: Schedule, **changes: float) -> Vector:
     return predict_ladderline(schedule, structs.replace(settings, **changes))
+
+
+def _tune_baseline(
+    training: Schedule, model: Model, knobs: dict[str, Knob], on_pass: Callable[[], object]
+) -> dict[str, float]:
+    warm = int(_WARM_UP * len(training))
+
+    def predict(values: dict[str, float]) -> Vector:
+        on_pass()
+        return model(training, **values)[warm:]
+
+    return fit_settings(predict, training.games["outcome"][warm:], knobs, _BASELINE_FREEDOM)
+
+
+def _tune_ladderline(
+    training: Schedule, settings: ModelSettings, on_pass: Callable[[], object]
+) -> dict[str, float]:
+    """Some matches are scored before calibration as well.
+
+    Otherwise tuning could stretch the skills, and leave calibration to shrink the odds back.
+    """
+    warm = int(_WARM_UP * len(training))
+
+    def scored(published: Vector, uncalibrated: Vector) -> Vector:
+        return np.concatenate([published[warm:], uncalibrated[warm::_UNCALIBRATED_EVERY]])
+
+    def predict(values: dict[str, float]) -> Vector:
+        on_pass()
+        predictions = walk_engine(training, structs.replace(settings, **values))
+        return scored(predictions["published"], predictions["uncalibrated"])
+
+    knobs = {name: Knob(getattr(settings, name), *bounds) for name, bounds in TUNED.items()}
+    outcomes = training.games["outcome"]
+    return fit_settings(predict, scored(outcomes, outcomes), knobs, _FREEDOM)
 
 
 def _split(schedule: Schedule) -> tuple[Schedule, int]:

@@ -10,10 +10,10 @@ from scipy.special import expit, logit
 from pipeline.evaluation.schedule import Vector
 from pipeline.evaluation.scoring import log_losses, short_of_certain
 
-_ROUNDS = 8
+_ROUNDS = 6
 _NUDGE = 0.02  # of a logarithm, to measure a slope
 _LONGEST_STEP = 1.5
-_SETTLED = 1e-5  # a round that gains less than this a match is the last
+_SETTLED = 5e-5  # a round that gains less than this a match is the last
 
 
 class Knob(NamedTuple):

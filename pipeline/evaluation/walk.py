@@ -11,12 +11,19 @@ from pipeline.rating.state import Arrays, State
 from pipeline.rating.tables import Rows
 from schemas.model import ModelSettings
 
+_PREDICTION = np.dtype([("published", "f8"), ("uncalibrated", "f8")])
+
 
 def predict_ladderline(schedule: Schedule, settings: ModelSettings) -> Vector:
     """The published probability that side a wins each match."""
+    return walk_engine(schedule, settings)["published"]
+
+
+def walk_engine(schedule: Schedule, settings: ModelSettings) -> Rows:
+    """For each match, side a's `published` probability and the filter's `uncalibrated` one."""
     state = State(settings)
     state.add_players(schedule.players, 0.0)
-    predictions, steps = np.empty(len(schedule)), np.empty(2, layouts.STEP)
+    predictions, steps = np.empty(len(schedule), _PREDICTION), np.empty(2, layouts.STEP)
     for start in range(0, len(schedule), CHUNK):
         stop = min(start + CHUNK, len(schedule))
         arrays = state.arrays(stop - start)
@@ -33,14 +40,16 @@ def _walk(
     start: int,
     stop: int,
     steps: Rows,
-    predictions: Vector,
+    predictions: Rows,
 ) -> None:
     players = arrays.players.rows
     for row in range(start, stop):
         if row == 0 or games[row].day != games[row - 1].day:
             for ahead in range(row, end_of_day(games, row)):
                 a, b = appearances[2 * ahead], appearances[2 * ahead + 1]
-                predictions[ahead] = forecast(
-                    arrays, matches[ahead], a, b, players[a.player], players[b.player]
-                ).published
+                seen = forecast(arrays, matches[ahead], a, b, players[a.player], players[b.player])
+                predictions[ahead].published, predictions[ahead].uncalibrated = (
+                    seen.published,
+                    0.5 + seen.lean,
+                )
         rate_match(arrays, matches[row], appearances[2 * row], appearances[2 * row + 1], steps[0], steps[1])

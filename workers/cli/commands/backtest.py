@@ -32,7 +32,7 @@ _BANDS = [
 ]
 _TERMS = [
     Column("term", "context term"),
-    Column("change", "change in log loss", "+.4f"),
+    Column("change", "change in log loss", "+z.4f"),
     Column("interval", "95% interval"),
 ]
 
@@ -98,7 +98,7 @@ def _write_predictions(path: Path, outcome: "Outcome") -> None:
 
 
 def _interval(gap: "Difference") -> str | None:
-    return None if gap.low is None else f"{gap.low:+.4f} to {gap.high:+.4f}"
+    return None if gap.low is None else f"{gap.low:+z.4f} to {gap.high:+z.4f}"
 
 
 def _verdict(gap: "Difference") -> str:
@@ -121,7 +121,7 @@ def _print_report(result: "Backtest") -> None:
     gap = result.difference
     print_lines(
         "",
-        f"Against {_NAMES[result.best_baseline]}, the best of the others: {gap.log_loss:+.4f}, {_verdict(gap)}.",
+        f"Against {_NAMES[result.best_baseline]}, the best of the others: {gap.log_loss:+z.4f}, {_verdict(gap)}.",
         "",
     )
     bands = result.models["ladderline"].calibration
