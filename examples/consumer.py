@@ -1,0 +1,34 @@
+"""A service that acts once on each rating change: python consumer.py BROKER [PREFIX]
+
+Needs kafka-python. It stops after five quiet seconds.
+"""
+
+import json
+import sys
+
+from kafka import KafkaConsumer
+
+
+def main(broker: str, prefix: str = "ladderline.") -> None:
+    consumer = KafkaConsumer(
+        prefix + "rating-changes",
+        bootstrap_servers=broker,
+        auto_offset_reset="earliest",
+        consumer_timeout_ms=5_000,
+    )
+    # A real service stores this in the same transaction as whatever it does with the change.
+    latest: dict[str, tuple[int, int]] = {}
+    for record in consumer:
+        change = json.loads(record.value)
+        place = (change["epoch"], change["sequence"])
+        if place <= latest.get(change["ladder"], (0, 0)):
+            continue  # a repeat
+        latest[change["ladder"]] = place
+        for player in change["players"]:
+            before, after = player["before"]["score"], player["after"]["score"]
+            print(f"{change['cause']}: {player['player']!r} {before:.0f} -> {after:.0f}")
+    consumer.close()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
