@@ -46,7 +46,7 @@ def short_of_certain(predictions: Vector) -> Vector:
 def log_losses(predictions: Vector, outcomes: Vector) -> Vector:
     """Of each match. A draw has the target ½."""
     chance = short_of_certain(predictions)
-    return -(outcomes * np.log(chance) + (1 - outcomes) * np.log1p(-chance))  # type: ignore[no-any-return]
+    return -(outcomes * np.log(chance) + (1 - outcomes) * np.log1p(-chance))
 
 
 def score(predictions: Vector, outcomes: Vector, settings: dict[str, float]) -> Scores:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from pipeline.evaluation.schedule import Vector
@@ -54,8 +55,11 @@ def fit_settings(
         for knob in np.flatnonzero(matters):
             nudged = best.logs + _NUDGE * (np.arange(len(free)) == knob)
             slopes[knob] = (attempt(nudged).log_odds - best.log_odds) / _NUDGE
-        matters = slopes.any(axis=1)  # a history with no maps has no use for their settings
-        step = _newton_step(slopes, expit(best.log_odds), outcomes, best.logs - start, freedom)
+        matters &= slopes.any(axis=1)  # a history with no maps has no use for their settings
+        chances = expit(best.log_odds)
+        gradient = slopes @ (chances - outcomes) + (best.logs - start) / freedom**2
+        curvature = (slopes * (chances * (1 - chances))) @ slopes.T + np.eye(len(free)) / freedom**2
+        step = _newton_step(gradient, curvature, np.where(gradient > 0, best.logs > low, best.logs < high))
         before, best = best, _line_search(attempt, best, step, low, high)
         if before.cost - best.cost < _SETTLED * len(outcomes):
             break
@@ -63,13 +67,11 @@ def fit_settings(
     return given | {name: float(f"{value:.3g}") for name, value, changed in moved if changed}
 
 
-def _newton_step(
-    slopes: Vector, chances: Vector, outcomes: Vector, strayed: Vector, freedom: float
-) -> Vector:
-    gradient = slopes @ (chances - outcomes) + strayed / freedom**2
-    curvature = (slopes * (chances * (1 - chances))) @ slopes.T + np.eye(len(slopes)) / freedom**2
-    step = -np.linalg.solve(curvature, gradient)
-    return step / max(1.0, np.abs(step).max() / _LONGEST_STEP)  # type: ignore[no-any-return]
+def _newton_step(gradient: Vector, curvature: Vector, movable: NDArray[np.bool_]) -> Vector:
+    """Settings that press against a bound are not `movable`, and the others make do without them."""
+    step = np.zeros(len(gradient))
+    step[movable] = -np.linalg.solve(curvature[np.ix_(movable, movable)], gradient[movable])
+    return step / max(1.0, np.abs(step).max() / _LONGEST_STEP)
 
 
 def _line_search(

@@ -55,7 +55,7 @@ def tenure(player: Row, now: int) -> float:
     """Decades since the player's first match."""
     if player.first_played == NEVER:
         return 0.0
-    return min(_LONGEST_TENURE, max(0.0, (now - player.first_played) * _DECADES))  # type: ignore[no-any-return]
+    return min(_LONGEST_TENURE, max(0.0, (now - player.first_played) * _DECADES))
 
 
 @inlined
@@ -66,12 +66,18 @@ def level(ladder: Row, a: Row, b: Row) -> float:
 
 @inlined
 def sharpening(ladder: Row, signals: Signals, by_format: Belief) -> float:
-    """What decisiveness adds to the log-odds. It never takes away the whole edge."""
+    """What decisiveness adds to the log-odds."""
     added = by_format.value * signals.overall
     for signal in range(ON_MAP):
         added += ladder.signal_weights[signal] * signals[signal]
+    return added
+
+
+@inlined
+def restrained(sharpened: float, signals: Signals) -> float:
+    """Decisiveness never takes away the whole edge, so more skill always counts for something."""
     least = -0.9 * signals.overall
-    return max(added, least) if signals.overall > 0 else min(added, least)  # type: ignore[no-any-return]
+    return max(sharpened, least) if signals.overall > 0 else min(sharpened, least)
 
 
 @inlined

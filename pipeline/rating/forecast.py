@@ -13,6 +13,7 @@ from pipeline.rating.calibration import (
     level,
     note_opponents,
     opposition,
+    restrained,
     sharpening,
     tenure,
     within,
@@ -61,7 +62,8 @@ class Forecast(NamedTuple):
     signals: Signals
     by_format: Belief
     lean: float  # p − ½, which the filter learns from
-    published_lean: float
+    sharpened: float  # what decisiveness added to the log-odds
+    fitted_lean: float  # the calibration's own, unrestrained answer, which it learns from
     published: float  # the calibrated probability
 
 
@@ -85,7 +87,7 @@ def forecast(arrays: Arrays, match: Row, a: Row, b: Row, player_a: Row, player_b
     variance = seen_a.variance + seen_b.variance + trait_variance + context_variance(known)
     certainty = 1 / math.sqrt(1 + math.pi * variance / 8)
 
-    log_odds = published = certainty * edge
+    log_odds = certainty * edge
     overall = within(log_odds, REACH)
     signals = Signals(
         overall,
@@ -101,12 +103,15 @@ def forecast(arrays: Arrays, match: Row, a: Row, b: Row, player_a: Row, player_b
     by_format = belief(
         arrays.ladder_weights, weight_key(FORMAT, 0, match.format, 0), FORMAT_PRIOR, settings, now
     )
+    wanted = added = 0.0
     if settings.calibrate:
-        published += sharpening(ladder, signals, by_format) + additions(ladder, signals)
-    lean = _lean(published)
+        wanted, added = sharpening(ladder, signals, by_format), additions(ladder, signals)
+    sharpened = restrained(wanted, signals)
+    published_lean = _lean(log_odds + sharpened + added)
+    fitted_lean = published_lean if sharpened == wanted else _lean(log_odds + wanted + added)
     return Forecast(
         known, context, seen_a, seen_b, gaps, edge, variance, certainty, signals, by_format,
-        _lean(log_odds), lean, 0.5 + lean,
+        _lean(log_odds), sharpened, fitted_lean, 0.5 + published_lean,
     )  # fmt: skip
 
 
@@ -122,8 +127,8 @@ def _evidence(ladder: Row, spread: float, drawn: bool, weight: float) -> float:
 @inlined
 def _calibrate(arrays: Arrays, match: Row, seen: Forecast, outcome: float, weight: float) -> None:
     """`outcome` is y − ½."""
-    surprise = weight * (outcome - seen.published_lean)
-    information = weight * (0.25 - seen.published_lean**2)
+    surprise = weight * (outcome - seen.fitted_lean)
+    information = weight * (0.25 - seen.fitted_lean**2)
     ladder, weights = arrays.ladder.rows[0], arrays.ladder_weights
     lesson = learn_calibration(ladder, seen.signals, seen.by_format, surprise, information, weight)
     row = row_for(weights, weight_key(FORMAT, 0, match.format, 0), NONE)
@@ -136,7 +141,8 @@ def learn(arrays: Arrays, match: Row, a: Row, b: Row, seen: Forecast, weight: fl
     settings, ladder = arrays.settings[0], arrays.ladder.rows[0]
     player_a, player_b = arrays.players.rows[a.player], arrays.players.rows[b.player]
     outcome, spread = a.half_points / 2 - 0.5, 0.25 - seen.lean**2
-    if settings.calibrate:
+    # Past the signals' reach no weight could account for an upset, and trying would wind them up.
+    if settings.calibrate and abs(seen.signals.overall) < REACH:
         _calibrate(arrays, match, seen, outcome, weight)
     note_opponents(ladder, player_a, player_b, weight)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pipeline.compiled import kernel
 from pipeline.rating import layouts
-from pipeline.rating.calibration import ACTIVITY, ADVANTAGE, ON_MAP, OPPOSITION, TENURE, sharpening
+from pipeline.rating.calibration import ACTIVITY, ADVANTAGE, ON_MAP, OPPOSITION, TENURE
 from pipeline.rating.context import total
 from pipeline.rating.forecast import forecast
 from pipeline.rating.skill import FAMILIARITY
@@ -80,15 +80,11 @@ def predict(
 
 @kernel
 def _explain(arrays: Arrays, matches: Rows, sides: Rows, players: Rows) -> Prediction:
-    seen, ladder = (
-        forecast(arrays, matches[0], sides[0], sides[1], players[0], players[1]),
-        arrays.ladder.rows[0],
-    )
+    seen = forecast(arrays, matches[0], sides[0], sides[1], players[0], players[1])
+    ladder = arrays.ladder.rows[0]
     context, signals, weights = seen.context, seen.signals, ladder.signal_weights
     calibrated = arrays.settings[0].calibrate  # 1 or 0
-    scale = seen.certainty
-    if seen.edge:
-        scale += calibrated * sharpening(ladder, signals, seen.by_format) / seen.edge
+    scale = seen.certainty + (seen.sharpened / seen.edge if seen.edge else 0.0)
     skill = players[0].skill - players[1].skill
     familiarity = ladder.trait_weights[FAMILIARITY] * (
         seen.a.traits[FAMILIARITY] - seen.b.traits[FAMILIARITY]

@@ -49,7 +49,7 @@ def key_parts(keys: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[A
 @inlined
 def _variance_at(weight: Row, prior: float, settings: Row, now: int) -> float:
     """Old evidence lapses, so that a weight can still follow a change."""
-    return min(prior, weight.variance + prior * days_since(weight.clock, now) / settings.context_days)  # type: ignore[no-any-return]
+    return min(prior, weight.variance + prior * days_since(weight.clock, now) / settings.context_days)
 
 
 @inlined

@@ -113,15 +113,16 @@ def _print_report(result: "Backtest") -> None:
 
     tuned = "Every system is" if result.tuning else "All but Ladderline are"
     print_lines(
-        f"Scored on the last {result.test_matches:,} of {result.matches:,} matches, from {result.test_from.date()}.",
+        f"Scored on the last {result.test_matches:,} of {result.matches:,} matches,"
+        f" from {result.test_from.date()}.",
         f"{tuned} tuned on the earlier ones. A lower log loss is better, and guessing scores 0.6931.",
         "",
     )
     print_rows(({"model": _NAMES[name]} | asdict(s) for name, s in result.models.items()), "table", _SCORES)
-    gap = result.difference
+    gap, rival = result.difference, _NAMES[result.best_baseline]
     print_lines(
         "",
-        f"Against {_NAMES[result.best_baseline]}, the best of the others: {gap.log_loss:+z.4f}, {_verdict(gap)}.",
+        f"Against {rival}, the best of the others: {gap.log_loss:+z.4f}, {_verdict(gap)}.",
         "",
     )
     bands = result.models["ladderline"].calibration

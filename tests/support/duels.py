@@ -1,0 +1,78 @@
+"""Small histories for tests of the model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pipeline.history import DAY, History
+from pipeline.ladder.ladder import Ladder
+from pipeline.ladder.matches import play
+from pipeline.synthetic import generate
+from schemas.model import ModelSettings
+
+START = 20_000 * DAY
+
+
+def duels(a, b, result, day=0.0, **columns):
+    """A history with a match for each of `a`. Any other column may be one value for all."""
+    count = len(a)
+
+    def numbers(value, kind=np.float64):
+        return np.broadcast_to(value, count).astype(kind)
+
+    def text(value):
+        return [value] * count if isinstance(value, str) else [str(item) for item in value]
+
+    return History(
+        match_id=[f"m{row}" for row in range(count)],
+        played_at=START + (numbers(day) * DAY).astype(np.int64),
+        player_a=[str(player) for player in a],
+        player_b=[str(player) for player in b],
+        score_a=numbers(result),
+        score_b=1 - numbers(result),
+        advantage=numbers(columns.pop("advantage", 0), np.int8),
+        importance=numbers(columns.pop("importance", 1.0)),
+        **{
+            name: text(columns.pop(name, ""))
+            for name in ("name_a", "name_b", "race_a", "race_b", "map", "format")
+        },
+        **columns,
+    )
+
+
+def random_pairs(random, players, count):
+    a = random.integers(players, size=count)
+    return a, (a + random.integers(1, players, size=count)) % players
+
+
+def win(random, log_odds):
+    """1 or 0 for each of the log-odds."""
+    return (random.logistic(size=len(log_odds)) < log_odds).astype(float)
+
+
+def with_results(history, results):
+    return replace(history, score_a=results, score_b=1 - results)
+
+
+def varied(matches=1_500, players=30, days=400, seed=1):
+    """A history with everything in it: maps, races, formats, importance, draws and a side advantage."""
+    history = generate(players=players, matches=matches, days=days, seed=seed, end=START).history
+    random = np.random.default_rng(seed)
+    history = with_results(history, np.where(random.random(matches) < 0.1, 0.5, history.result))
+    return replace(history, advantage=random.integers(-1, 2, matches).astype(np.int8))
+
+
+def swapped(history):
+    """The same matches, with their sides listed the other way round."""
+    columns = {
+        f"{name}_{side}": getattr(history, f"{name}_{other}")
+        for name in ("player", "score", "name", "race")
+        for side, other in ("ab", "ba")
+    }
+    return replace(history, advantage=-history.advantage, **columns)
+
+
+def rated(history, **settings):
+    """A new ladder after the history, and the two steps of each match."""
+    ladder = Ladder.new("test", ModelSettings(**settings))
+    return ladder, play(ladder, history).steps
