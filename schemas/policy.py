@@ -181,7 +181,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     schema_version: int = 1
     ladder: str
     as_of: Annotated[datetime | None, _says("When the latest match that was read was played.")] = None
-    matches: Annotated[int, _says("The length of the ladder's history.")] = 0
+    matches: Annotated[int, _says("The ladder's matches, less any recent ones that do not count.")] = 0
     recent_matches: Annotated[int, _says("The matches that the estimates describe.")] = 0
     sort_cost: Annotated[float, _says("What waiting for a closer opponent costs (κ).")]
     shortfall: Shortfall | None = None

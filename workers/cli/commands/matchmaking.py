@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import replace
 
 from schemas.config import Config
 from schemas.errors import InputError
@@ -15,6 +16,7 @@ from workers.cli.inputs import Files, history_files
 from workers.cli.options import ladder_option, result_format
 from workers.cli.output import note, print_lines, print_result
 from workers.cli.progress import progress
+from workers.cli.servers import with_store
 
 if TYPE_CHECKING:
     from pipeline.matchmaking.recent import Matches
@@ -84,16 +86,23 @@ def _rate_files(files: Files, ladder: str, settings: ModelSettings) -> _Source:
     return _Source(from_ladder(rated), settings, dict(zip(rated.roster.ids, rated.roster.names, strict=True)))
 
 
-def _read(config: Config, files: Files, ladder: str, sort_cost: float | None) -> _Source:
-    from msgspec.structs import replace
+def _read_live(config: Config, ladder: str) -> _Source:
+    from pipeline.ladder.ladder import Ladder
+    from pipeline.matchmaking.ledger import from_ladder
+    from workers.simulator import read_tail
 
-    settings = config.settings_for(ladder)
-    source = _rate_files(files, ladder, settings)
-    if sort_cost is None:
-        return source
-    return _Source(
-        source.matches, replace(source.settings, sort_cost=sort_cost), source.names, source.earlier
-    )
+    with progress("Reading"):
+        live = with_store(config, lambda store: store.read(ladder, lambda stored: read_tail(stored, store)))
+    if live is None:
+        note(f"Ladder {ladder!r} has no matches.")
+        settings = config.settings_for(ladder)
+        return _Source(from_ladder(Ladder.new(ladder, settings)), settings, {})
+    names = dict(zip(live.matches.players, live.names, strict=True))
+    return _Source(live.matches, live.settings, names, live.earlier)
+
+
+def _read(config: Config, files: Files, ladder: str) -> _Source:
+    return _rate_files(files, ladder, config.settings_for(ladder)) if files else _read_live(config, ladder)
 
 
 @click.command()
@@ -148,9 +157,10 @@ def advise(
     from pipeline.matchmaking.policy import as_message, build_policy
     from workers.cli.policy_text import advice_lines
 
-    source = _read(config, files, ladder, sort_cost)
+    source = _read(config, files, ladder)
+    settings = replace(source.settings, sort_cost=sort_cost or source.settings.sort_cost)
     with progress("Simulating"):
-        policy = build_policy(ladder, source.matches, source.settings, earlier=source.earlier)
+        policy = build_policy(ladder, source.matches, settings, earlier=source.earlier)
     _draw(plot, lambda album: album.draw_advice(policy))
     if output == "json":
         print_result(as_message(policy), output)
@@ -180,7 +190,7 @@ def health(
     from pipeline.matchmaking.policy import build_policy
     from workers.cli.policy_text import health_lines, not_enough
 
-    source = _read(config, files, ladder, None)
+    source = _read(config, files, ladder)
     with progress("Checking"):
         policy = build_policy(
             ladder, source.matches, source.settings, earlier=source.earlier, window=window, benchmark=False
