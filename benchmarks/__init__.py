@@ -1,0 +1,1 @@
+"""Speed and memory, measured beside the alternatives. `make bench` runs them."""
