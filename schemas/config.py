@@ -6,9 +6,18 @@ from msgspec import Meta, Struct, convert, field, structs
 
 from schemas.model import ModelSettings
 
+METRICS_PORTS = 32
+
+_Text = Annotated[str, Meta(min_length=1)]  # an empty token or key would quietly switch its check off
+
 
 def _says(description: str) -> Meta:
     return Meta(description=description)
+
+
+def _secret(description: str) -> Meta:
+    """Logs hide the value of each setting that is marked so."""
+    return Meta(description=description, extra={"secret": True})
 
 
 def _seconds(description: str) -> Meta:
@@ -31,7 +40,7 @@ class KafkaConfig(Section, frozen=True):
         field(default_factory=lambda: ["127.0.0.1:9092"])
     )
     topic_prefix: Annotated[
-        str, Meta(pattern=r"^[\w.-]{0,200}$", description="Starts the name of each topic and group.")
+        str, Meta(pattern=r"^[A-Za-z0-9_.-]{0,200}\Z", description="Starts the name of each topic and group.")
     ] = "ladderline."
     partitions: Annotated[int, Meta(ge=1, le=10_000, description="Partitions of a new topic.")] = 6
     replication_factor: Annotated[
@@ -43,8 +52,8 @@ class KafkaConfig(Section, frozen=True):
     sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], _says("For SASL.")] = (
         "PLAIN"
     )
-    username: Annotated[str | None, _says("For SASL.")] = None
-    password: Annotated[str | None, _says("For SASL.")] = None
+    username: Annotated[str | None, _says("The SASL user.")] = None
+    password: Annotated[str | None, _secret("The SASL password.")] = None
     ca_file: Annotated[str | None, _says("PEM authorities to trust, in place of the system's.")] = None
     cert_file: Annotated[str | None, _says("PEM client certificate.")] = None
     key_file: Annotated[str | None, _says("PEM key of the client certificate.")] = None
@@ -54,14 +63,14 @@ class RedisConfig(Section, frozen=True):
     url: Annotated[
         str, Meta(pattern=r"^(rediss?|unix)://", description="`redis://`, or `rediss://` for TLS.")
     ] = "redis://127.0.0.1:6379/0"
-    password: Annotated[str | None, _says("Used when the URL holds none.")] = None
-    key_prefix: Annotated[str, Meta(pattern=r"^[\w.:-]{0,200}$", description="Starts each key.")] = (
+    password: Annotated[str | None, _secret("Used when the URL holds none.")] = None
+    key_prefix: Annotated[str, Meta(pattern=r"^[\w.:-]{0,200}\Z", description="Starts each key.")] = (
         "ladderline:"
     )
     cluster: Annotated[bool, _says("Whether `url` is a node of a Redis Cluster.")] = False
     sentinels: Annotated[list[str], _says("Sentinels, as `host:port`. They replace the URL's address.")] = []
     sentinel_service: Annotated[str, _says("The name that the sentinels watch.")] = "ladderline"
-    sentinel_password: Annotated[str | None, _says("The sentinels' own password.")] = None
+    sentinel_password: Annotated[str | None, _secret("The sentinels' own password.")] = None
     ca_file: Annotated[str | None, _says("PEM authorities to trust, beside the system's.")] = None
     cert_file: Annotated[str | None, _says("PEM client certificate.")] = None
     key_file: Annotated[str | None, _says("PEM key of the client certificate.")] = None
@@ -70,13 +79,13 @@ class RedisConfig(Section, frozen=True):
 class HttpConfig(Section, frozen=True):
     host: Annotated[str, _says("Where the API and the ladder page listen.")] = "127.0.0.1"
     port: Annotated[int, _port("Their port; 0 takes a free one.")] = 8080
-    token: Annotated[str | None, _says("Bearer token for submitting matches. Unset, that is off.")] = None
-    operator_token: Annotated[str | None, _says("Bearer token for commands. Unset, they are off.")] = None
+    token: Annotated[_Text | None, _secret("Bearer token for submitting matches. Unset, that is off.")] = None
+    operator_token: Annotated[_Text | None, _secret("Bearer token for commands. Unset, they are off.")] = None
 
 
 class CommandsConfig(Section, frozen=True):
-    key: Annotated[str | None, _says("With a key, every record but a match needs a signature.")] = None
-    old_keys: Annotated[list[str], _says("Earlier keys, so that the log can still be read again.")] = []
+    key: Annotated[_Text | None, _secret("With a key, every record but a match needs a signature.")] = None
+    old_keys: Annotated[list[_Text], _secret("Earlier keys, so that the log can still be read again.")] = []
 
 
 class RaterConfig(Section, frozen=True):
@@ -91,16 +100,19 @@ class RaterConfig(Section, frozen=True):
 
 class SolverConfig(Section, frozen=True):
     interval_seconds: Annotated[float, _seconds("The least time between a ladder's solves.")] = 60.0
+    stall_seconds: Annotated[float, _seconds("/healthz fails after this long on one ladder.")] = 3_600.0
 
 
 class SimulatorConfig(Section, frozen=True):
     interval_seconds: Annotated[float, _seconds("The least time between a ladder's policies.")] = 300.0
+    stall_seconds: Annotated[float, _seconds("/healthz fails after this long on one ladder.")] = 3_600.0
 
 
 class MetricsConfig(Section, frozen=True):
     host: Annotated[str, _says("Where each process serves metrics and probes.")] = "127.0.0.1"
-    port: Annotated[int, _port("Their port; 0 takes a free one, which `status` shows.")] = 0
-    max_ladders: Annotated[int, Meta(ge=0, description="Ladders that get a label of their own.")] = 100
+    port: Annotated[int, _port("Their port, or if it is taken one of the next 31. 0 takes any free one.")] = 0
+    max_ladders: Annotated[int, Meta(ge=0, description="The most ladders that have gauges.")] = 100
+    survey_seconds: Annotated[float, _seconds("How often the backlog and the ladders are measured.")] = 10.0
 
 
 class LogConfig(Section, frozen=True):

@@ -1,38 +1,236 @@
-"""Every Prometheus metric, and the functions through which workers report."""
+"""Every Prometheus metric, and the functions through which workers report.
 
+A worker counts only its own work. What describes a ladder is read from Redis by one process at a time
+(`monitoring.survey`), so it neither lingers nor doubles when the ladder moves between workers.
+"""
+
+import re
 import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
-from prometheus_client import Counter, Gauge, Histogram
+import numpy as np
+from numpy.typing import NDArray
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, disable_created_metrics
+from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
 
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.log import Entry, Outcome
+from schemas.events import Command, Configure, OperatorCommand
 
-_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+if TYPE_CHECKING:
+    from pipeline.ladder.ladder import Ladder
+    from pipeline.ladder.log import Entry, Outcome
 
-MATCHES_RATED = Counter("ladderline_matches_rated", "Matches rated.")
-MATCHES_REPEATED = Counter("ladderline_matches_repeated", "Matches dropped as repeats.")
-RECORDS_REJECTED = Counter("ladderline_records_rejected", "Records sent to the rejects topic.")
-RECORDS_FORWARDED = Counter("ladderline_records_forwarded", "Records sent on to their ladder's home.")
-RECOVERIES = Counter("ladderline_recoveries", "Times that a rater went back to what Redis holds.", ["cause"])
-CONSUMER_LAG = Gauge("ladderline_consumer_lag_records", "Records not yet dealt with.", ["partition"])
-OUTBOX_DEPTH = Gauge("ladderline_outbox_messages", "Rating changes committed and not yet published.")
-COMMIT_SECONDS = Histogram("ladderline_commit_seconds", "Time to commit a batch to Redis.", buckets=_SECONDS)
-RATING_DELAY = Histogram("ladderline_rating_delay_seconds", "From publish to rated.", buckets=_SECONDS)
-SOLVE_SECONDS = Histogram("ladderline_solve_seconds", "Time to read and solve a ladder.", buckets=_SECONDS)
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
+
+EVERY_PROCESS = CollectorRegistry()
+BY_ROLE = {role: CollectorRegistry() for role in ("rater", "solver", "simulator", "api")}
+_RATER, _SOLVER, _SIMULATOR, _API = BY_ROLE.values()
 
 
-def count_batch(ladder: Ladder, batch: list[Entry], outcome: Outcome) -> None:
+def _counter(registry: CollectorRegistry, name: str, meaning: str, **label: Iterable[str]) -> Counter:
+    """With at most one label. Each of its values starts at zero, or `increase` would miss its first event."""
+    counter = Counter(f"ladderline_{name}", meaning, list(label), registry=registry)
+    for values in label.values():
+        for value in values:
+            counter.labels(value)
+    return counter
+
+
+def _gauge(registry: CollectorRegistry, name: str, meaning: str, *labels: str) -> Gauge:
+    return Gauge(f"ladderline_{name}", meaning, labels, registry=registry)
+
+
+def _histogram(
+    registry: CollectorRegistry, name: str, meaning: str, *labels: str, buckets: Iterable[float] = _SECONDS
+) -> Histogram:
+    return Histogram(f"ladderline_{name}", meaning, labels, registry=registry, buckets=list(buckets))
+
+
+class _BulkHistogram(Collector):
+    """Takes an array of observations at once. The library's own takes over a microsecond for each."""
+
+    def __init__(self, registry: CollectorRegistry, name: str, meaning: str) -> None:
+        self._name, self._meaning = f"ladderline_{name}", meaning
+        self._bounds = np.array([*_SECONDS, np.inf])
+        self._seen = np.zeros(len(self._bounds), np.int64), 0.0  # replaced whole, since another thread reads
+        registry.register(self)
+
+    def observe(self, values: NDArray[np.float64]) -> None:
+        counts, total = self._seen
+        more = np.bincount(self._bounds.searchsorted(values), minlength=len(counts))
+        self._seen = counts + more, total + float(values.sum())
+
+    def collect(self) -> Iterator[Metric]:
+        counts, total = self._seen
+        buckets = list(zip(map(floatToGoString, self._bounds), counts.cumsum().tolist(), strict=True))
+        yield HistogramMetricFamily(self._name, self._meaning, buckets, total)
+
+
+# Every process
+
+INFO = _gauge(EVERY_PROCESS, "process_info", "Always 1. Its labels name the process.", "role", "version")
+READY = _gauge(EVERY_PROCESS, "ready", "1 while the process is connected and doing its job.", "role")
+PROGRESS = _gauge(
+    EVERY_PROCESS, "progress_timestamp_seconds", "When it last did some work or had none to do.", "role"
+)
+REDIS_UP = _gauge(EVERY_PROCESS, "redis_up", "1 if Redis took this process's latest heartbeat.")
+LOG_MESSAGES = _counter(
+    EVERY_PROCESS, "log_messages", "Warnings and errors logged.", level=("warning", "error")
+)
+
+# The rater
+
+# A reason starts with a field's name and may go on to quote a user's text, so each pattern is anchored.
+_REJECT_KINDS = {
+    "conflict": r"(match|command)_id: conflict",
+    "signature": r"signature: ",
+    "future": r"\S*played_at: in the future",
+    "uncounted": r"sides: (a player is banned|both players are one)",
+    "limit": r"the (record|match) is (\d|nested)|\S+: (longer than|a ladder can have|there can be|at most"
+    r"|the ladder is full|Expected `\w+` of length <=)",
+    "malformed": r"the record is ",
+    "invalid": r"",
+}
+_REJECT_KIND = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _REJECT_KINDS.items()))
+_COMMAND_TYPES = [str(kind.__struct_config__.tag) for kind in (*get_args(OperatorCommand), Configure)]
+
+MATCHES_RATED = _counter(_RATER, "matches_rated", "Matches rated.")
+MATCHES_REPEATED = _counter(_RATER, "matches_repeated", "Matches dropped as repeats.")
+RECORDS_REJECTED = _counter(_RATER, "records_rejected", "Records sent to `rejects`.", reason=_REJECT_KINDS)
+RECORDS_FORWARDED = _counter(_RATER, "records_forwarded", "Records sent on to their ladder's partition.")
+COMMANDS = _counter(_RATER, "commands_accepted", "Commands applied or known as repeats.", type=_COMMAND_TYPES)
+RECOVERIES = _counter(
+    _RATER,
+    "recoveries",
+    "Times that the rater started again from what Redis holds.",
+    cause=("kafka", "redis", "replaced", "behind"),
+)
+CONSUMER_LAG = _gauge(_RATER, "consumer_lag_records", "Records waiting in its own partitions.", "partition")
+OUTBOX_DEPTH = _gauge(_RATER, "outbox_messages", "Rating changes committed and not yet published.")
+BATCH_SIZE = _histogram(
+    _RATER, "batch_matches", "Matches in one commit.", buckets=(1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
+)
+COMMIT_SECONDS = _histogram(_RATER, "commit_seconds", "Time to commit a batch to Redis.")
+RATING_DELAY = _BulkHistogram(
+    _RATER, "rating_delay_seconds", "For each match, from its record's timestamp until it is published."
+)
+
+
+def count_batch(ladder: "Ladder", batch: "list[Entry]", outcome: "Outcome") -> None:
     """For a batch that is committed and published, and was not a re-read."""
     if outcome.played:
         MATCHES_RATED.inc(len(outcome.played.steps))
         MATCHES_REPEATED.inc(outcome.played.repeats)
-        RATING_DELAY.observe(time.time() - batch[0].timestamp / 1000)
+        BATCH_SIZE.observe(len(batch))
+        sent = np.array([entry.timestamp for entry in batch], np.float64)
+        RATING_DELAY.observe(np.maximum(time.time() - sent[sent >= 0] / 1000, 0))
+    elif isinstance(event := batch[0].event, Command) and not outcome.refusals:
+        COMMANDS.labels(event.type).inc()
+
+
+def reject_kind(reason: str) -> str:
+    kind = _REJECT_KIND.match(reason)
+    return kind.lastgroup if kind and kind.lastgroup else "invalid"
 
 
 def count_reject(reason: str) -> None:
-    RECORDS_REJECTED.inc()
+    RECORDS_REJECTED.labels(reject_kind(reason)).inc()
 
 
-def forget_partition(partition: int, ladders: list[str]) -> None:
+def forget_partition(partition: int, ladders: Iterable[str] = ()) -> None:
     """For a partition that this rater no longer has."""
-    CONSUMER_LAG.remove(str(partition))
+    with suppress(KeyError):
+        CONSUMER_LAG.remove(str(partition))
+
+
+# The solver, the simulator and the API
+
+SOLVE_SECONDS = _histogram(_SOLVER, "solve_seconds", "Time to read and solve a ladder.")
+POLICY_SECONDS = _histogram(_SIMULATOR, "policy_seconds", "Time to work out a ladder's policy.")
+HTTP_RESPONSES = _counter(
+    _API, "http_responses", "Responses, by class of status.", status=("2xx", "3xx", "4xx", "5xx")
+)
+HTTP_SECONDS = _histogram(_API, "http_request_seconds", "Time to answer a request.", "route")
+
+
+def count_request(route: str, status: int, seconds: float) -> None:
+    """`route` is a template or a fixed word, and never the path that was asked for."""
+    HTTP_RESPONSES.labels(f"{status // 100}xx").inc()
+    HTTP_SECONDS.labels(route).observe(seconds)
+
+
+# The survey
+
+
+class Surveyed(NamedTuple):
+    """A gauge that exists only while there is a fresh reading of it."""
+
+    name: str
+    meaning: str
+    label: str | None = None
+
+
+class Reading(NamedTuple):
+    gauge: Surveyed
+    value: float
+    label: str = ""
+
+
+SURVEYED: list[Surveyed] = []
+
+
+def _surveyed(name: str, meaning: str, label: str | None = None) -> Surveyed:
+    SURVEYED.append(Surveyed(f"ladderline_{name}", meaning, label))
+    return SURVEYED[-1]
+
+
+def _of_ladder(name: str, meaning: str) -> Surveyed:
+    return _surveyed(f"ladder_{name}", meaning, "ladder")
+
+
+KAFKA_UP = _surveyed("kafka_up", "1 if Kafka answered the latest survey.")
+BACKLOG = _surveyed("backlog_records", "Records not yet dealt with, even if no rater runs.", "partition")
+BACKLOG_AGE = _surveyed("backlog_age_seconds", "Age of the first of them, by its timestamp.", "partition")
+REDIS_USED = _surveyed("redis_memory_used_ratio", "Memory used over `maxmemory`, on the fullest node.")
+LADDERS = _surveyed("ladders", "Ladders in Redis, with a label of their own or not.")
+
+MATCHES = _of_ladder("matches", "Matches in the history.")
+CAPACITY_USED = _of_ladder("capacity_used_ratio", "Share used of the room for matches or their ids.")
+PLAYERS = _of_ladder("players", "Players, active or not.")
+RECENT = _of_ladder("recent_matches", "The latest counted matches, which the next five describe.")
+LOG_LOSS = _of_ladder("log_loss", "Log loss of the published probabilities. A coin scores 0.693.")
+FAVOURITE_EXPECTED = _of_ladder("favourite_expected_ratio", "Share that favourites were expected to win.")
+FAVOURITE_WON = _of_ladder("favourite_won_ratio", "Share that they won. A draw is half a win.")
+CALIBRATION = _of_ladder("calibration_error_ratio", "Mean gap between those two, over five bands of odds.")
+DOWN_WEIGHTED = _of_ladder("down_weighted_ratio", "Share that counted less for being rematches.")
+ON_FLOOR = _of_ladder("on_floor_ratio", "Share of active players whose floor holds their score up.")
+UNSOLVED = _of_ladder("unsolved", "1 if it has changed since its latest solve.")
+SOLVED_AT = _of_ladder("solve_timestamp_seconds", "When its latest solve was sent, or 0.")
+RESIDUAL = _of_ladder("solve_residual_points", "Root mean square gap from live ratings to that solve's fit.")
+ANCHOR_DRIFT = _of_ladder(
+    "anchor_drift_points", "The anchors' mean rating less the reference, at that solve."
+)
+ACCURACY = _of_ladder("accuracy", "Estimated correlation of its skills with true skill.")
+CEILING = _of_ladder("accuracy_ceiling", "The highest accuracy that can be sustained.")
+SORTING = _of_ladder("sorting", "How tightly players are paired: 0 at random, 1 with equals.")
+ADVISED_SORTING = _of_ladder("advised_sorting", "The sorting that the policy advises.")
+ISLANDS = _of_ladder("islands", "Groups that hardly meet the rest.")
+
+
+class SurveyCollector(Collector):
+    def __init__(self, readings: Callable[[], Iterable[Reading]]) -> None:
+        self._readings = readings
+
+    def collect(self) -> Iterator[Metric]:
+        families: dict[Surveyed, GaugeMetricFamily] = {}
+        for gauge, value, label in self._readings():
+            if gauge not in families:
+                labels = [gauge.label] if gauge.label else []
+                families[gauge] = GaugeMetricFamily(gauge.name, gauge.meaning, labels=labels)
+            families[gauge].add_metric([label] if gauge.label else [], value)
+        yield from families.values()

@@ -1,0 +1,50 @@
+"""What `ladderline status --format json` prints. Each worker keeps its own entry in Redis."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+ROLES = ("rater", "solver", "simulator", "api")
+
+
+class Worker(Struct, frozen=True, kw_only=True):
+    role: str
+    metrics_url: str
+    id: str
+    host: str
+    pid: int
+    version: str
+    started_at: datetime
+    ready: bool
+    problem: str | None  # why it is not ready
+    progress_age_seconds: float  # since it last did some work or had none to do
+
+
+class Server(Struct, frozen=True, kw_only=True):
+    address: str
+    ok: bool
+    problem: str | None = None
+
+
+class Backlog(Struct, frozen=True, kw_only=True):
+    """The records of one partition of `matches` that are not yet dealt with."""
+
+    partition: int
+    records: int
+    age_seconds: float  # of the first of them, by its timestamp
+
+
+class Lag(Struct, frozen=True, kw_only=True):
+    records: int
+    age_seconds: float
+    partitions: list[Backlog]
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    ok: bool
+    problems: list[str]  # empty exactly when `ok`
+    notes: list[str]
+    kafka: Server
+    redis: Server
+    workers: list[Worker]
+    lag: Lag | None  # null unless both servers answer

@@ -1,0 +1,32 @@
+"""How far the raters are behind, judged from Kafka and Redis alone, so that it is known when none runs."""
+
+import time
+
+from pipeline.broker.reading import Reader
+from pipeline.broker.topics import MATCHES
+from pipeline.store.store import Store
+from schemas.status import Backlog
+
+_LOOK_AHEAD = 100  # offsets; transaction markers take some, and hold no record
+
+
+async def backlogs(store: Store, reader: Reader, ends: dict[int, int]) -> list[Backlog]:
+    """`ends` are those of `matches`, read just now."""
+    done = {number: (await store.checkpoint(number)).offset for number in ends}
+    sent_at: dict[int, int] = {}
+    if waiting := [number for number, end in ends.items() if done[number] < end]:
+        kept = await reader.starts(MATCHES)
+        starts = {number: max(done[number], kept[number]) for number in waiting}
+        stops = {number: min(ends[number], start + _LOOK_AHEAD) for number, start in starts.items()}
+        async for records in reader.read(MATCHES, starts, stops):
+            if records[0].timestamp >= 0:
+                sent_at.setdefault(records[0].partition, records[0].timestamp)
+    now = time.time()
+    return [
+        Backlog(
+            partition=number,
+            records=max(0, end - done[number]),
+            age_seconds=max(0.0, round(now - sent_at[number] / 1000, 3)) if number in sent_at else 0.0,
+        )
+        for number, end in sorted(ends.items())
+    ]

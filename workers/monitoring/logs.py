@@ -1,0 +1,118 @@
+"""Logs on stderr, as JSON lines or as text. They hold no secret, and no message can pass for another line."""
+
+import json
+import logging
+import re
+import sys
+import threading
+from collections import deque
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from urllib.parse import quote
+
+from schemas.config import LogConfig
+from workers import metrics
+
+_HIDDEN = "[hidden]"
+_URL_LOGIN = r"(?<=://)[^\s/]{1,1000}(?=@)"
+_WORD = 6  # a shorter secret is hidden only as a whole word, or it would be found inside every other
+_MOST_CHARACTERS = 16_000  # of a message, and of a traceback
+_MOST_HELD = 200
+_CHATTY_LIBRARIES = ("aiokafka", "asyncio", "faust", "matplotlib", "mode", "numba", "redis", "uvicorn")
+_OWN = ("workers.", "pipeline.")
+
+
+class Redactor:
+    """Hides secrets, also where a library has quoted, escaped or percent-encoded them."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        spellings = set()
+        for secret in filter(None, secrets):
+            raw = secret.encode(errors="surrogateescape")
+            quoted = (repr(secret)[1:-1], ascii(secret)[1:-1], repr(raw)[2:-1], json.dumps(secret)[1:-1])
+            spellings |= {secret, quote(raw, safe=""), *quoted}
+        # Longest first, since one secret may hold another.
+        patterns = [
+            re.escape(spelling) if len(spelling) >= _WORD else rf"(?<!\w){re.escape(spelling)}(?!\w)"
+            for spelling in sorted(spellings, key=len, reverse=True)
+        ]
+        self._secret = re.compile("|".join([_URL_LOGIN, *patterns]))
+
+    def __call__(self, text: str) -> str:
+        return self._secret.sub(_HIDDEN, text)
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def _shortened(text: str) -> str:
+    half = _MOST_CHARACTERS // 2
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[:half]} […] {text[-half:]}"
+
+
+class Formatter(logging.Formatter):
+    def __init__(self, role: str, config: LogConfig, redact: Redactor) -> None:
+        super().__init__()
+        self._role, self._as_json, self._redact = role, config.format == "json", redact
+
+    def format(self, record: logging.LogRecord) -> str:
+        try:
+            message = record.getMessage()
+        except Exception:  # left to itself, `logging` would print the arguments as they are
+            message = f"{record.msg} (its arguments did not fit)"
+        fields = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "role": self._role,
+            "logger": record.name,
+            "message": _shortened(self._redact(message)),
+        }
+        if record.exc_info and record.exc_info[0]:
+            fields["traceback"] = _shortened(self._redact(self.formatException(record.exc_info)))
+        if self._as_json:
+            return json.dumps(fields)
+        line = f"{fields['time']} {record.levelname} {record.name} {fields['message']}"
+        return "\n  | ".join(map(_printable, [line, *fields.get("traceback", "").splitlines()]))
+
+
+class Handler(logging.StreamHandler):  # type: ignore[type-arg]
+    """Holds back libraries' complaints until `let_through`, so that a failure to start is one line."""
+
+    def __init__(self, formatter: Formatter, *, holding: bool) -> None:
+        super().__init__(sys.stderr)
+        self.setFormatter(formatter)
+        self._held: deque[logging.LogRecord] | None = deque(maxlen=_MOST_HELD) if holding else None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.CRITICAL:
+            self.let_through()
+        is_own = record.name.startswith(_OWN) and not record.name.startswith(__package__)
+        if self._held is not None and not is_own:
+            self._held.append(record)
+            return
+        if record.levelno >= logging.WARNING:
+            is_error = record.levelno >= logging.ERROR and not record.name.startswith(("aiokafka", "redis"))
+            # A client logs each failed try as an error, and then tries again.
+            metrics.LOG_MESSAGES.labels("error" if is_error else "warning").inc()
+        super().emit(record)
+
+    def let_through(self) -> None:
+        with self.lock:  # type: ignore[union-attr]
+            held, self._held = self._held, None
+            for record in held or ():
+                self.emit(record)
+
+
+def start_logging(role: str, config: LogConfig, redact: Redactor) -> Handler:
+    """Also takes over warnings, and exceptions that nothing catches, which Python would print as they are."""
+    handler = Handler(Formatter(role, config, redact), holding=config.level != "debug")
+    logging.basicConfig(level=config.level.upper(), handlers=[handler], force=True)
+    for library in _CHATTY_LIBRARIES:
+        # Below this they quote whole requests, which hold logins in encodings that no list could cover.
+        logging.getLogger(library).setLevel(max(logging.WARNING, logging.root.level))
+    logging.captureWarnings(True)
+    log = logging.getLogger("python")
+    threading.excepthook = lambda failure: log.error("a thread failed", exc_info=failure.exc_value)
+    sys.unraisablehook = lambda failure: log.warning("a clean-up failed", exc_info=failure.exc_value)
+    return handler

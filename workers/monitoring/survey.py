@@ -1,0 +1,145 @@
+"""Measures the backlog and the ladders. Of the solvers and simulators, whichever holds a lease does it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from redis.asyncio import RedisCluster
+from redis.exceptions import LockError
+
+from pipeline.broker.broker import open_reader
+from pipeline.broker.topics import MATCHES
+from pipeline.store.connection import REDIS_ERRORS
+from pipeline.store.store import Store
+from schemas.config import Config
+from schemas.errors import InputError, ServiceError
+from workers import metrics
+from workers.metrics import Reading
+from workers.monitoring import ladder_gauges
+from workers.monitoring.backlog import backlogs
+from workers.monitoring.presence import SILENT_SECONDS
+from workers.monitoring.solves import latest_solve
+
+SURVEYORS = ("solver", "simulator")  # no match waits on their time
+_KAFKA_SECONDS = 10
+_REST_TO_WORK = 10  # so that a slow survey takes at most about a tenth of the time
+
+_log = logging.getLogger(__name__)
+
+
+class Survey:
+    def __init__(self, config: Config, store: Store) -> None:
+        self._config, self._store = config, store
+        self._lease = store.redis.lock(f"{store.prefix}survey", timeout=SILENT_SECONDS, thread_local=False)
+        self._held_until = 0.0
+        self._tasks: list[asyncio.Task[None]] = []
+        self._of_backlog: list[Reading] = []
+        self._of_ladders: list[Reading] = []
+        self._contents: dict[str, tuple[object, list[tuple[metrics.Surveyed, float | None]]]] = {}
+
+    def readings(self) -> list[Reading]:
+        """For any thread. Empty from the moment that another process could have the lease."""
+        return self._of_backlog + self._of_ladders if time.monotonic() < self._held_until else []
+
+    async def renew(self) -> None:
+        """Keeps or tries for the lease, and surveys while it has it."""
+        asked_at = time.monotonic()
+        try:
+            held = await (self._lease.reacquire() if self._tasks else self._lease.acquire(blocking=False))
+        except LockError:
+            held = False
+        if not held:
+            self._stop()
+            return
+        self._held_until = asked_at + SILENT_SECONDS
+        if not self._tasks:
+            self._tasks = [asyncio.create_task(self._repeat(part)) for part in (self._backlog, self._ladders)]
+
+    async def hand_over(self) -> None:
+        if self._tasks:
+            self._stop()
+            with suppress(LockError):
+                await self._lease.release()
+
+    def _stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        self._held_until, self._tasks, self._of_backlog, self._of_ladders = 0.0, [], [], []
+
+    async def _repeat(self, part: Callable[[], Awaitable[float]]) -> None:
+        """`part` returns the least time to rest for."""
+        while True:
+            rest = 0.0
+            try:
+                rest = await part()
+            except (ServiceError, InputError, *REDIS_ERRORS) as error:
+                _log.debug("the survey failed: %s", error)  # the worker itself says what is away
+            except Exception:
+                _log.exception("the survey failed")
+            await asyncio.sleep(max(rest, self._config.metrics.survey_seconds))
+
+    async def _backlog(self) -> float:
+        found = [Reading(metrics.KAFKA_UP, 0)]
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_KAFKA_SECONDS), open_reader(self._config) as reader:
+                    ends = await reader.ends(MATCHES)
+                    found = [Reading(metrics.KAFKA_UP, 1)]
+                    for backlog in await backlogs(self._store, reader, ends):
+                        found.append(Reading(metrics.BACKLOG, backlog.records, str(backlog.partition)))
+                        found.append(
+                            Reading(metrics.BACKLOG_AGE, backlog.age_seconds, str(backlog.partition))
+                        )
+        finally:
+            self._of_backlog = found
+        return 0
+
+    async def _ladders(self) -> float:
+        started, found = time.monotonic(), []
+        try:
+            names = await self._store.ladders()
+            found += [Reading(metrics.LADDERS, len(names)), *await self._memory()]
+            labelled = await self._labelled(names)
+            self._contents = {name: self._contents[name] for name in labelled if name in self._contents}
+            for name in labelled:
+                # One ladder that is being rewritten, or is from a newer release, does not hide the rest.
+                with suppress(ServiceError):
+                    found += await self._ladder(name)
+        finally:
+            self._of_ladders = found
+        return _REST_TO_WORK * (time.monotonic() - started)
+
+    async def _memory(self) -> list[Reading]:
+        redis: object = self._store.redis
+        if isinstance(redis, RedisCluster):
+            nodes = [await redis.info("memory", target_nodes=node) for node in redis.get_primaries()]
+        else:
+            nodes = [await self._store.redis.info("memory")]
+        shares = [node["used_memory"] / node["maxmemory"] for node in nodes if node.get("maxmemory")]
+        return [Reading(metrics.REDIS_USED, max(shares))] if shares else []
+
+    async def _labelled(self, names: list[str]) -> list[str]:
+        """Past the cap, those that the config names come first, and then the largest."""
+        most = self._config.metrics.max_ladders
+        if len(names) <= most or not most:
+            return names[:most]
+        sizes = {}
+        for name in names:
+            stored = await self._store.ladder(name)
+            sizes[name] = stored.length("matches") if stored else 0
+        return sorted(names, key=lambda name: (name not in self._config.ladders, -sizes[name]))[:most]
+
+    async def _ladder(self, name: str) -> list[Reading]:
+        if (stored := await self._store.ladder(name)) is None:
+            return []
+        version = stored.summary.generation, stored.progress.offset
+        if name not in self._contents or self._contents[name][0] != version:
+            self._contents[name] = version, await self._store.read(name, ladder_gauges.of_contents) or []
+        values = [
+            *self._contents[name][1],
+            *ladder_gauges.of_solve(await latest_solve(self._store, name)),
+            *ladder_gauges.of_policy(await self._store.policy(name)),
+        ]
+        return [Reading(gauge, float(value), name) for gauge, value in values if value is not None]
