@@ -5,10 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.rating.tables import Rows
+
 FARMING_MATCHES = 20
 FARMING_OPPONENTS = 3.0
 SMURF_MATCHES = 50
-SMURF_ERRORS = 3.0
+SMURF_ERRORS = 2.25
+SMURF_SPREADS = 2.25  # standard deviations of the established players' skills
+FEWEST_ESTABLISHED = 20
 
 
 def farming(season_matches: NDArray[Any], entropy: NDArray[Any]) -> NDArray[np.bool_]:
@@ -23,6 +27,19 @@ def farming(season_matches: NDArray[Any], entropy: NDArray[Any]) -> NDArray[np.b
     )
 
 
-def smurf(matches: NDArray[Any], excess: NDArray[Any], variance: NDArray[Any]) -> NDArray[np.bool_]:
-    """A young account whose wins above expectation (`excess`) are too many for luck."""
-    return np.asarray((matches < SMURF_MATCHES) & (excess > SMURF_ERRORS * np.sqrt(variance)))
+def smurf(
+    players: Rows, matches: NDArray[Any], excess: NDArray[Any], variance: NDArray[Any]
+) -> NDArray[np.bool_]:
+    """A young account that is too good: for luck, or beside the established players.
+
+    `excess` is Σ(y − p). The filter catches up with a smurf within a few matches, after which the excess
+    stops growing, so that test alone finds few.
+    """
+    young = (matches > 0) & (matches < SMURF_MATCHES)
+    too_good = excess > SMURF_ERRORS * np.sqrt(variance)
+    established = players["skill"][matches >= SMURF_MATCHES]
+    if len(established) >= FEWEST_ESTABLISHED:
+        too_good |= (
+            players["skill"] - players["deviation"] > established.mean() + SMURF_SPREADS * established.std()
+        )
+    return np.asarray(young & too_good)

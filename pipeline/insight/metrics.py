@@ -60,7 +60,7 @@ def measure(state: State) -> Metrics:
         entropy=entropy,
         activity_points=150 * np.log1p(variety * tallies["effort"]),
         farming=flags.farming(tallies["season_matches"], entropy),
-        smurf=flags.smurf(tallies["matches"], tallies["excess"], tallies["variance"]),
+        smurf=flags.smurf(state.players.rows, tallies["matches"], tallies["excess"], tallies["variance"]),
     )
 
 

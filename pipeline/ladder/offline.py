@@ -33,6 +33,7 @@ def rate_history(
     ladder = Ladder.new(name, settings)
     if seeds:
         upkeep.seed(ladder, Seed(ladder=name, command_id="seeds", players=list(seeds)))
+    seeded = len(ladder.state.players)
     _, rows, refusals, _ = matches.store(ladder, history)
     if refusals:
         place, reason = refusals[0]
@@ -40,9 +41,9 @@ def rate_history(
 
     state, solver, done = ladder.state, Solver(settings), 0
     # Players are numbered as they first appear, so those of the first matches are the first rows.
-    enrolled = np.maximum(np.maximum.accumulate(state.appearances.rows["player"])[1::2] + 1, len(seeds))
+    enrolled = np.maximum(np.maximum.accumulate(state.appearances.rows["player"])[1::2] + 1, seeded)
     for end in period_ends(state.matches.rows["played_at"], settings.file_solve_days):
-        newcomers = slice(enrolled[done - 1] if done else len(seeds), enrolled[end - 1])
+        newcomers = slice(enrolled[done - 1] if done else seeded, enrolled[end - 1])
         state.players.rows["rating"][newcomers] = ladder.progress.centre
         engine.rate(state, rows[done:end])
         _solve(ladder, solver, newcomers.stop, end)

@@ -54,7 +54,9 @@ def plan_solve(snapshot: Ladder, solve_id: str) -> list[Solve]:
     )
     corrected = players["played_since_solve"] & _has_counted_match(state)
     metrics = measure(state) if state.settings.insight else None
-    measured = is_listed(players) & (corrected | _differs(metrics, players)) if metrics else corrected & False
+    measured = np.zeros(len(players), np.bool_)
+    if metrics:
+        measured = is_listed(players) & (corrected | _differs(metrics, players))
     retired = _retired(snapshot)
 
     def columns(numbers: NDArray[np.intp], *values: NDArray[Any]) -> list[list[Any]]:
@@ -96,7 +98,7 @@ def _differs(metrics: Metrics, players: Rows) -> Mask:
 
 
 def _retired(snapshot: Ladder) -> Mask:
-    """Who has stopped being active since the last solve. If that one was cut short, all who are not active."""
+    """Who has stopped being active since the last solve. If that was cut short, all who are not active."""
     state, progress = snapshot.state, snapshot.progress
     players = state.players.rows
     retired = (
@@ -126,7 +128,7 @@ def _groups(ids: list[str], retired: Mask, corrected: Mask, measured: Mask) -> I
 
 
 def is_due(ladder: Ladder, part: Solve) -> bool:
-    """Whether `apply_solve` would take the part: it is the one expected, and its snapshot is this ladder's."""
+    """Whether `apply_solve` would take the part: it is the one expected, of a snapshot of this ladder."""
     progress, state = ladder.progress, ladder.state
     if part.part >= part.parts or part.matches > len(state.matches) or part.clock > state.clock:
         return False

@@ -14,9 +14,11 @@ from pipeline.rating.units import NEVER
 
 HALF_LIVES_KEPT = 10
 
-# A match, from the side of its edge's player `a`. `odds` is exp(x).
-GAME = np.dtype([("odds", "f8"), ("weight", "f4"), ("edge", "u4"), ("half_points", "u1")])
+# A match, from the side of its edge's player `a`. `odds` is exp|x| with the sign of x, which unlike exp(x)
+# rounds alike whichever player that is.
+GAME = np.dtype([("odds", "f4"), ("weight", "f4"), ("edge", "u4"), ("half_points", "u1")])
 
+_LARGEST_OFFSET = 80.0  # keeps the odds finite at single precision
 _SLOT_BITS = 18
 
 
@@ -100,7 +102,8 @@ def _pack(matches: Rows, appearances: Rows, games: Rows, edges: View, slots: NDA
         turned = appearances[2 * row].player > appearances[2 * row + 1].player
         a, b = appearances[2 * row + turned], appearances[2 * row + 1 - turned]
         game.edge, game.half_points = _edge_of(edges, slots, a.player, b.player), a.half_points
-        game.odds = math.exp((1.0 - 2.0 * turned) * matches[row].offset)
+        offset = (1.0 - 2.0 * turned) * matches[row].offset
+        game.odds = math.copysign(math.exp(min(abs(offset), _LARGEST_OFFSET)), offset)
 
 
 @kernel

@@ -7,15 +7,17 @@ import numpy as np
 
 from pipeline.compiled import allocating_kernel, inlined
 from pipeline.rating.evidence import Evidence
-from pipeline.rating.laplacian import NotConvergedError, Vector, solve_tethered, sum_degrees
+from pipeline.rating.laplacian import NotConvergedError, Vector, solve_tethered
 from pipeline.rating.tables import Rows
 
-# No strength is further from the exact one than the largest unbalanced pull over κ. This bounds that ratio.
+# In log-odds. No strength is further from the exact one than the largest unbalanced pull divided by κ.
 TOLERANCE = 1e-7
 MOST_STEPS = 1_000
 _BOLD_STEPS = 15
 _ROUNDING = 1e-12  # of a pull, for each unit of curvature
 _LARGEST_EXPONENT = 500.0
+
+_STANCE = np.dtype([("odds", "f8"), ("pull", "f8"), ("curvature", "f8")])  # a player's exp(z), g and H
 
 
 class Fit(NamedTuple):
@@ -36,20 +38,21 @@ def fit(evidence: Evidence, prior: Vector, prior_strength: float, start: Vector)
 
 
 @inlined
-def _add_pulls(games: Rows, edges: Rows, odds: Vector, pull: Vector) -> None:
-    """Adds the gradient to `pull`, and sets each edge's weight to its curvature. `odds` is exp(z)."""
+def _add_pulls(games: Rows, edges: Rows, stances: Rows) -> None:
+    """Adds each game's gradient and curvature to its players, and sets the edges' weights to theirs."""
     for edge in edges:
         edge.weight = 0.0
     for game in games:
-        edge = edges[game.edge]
-        a, b = edge.a, edge.b
-        for_a, for_b = odds[a] * game.odds, odds[b]
+        edge, odds, outcome = edges[game.edge], np.float64(game.odds), 0.5 * game.half_points
+        a, b = stances[edge.a], stances[edge.b]
+        for_a, for_b = a.odds * max(odds, 1.0), b.odds * max(-odds, 1.0)
         share = 1 / (for_a + for_b)
-        wins, loses, outcome = for_a * share, for_b * share, 0.5 * game.half_points
+        wins, loses = for_a * share, for_b * share
         surprise = game.weight * (outcome * loses - (1 - outcome) * wins)  # y − p, which here cannot cancel
-        edge.weight += game.weight * wins * loses
-        pull[a] += surprise
-        pull[b] -= surprise
+        curvature = game.weight * wins * loses
+        edge.weight += curvature
+        a.pull, a.curvature = a.pull + surprise, a.curvature + curvature
+        b.pull, b.curvature = b.pull - surprise, b.curvature + curvature
 
 
 @inlined
@@ -75,18 +78,19 @@ def _newton(
 ) -> tuple[Vector, int]:
     """Moves `strength` to the fit. Returns the curvature, and the steps taken or else one too many."""
     count = len(prior)
-    odds, pull, curvature, tethers = np.empty(count), np.empty(count), np.empty(count), np.full(count, tether)
+    stances: Rows = np.empty(count, _STANCE)
+    pull, curvature, tethers = np.empty(count), np.empty(count), np.full(count, tether)
     enough = TOLERANCE * tether
     for steps in range(most_steps + 1):
-        for player, z in enumerate(strength):
-            odds[player] = math.exp(min(max(z, -_LARGEST_EXPONENT), _LARGEST_EXPONENT))
-            pull[player] = tether * (prior[player] - z)
-        _add_pulls(games, edges, odds, pull)
-        sum_degrees(edges, curvature)
+        for player, stance in enumerate(stances):
+            stance.odds = math.exp(min(max(strength[player], -_LARGEST_EXPONENT), _LARGEST_EXPONENT))
+            stance.pull, stance.curvature = tether * (prior[player] - strength[player]), 0.0
+        _add_pulls(games, edges, stances)
         unbalanced, largest = 0, 0.0
-        for player in range(count):
-            unbalanced += not abs(pull[player]) <= enough + _ROUNDING * curvature[player]
-            largest = max(largest, abs(pull[player]))
+        for player, stance in enumerate(stances):
+            pull[player], curvature[player] = stance.pull, stance.curvature
+            unbalanced += not abs(stance.pull) <= enough + _ROUNDING * stance.curvature
+            largest = max(largest, abs(stance.pull))
         if not unbalanced:
             return curvature, steps
         # Far from the answer, a rough step does as well as an exact one.

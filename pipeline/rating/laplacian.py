@@ -3,14 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import allocating_kernel, inlined, kernel
+from pipeline.compiled import allocating_kernel, inlined
 from pipeline.rating.tables import Rows
 from schemas.errors import ServiceError
 
 Vector = NDArray[np.float64]  # a number for each player
 
 # Two players may be joined by several edges. The numbers are unsigned so that indexing needs no sign test.
-EDGE = np.dtype([("a", "u4"), ("b", "u4"), ("weight", "f8")])
+EDGE = np.dtype([("a", "u4"), ("b", "u4"), ("weight", "f4")])
+# Side by side, so that a player costs one cache miss.
+_PROBE = np.dtype([("direction", "f8"), ("product", "f8")])
 
 _MOST_ITERATIONS = 5_000
 
@@ -19,27 +21,17 @@ class NotConvergedError(ServiceError):
     """The solve found no answer that can be trusted. Nothing of it may be published."""
 
 
-@kernel
-def sum_degrees(edges: Rows, degrees: Vector) -> None:
-    degrees[:] = 0.0
-    for edge in edges:
-        degrees[edge.a] += edge.weight
-        degrees[edge.b] += edge.weight
-
-
 @inlined
-def _multiply(edges: Rows, tether: Vector, x: Vector, product: Vector) -> float:
-    """Sets `product` to (L + tether)·x, and returns x·product."""
-    for player in range(len(x)):
-        product[player] = tether[player] * x[player]
+def _multiply(edges: Rows, probes: Rows) -> float:
+    """Adds L·direction to the products, and returns direction·product."""
     for edge in edges:
-        a, b = edge.a, edge.b
-        flow = edge.weight * (x[a] - x[b])
-        product[a] += flow
-        product[b] -= flow
+        a, b = probes[edge.a], probes[edge.b]
+        flow = edge.weight * (a.direction - b.direction)
+        a.product += flow
+        b.product -= flow
     energy = 0.0
-    for player in range(len(x)):
-        energy += x[player] * product[player]
+    for probe in probes:
+        energy += probe.direction * probe.product
     return energy
 
 
@@ -50,28 +42,28 @@ def solve_tethered(
     """Solves (L + tether)·x = force by diagonally preconditioned conjugate gradients.
 
     L is the Laplacian of `edges`, and `tether` a positive diagonal. Returns x, and whether every player's
-    residual came within `slack`.
+    residual came within `slack`. The residual is left in `force`.
     """
     count = len(force)
-    x, direction, product = np.zeros(count), np.zeros(count), np.empty(count)
-    residual, scale = np.empty(count), np.empty(count)
-    size = 0.0
+    x, scale = np.zeros(count), np.empty(count)
+    probes: Rows = np.zeros(count, _PROBE)
+    size = kept = 0.0
     for player in range(count):
-        residual[player], scale[player] = force[player], 1 / (degrees[player] + tether[player])
-        size += residual[player] ** 2 * scale[player]
-    kept = 0.0
+        scale[player] = 1 / (degrees[player] + tether[player])
+        size += force[player] ** 2 * scale[player]
     for _ in range(_MOST_ITERATIONS):
         if not size > 0:
             return x, size == 0
-        for player in range(count):
-            direction[player] = scale[player] * residual[player] + kept * direction[player]
-        stride = size / _multiply(edges, tether, direction, product)
+        for player, probe in enumerate(probes):
+            probe.direction = scale[player] * force[player] + kept * probe.direction
+            probe.product = tether[player] * probe.direction
+        stride = size / _multiply(edges, probes)
         last_size, size, outside = size, 0.0, 0
-        for player in range(count):
-            x[player] += stride * direction[player]
-            residual[player] -= stride * product[player]
-            size += residual[player] ** 2 * scale[player]
-            outside += not abs(residual[player]) <= slack
+        for player, probe in enumerate(probes):
+            x[player] += stride * probe.direction
+            force[player] -= stride * probe.product
+            size += force[player] ** 2 * scale[player]
+            outside += not abs(force[player]) <= slack
         if not outside:
             return x, True
         kept = size / last_size

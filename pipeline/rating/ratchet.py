@@ -27,8 +27,8 @@ class Targets(NamedTuple):
 
 def correct(state: State, targets: Targets) -> None:
     """Corrects those who have played since their last correction, and keeps the work of later matches."""
-    rows = state.players.rows, state.matches.rows, state.appearances.rows
-    _correct_each(settings_row(state.settings), *rows, *targets)
+    players, matches, appearances = state.players.rows, state.matches.rows, state.appearances.rows
+    _correct_each(settings_row(state.settings), players, matches, appearances, *targets)
     state.players.touch(targets.players)
 
 
@@ -61,7 +61,7 @@ def _correct_each(
 
 @inlined
 def _keep_later_matches(player: Row, settings: Row, matches: Rows, appearances: Rows, fitted: int) -> float:
-    """Gives the player the curvature and flags of the matches after the fit, and returns what they did to θ."""
+    """Gives the player the curvature and flags of the matches after the fit. Returns their change of θ."""
     player.played_since_solve = player.won_since_solve = False
     moved, at = 0.0, player.last_appearance
     while at >= 2 * fitted:

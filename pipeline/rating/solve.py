@@ -89,7 +89,7 @@ def _anchored(
 def _set_out(
     players: Rows, clock: int, centre: float, half_life: float, known: Vector, prior: Vector, start: Vector
 ) -> None:
-    """Each player's prior, and where the fit starts: at the `known` strength if there is one, or else at θ."""
+    """Each player's prior, and where the fit starts: at the `known` strength, or else at θ."""
     for number, player in enumerate(players):
         prior[number] = 0.0
         if not np.isnan(player.seed):

@@ -1,0 +1,135 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+from pipeline.history import DAY
+from pipeline.ladder.ladder import Ladder
+from pipeline.ladder.matches import play
+from pipeline.ladder.offline import period_ends, rate_history
+from pipeline.ladder.standings import standings
+from pipeline.rating.units import POINTS, to_points
+from pipeline.synthetic import generate
+from schemas.errors import InputError
+from schemas.events import SeededPlayer
+from schemas.model import ModelSettings
+from tests.support.duels import START, duels, swapped, varied
+from tests.support.solving import histories, solve_now
+
+DEFAULTS = ModelSettings()
+
+
+def rows_of(history, **seeds):
+    ladder = rate_history(history, "test", DEFAULTS, [SeededPlayer(*seed) for seed in seeds.items()])
+    return {row.player: row for row in standings(ladder)}
+
+
+def weekly(history):
+    """The live ladder after each week's solve."""
+    ladder, done = Ladder.new("test", DEFAULTS), 0
+    for end in period_ends(history.played_at, 7):
+        play(ladder, history[done:end])
+        solve_now(ladder)
+        done = end
+        yield ladder
+
+
+@pytest.mark.parametrize(
+    ("days", "ends"),
+    [
+        ([], []),
+        ([3], [1]),
+        ([3, 9, 10, 16, 17], [2, 4, 5]),
+        ([0, 700], [1, 2]),
+        ([0, 8, 1, 9, 14], [1, 4, 5]),
+    ],
+)
+def test_a_solve_follows_each_week_that_has_a_match(days, ends):
+    assert period_ends(np.array(days, np.int64) * DAY, 7) == ends
+
+
+@settings(max_examples=30)
+@given(histories())
+def test_a_file_gives_what_the_rater_and_solver_give(history):
+    *_, live = weekly(history)
+    offline = rate_history(history, "test", DEFAULTS)
+    assert offline.progress.centre == pytest.approx(live.progress.centre, abs=1e-5)
+    for field in ("rating", "curvature", "floor", "skill"):
+        assert offline.state.players.rows[field] == pytest.approx(live.state.players.rows[field], abs=1e-5)
+    for field in ("poe", "clutch", "entropy", "activity_points"):
+        assert offline.state.players.rows[field] == pytest.approx(live.state.players.rows[field], abs=0.1)
+
+
+def test_a_drifting_ladder_stays_anchored_for_two_years_and_no_tier_falls():
+    history = generate(players=300, matches=40_000, days=730, seed=1, end=START).history
+    medians, tiers = [], {}
+    for ladder in weekly(history):
+        rows = standings(ladder)
+        medians.append(np.median([row.score for row in rows if row.active]))
+        assert all(row.tier >= tiers[row.player] for row in rows if row.player in tiers)
+        tiers = {row.player: row.tier for row in rows if row.tier is not None}
+    assert len(tiers) > 250
+    assert np.abs(np.array(medians) - medians[0]).max() < 100
+
+
+@pytest.mark.parametrize("players", range(2, 31))
+def test_every_solve_of_a_small_ladder_converges(players):
+    history = generate(players=players, matches=40 * players, days=365, seed=players, end=START).history
+    ladder = rate_history(history, "test", DEFAULTS)
+    assert ladder.progress.revision == len(period_ends(history.played_at, 7))
+    assert all(500 < row.score < 2500 for row in standings(ladder))
+
+
+def test_a_seeded_player_starts_from_the_seed_and_stays_near_it():
+    ladder = rate_history(duels("a", "b", 1), "test", DEFAULTS, [SeededPlayer("a", 2100)])
+    assert to_points(ladder.state.appearances.rows["rating_before"][0]) == pytest.approx(2100, abs=1e-3)
+    assert 2100 < standings(ladder)[0].score < 2125
+
+
+def test_a_heavy_favourite_who_wins_loses_nothing():
+    assert rows_of(duels("a", "b", 1), a=3500, b=500)["a"].score >= 3500
+
+
+def test_the_greatest_upset_moves_both_players_a_bounded_way():
+    rows = rows_of(duels("a", "b", 1), a=100, b=5000)
+    # A live step is at most k/(κ + λ_damp), with k at most 1 for a newcomer. The solve adds at most 25.
+    most = POINTS / 0.9 + 25
+    assert 0 < rows["a"].score - 100 <= most
+    assert 0 < 5000 - rows["b"].score <= most
+    assert 100 < rows["a"].skill < rows["b"].skill < 5000
+
+
+def test_players_who_never_won_or_never_lost_have_finite_scores():
+    rows = rows_of(duels("a" * 500, "b" * 500, 1, np.arange(500)))
+    assert 500 < rows["b"].score < 1500 < rows["a"].score < 2500
+
+
+def test_listing_every_match_the_other_way_round_gives_the_same_ratings():
+    history = varied()
+    expected, turned = rows_of(history), rows_of(swapped(history))
+    assert list(turned) == list(expected)
+    for player, row in turned.items():
+        assert row.floor == expected[player].floor
+        assert (row.score, row.skill) == pytest.approx(
+            (expected[player].score, expected[player].skill), abs=1e-6
+        )
+
+
+def test_no_matches_leave_the_seeds_as_given():
+    assert rows_of(duels([], [], 1)) == {}
+    assert rows_of(duels([], [], 1), a=1700)["a"].score == pytest.approx(1700)
+
+
+def test_a_repeated_match_is_rated_once_and_a_conflict_is_refused():
+    assert rows_of(replace(duels("aa", "bb", 1), match_id=["m", "m"]))["a"].matches == 1
+    with pytest.raises(InputError, match=r"match 'm'.*conflict"):
+        rows_of(replace(duels("aa", "bb", [1, 0]), match_id=["m", "m"]))
+
+
+def test_progress_is_reported_after_each_solve():
+    reports = []
+    rate_history(
+        duels("aaa", "bbb", 1, [0, 1, 8]), "test", DEFAULTS, on_progress=lambda *at: reports.append(at)
+    )
+    assert reports == [(2, 3), (3, 3)]

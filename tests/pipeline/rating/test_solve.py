@@ -1,0 +1,149 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import brentq
+from scipy.special import expit
+
+from pipeline.history import DAY
+from pipeline.ladder.ladder import Ladder
+from pipeline.ladder.matches import play
+from pipeline.ladder.upkeep import seed
+from pipeline.rating import fit, layouts
+from pipeline.rating.laplacian import NotConvergedError
+from pipeline.rating.solve import Anchoring, Solver
+from pipeline.rating.units import to_log_odds
+from schemas.events import Seed, SeededPlayer
+from schemas.model import ModelSettings
+from tests.support.duels import duels, rated, varied
+from tests.support.solving import histories, slow_fit, solution_of
+
+
+def strengths(solution):
+    return solution.target - solution.anchoring.centre
+
+
+def assert_fits(ladder, solution, prior=0.0, tolerance=1e-6):
+    strength, curvature = slow_fit(ladder, prior)
+    assert strengths(solution) == pytest.approx(strength, abs=tolerance)
+    assert solution.curvature == pytest.approx(curvature, rel=10 * tolerance, abs=1e-9)
+
+
+def seeded(ratings, **chosen):
+    ladder = Ladder.new("test", ModelSettings(**chosen))
+    players = [SeededPlayer(str(player), rating) for player, rating in ratings.items()]
+    seed(ladder, Seed(ladder="test", command_id="seeds", players=players))
+    return ladder
+
+
+def test_one_win_is_worth_what_balances_the_prior():
+    lead = brentq(lambda z: 1 - expit(2 * z) - 0.4 * z, 0, 5)
+    solution = solution_of(rated(duels("a", "b", 1))[0])
+    assert solution.target == pytest.approx([lead, -lead], abs=1e-7)
+    assert solution.curvature == pytest.approx(expit(2 * lead) * expit(-2 * lead))
+
+
+@given(histories())
+def test_the_fit_matches_a_slow_solution(history):
+    ladder, _ = rated(history)
+    assert_fits(ladder, solution_of(ladder))
+
+
+@settings(max_examples=150)
+@given(
+    histories(importance=(1e-30, 1.0, 1000.0)),
+    st.sampled_from([1e-3, 0.4, 1e3]),
+    st.sampled_from([0.01, 180.0, 1e6]),
+    st.lists(st.sampled_from([-20_000, 100, 5_000, 20_000]), max_size=4),
+)
+def test_the_fit_converges_at_the_limits_of_settings_and_seeds(history, prior_strength, half_life, seeds):
+    ladder = seeded(
+        dict(enumerate(seeds)), prior_strength=prior_strength, score_half_life=half_life, rematch_cap=1e6
+    )
+    play(ladder, history)
+    players = ladder.state.players.rows
+    days = np.where(players["matches"] > 0, (ladder.state.clock - players["first_played"]) / DAY, 0)
+    prior = np.nan_to_num(players["seed"]) * 0.5 ** (days / half_life)
+    assert strengths(solution_of(ladder)) == pytest.approx(slow_fit(ladder, prior)[0], abs=1e-4)
+
+
+def test_unbeaten_and_winless_players_get_finite_strengths():
+    ladder, _ = rated(duels(["best"] * 200 + list(range(200)), [*range(200), *["worst"] * 200], 1))
+    solution = solution_of(ladder)
+    assert_fits(ladder, solution)
+    assert 1 < solution.target[ladder.roster.rows["best"]] < 10
+    assert -10 < solution.target[ladder.roster.rows["worst"]] < -1
+
+
+def test_players_who_meet_only_neighbours_take_few_steps():
+    a = np.tile(np.arange(299), 20)
+    ladder, _ = rated(duels(a, a + 1, np.arange(len(a)) % 3 > 0, np.arange(len(a)) / 50))
+    solution = solution_of(ladder)
+    assert_fits(ladder, solution)
+    assert solution.steps <= 10
+
+
+def test_uncounted_matches_and_those_past_ten_half_lives_are_left_out():
+    ladder, _ = rated(duels("aceg", "bdfh", 1, [1_801, 0, 1, 1_801]))
+    ladder.state.matches.rows["status"][3] = layouts.VOID
+    assert np.sign(strengths(solution_of(ladder)).round(6)).tolist() == [1, -1, 0, 0, 1, -1, 0, 0]
+
+
+def test_a_seed_is_a_prior_that_halves_from_the_first_match():
+    ladder = seeded({"a": 2100, "waiting": 1900})
+    ladder.progress.centre = 0.5
+    play(ladder, duels("cac", "dbd", 1, [0, 100, 280]))
+    prior = np.zeros(5)
+    prior[:2] = (to_log_odds(2100) - 0.5) / 2, to_log_odds(1900) - 0.5
+    assert_fits(ladder, solution_of(ladder), prior)
+
+
+@settings(max_examples=40)
+@given(histories(), st.integers(1, 20))
+def test_a_solver_that_follows_a_history_agrees_with_a_new_one(history, stride):
+    ladder, solver = Ladder.new("test", ModelSettings()), Solver(ModelSettings())
+    state = ladder.state
+    for start in range(0, len(history), stride):
+        play(ladder, history[start : start + stride])
+        tables = state.players.rows, state.matches.rows, state.appearances.rows
+        following, new = solver.solve(*tables, state.clock, Anchoring()), solution_of(ladder)
+        assert following.target == pytest.approx(new.target, abs=1e-6)
+        assert following.curvature == pytest.approx(new.curvature, rel=1e-5)
+        assert following.anchors.tolist() == new.anchors.tolist()
+
+
+def test_a_fit_that_runs_out_of_steps_raises(monkeypatch):
+    monkeypatch.setattr(fit, "MOST_STEPS", 1)
+    with pytest.raises(NotConvergedError, match="did not converge"):
+        solution_of(rated(varied())[0])
+
+
+def test_a_fit_of_damaged_rows_raises():
+    ladder, _ = rated(duels("ab", "bc", 1))
+    ladder.state.matches.rows["weight"][0] = np.nan
+    with pytest.raises(NotConvergedError):
+        solution_of(ladder)
+
+
+def test_the_first_solve_keeps_the_centre_and_takes_its_reference_from_the_anchors():
+    ladder, _ = rated(varied())
+    solution = solution_of(ladder)
+    mean = slow_fit(ladder)[0][solution.anchors].mean()
+    assert solution.anchoring == (0.0, pytest.approx(mean, abs=1e-6), ladder.state.clock)
+
+
+@pytest.mark.parametrize(("setting", "reference"), [(None, 2.0), (1500 - 173.718, -1.0)])
+@pytest.mark.parametrize(("days", "share"), [(0, 0.0), (90, 0.5), (180, 0.75)])
+def test_the_anchors_mean_moves_toward_the_reference(setting, reference, days, share):
+    ladder, _ = rated(varied(), anchor_reference=setting)
+    ladder.progress.reference, ladder.progress.solved_at = 2.0, ladder.state.clock - days * DAY
+    solution = solution_of(ladder)
+    mean = ladder.state.players.rows["rating"][solution.anchors].mean()
+    assert solution.target[solution.anchors].mean() == pytest.approx(mean + share * (reference - mean))
+    assert_fits(ladder, solution)
+
+
+def test_without_anchors_the_centre_stays():
+    ladder, _ = rated(duels("a", "b", 1, importance=0))
+    ladder.progress.centre, ladder.progress.reference = 0.7, 2.0
+    assert solution_of(ladder).anchoring[:2] == (0.7, 2.0)

@@ -1,0 +1,99 @@
+"""Solves as the workers run them, and slow solutions to compare them with."""
+
+import msgspec
+import networkx as nx
+import numpy as np
+from hypothesis import strategies as st
+from scipy.special import expit
+
+from pipeline.history import DAY
+from pipeline.ladder.solves import anchoring_of, apply_solve, plan_solve
+from pipeline.rating.layouts import UNCOUNTED
+from pipeline.rating.solve import Solver
+from schemas.decoding import decode_event
+from tests.support.duels import duels
+
+
+def solution_of(ladder):
+    state = ladder.state
+    tables = state.players.rows, state.matches.rows, state.appearances.rows
+    return Solver(ladder.settings).solve(*tables, state.clock, anchoring_of(ladder.progress))
+
+
+def sent(parts):
+    """The parts as the rater receives them."""
+    return [decode_event(msgspec.json.encode(part), None) for part in parts]
+
+
+def apply_all(ladder, parts):
+    return [change for part in sent(parts) for change in apply_solve(ladder, part)]
+
+
+def solve_now(ladder):
+    return apply_all(ladder, plan_solve(ladder, f"solve-{ladder.progress.revision}"))
+
+
+def row_of(ladder, player):
+    return ladder.state.players.rows[ladder.roster.rows[str(player)]]
+
+
+def weighed_matches(ladder, days):
+    """(a, b, y, x, weight) of each counted match that is at most `days` old."""
+    sides = ladder.state.appearances.rows.reshape(-1, 2)
+    for match, (a, b) in zip(ladder.state.matches.rows, sides, strict=True):
+        age = (ladder.state.clock - int(match["played_at"])) / DAY
+        weight = (
+            float(match["weight"])
+            * float(match["importance"])
+            * 0.5 ** (age / ladder.settings.score_half_life)
+        )
+        if weight and age <= days and not match["status"] & UNCOUNTED:
+            yield int(a["player"]), int(b["player"]), a["half_points"] / 2, float(match["offset"]), weight
+
+
+def slow_fit(ladder, prior=0.0):
+    """z and H, by short dense Newton steps on the design matrix."""
+    count, strength = len(ladder.state.players), ladder.settings.prior_strength
+    games = np.array(list(weighed_matches(ladder, 10 * ladder.settings.score_half_life))).reshape(-1, 5)
+    a, b, outcome, offset, weight = games.T
+    design = np.eye(count)[a.astype(int)] - np.eye(count)[b.astype(int)]
+    z = np.zeros(count) + prior
+    for _ in range(2_000):
+        p = expit(design @ z + offset)
+        hessian = design.T * (weight * p * (1 - p)) @ design
+        gradient = design.T @ (weight * (outcome - p)) - strength * (z - prior)
+        step = np.linalg.solve(hessian + strength * np.eye(count), gradient)
+        if np.abs(step).max() < 1e-8:
+            return z + step, np.diag(hessian)
+        z += step / (1 + 2 * np.abs(step).max())
+    raise AssertionError("the slow fit did not converge")
+
+
+def slow_page_rank(edges, damping=0.85):
+    """By player, with a mean of 1. `edges` are (a, b, weight)."""
+    graph = nx.MultiGraph()
+    graph.add_weighted_edges_from(edges)
+    ranks = nx.pagerank(graph, damping, tol=1e-13, max_iter=10_000)
+    return {player: rank * len(ranks) for player, rank in ranks.items()}
+
+
+@st.composite
+def histories(draw, most_players=30, importance=(1.0, 1.0, 1.0, 0.0, 0.1, 2.5), in_order=False):
+    """Small ladders with lopsided records, draws, long gaps and, unless `in_order`, late matches."""
+    players, count = draw(st.integers(2, most_players)), draw(st.integers(1, 120))
+    span, lean = draw(st.sampled_from([1, 30, 200, 4_000])), draw(st.sampled_from([0.45, 0.8, 1.0]))
+    random = np.random.default_rng(draw(st.integers(0, 1_000)))
+    a = random.integers(players, size=count)
+    b = (a + random.integers(1, players, size=count)) % players
+    result = random.choice([1, 0.5, 0], count, p=[lean, (1 - lean) / 5, (1 - lean) * 4 / 5])
+    day = np.sort(random.integers(span, size=count))
+    if not in_order and draw(st.booleans()):
+        random.shuffle(day)
+    return duels(
+        a,
+        b,
+        np.where(a < b, result, 1 - result),
+        day,
+        importance=random.choice(importance, count),
+        advantage=random.integers(-1, 2, count),
+    )
