@@ -36,7 +36,7 @@ async def submit(
     Calls may run side by side on one broker.
     """
     change_marks, reject_marks = await broker.ends(CHANGES), await broker.ends(REJECTS)
-    receipt = await broker.append(ladder, events)
+    receipt = await broker.append(ladder, events)  # type: ignore[arg-type]
     await wait_until_rated(store, broker, receipt, patience=patience, on_progress=on_progress)
 
     match_ids = {event.match_id for event in events if isinstance(event, Match)}

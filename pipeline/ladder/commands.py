@@ -43,7 +43,7 @@ class Applied(NamedTuple):
     erased: list[str]
 
 
-def _fingerprint(command: events.Command) -> int:
+def fingerprint_of(command: events.Command) -> int:
     """Settings count only where they differ from the defaults, so a new one changes no fingerprint."""
     fields = msgspec.to_builtins(command)
     if settings := fields.get("settings"):
@@ -57,7 +57,7 @@ def is_repeat(ladder: Ladder, command: events.Command) -> bool:
     if isinstance(command, events.Configure) and command.settings == ladder.notes.configured:
         return True
     first = ladder.command_fingerprints.get(command.command_id)
-    if first is not None and first != _fingerprint(command):
+    if first is not None and first != fingerprint_of(command):
         raise InputError(
             "command_id: conflict with an earlier command that has this id and different content"
         )
@@ -73,7 +73,7 @@ def apply_command(
     """
     if is_repeat(ladder, command):
         return Applied([], [])
-    fingerprint = _fingerprint(command)
+    fingerprint = fingerprint_of(command)
     effect = (handler or _HANDLERS[type(command)])(ladder, command)
     ladder.state.players.touch(effect.before.players)
     progress = ladder.progress

@@ -1,5 +1,7 @@
 """Commands that change the history: void, correct, ban, merge and resort."""
 
+from copy import deepcopy
+
 import numpy as np
 
 from pipeline.history import History
@@ -50,7 +52,7 @@ def correct(ladder: Ladder, command: Correct) -> Effect:
     ladder.enrol(history.player_a + history.player_b)
     for result in unseen:
         waiting = _waiting_for(ladder, result.match_id)
-        waiting.result, waiting.void = result, waiting.void and not command.restore
+        waiting.result, waiting.void = deepcopy(result), waiting.void and not command.restore
     seen = np.flatnonzero(rows != NONE)
     if not len(seen):
         return Effect(note_before(ladder, []), match_ids=history.match_id)

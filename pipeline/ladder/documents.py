@@ -43,6 +43,12 @@ ARCHIVED = np.dtype(
     ]
 )
 
+# A run of matches that were published from one file. The last three fields are a `publishing.Source`.
+SOURCE = np.dtype([("first", "<i4"), ("end", "<i4"), ("series", "<i8"), ("name", "<i8"), ("files", "<i8")])
+
+# The row that stands for a match since `publish --sync` corrected or voided it. A match's last entry holds.
+SYNCED = np.dtype([("match", "<i4"), ("version", "<i8")])
+
 
 class Progress(Struct):
     """What changes with nearly every record."""

@@ -24,6 +24,8 @@ TABLES = engine_state.TABLES | {
     "adjustments": documents.ADJUSTMENT,
     "archive": documents.ARCHIVED,
     "audit": documents.BYTE,
+    "sources": documents.SOURCE,
+    "synced": documents.SYNCED,
 }
 
 
@@ -49,6 +51,8 @@ class Ladder:
         self.adjustments = Table(tables["adjustments"])
         self.archive = Table(tables["archive"])
         self.audit = Table(tables["audit"])
+        self.sources = Table(tables["sources"])
+        self.synced = Table(tables["synced"])
         self.maps = Labels("map", notes.maps, limits.MAPS)
         self.races = Labels("race", notes.races, limits.RACES)
         self.formats = Labels("format", notes.formats, limits.FORMATS)
@@ -69,6 +73,8 @@ class Ladder:
             "adjustments": self.adjustments,
             "archive": self.archive,
             "audit": self.audit,
+            "sources": self.sources,
+            "synced": self.synced,
         }
         return {name: getattr(self.state, name) for name in engine_state.TABLES} | own
 

@@ -11,6 +11,7 @@ from pipeline.ladder.commands import Handler, apply_command
 from pipeline.ladder.ladder import Ladder
 from pipeline.ladder.matches import Played, play
 from pipeline.ladder.solves import apply_solve
+from pipeline.ladder.sources import note_sources, note_versions
 from schemas.errors import InputError
 from schemas.events import Command, Event, Match, Solve
 from schemas.messages import RatingChange
@@ -50,8 +51,11 @@ def next_batch(entries: deque[Entry], size: int) -> list[Entry]:
     return batch
 
 
-def history_of(batch: list[Entry]) -> History:
-    return History.of([cast(Match, entry.event) for entry in batch])
+def play_batch(ladder: Ladder, batch: list[Entry]) -> Played:
+    first = len(ladder.state.matches)
+    played = play(ladder, History.of([cast(Match, entry.event) for entry in batch]))
+    note_sources(ladder, first, [batch[place].raw for place in played.places])
+    return played
 
 
 def apply_batch(ladder: Ladder, batch: list[Entry], handler: Handler | None = None) -> Outcome:
@@ -64,8 +68,10 @@ def apply_batch(ladder: Ladder, batch: list[Entry], handler: Handler | None = No
             outcome.changes, outcome.erased = apply_command(ladder, first.event, first.sent_at, handler)
         except InputError as error:
             outcome.refusals = [(first, str(error))]
+        if outcome.changes:
+            note_versions(ladder, first.event, first.raw)
     else:
-        outcome.played = play(ladder, history_of(batch))
+        outcome.played = play_batch(ladder, batch)
         outcome.changes = match_changes(ladder, outcome.played)
         outcome.refusals = [(batch[place], reason) for place, reason in sorted(outcome.played.refusals)]
     ladder.progress.offset = batch[-1].offset + 1

@@ -57,6 +57,13 @@ class MatchIds:
         self._ends.add(len(ends))[:] = ends
         return ends
 
+    def take(self, matches: NDArray[np.int64]) -> list[str]:
+        ends, text = self._ends.rows, memoryview(self.text.rows)  # type: ignore[arg-type]
+        starts = np.where(matches > 0, ends[matches - 1], 0).tolist()
+        return [
+            str(text[start:end], "utf-8") for start, end in zip(starts, ends[matches].tolist(), strict=True)
+        ]
+
     def __getitem__(self, match: int) -> str:
         ends = self._ends.rows
         return self.text.rows[ends[match - 1] if match else 0 : ends[match]].tobytes().decode()

@@ -31,6 +31,7 @@ class Played:
     steps: Rows  # two for each new match that counts
     refusals: list[tuple[int, str]]  # a place in the run, and the reason
     repeats: int
+    places: list[int]  # of the new ones, in the run
 
 
 def play(ladder: Ladder, history: History) -> Played:
@@ -41,7 +42,7 @@ def play(ladder: Ladder, history: History) -> Played:
         refusals += [(places[at], reason) for at in np.flatnonzero(status & bit).tolist()]
     steps = engine.rate(ladder.state, rows[status & layouts.UNCOUNTED == 0])
     ladder.progress.unsolved |= len(steps) > 0
-    return Played(rows, [history.match_id[place] for place in places], steps, refusals, repeats)
+    return Played(rows, [history.match_id[place] for place in places], steps, refusals, repeats, places)
 
 
 def store(

@@ -3,15 +3,17 @@
 from collections import deque
 
 import numpy as np
+from msgspec.structs import replace
 
 from pipeline.ladder.changes import Before, note_before
+from pipeline.ladder.commands import fingerprint_of
 from pipeline.ladder.effects import Effect
 from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.log import Entry, apply_batch, history_of, next_batch
-from pipeline.ladder.matches import play
+from pipeline.ladder.log import Entry, apply_batch, next_batch, play_batch
+from pipeline.ladder.upkeep import set_floor
 from pipeline.rating.layouts import NO_FLOOR
 from pipeline.rating.tables import Table
-from schemas.events import Configure, Match, Rebuild
+from schemas.events import Configure, Match, Rebuild, SetFloor
 from schemas.model import ModelSettings
 
 _BATCH = 10_000
@@ -26,16 +28,20 @@ class Rebuilding:
     def __init__(self, live: Ladder, command: Rebuild, first_configured: ModelSettings) -> None:
         self._fresh = Ladder.new(live.name, command.settings or live.settings)
         self._fresh.notes.configured = first_configured
+        self._applied = live.command_fingerprints
 
     def feed(self, entries: list[Entry]) -> None:
         queue = deque(entries)
         while queue:
             batch = next_batch(queue, _BATCH)
             if type(batch[0].event) is Match:
-                play(self._fresh, history_of(batch))
+                play_batch(self._fresh, batch)
+            elif isinstance(event := batch[0].event, Configure | Rebuild | SetFloor):
+                # Whether these were refused depended on settings, or on Kafka, as they were at the time.
+                if self._applied.get(event.command_id) == fingerprint_of(event):
+                    apply_batch(self._fresh, batch, _overridden)
             else:
-                overridden = isinstance(batch[0].event, Configure | Rebuild)
-                apply_batch(self._fresh, batch, _only_note if overridden else None)
+                apply_batch(self._fresh, batch)
 
     def take_over(self, live: Ladder, _command: Rebuild) -> Effect:
         """Floors and past seasons' standings are the live ladder's, and its counters go on."""
@@ -58,7 +64,10 @@ class Rebuilding:
         return Effect(before)
 
 
-def _only_note(ladder: Ladder, command: Configure | Rebuild) -> Effect:
+def _overridden(ladder: Ladder, command: Configure | Rebuild | SetFloor) -> Effect:
+    """Leaves the audit record. Settings are the rebuild's own."""
+    if isinstance(command, SetFloor):
+        return set_floor(ladder, command if ladder.settings.non_demotion else replace(command, floor=None))
     if isinstance(command, Configure):
         ladder.notes.configured = command.settings
     return Effect(note_before(ladder, []))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,9 @@ from pipeline.ladder.ladder import Ladder
 from pipeline.ladder.matches import link, mark_uncounted
 from pipeline.rating import engine, layouts
 from pipeline.rating.context import start_season
+from pipeline.rating.state import State
 from pipeline.rating.tables import NONE
+from schemas.model import ModelSettings
 
 
 def rating_order(ladder: Ladder) -> NDArray[np.int64]:
@@ -30,6 +33,20 @@ def _place_of(ladder: Ladder, turn: Turn) -> int:
     return int((times < turn.clock).sum() + (times[: turn.matches] == turn.clock).sum())
 
 
+def turn_places(ladder: Ladder) -> list[tuple[int, Turn]]:
+    """Each turn, after how many matches of the rating order it comes."""
+    turns = ladder.notes.turns
+    return list(zip(accumulate((_place_of(ladder, turn) for turn in turns), max), turns, strict=True))
+
+
+def adopt_settings(state: State, settings: ModelSettings) -> None:
+    """Those who have yet to play show the deviation that they would now start from."""
+    state.settings, players = settings, state.players.rows
+    waiting = players["matches"] == 0
+    variance = np.minimum(players["seed_variance"][waiting], settings.initial_variance)
+    players["deviation"][waiting] = np.sqrt(variance)
+
+
 def replay(ladder: Ladder) -> None:
     """Works out skill, context and counts from the first match on, and θ as it would be with no solves."""
     state, order = ladder.state, rating_order(ladder)
@@ -40,12 +57,11 @@ def replay(ladder: Ladder) -> None:
     state.settings = ladder.notes.first_settings
     state.forget_matches()
     done = 0
-    for turn in ladder.notes.turns:
-        place = max(done, _place_of(ladder, turn))
+    for place, turn in turn_places(ladder):
         engine.rate_again(state, order[done:place][counted[done:place]])
         done = place
         if turn.settings:
-            state.settings = turn.settings
+            adopt_settings(state, turn.settings)
         else:
             start_season(state)
     engine.rate_again(state, order[done:][counted[done:]])

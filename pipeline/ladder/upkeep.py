@@ -8,6 +8,7 @@ from pipeline.ladder.changes import note_before
 from pipeline.ladder.documents import EndedSeason, Turn
 from pipeline.ladder.effects import Effect, account_of
 from pipeline.ladder.ladder import Ladder
+from pipeline.ladder.replay import adopt_settings
 from pipeline.ladder.standings import ranked, scores_of
 from pipeline.rating.context import start_season
 from pipeline.rating.layouts import NO_FLOOR
@@ -96,7 +97,7 @@ def season(ladder: Ladder, command: Season) -> Effect:
 def _shown_alike(one: ModelSettings, other: ModelSettings) -> bool:
     """Whether every player's row reads the same under both."""
     shaping = ("barrier", "tier_width", "non_demotion", "insight", "provisional_matches", "active_days")
-    return all(getattr(one, name) == getattr(other, name) for name in shaping)
+    return all(getattr(one, name) == getattr(other, name) for name in (*shaping, "initial_variance"))
 
 
 def configure(ladder: Ladder, command: Configure) -> Effect:
@@ -106,7 +107,7 @@ def configure(ladder: Ladder, command: Configure) -> Effect:
     before = note_before(ladder, None if reshaped else [])
     if settings != state.settings:
         ladder.notes.turns.append(Turn(len(state.matches), state.clock, settings))
-        state.settings = settings
+        adopt_settings(state, settings)
     if reshaped:
         if not settings.non_demotion:
             state.players.rows["floor"] = NO_FLOOR

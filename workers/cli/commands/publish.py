@@ -1,38 +1,55 @@
-"""`publish`: sends a history to the `matches` topic."""
+"""`publish` and `export`: a history into a live ladder, and out of one."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from schemas.config import Config
 from workers.cli.inputs import Files, history_files
-from workers.cli.options import ladder_option
-from workers.cli.output import note
-from workers.cli.servers import with_servers
-
-if TYPE_CHECKING:
-    from pipeline.broker.broker import Broker
-    from pipeline.store.store import Store
+from workers.cli.options import ladder_option, result_format
+from workers.cli.output import note, print_lines, print_result, write
+from workers.cli.servers import with_store
 
 
 @click.command()
 @history_files()
 @ladder_option
 @click.option("--wait", is_flag=True, help="Return once the matches are rated.")
+@click.option("--backfill", is_flag=True, help="Allow old matches, and rate the history in order of time.")
+@click.option("--sync", is_flag=True, help="Correct and void matches whose rows have changed or gone.")
+@click.option("--append", is_flag=True, help="Leave such matches as they are, and send the new rows.")
+@click.option("--dry-run", is_flag=True, help="Compare and count, and send nothing.")
+@result_format
 @click.pass_obj
-def publish(config: Config, files: Files, ladder: str, wait: bool) -> None:
-    """Send a history of matches to a live ladder. Those that it already has change nothing."""
-    from workers.cli.sending import send_events, wait_for
+def publish(config: Config, /, files: Files, output: str, **options: Any) -> None:
+    """Send a history of matches to a live ladder: only those that it does not have."""
+    from workers.cli.publishing import Publication
 
-    history = files.history()
+    if options["sync"] and options["append"]:
+        raise click.UsageError("give --sync or --append, not both")
+    counts = Publication(config, **options).run(files)
+    if output == "json":
+        return print_result(counts, output)
+    extras = {"corrected": counts.corrected, "voided": counts.voided, "rejected": counts.rejected}
+    parts = [f"{counts.new:,} new", f"{counts.known:,} already known"]
+    parts += [f"{count:,} {what}" for what, count in extras.items() if count]
+    return print_lines(f"{'Dry run' if options['dry_run'] else 'Published'}: {', '.join(parts)}.")
 
-    async def work(store: "Store", broker: "Broker") -> None:
-        receipt = await send_events(broker, ladder, history.events(ladder), len(history))
-        if wait:
-            await wait_for(store, broker, receipt)
 
-    with_servers(config, work)
-    note(f"Published {len(history):,} matches.")
+@click.command()
+@ladder_option
+@click.pass_obj
+def export(config: Config, ladder: str) -> None:
+    """Write a ladder's history and standings as JSON Lines, which `publish`, `rate` and `seed` read."""
+    from pipeline.ladder.export import export_lines
+    from workers.cli.progress import progress
+    from workers.cli.sending import existing_copy
+
+    copy = with_store(config, lambda store: existing_copy(store, ladder))
+    if any(turn.settings for turn in copy.notes.turns):
+        note("The ladder's settings changed along the way, so rating this again gives other skills.")
+    with progress("Exporting"):
+        write(export_lines(copy))
 
 
-COMMANDS = [publish]
+COMMANDS = [publish, export]

@@ -1,0 +1,46 @@
+"""Records which file each match was published from, and which rows `publish --sync` has since followed."""
+
+import msgspec
+import numpy as np
+
+from pipeline.ladder.ladder import Ladder
+from pipeline.rating.tables import NONE
+from schemas.events import Command, Correct, Void
+from schemas.publishing import Marked
+
+_DECODER = msgspec.json.Decoder(Marked)
+_UNMARKED = Marked()
+
+
+def _marks(raw: bytes) -> Marked:
+    try:
+        return _DECODER.decode(raw)
+    except msgspec.DecodeError:
+        return _UNMARKED
+
+
+def note_sources(ladder: Ladder, first: int, records: list[bytes]) -> None:
+    """`records` are those of the stored matches from row `first` on."""
+    runs: list[list[int]] = []
+    for row, raw in enumerate(records, first):
+        if b'"from_file"' in raw and (source := _marks(raw).from_file):
+            marks = [source.series, source.name, source.files]
+            if runs and runs[-1][1:] == [row, *marks]:
+                runs[-1][1] += 1
+            else:
+                runs.append([row, row + 1, *marks])
+    table = ladder.sources
+    if runs and len(table) and table.rows[-1].tolist()[1:] == (runs[0][0], *runs[0][2:]):
+        table.rows["end"][-1] = runs.pop(0)[1]
+        table.touch(np.array([len(table) - 1]))
+    if runs:
+        table.add(len(runs))[:] = list(map(tuple, runs))
+
+
+def note_versions(ladder: Ladder, command: Command, raw: bytes) -> None:
+    """For a command that has just been applied."""
+    if isinstance(command, Void | Correct) and b'"file_versions"' in raw:
+        ids = command.match_ids if isinstance(command, Void) else [m.match_id for m in command.matches]
+        pairs = zip(ladder.match_ids.find(ids).tolist(), _marks(raw).file_versions, strict=False)
+        synced = [(row, version) for row, version in pairs if row != NONE]
+        ladder.synced.add(len(synced))[:] = synced
