@@ -15,6 +15,7 @@ from pipeline.store.reader import StoredLadder, Superseded
 from pipeline.store.store import Store
 from schemas.model import ModelSettings
 from schemas.policy import Health, Policy
+from workers import metrics
 from workers.periodic import Job, run_periodic
 from workers.process import Process
 
@@ -54,9 +55,10 @@ def _players_named(health: Health) -> list[str]:
 
 async def _visit(stored: StoredLadder, store: Store, broker: Broker) -> None:
     matches, settings, _, earlier = await read_tail(stored, store)
-    policy = await asyncio.to_thread(
-        lambda: as_message(build_policy(stored.name, matches, settings, earlier=earlier))
-    )
+    with metrics.POLICY_SECONDS.time():
+        policy = await asyncio.to_thread(
+            lambda: as_message(build_policy(stored.name, matches, settings, earlier=earlier))
+        )
     if None in await stored.numbers(_players_named(policy.health)):
         raise Superseded  # a player was erased meanwhile, and must not be named again
     encoded = msgspec.json.encode(policy)

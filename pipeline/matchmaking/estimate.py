@@ -174,7 +174,8 @@ def estimate(matches: Matches, recent_count: int, island: NDArray[np.int64] | No
     steps = _steps(point, 2 * len(matches) / population)
     covariance = _covariance(replay, point, steps)
     spread_error = math.inf if covariance is None else math.sqrt(covariance[0, 0])
-    if covariance is None or spread_error > WIDEST_ERROR or point[0] <= math.log(2 * _SPREADS[0]):
+    is_inside = 2 * _SPREADS[0] < math.exp(point[0]) < 0.99 * _SPREADS[1]
+    if covariance is None or spread_error > WIDEST_ERROR or not is_inside:
         return _too_uncertain(scored, max(spread_error, 1.2 * WIDEST_ERROR))
 
     spread, drift, *_ = _model(point)

@@ -13,6 +13,7 @@ from pipeline.matchmaking.recent import Matches
 from pipeline.rating.units import POINTS
 
 _SUREST = 1e-12
+_FETCHED = 128
 _ELO_K_RANGE = (1.0, 400.0)
 
 
@@ -54,9 +55,24 @@ def _age(beliefs: _Beliefs, player: int, row: int, prior: float, drift_a_match: 
 
 
 @kernel
+def _fetch(results: _Results, beliefs: _Beliefs, start: int) -> float:
+    """Reads the next matches' players, so that their cache misses overlap. The result is 0.
+
+    On a large ladder, waiting for them one match at a time takes longer than the maths.
+    """
+    total = 0.0
+    for row in range(start, min(start + _FETCHED, len(results.a))):
+        a, b = results.a[row], results.b[row]
+        total += beliefs.mean[a] + beliefs.seen[a] + beliefs.mean[b] + beliefs.seen[b]
+    return 0.0 * total
+
+
+@kernel
 def _filter(results: _Results, beliefs: _Beliefs, prior: float, drift_a_match: float, trace: Trace) -> float:
     total = 0.0
     for row in range(len(results.a)):
+        if row % _FETCHED == 0:
+            total += _fetch(results, beliefs, row)
         a, b, scored = results.a[row], results.b[row], row - results.warm_up
         _age(beliefs, a, row, prior, drift_a_match)
         _age(beliefs, b, row, prior, drift_a_match)
@@ -107,7 +123,7 @@ class Replay:
 
     def _run(self, spread: float, drift: float, seed_accuracy: float, trace: Trace) -> float:
         stretch = seed_accuracy * spread / self.seed_spread if self.seed_spread else 0.0
-        # A player's fields lie side by side: on a large ladder, fetching them is most of the work.
+        # A player's fields lie side by side, to be fetched together.
         beliefs = _Beliefs(*np.empty((len(self._seeds), len(_Beliefs._fields))).T)
         beliefs.mean[:] = self._seeds * stretch
         beliefs.variance[:] = spread**2 * (1 - seed_accuracy**2)

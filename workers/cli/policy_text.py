@@ -27,6 +27,7 @@ ARM_TITLES = {
 _SMALL_GAIN = 0.01
 _SAME_SORTING = 0.05
 _SAME_WINDOW = 0.15
+_SHOWN_ISLANDS = 5
 _SHOWN_PLAYERS = 8
 _SHOWN_BRIDGES = 5
 _WIDTH = 100
@@ -255,13 +256,15 @@ def health_lines(
         )
     else:
         lines = paragraph(
-            f"The ladder is in one piece: no group among the {health.recent_players:,} players of the last",
+            f"There are no islands: no sizeable group among the {health.recent_players:,} players of the last",
             f"{health.recent_matches:,} matches is cut off from the rest.",
         )
-    for number, island in enumerate(health.islands, 1):
-        lines += _island_lines(f"Island {number}", island, names or {}, numbers)
-    for island in health.mending:
-        lines += _island_lines("A former island still needs bridges", island, names or {}, numbers)
+    groups = [(f"Island {number}", island) for number, island in enumerate(health.islands, 1)]
+    groups += [("A former island still needs bridges", island) for island in health.mending]
+    for title, island in groups[:_SHOWN_ISLANDS]:
+        lines += _island_lines(title, island, names or {}, numbers)
+    if len(groups) > _SHOWN_ISLANDS:
+        lines += paragraph(f"`health --format json` lists the other {len(groups) - _SHOWN_ISLANDS}.")
     if numbers and health.forecast:
         lines += _forecast_lines(health.forecast)
     if numbers and health.gaps:

@@ -120,3 +120,8 @@ def test_the_replay_finds_the_k_with_the_least_log_loss():
 
     best = Replay(matches, 4_000, 60, seeded=False).best_elo_k()
     assert loss(best) < min(loss(0.9 * best), loss(1.1 * best))
+
+
+def test_results_with_no_upset_put_no_number_on_the_spread():
+    matches = DriftingLadder(40, spread=1_000, persistence=1).run(150).matches()
+    assert isinstance(estimate(matches, len(matches)), Shortfall)
