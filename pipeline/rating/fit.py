@@ -12,7 +12,7 @@ from pipeline.rating.tables import Rows
 
 # In log-odds. No strength is further from the exact one than the largest unbalanced pull divided by κ.
 TOLERANCE = 1e-7
-MOST_STEPS = 1_000
+MOST_STEPS = 3_000
 _BOLD_STEPS = 15
 _ROUNDING = 1e-12  # of a pull, for each unit of curvature
 _LARGEST_EXPONENT = 500.0
@@ -95,6 +95,10 @@ def _newton(
             return curvature, steps
         # Far from the answer, a rough step does as well as an exact one.
         slack = max(largest * min(0.03, largest / tether), enough / 2)
+        if steps >= _BOLD_STEPS:
+            # Keeps each step under 1, so that one player far from the fit does not shorten everyone's.
+            for player in range(count):
+                tethers[player] = tether + abs(pull[player])
         step, _ = solve_tethered(edges, curvature, tethers, pull, slack)
         _take_step(strength, step, steps < _BOLD_STEPS)
     return curvature, most_steps + 1

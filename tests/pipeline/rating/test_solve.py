@@ -15,7 +15,7 @@ from pipeline.rating.solve import Anchoring, Solver
 from pipeline.rating.units import to_log_odds
 from schemas.events import Seed, SeededPlayer
 from schemas.model import ModelSettings
-from tests.support.duels import duels, rated, varied
+from tests.support.duels import duels, random_pairs, rated, varied
 from tests.support.solving import histories, slow_fit, solution_of
 
 
@@ -65,6 +65,18 @@ def test_the_fit_converges_at_the_limits_of_settings_and_seeds(history, prior_st
     days = np.where(players["matches"] > 0, (ladder.state.clock - players["first_played"]) / DAY, 0)
     prior = np.nan_to_num(players["seed"]) * 0.5 ** (days / half_life)
     assert strengths(solution_of(ladder)) == pytest.approx(slow_fit(ladder, prior)[0], abs=1e-4)
+
+
+def test_the_fit_converges_when_heavy_matches_contradict_a_thousand_wild_seeds():
+    random = np.random.default_rng(0)
+    ladder = seeded(dict(enumerate(random.choice([-20_000, 20_000], 1_000).tolist())))
+    a, b = random_pairs(random, 1_000, 3_000)
+    play(ladder, duels(a, b, a < b, importance=1_000))
+    z, prior = strengths(solution_of(ladder)), ladder.state.players.rows["seed"]
+    matches = ladder.state.matches.rows
+    surprise = 1_000 * ((a < b) - expit(z[a] - z[b] + matches["offset"])) * matches["weight"]
+    pull = np.bincount(a, surprise, 1_000) - np.bincount(b, surprise, 1_000)
+    assert pull == pytest.approx(0.4 * (z - prior), abs=1e-3)
 
 
 def test_unbeaten_and_winless_players_get_finite_strengths():
