@@ -11,7 +11,10 @@ import uvicorn
 from pipeline.store.store import open_store
 from schemas.config import HttpConfig
 from schemas.errors import ServiceError
+from workers.api.access import check_tokens
 from workers.api.app import create_app
+from workers.api.gateway import Gateway
+from workers.api.services import Services
 from workers.process import Process
 
 _log = logging.getLogger(__name__)
@@ -40,11 +43,15 @@ def _listen(config: HttpConfig) -> socket.socket:
 
 async def run_api(process: Process) -> None:
     config = process.config
-    async with open_store(config.redis) as store:
-        app = create_app(config, store)
+    check_tokens(config.http)
+    async with open_store(config.redis, wait_until=process.stopping) as store:
+        gateway = Gateway(config, store)
         server = _Server(
             uvicorn.Config(
-                app,
+                create_app(Services(config, store, gateway)),
+                interface="asgi3",
+                lifespan="off",
+                ws="none",
                 log_config=None,
                 access_log=False,
                 server_header=False,
@@ -61,3 +68,4 @@ async def run_api(process: Process) -> None:
                 await process.rest(1)
             process.ready, server.should_exit = False, True
             await serving
+        await gateway.close()

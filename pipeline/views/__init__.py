@@ -1,0 +1,1 @@
+"""Bounded queries and explanations, alike on a ladder in memory and on one in Redis."""

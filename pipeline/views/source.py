@@ -1,0 +1,93 @@
+"""What a view needs of a ladder, and a ladder in memory that provides it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.ladder.documents import Notes, Progress
+from pipeline.ladder.ladder import Ladder
+from pipeline.ladder.standings import Frame, frame_of, ranked
+from pipeline.rating.tables import NONE, Rows, take
+from schemas.errors import InputError
+
+Numbers = Sequence[int] | NDArray[np.integer]
+
+
+class NotFound(InputError):
+    """The ladder, player or season that was asked for does not exist."""
+
+
+class Source(Protocol):
+    """Players are row numbers. A place on the board counts from 0, best first."""
+
+    name: str
+    notes: Notes
+    progress: Progress
+    frame: Frame
+
+    def length(self, table: str) -> int: ...
+    async def rows(self, table: str, start: int = 0, stop: int | None = None) -> Rows: ...
+    async def take(self, table: str, numbers: Numbers) -> Rows: ...
+    async def walk(self, table: str, row: int, limit: int) -> tuple[NDArray[np.int32], Rows]: ...
+    async def spans(self, table: str, bounds: Sequence[tuple[int, int]]) -> list[bytes]: ...
+    async def names(self, numbers: Sequence[int]) -> tuple[list[str], list[str]]: ...
+    async def numbers(self, ids: Sequence[str]) -> list[int | None]: ...
+
+    async def board(self, start: int, count: int) -> tuple[list[int], int]:
+        """The players from the place `start` on, and how many the board has."""
+
+    async def place(self, number: int) -> tuple[int | None, int]:
+        """The player's place, if they are listed, and how many the board has."""
+
+
+class MemorySource:
+    """The ladder must not change while this is in use."""
+
+    def __init__(self, ladder: Ladder) -> None:
+        self.name, self.notes, self.progress = ladder.name, ladder.notes, ladder.progress
+        self.frame, self.ladder = frame_of(ladder), ladder
+        self._tables = {name: table.rows for name, table in ladder.tables().items()}
+
+    def length(self, table: str) -> int:
+        return len(self._tables[table])
+
+    async def rows(self, table: str, start: int = 0, stop: int | None = None) -> Rows:
+        return self._tables[table][start:stop]
+
+    async def take(self, table: str, numbers: Numbers) -> Rows:
+        return take(self._tables[table], numbers)
+
+    async def walk(self, table: str, row: int, limit: int) -> tuple[NDArray[np.int32], Rows]:
+        previous = self._tables[table]["previous"]
+        found: list[int] = []
+        while row != NONE and len(found) < limit:
+            found.append(row)
+            row = previous.item(row)
+        return np.array(found, np.int32), take(self._tables[table], found)
+
+    async def spans(self, table: str, bounds: Sequence[tuple[int, int]]) -> list[bytes]:
+        return [self._tables[table][start:stop].tobytes() for start, stop in bounds]
+
+    async def names(self, numbers: Sequence[int]) -> tuple[list[str], list[str]]:
+        roster = self.ladder.roster
+        return [roster.ids[number] for number in numbers], [roster.names[number] for number in numbers]
+
+    async def numbers(self, ids: Sequence[str]) -> list[int | None]:
+        return [self.ladder.roster.rows.get(player) for player in ids]
+
+    @cached_property
+    def _order(self) -> list[int]:
+        return ranked(self._tables["players"], self.ladder.roster.ids, self.frame.settings)
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {number: place for place, number in enumerate(self._order)}
+
+    async def board(self, start: int, count: int) -> tuple[list[int], int]:
+        return self._order[start : start + count], len(self._order)
+
+    async def place(self, number: int) -> tuple[int | None, int]:
+        return self._places.get(number), len(self._order)

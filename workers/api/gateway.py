@@ -1,0 +1,122 @@
+"""Hands checked events to Kafka, and finds out what became of them."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pipeline.broker.broker import Broker, Receipt, open_broker
+from pipeline.broker.clients import KAFKA_ERRORS, KafkaAway
+from pipeline.broker.topics import CHANGES, REJECTS
+from pipeline.store.connection import REDIS_ERRORS
+from pipeline.store.store import Store
+from schemas.api import CommandReceipt, MatchReceipt
+from schemas.config import Config
+from schemas.errors import ServiceError
+from schemas.events import Match, OperatorCommand
+from workers.api.follower import Follower, Outcome, open_follower
+from workers.api.kept import Kept
+from workers.delivery import wait_until_rated
+
+SEND_SECONDS = 10
+WAIT_SECONDS = 30
+_USUAL_SECONDS = 0.25  # most outcomes have come by then, with no polling of Redis
+_IDLE_SECONDS = 60
+
+Events = Sequence[Match | OperatorCommand]
+
+
+class Gateway:
+    """Nothing connects until the first write, so reads never depend on Kafka."""
+
+    def __init__(self, config: Config, store: Store) -> None:
+        self._store = store
+        self._broker = Kept(lambda: open_broker(config))
+        self._follower = Kept(lambda: open_follower(config))
+        self._idle_timer: asyncio.TimerHandle | None = None
+
+    async def close(self) -> None:
+        await asyncio.gather(self._broker.close(), self._follower.close())
+
+    async def submit_matches(self, matches: list[Match], *, wait: bool) -> list[MatchReceipt]:
+        outcomes, finished = await self._submit(matches, wait)
+        receipts, rated = [], set()
+        for match, outcome in zip(matches, outcomes, strict=True):
+            receipt = MatchReceipt(match.ladder, match.match_id, "repeat" if finished else "queued")
+            if outcome.reason:
+                receipt.status, receipt.reason = "rejected", outcome.reason
+            elif outcome.change and (match.ladder, match.match_id) not in rated:
+                receipt.status, receipt.change = "rated", outcome.change
+                rated.add((match.ladder, match.match_id))
+            receipts.append(receipt)
+        return receipts
+
+    async def submit_command(self, command: OperatorCommand, *, wait: bool) -> CommandReceipt:
+        (outcome,), finished = await self._submit([command], wait)
+        receipt = CommandReceipt(command.ladder, command.command_id, "repeat" if finished else "queued")
+        if outcome.reason:
+            receipt.status, receipt.reason = "rejected", outcome.reason
+        elif outcome.change and finished:
+            receipt.status, receipt.moved, receipt.players = "applied", outcome.moved, outcome.change.players
+        return receipt
+
+    async def _submit(self, events: Events, wait: bool) -> tuple[list[Outcome], bool]:
+        """Each event's outcome, and whether the rater is known to be done with them all."""
+        broker = await self._broker.get()
+        if not wait:
+            await self._send(broker, events)
+            return [Outcome() for _ in events], False
+        follower, finished = await self._follower.get(), False
+        try:
+            with follower.watching(events) as outcomes:
+                receipts = await self._send(broker, events)
+                # Kafka has the events, so no failure from here on is the request's.
+                with suppress(TimeoutError, ServiceError, *KAFKA_ERRORS, *REDIS_ERRORS):
+                    async with asyncio.timeout(WAIT_SECONDS):
+                        finished = await self._settle(broker, follower, receipts, events, outcomes)
+            return outcomes, finished
+        finally:
+            self._close_when_idle(follower)
+
+    async def _send(self, broker: Broker, events: Events) -> list[Receipt]:
+        by_ladder = defaultdict(list)
+        for event in events:
+            by_ladder[event.ladder].append(event)
+        try:
+            async with asyncio.timeout(SEND_SECONDS):
+                return [await broker.append(ladder, own) for ladder, own in by_ladder.items()]
+        except (TimeoutError, *KAFKA_ERRORS) as error:
+            # A producer retries for ever, so one that is kept would hold every refused request in memory.
+            self._broker.drop(broker)
+            raise KafkaAway(f"Kafka did not confirm a write: {error or 'no answer'}") from error
+
+    async def _settle(
+        self,
+        broker: Broker,
+        follower: Follower,
+        receipts: list[Receipt],
+        events: Events,
+        outcomes: list[Outcome],
+    ) -> bool:
+        # A command may have many messages, and of two matches with one id, the second may yet be rejected.
+        if isinstance(events[0], Match):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_USUAL_SECONDS):
+                    for outcome in outcomes:
+                        await outcome.seen.wait()
+                    if not any(outcome.contested for outcome in outcomes):
+                        return True
+        for receipt in receipts:
+            await wait_until_rated(self._store, broker, receipt)
+        for topic in (CHANGES, REJECTS):
+            if not await follower.reach(topic, await broker.ends(topic)):
+                self._follower.drop(follower)
+                return False
+        return True
+
+    def _close_when_idle(self, follower: Follower) -> None:
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        self._idle_timer = asyncio.get_running_loop().call_later(
+            _IDLE_SECONDS, lambda: self._follower.drop(follower) if follower.idle else None
+        )

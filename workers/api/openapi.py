@@ -1,0 +1,89 @@
+"""The OpenAPI document. Litestar describes routes and parameters, and msgspec the bodies that it codes."""
+
+from functools import cache
+from importlib.metadata import version
+from typing import Annotated, Any, get_args, get_type_hints
+
+import msgspec
+from litestar import Litestar, Router
+from litestar.openapi import OpenAPIConfig
+
+from schemas import api
+from schemas.events import Match, OperatorCommand
+from workers.api import reads, writes
+
+_BODIES: dict[str, Any] = {
+    "submit_matches": Match | Annotated[list[Match], msgspec.Meta(min_length=1, max_length=api.BATCH)],
+    "submit_command": OperatorCommand,
+    "look_up_skills": api.Players,
+    "pair_queue": api.Queue,
+}
+_PROBLEMS = {
+    "400": "A parameter or the body is not valid.",
+    "404": "There is no such ladder, player, map, season or policy.",
+    "503": "Redis or Kafka is away. Try again.",
+}
+_BODY_PROBLEMS = {"408": "The body came too slowly.", "413": "The body is too large."}
+_TOKEN_PROBLEMS = {"401": "The token is missing or wrong.", "403": "No token is configured, so this is off."}
+_REFERENCE = "#/components/schemas/{name}"
+
+
+def api_router() -> Router:
+    return Router("/v1", route_handlers=[*reads.ROUTES, *writes.ROUTES])
+
+
+def _json(description: str, schema: dict[str, Any]) -> dict[str, Any]:
+    return {"description": description, "content": {"application/json": {"schema": schema}}}
+
+
+@cache
+def document() -> bytes:
+    config = OpenAPIConfig(
+        title="Ladderline",
+        version=version("ladderline"),
+        use_handler_docstrings=True,
+        operation_id_creator=lambda handler, *_: handler.handler_name,
+    )
+    found = Litestar([api_router()], openapi_config=config, logging_config=None).openapi_schema.to_schema()
+    returns = {
+        route.handler_name: get_type_hints(route.fn)["return"] for route in reads.ROUTES + writes.ROUTES
+    }
+    kinds = [*((get_args(kind) or [kind])[0] for kind in returns.values()), *_BODIES.values(), api.Problem]
+    (*schemas, problem), components = msgspec.json.schema_components(kinds, ref_template=_REFERENCE)
+    answers = dict(zip(returns, schemas, strict=False))
+    bodies = dict(zip(_BODIES, schemas[len(returns) :], strict=True))
+
+    for operation in (operation for path in found["paths"].values() for operation in path.values()):
+        name, problems = operation["operationId"], dict(_PROBLEMS)
+        operation["summary"] = name.replace("_", " ").capitalize()
+        operation["responses"] = {"200": _json("The answer.", answers[name])}
+        if name.startswith("submit"):
+            operation["responses"]["202"] = _json(
+                "Kafka has it, and the outcome is not yet known.", answers[name]
+            )
+        if name in bodies:
+            operation["requestBody"] = _json("JSON, in UTF-8.", bodies[name]) | {"required": True}
+            problems |= _BODY_PROBLEMS
+        if "security" in operation:
+            problems |= _TOKEN_PROBLEMS
+        operation["responses"] |= {status: _json(text, problem) for status, text in sorted(problems.items())}
+        for parameter in operation.get("parameters", ()):
+            _drop_null(parameter["schema"])
+    for kind in (Match, *get_args(OperatorCommand)):
+        optional = {"ladder", "type"} if kind is Match else {"ladder"}
+        schema = components[kind.__name__]
+        schema["required"] = [field for field in schema["required"] if field not in optional]
+    bearer = {"type": "http", "scheme": "bearer"}
+    found["components"] = {
+        "schemas": components,
+        "securitySchemes": {"token": bearer, "operator_token": bearer},
+    }
+    return msgspec.json.encode(found)
+
+
+def _drop_null(schema: dict[str, Any]) -> None:
+    """A query string has no null: an optional parameter is left out."""
+    if "oneOf" in schema:
+        schema |= next(choice for choice in schema.pop("oneOf") if choice["type"] != "null")
+    if "enum" in schema:
+        schema |= {"type": "string", "enum": [value for value in schema["enum"] if value is not None]}

@@ -1,0 +1,91 @@
+// A player's score, skill and floor, match by match.
+"use strict";
+
+const MARGIN = { top: 12, right: 12, bottom: 26, left: 44 };
+
+function ticks(low, high) {
+  const rough = (high - low) / 5;
+  const unit = 10 ** Math.floor(Math.log10(rough));
+  const step = unit * [1, 2, 5, 10].find((multiple) => unit * multiple >= rough);
+  const first = Math.ceil(low / step);
+  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, at) => (first + at) * step);
+}
+
+function legend(data, at) {
+  const last = at === data.step.length - 1;
+  const item = (kind, label, value) => h(`span.key.${kind}`, label, " ", h("b", value));
+  return [
+    item("score", "Score", points(data.score[at])),
+    item("skill", "Skill", `${points(data.skill[at])} ±${points(data.deviation[at])}`),
+    data.floor.some((floor) => floor !== null) && item("floor", "Floor", data.floor[at] === null ? "–" : points(data.floor[at])),
+    h("span.when", last ? "Now" : date(data.at[at])),
+  ];
+}
+
+function drawChart(data, { width, height }, onPoint) {
+  const [last, bottom] = [data.step.length - 1, height - MARGIN.bottom];
+  const values = [...data.score, ...data.skill, ...data.floor.filter((floor) => floor !== null)];
+  const [low, high] = [Math.min(...values) - 40, Math.max(...values) + 40];
+  const x = (at) => MARGIN.left + ((width - MARGIN.left - MARGIN.right) * data.step[at]) / data.step[last];
+  const y = (value) => bottom - ((bottom - MARGIN.top) * (Math.min(Math.max(value, low), high) - low)) / (high - low);
+  const trace = (series) => series.map((value, at) => `${x(at).toFixed(1)},${y(value).toFixed(1)}`);
+  const edge = (side) => trace(data.skill.map((skill, at) => skill + side * data.deviation[at]));
+  const stairs = data.floor.map((floor, at) => {
+    const [was, along] = [data.floor[at - 1] ?? null, `H${x(at)}`];
+    if (floor === null) return was === null ? "" : along;
+    return was === null ? `M${x(at)},${y(floor)}` : `${along}V${y(floor)}`;
+  });
+
+  const years = (new Date(data.at[last]) - new Date(data.at[0])) / 31_557_600_000;
+  const parts = years > 1 ? { month: "short", year: "numeric" } : { day: "numeric", month: "short" };
+  const spaces = Math.min(last, Math.max(1, Math.floor(width / 170)));
+  const dates = Array.from({ length: spaces + 1 }, (_, place) => {
+    const at = Math.round((last * place) / spaces);
+    const anchor = at === 0 ? "start" : at === last ? "end" : "middle";
+    return svg("text", { x: x(at), y: height - 6, "text-anchor": anchor }, date(data.at[at], parts));
+  });
+
+  const [rule, dot] = [svg("line.rule", { y1: MARGIN.top, y2: bottom }), svg("circle.dot", { r: 4.5 })];
+  function point(at) {
+    filled(rule, [], [{ x1: x(at), x2: x(at), visibility: at === last ? "hidden" : "visible" }]);
+    filled(dot, [], [{ cx: x(at), cy: y(data.score[at]) }]);
+    onPoint(at);
+  }
+  function follow(event) {
+    const across = event.clientX - event.currentTarget.getBoundingClientRect().left;
+    const distances = data.step.map((_, at) => Math.abs(x(at) - across));
+    point(distances.indexOf(Math.min(...distances)));
+  }
+  point(last);
+  return svg(
+    "svg",
+    { width, height, role: "img", "aria-label": `The score went from ${points(data.score[0])} to ${points(data.score[last])}.` },
+    { onpointermove: follow, onpointerdown: follow, onpointerleave: (event) => event.pointerType === "mouse" && point(last) },
+    ticks(low, high).map((tick) => [
+      svg("line.grid", { x1: MARGIN.left, x2: width - MARGIN.right, y1: y(tick), y2: y(tick) }),
+      svg("text", { x: MARGIN.left - 8, y: y(tick) + 4, "text-anchor": "end" }, points(tick)),
+    ]),
+    dates,
+    svg("polygon.band", { points: [...edge(1), ...edge(-1).reverse()].join(" ") }),
+    svg("polyline.skill", { points: trace(data.skill).join(" ") }),
+    svg("path.floor", { d: stairs.join("") }),
+    svg("polyline.score", { points: trace(data.score).join(" ") }),
+    rule,
+    dot,
+  );
+}
+
+/** Drawn at the size that it has on the screen, so that its text is legible on a phone. */
+function chart(data) {
+  if (data.step.length < 2) return empty("The chart starts with the first match.");
+  const [keys, plot] = [h(".legend"), h(".plot")];
+  let drawn = 0;
+  const sizes = new ResizeObserver(([{ contentRect }]) => {
+    if (!contentRect.width || contentRect.width === drawn) return;
+    drawn = contentRect.width;
+    swap(plot, drawChart(data, contentRect, (at) => swap(keys, legend(data, at))));
+  });
+  sizes.observe(plot);
+  swap(keys, legend(data, data.step.length - 1));
+  return h(".chart", keys, plot, !data.complete && hint(`The latest ${count(data.step.at(-1))} matches.`));
+}

@@ -1,0 +1,59 @@
+"""What the routes share: the process's connections, and the parameters that many of them take."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+from litestar import Request
+from litestar.params import Parameter
+
+from pipeline.ladder.ladder import Ladder
+from pipeline.matchmaking.pairing import read_policy
+from pipeline.store.store import Store
+from pipeline.views.source import MemorySource, Source
+from pipeline.views.stored import StoredSource, view_ladder
+from schemas import limits
+from schemas.api import PAGE
+from schemas.config import Config
+from schemas.policy import Policy
+from workers.api.gateway import Gateway
+
+T = TypeVar("T")
+
+AnyRequest = Request[Any, Any, Any]
+
+
+def text(description: str) -> Any:
+    return Parameter(min_length=1, max_length=limits.ID_BYTES, description=description)
+
+
+LadderName = Annotated[str, text("The ladder's name.")]
+PlayerId = Annotated[str, text("A player's id.")]
+Offset = Annotated[int, Parameter(ge=0, le=2**31, description="Places to skip: the last page's `next`.")]
+Limit = Annotated[int, Parameter(ge=1, le=PAGE, description="The most rows to give.")]
+
+
+@dataclass(frozen=True)
+class Services:
+    config: Config
+    store: Store
+    gateway: Gateway
+
+    async def view(self, ladder: str, view: Callable[[Source], Awaitable[T]]) -> T:
+        return await view_ladder(self.store, ladder, view)
+
+    async def view_or_empty(self, ladder: str, view: Callable[[Source], Awaitable[T]]) -> T:
+        """For a matchmaker, which has to make a ladder's first match."""
+        found = await self.store.read(ladder, lambda stored: view(StoredSource(stored)))
+        if found is None:
+            return await view(MemorySource(Ladder.new(ladder, self.config.settings_for(ladder))))
+        return found
+
+    async def policy(self, ladder: str) -> Policy | None:
+        encoded = await self.store.policy(ladder)
+        return read_policy(encoded) if encoded else None
+
+
+def services(request: AnyRequest) -> Services:
+    found: Services = request.app.state["services"]
+    return found

@@ -1,0 +1,40 @@
+"""The routes that append to a ladder's log."""
+
+from typing import Annotated
+
+from litestar import Response, post
+from litestar.params import Parameter
+
+from schemas.api import CommandReceipt, MatchReceipts
+from workers.api.access import require
+from workers.api.bodies import command_in, matches_in, read_body
+from workers.api.services import AnyRequest, services, text
+
+_Ladder = Annotated[str | None, text("For a body that names no ladder. Otherwise that is `default`.")]
+_Wait = Annotated[bool, Parameter(description="Answer with the outcome, if it comes within 30 s.")]
+
+
+@post("/matches", tags=["writes"], status_code=200, security=[{"token": []}])
+async def submit_matches(
+    request: AnyRequest, ladder: _Ladder = None, wait: _Wait = False
+) -> Response[MatchReceipts]:
+    """Submits a match, or an array of up to 1,000. If one is not valid, none is taken. Safe to retry."""
+    require(request, services(request).config.http, "token")
+    matches = matches_in(await read_body(request), ladder)
+    receipts = await services(request).gateway.submit_matches(matches, wait=wait)
+    queued = any(receipt.status == "queued" for receipt in receipts)
+    return Response(MatchReceipts(receipts), status_code=202 if queued else 200)
+
+
+@post("/commands", tags=["writes"], status_code=200, security=[{"operator_token": []}])
+async def submit_command(
+    request: AnyRequest, ladder: _Ladder = None, wait: _Wait = False
+) -> Response[CommandReceipt]:
+    """Submits an operator's command. It is safe to retry with the same `command_id`."""
+    require(request, services(request).config.http, "operator_token")
+    command = command_in(await read_body(request), ladder)
+    receipt = await services(request).gateway.submit_command(command, wait=wait)
+    return Response(receipt, status_code=202 if receipt.status == "queued" else 200)
+
+
+ROUTES = [submit_matches, submit_command]
