@@ -1,11 +1,12 @@
 """The loop of a worker that visits each ladder on an interval, beside any others of its role."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from pipeline.broker.broker import Broker, open_broker
-from pipeline.broker.clients import KAFKA_ERRORS, KafkaAway
+from pipeline.broker.clients import KAFKA_ERRORS, KafkaAway, cancel_all
 from pipeline.store.connection import REDIS_ERRORS
 from pipeline.store.reader import StoredLadder, Superseded
 from pipeline.store.shifts import Shifts
@@ -13,6 +14,7 @@ from pipeline.store.store import Store, open_store
 from workers.process import Process, back_off
 
 _MOST_SECONDS_BETWEEN_ROUNDS = 2.0
+_GRACE_SECONDS = 5  # for a visit to finish. One that is cut short is made again.
 
 _log = logging.getLogger(__name__)
 
@@ -27,7 +29,19 @@ class Job(NamedTuple):
 
 async def run_periodic(process: Process, job: Job) -> None:
     """A server being away is an error at start, and is waited out after that."""
-    async with open_store(process.config.redis) as store:
+    working = asyncio.create_task(_work(process, job))
+    stopping = asyncio.create_task(process.stopping.wait())
+    try:
+        await asyncio.wait([working, stopping], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([working], timeout=_GRACE_SECONDS)
+        if working.done():
+            working.result()
+    finally:
+        await cancel_all([working, stopping])
+
+
+async def _work(process: Process, job: Job) -> None:
+    async with open_store(process.config.redis, wait_until=process.stopping) as store:
         failures, has_connected = 0, False
         while not process.stopping.is_set():
             try:

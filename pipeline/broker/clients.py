@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -11,15 +11,17 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 from aiokafka.helpers import create_ssl_context
 
+from pipeline.broker.headers import forgive_header_keys
 from schemas.config import KafkaConfig
 from schemas.errors import InputError, ServiceError
 
 BATCH_BYTES = 512 * 1024
 _CONNECT_SECONDS = 7
-_CLOSE_SECONDS = 3
+_CLOSE_SECONDS = 2
 
 # Without a handler, its retries would be printed beside a command's one-line error.
 logging.getLogger("aiokafka").addHandler(logging.NullHandler())
+forgive_header_keys()
 
 
 class KafkaAway(ServiceError):
@@ -58,8 +60,38 @@ def _options(config: KafkaConfig) -> dict[str, Any]:
     return options
 
 
+async def cancel_all(tasks: Iterable["asyncio.Future[Any]"]) -> None:
+    """Returns once they have ended. Asks again and again, since client libraries swallow cancellations."""
+    tasks = list(tasks)
+    while running := [task for task in tasks if not task.done()]:
+        for task in running:
+            task.cancel()
+        await asyncio.wait(running, timeout=0.1)
+    for task in tasks:
+        if not task.cancelled():
+            task.exception()  # or asyncio would log it
+
+
+async def _briefly(work: Awaitable[None]) -> None:
+    """Gives up on work that fails or takes long."""
+    task = asyncio.ensure_future(work)
+    try:
+        await asyncio.wait([task], timeout=_CLOSE_SECONDS)
+    finally:
+        await cancel_all([task])
+
+
+def _tasks_of(client: Any) -> list["asyncio.Task[Any]"]:
+    parts = [getattr(client, name, None) for name in ("_sender", "_coordinator", "_fetcher")]
+    held = [value for part in parts if part is not None for value in vars(part).values()]
+    held += [member for value in held if isinstance(value, set) for member in value]
+    return [value for value in held if isinstance(value, asyncio.Task)]
+
+
 @asynccontextmanager
-async def _started(config: KafkaConfig, client: Any, stop: Any) -> AsyncIterator[Any]:
+async def _started(
+    config: KafkaConfig, client: Any, stop: Callable[[], Awaitable[None]]
+) -> AsyncIterator[Any]:
     try:
         try:
             await asyncio.wait_for(client.start(), _CONNECT_SECONDS)
@@ -72,11 +104,10 @@ async def _started(config: KafkaConfig, client: Any, stop: Any) -> AsyncIterator
         raise KafkaAway(f"Kafka at {address_of(config)}: {error}") from None
     finally:
         # A client tries to flush or to leave its group, which never ends while the broker is away.
-        stopping = asyncio.ensure_future(stop())
-        await asyncio.wait([stopping], timeout=_CLOSE_SECONDS)
-        stopping.cancel()
-        if stopping.done() and not stopping.cancelled():
-            stopping.exception()
+        # What that leaves running would later deliver old messages, or hold partitions for no one.
+        await _briefly(stop())
+        await cancel_all(_tasks_of(client))
+        await _briefly((client.client if isinstance(client, AIOKafkaProducer) else client._client).close())
 
 
 @asynccontextmanager
@@ -84,14 +115,14 @@ async def open_producer(config: KafkaConfig) -> AsyncIterator[AIOKafkaProducer]:
     producer = AIOKafkaProducer(
         **_options(config), acks="all", enable_idempotence=True, max_batch_size=BATCH_BYTES
     )
-    try:
-        async with _started(config, producer, producer.stop):
-            yield producer
-    finally:
-        # What a stop that timed out still holds must not be delivered later, behind newer messages.
-        with suppress(KafkaError):
-            await producer._sender.close()
-        await producer.client.close()
+
+    async def stop() -> None:
+        """Its own `stop` does this in a task that cannot be cancelled."""
+        producer._closed = True
+        await producer._message_accumulator.close()
+
+    async with _started(config, producer, stop):
+        yield producer
 
 
 @asynccontextmanager

@@ -7,7 +7,6 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from pipeline.broker.clients import KafkaAway
 from schemas.config import KafkaConfig
-from schemas.errors import ServiceError
 
 _SILENCE_SECONDS = 30
 
@@ -22,7 +21,7 @@ class Reader:
         name = self._prefix + topic
         numbers = (await self._consumer._client.fetch_all_metadata()).partitions_for_topic(name)
         if not numbers:
-            raise ServiceError(f"there is no topic {name} yet; a rater or `publish` creates it")
+            raise KafkaAway(f"there is no topic {name} yet; a rater or `publish` creates it")
         return [TopicPartition(name, number) for number in sorted(numbers)]
 
     async def starts(self, topic: str) -> dict[int, int]:

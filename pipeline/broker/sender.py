@@ -1,15 +1,18 @@
 """Sends records to a chosen partition, in order."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Awaitable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from aiokafka import AIOKafkaProducer
 
+from pipeline.broker.clients import KafkaAway, address_of
 from schemas.config import KafkaConfig
 
+T = TypeVar("T")
 Headers = Sequence[tuple[str, bytes]]
 _FEW = 16  # fewer records than this share a batch with other callers'; more are far cheaper in their own
+_ANSWER_SECONDS = 30.0
 
 
 class Record(NamedTuple):
@@ -24,6 +27,7 @@ class Sender:
 
     def __init__(self, producer: AIOKafkaProducer, config: KafkaConfig) -> None:
         self._producer, self._prefix = producer, config.topic_prefix
+        self._address = address_of(config)
 
     async def partitions(self, topic: str, *, fresh: bool = False) -> int:
         if fresh:
@@ -31,7 +35,10 @@ class Sender:
         return len(await self._producer.partitions_for(self._prefix + topic))
 
     async def send(self, topic: str, partition: int, records: Sequence[Record]) -> int:
-        """Returns, once all are acknowledged by every replica in sync, the offset after the last."""
+        """Returns, once all are acknowledged by every replica in sync, the offset after the last.
+
+        After an error, any of them may or may not be delivered.
+        """
         if partition >= await self.partitions(topic):
             await self.partitions(topic, fresh=True)
         name, producer = self._prefix + topic, self._producer
@@ -46,8 +53,20 @@ class Sender:
             for batch in self._batches(records):
                 last_count = batch.record_count()
                 acknowledgements.append(await producer.send_batch(batch, name, partition=partition))
-        landed = await asyncio.gather(*acknowledgements)
+        landed = await self._answer(asyncio.gather(*acknowledgements))
         return int(landed[-1].offset) + last_count if landed else 0
+
+    async def flush(self) -> None:
+        """Waits for all that is on its way, including what a cancelled `send` has left."""
+        await self._answer(self._producer.flush())
+
+    async def _answer(self, request: Awaitable[T]) -> T:
+        """An idempotent producer would try again for ever."""
+        try:
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                return await request
+        except TimeoutError:
+            raise KafkaAway(f"Kafka at {self._address} has stopped answering") from None
 
     def _batches(self, records: Iterable[Record]) -> Iterable[Any]:
         batch = self._producer.create_batch()

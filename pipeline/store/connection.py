@@ -14,6 +14,7 @@ from schemas.errors import InputError
 
 REDIS_ERRORS = (exceptions.RedisError, exceptions.RedisClusterException)
 _CONNECTIONS = 64
+_CONNECTIONS_WITH_NO_QUEUE = 10_000  # these pools fail a call that finds none free
 
 
 def address_of(config: RedisConfig) -> str:
@@ -40,6 +41,9 @@ def connect(config: RedisConfig) -> Redis:
             "ssl_keyfile": config.key_file,
         }
     try:
+        url = urlsplit(config.url)
+        if url.scheme != "unix" and "@" in url.path + url.fragment + url.query.partition("=")[0]:
+            raise ValueError  # the start of the password would be taken for the address
         in_url: dict[str, Any] = dict(parse_url(config.url))
         sentinels = [
             (host, int(port)) for host, _, port in (text.rpartition(":") for text in config.sentinels)
@@ -49,6 +53,8 @@ def connect(config: RedisConfig) -> Redis:
         raise InputError(
             "redis.url or redis.sentinels: not a valid address; percent-encode a password"
         ) from None
+    if config.cluster or sentinels:
+        options["max_connections"] = _CONNECTIONS_WITH_NO_QUEUE
     if config.cluster:
         return RedisCluster.from_url(config.url, **options, **tls)  # type: ignore[return-value]
     if sentinels:

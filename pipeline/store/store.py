@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
+from redis.exceptions import BusyLoadingError, ResponseError
 
 from pipeline.ladder.documents import Notes
 from pipeline.store.connection import REDIS_ERRORS, address_of, connect
@@ -57,7 +58,9 @@ class Store:
     async def check(self) -> None:
         """Raises ServiceError if Redis holds a newer format, or may throw keys away."""
         self.check_format(await self.redis.get(self.prefix + "format"))
-        memory = await self.redis.info("memory")
+        memory = {}
+        with suppress(ResponseError):  # an ACL may forbid INFO
+            memory = await self.redis.info("memory")
         if memory.get("maxmemory") and memory.get("maxmemory_policy", "").startswith("allkeys"):
             raise ServiceError(f"Redis at {self.address} evicts keys; set its maxmemory-policy to noeviction")
 
@@ -130,15 +133,27 @@ class Store:
         await self.redis.set(self.keys(ladder).policy, encoded)
 
 
-@asynccontextmanager
-async def open_store(config: RedisConfig) -> AsyncIterator[Store]:
-    """A checked connection. A Redis error that leaves the block becomes a ServiceError with the address."""
-    store = Store(config)
-    try:
+async def _check_once_loaded(store: Store, until: asyncio.Event | None) -> None:
+    while True:
         try:
-            await asyncio.wait_for(store.check(), _CONNECT_SECONDS)
+            return await asyncio.wait_for(store.check(), _CONNECT_SECONDS)
         except TimeoutError:
             raise ServiceError(f"Redis at {store.address} does not answer") from None
+        except BusyLoadingError:
+            if until is None or until.is_set():
+                raise
+            await asyncio.sleep(0.2)
+
+
+@asynccontextmanager
+async def open_store(config: RedisConfig, *, wait_until: asyncio.Event | None = None) -> AsyncIterator[Store]:
+    """A checked connection. A Redis error that leaves the block becomes a ServiceError with the address.
+
+    Given `wait_until`, it waits for a Redis that is loading its data, until that event is set.
+    """
+    store = Store(config)
+    try:
+        await _check_once_loaded(store, wait_until)
         yield store
     except REDIS_ERRORS as error:
         raise ServiceError(f"Redis at {store.address}: {error}") from None

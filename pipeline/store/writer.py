@@ -49,8 +49,8 @@ def outbox_entries(changes: list[bytes], erased: list[str]) -> list[Outgoing]:
 class _Call:
     """One run of the commit script."""
 
-    def __init__(self, ladder: LadderKeys, generation: GenerationKeys) -> None:
-        self.generation = generation
+    def __init__(self, ladder: LadderKeys, generation: GenerationKeys, frees: bool) -> None:
+        self.generation, self.frees = generation, frees
         self.spans = Spans(generation, [ladder.head])
         self.data: list[bytes] = []
         self.commands: list[list[Any]] = []
@@ -132,14 +132,18 @@ class LadderWriter:
         self._generation, self._summary = stored.keys, stored.summary
         try:
             if await redis.hget(self._keys.head, "torn") != b"1":
-                return await stored.load()
+                ladder = await stored.load()
+                # Rows read while another writer was committing would be from several moments.
+                if await redis.hget(self._keys.head, "token") != self._token.encode():
+                    raise Replaced(self._name)
+                return ladder
         except Superseded:
             pass  # if that was another writer's doing, dropping fails
         await self._drop()
         return None
 
     async def _drop(self) -> None:
-        call, old = self._call(), self._summary
+        call, old = self._call(frees=True), self._summary
         call.command("HDEL", self._keys.head, "summary", "notes", "offset", "published")
         await self._run_retiring(call, old)
         self._generation, self._summary = self._new_generation(), None
@@ -238,20 +242,21 @@ class LadderWriter:
 
     async def clear_outbox(self, *, ratings_to: int | None) -> None:
         """`ratings_to` says that `ratings` has every row that changed up to that offset."""
-        call = self._call()
+        call = self._call(frees=True)
         call.command("UNLINK", self._generation.outbox)
         if ratings_to is not None:
             call.command("HSET", self._keys.head, "published", str(ratings_to))
         await self._run(call)
 
-    def _call(self) -> _Call:
-        return _Call(self._keys, self._generation)
+    def _call(self, *, frees: bool = False) -> _Call:
+        """A call that `frees` memory goes through even when Redis is full."""
+        return _Call(self._keys, self._generation, frees)
 
     async def _run(self, call: _Call) -> None:
         token = secrets.token_hex(12)
         commands = msgspec.msgpack.encode(call.commands)
         arguments = [self._token, token, commands, call.spans.packed(), b"".join(call.data), call.outbox]
-        if not await self._store.scripts.commit(call.spans.keys, arguments):  # type: ignore[arg-type]
+        if not await self._store.scripts.commit(call.spans.keys, [*arguments, int(call.frees)]):  # type: ignore[arg-type]
             raise Replaced(self._name)
         self._token = token
 
@@ -266,7 +271,7 @@ class LadderWriter:
         """Under the token, since a Redis restored meanwhile may have made the generation current again."""
         keys = GenerationKeys(self._keys, generation).every_key(lengths)
         for at in range(0, len(keys), _KEYS_A_CALL):
-            call = self._call()
+            call = self._call(frees=True)
             for key in keys[at : at + _KEYS_A_CALL]:
                 call.command("UNLINK", key)
             if at + _KEYS_A_CALL >= len(keys):

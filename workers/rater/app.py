@@ -21,16 +21,20 @@ from pipeline.broker.topics import MATCHES, group_of
 from pipeline.ladder.ladder import Ladder
 from pipeline.ladder.log import Entry, apply_batch
 from pipeline.ladder.solves import plan_solve
+from pipeline.store.connection import REDIS_ERRORS
 from pipeline.store.store import Store, open_store
 from schemas.events import Event, Match, Participant, Side, Void
 from schemas.model import ModelSettings
 from workers import metrics
 from workers.process import Process, back_off
+from workers.rater.repairs import Repairs
 from workers.rater.session import Chunk, Session
 
 _SAVE_SECONDS = 0.2
 
 _log = logging.getLogger(__name__)
+# It warns at every tick that runs late, which is each one under load or while a server is away.
+logging.getLogger("mode.timers").setLevel(logging.ERROR)
 
 
 class _App(faust.App):
@@ -52,19 +56,20 @@ class _Rater:
     def __init__(self, process: Process, store: Store) -> None:
         self._process, self._store, self._config = process, store, process.config
         self.session: Session | None = None
+        self._repairs = Repairs(store)
         self._has_connected = False
 
     async def run(self, deliver: Callable[[Chunk], Awaitable[None]]) -> None:
-        """Until told to stop. Kafka being away is an error at start, and is waited out after that."""
+        """Until told to stop. A server being away is an error at start, and is waited out after that."""
         failures = 0
         while not self._process.stopping.is_set():
             progress_at = self._process.progress_at
             try:
                 await self._run_session(deliver)
-            except KafkaAway as error:
+            except (KafkaAway, *REDIS_ERRORS) as error:
                 if not self._has_connected:
                     raise
-                metrics.RECOVERIES.labels("kafka").inc()
+                metrics.RECOVERIES.labels("kafka" if isinstance(error, KafkaAway) else "redis").inc()
                 _log.warning("%s; trying again", error)
                 failures = failures + 1 if self._process.progress_at == progress_at else 1
                 await self._process.rest(back_off(failures))
@@ -81,10 +86,11 @@ class _Rater:
             if not self._has_connected:
                 await asyncio.to_thread(_compile_kernels)
                 gc.freeze()
+                self._process.exit_when_stalled(config.rater.stall_seconds)
             async with open_consumer(config.kafka, **group) as consumer:
-                await _note_first_key(broker, consumer.committed)
+                await _note_first_key(broker, self._store, consumer.committed)
                 self._has_connected = True
-                session = self.session = Session(self._process, self._store, broker, consumer)
+                session = self.session = Session(self._process, self._store, broker, consumer, self._repairs)
                 stopping = asyncio.ensure_future(self._process.stopping.wait())
                 try:
                     session.join(deliver)
@@ -98,7 +104,7 @@ class _Rater:
 
 
 async def _note_first_key(
-    broker: Broker, committed: Callable[[TopicPartition], Awaitable[int | None]]
+    broker: Broker, store: Store, committed: Callable[[TopicPartition], Awaitable[int | None]]
 ) -> None:
     """So that commands applied before there was a key still count when the log is read again."""
     await broker.homes.refresh()
@@ -108,6 +114,10 @@ async def _note_first_key(
             number: await committed(TopicPartition(topic, number)) or 0
             for number in await broker.ends(MATCHES)
         }
+        # The group's offsets trail what was applied, and may have expired.
+        for name, applied in (await store.offsets(broker.homes.known)).items():
+            home = broker.homes.known[name].partition
+            offsets[home] = max(offsets[home], applied.stored)
         await broker.homes.claim([Signing(offsets)])
 
 
@@ -127,16 +137,16 @@ def _compile_kernels() -> None:
 
 async def run_rater(process: Process) -> None:
     """SIGTERM lets each ladder finish its batch."""
-    async with open_store(process.config.redis) as store:
+    async with open_store(process.config.redis, wait_until=process.stopping) as store:
         rater = _Rater(process, store)
         app = _App("ladderline-rater", web_enabled=False, agent_supervisor=CrashingSupervisor)
         chunks = app.channel(maxsize=2)
 
         @app.agent(chunks)
         async def route(stream: faust.StreamT[Chunk]) -> None:
-            async for partition, records, end in stream:
+            async for partition, records, start, end in stream:
                 if partition.is_open:
-                    await partition.tasks.attempt(partition.route(records, end))
+                    await partition.tasks.attempt(partition.route(records, start, end))
 
         @app.timer(_SAVE_SECONDS, traced=False)  # type: ignore[untyped-decorator]
         async def save_checkpoints() -> None:
@@ -149,7 +159,6 @@ async def run_rater(process: Process) -> None:
                 await session.tasks.attempt(session.audit())
 
         await app.start()
-        process.exit_when_stalled(process.config.rater.stall_seconds)
         rating = asyncio.ensure_future(rater.run(chunks.put))  # type: ignore[arg-type]
         crashed = asyncio.ensure_future(app.wait_until_stopped())
         try:

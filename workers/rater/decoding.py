@@ -17,7 +17,7 @@ def decode_records(
 ) -> tuple[list[Entry], list[Refusal]]:
     entries, refusals = [], []
     for record in records:
-        raw, timestamp = record.value or b"", record.timestamp
+        raw, timestamp = record.value or b"", -1 if record.timestamp is None else record.timestamp
         try:
             event = decode_event(raw, timestamp if timestamp >= 0 else None)
             if type(event) is not Match and not (

@@ -17,13 +17,14 @@ from pipeline.ladder.log import ENGINE, Entry, Outcome, apply_batch, next_batch
 from pipeline.ladder.rebuild import Rebuilding
 from pipeline.ladder.standings import frame_of
 from pipeline.rating.tables import take
-from pipeline.store.writer import PLAYERS_A_CALL, LadderWriter, Outgoing, Replaced, outbox_entries
+from pipeline.store.writer import PLAYERS_A_CALL, LadderWriter, Outgoing, outbox_entries
 from schemas.errors import InputError
 from schemas.events import Command, Rebuild
 from workers import metrics
 from workers.rater import outputs
 from workers.rater.decoding import decode_records
 from workers.rater.outputs import Refusal
+from workers.rater.repairs import Doubt, listed_in
 
 if TYPE_CHECKING:
     from workers.rater.partition import Partition
@@ -49,10 +50,14 @@ class Lane:
         self._ratings_to = 0  # `ratings` has every row that changed up to this offset
         self.queue: deque[Entry] = deque()
         self.used_at = time.monotonic()
+        self.progress_at = 0.0
 
     @property
     def owes_ratings(self) -> bool:
         return self._ladder is not None and self._ratings_to < self._ladder.progress.offset
+
+    def progressed(self) -> None:
+        self.progress_at = time.monotonic()
 
     async def step(self) -> list[Entry]:
         """Deals with one batch, or with what is owed, and returns the entries that it has finished."""
@@ -130,14 +135,15 @@ class Lane:
                 return _refuse_rebuild
             async for records in reader.read(MATCHES, {home.partition: 0}, {home.partition: offset}):
                 await asyncio.to_thread(feed, records)
-                self._partition.progressed()
+                self.progressed()
         return rebuilding.take_over
 
     async def _publish(
         self, ladder: Ladder, outbox: list[Outgoing], changed: NDArray[np.int64] | None
     ) -> None:
         """`changed` are the players whose rows are owed, if that is known."""
-        offset, sent = ladder.progress.offset, []
+        offset = ladder.progress.offset
+        sent: dict[str, bool] = {}
         if self._partition.has_published(offset):
             outbox = []
         # While the log is being read again, rows are older than those already on `ratings`.
@@ -153,21 +159,23 @@ class Lane:
 
         async def send_ratings(players: NDArray[np.int64]) -> None:
             erased = [player for entry in outbox for player in entry.erased]
-            sent.extend(erased)
+            sent.update(dict.fromkeys(erased, False))
             await outputs.send_ratings(self._sender, self._home, dict.fromkeys(erased))
             for at in range(0, len(players), PLAYERS_A_CALL):
                 ratings = self._ratings(ladder, players[at : at + PLAYERS_A_CALL].tolist())
-                sent.extend(ratings)
+                sent.update(listed_in(ratings))
                 await outputs.send_ratings(self._sender, self._home, ratings)
-                self._partition.progressed()
+                self.progressed()
 
         depth = sum(len(entry.changes) for entry in outbox)
         metrics.OUTBOX_DEPTH.inc(depth)
         try:
             await asyncio.gather(send_changes(), send_ratings(changed))
             await self._writer.clear_outbox(ratings_to=offset if with_ratings else None)
-        except Replaced:
-            await outputs.repair_ratings(self._sender, self._store, self._home, sent, offset)
+        except BaseException:
+            # Only clearing the outbox proves that no other rater had sent newer rows before these landed.
+            if sent:
+                self._partition.repairs.doubts.append(Doubt(self._home, offset, sent))
             raise
         finally:
             metrics.OUTBOX_DEPTH.dec(depth)

@@ -15,8 +15,6 @@ from pipeline.broker.topics import CHANGES, RATINGS, REJECTS
 from pipeline.ladder.documents import Progress
 from pipeline.ladder.standings import Frame, is_listed, player_rows
 from pipeline.rating.tables import Rows
-from pipeline.store.reader import StoredLadder
-from pipeline.store.store import Store
 from schemas.messages import SCHEMA_VERSION, Rating, Reject
 from workers import metrics
 
@@ -26,7 +24,6 @@ encode = msgspec.json.Encoder().encode
 Ratings = dict[str, bytes | None]
 
 _ORIGINAL_BYTES = 600 * 1024  # in base64, still under Kafka's default size for a message
-_REPAIR_ROUNDS = 5
 
 
 class Refusal(NamedTuple):
@@ -68,27 +65,3 @@ async def send_ratings(sender: Sender, home: Home, ratings: Ratings) -> None:
         key = encode((home.ladder, player))
         by_partition[home.output_partition(key)].append(Record(key, row))
     await asyncio.gather(*(sender.send(RATINGS, number, records) for number, records in by_partition.items()))
-
-
-async def repair_ratings(sender: Sender, store: Store, home: Home, ids: list[str], offset: int) -> None:
-    """For a rater that has sent rows as of `offset`, and then found that it was replaced.
-
-    They may have landed behind newer ones, so it sends the current rows, and again any that move meanwhile.
-    """
-
-    async def current(stored: StoredLadder) -> tuple[Ratings, dict[str, int]]:
-        if stored.progress.offset < offset:
-            return {}, {}  # Redis has gone back. The rows will be sent again once it has caught up.
-        numbers = [number for number in await stored.numbers(ids) if number is not None]
-        players, (found, names) = await stored.take("players", numbers), await stored.names(numbers)
-        rows = ratings_of(home.ladder, stored.frame, stored.progress, players, found, names)
-        return dict.fromkeys(ids) | rows, dict(zip(found, players["changed_at"].tolist(), strict=True))
-
-    sent: dict[str, int | None] = {}
-    for _ in range(_REPAIR_ROUNDS):
-        rows, versions = await store.read(home.ladder, current) or ({}, {})
-        ids = [player for player in rows if player not in sent or sent[player] != versions.get(player)]
-        if not ids:
-            return
-        await send_ratings(sender, home, {player: rows[player] for player in ids})
-        sent |= {player: versions.get(player) for player in ids}

@@ -23,6 +23,7 @@ from workers import metrics
 from workers.rater.decoding import decode_records
 from workers.rater.lane import Behind, Lane
 from workers.rater.outputs import Refusal, send_rejects
+from workers.rater.repairs import Repairs
 from workers.rater.tasks import Tasks
 
 _BACKLOG_BYTES = 4 * 2**20  # of records waiting in lanes; past it, the partition is not fetched
@@ -39,15 +40,20 @@ class Partition:
     """
 
     def __init__(
-        self, which: TopicPartition, consumer: AIOKafkaConsumer, broker: Broker, store: Store
+        self,
+        which: TopicPartition,
+        consumer: AIOKafkaConsumer,
+        broker: Broker,
+        store: Store,
+        repairs: Repairs,
     ) -> None:
         self.which, self.number, self._consumer = which, which.partition, consumer
-        self.config, self.broker, self.store = broker.config, broker, store
+        self.config, self.broker, self.store, self.repairs = broker.config, broker, store, repairs
         self.tasks = Tasks()
         self.stored: dict[str, int] = {}  # each ladder's offset in Redis
         self.fetched = 0
-        self.progress_at = 0.0
-        self.is_open = False
+        self._progress_at = 0.0
+        self._reading = False
         self._routed = self._published = self._first_end = self._backlog = 0
         self._saved: Checkpoint | None = None
         self._lanes: dict[str, Lane] = {}
@@ -55,10 +61,21 @@ class Partition:
         self._slots = asyncio.Semaphore(_LANES_AT_ONCE)
         self._settings_checked = False
 
+    @property
+    def is_open(self) -> bool:
+        """False from the moment that anything fails: records after a lost run must not be rated."""
+        return self._reading and not self.tasks.failure.done()
+
     async def open(self) -> None:
         """Starts at the checkpoint, or earlier for any ladder that is missing or behind."""
         consumer, which = self._consumer, self.which
+        await self.repairs.run(self.broker.sender)  # before the ladders move on, most doubts cost nothing
         await self.broker.homes.refresh()
+        if self.broker.homes.signing and not self.config.commands.key:
+            raise ServiceError(
+                "commands on this log are signed, and without the key a forged one would count; "
+                "set commands.key"
+            )
         checkpoint = await self.store.checkpoint(self.number)
         offsets = await self.store.offsets(checkpoint.ladders)
         self.stored = {name: offset.stored for name, offset in offsets.items()}
@@ -75,7 +92,7 @@ class Partition:
         await self.check_end(max([checkpoint.offset, *self.stored.values()]))
         self.fetched = self._routed = start
         await self._announce_settings()
-        self.is_open = True
+        self._reading = True
         for name, offset in offsets.items():
             if offset.published < offset.stored:
                 self._wake(name, start)
@@ -92,14 +109,19 @@ class Partition:
 
     async def close(self, grace_seconds: float) -> None:
         """Lets each lane finish the batch that it is on."""
-        self.is_open = False
+        self._reading = False
         if self.which in self._consumer.assignment():
             self._consumer.pause(self.which)
         await self.tasks.stop(grace_seconds)
         metrics.forget_partition(self.number, list(self.stored))
 
-    def progressed(self) -> None:
-        self.progress_at = time.monotonic()
+    def _progressed(self) -> None:
+        self._progress_at = time.monotonic()
+
+    @property
+    def progress_at(self) -> float:
+        """When it last moved, counting its slowest lane, so that busy ladders cannot hide a stuck one."""
+        return min((self._lanes[name].progress_at for name in self._unfinished), default=self._progress_at)
 
     def has_published(self, offset: int) -> bool:
         """Whether some rater has already published all that comes of the records before `offset`."""
@@ -114,8 +136,10 @@ class Partition:
         """Whether a ladder at `offset`, with or without `more` in its lane, is as far as it has ever been."""
         return offset >= self._first_end or (self.is_current and not more)
 
-    async def route(self, records: list[ConsumerRecord], end: int) -> None:
+    async def route(self, records: list[ConsumerRecord], start: int, end: int) -> None:
         """Hands each record to its ladder's lane, its ladder's home, or `rejects`."""
+        if start != self._routed:
+            raise RuntimeError(f"partition {self.number} has skipped from offset {self._routed} to {start}")
         homes = self.broker.homes
         entries, refusals = decode_records(records, self.config.commands, homes.signing)
         by_ladder = defaultdict(list)
@@ -141,7 +165,7 @@ class Partition:
         if self.is_current and not was_current:
             for name in [name for name, lane in self._lanes.items() if lane.owes_ratings]:
                 self._wake(name, self._first_end - 1)
-        self.progressed()
+        self._progressed()
 
     async def _claim(self, ladders: list[str]) -> None:
         homes = self.broker.homes
@@ -172,6 +196,7 @@ class Partition:
         if name not in self._lanes:
             self._lanes[name] = Lane(self, self.broker.homes.known[name])
         if name not in self._unfinished and self.is_open:
+            self._lanes[name].progress_at = self._progress_at
             self.tasks.start(self._run(name, self._lanes[name]))
         self._unfinished.setdefault(name, offset)
         return self._lanes[name]
@@ -183,7 +208,8 @@ class Partition:
                     return
                 finished = await lane.step()
             self._weigh(-sum(len(entry.raw) for entry in finished))
-            self.progressed()
+            lane.progressed()
+            self._progressed()
             if lane.queue:
                 self._unfinished[name] = lane.queue[0].offset
             elif not (lane.owes_ratings and self.is_current):
@@ -217,11 +243,11 @@ class Partition:
         """Raises Behind if Redis has lost a commit. Lets idle ladders go. `end` is the partition's."""
         metrics.CONSUMER_LAG.labels(self.number).set(max(0, end - self.done))
         expected = dict(self.stored)
+        finished = expected.keys() - self._unfinished.keys() if self.is_current else set()
         for name, offsets in (await self.store.offsets(expected)).items():
-            if offsets.stored < expected[name]:
-                raise Behind(
-                    f"ladder {name!r} is at offset {offsets.stored}, and had reached {expected[name]}"
-                )
+            # A backup made between a commit and its publishing has the right offset, and a full outbox.
+            if (at := offsets.published if name in finished else offsets.stored) < expected[name]:
+                raise Behind(f"ladder {name!r} is at offset {at}, and had reached {expected[name]}")
         await self.store.register(expected)
         self._saved = None  # so it is written again, in case the checkpoint alone was lost
 
@@ -232,7 +258,7 @@ class Partition:
                 del self._lanes[name]
                 _log.info("ladder %r is idle, and has left memory", name)
         if self.done >= end:
-            self.progressed()
+            self._progressed()
         if self.done >= self._first_end and not self._settings_checked:
             await self._announce_settings()
             self._settings_checked = True

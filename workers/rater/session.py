@@ -4,12 +4,14 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.errors import OffsetOutOfRangeError
 
 from pipeline.broker.broker import Broker
+from pipeline.broker.clients import cancel_all
 from pipeline.broker.topics import MATCHES
 from pipeline.store.connection import REDIS_ERRORS
 from pipeline.store.store import Store
@@ -19,10 +21,12 @@ from workers import metrics
 from workers.process import Process, back_off
 from workers.rater.lane import Behind
 from workers.rater.partition import Partition
+from workers.rater.repairs import Repairs
 from workers.rater.tasks import Tasks
 
 _RECORDS_A_FETCH = 2_000
 _GRACE_SECONDS = 5  # for a batch to finish. Cutting one short is safe, and only repeats work.
+_REPAIR_SECONDS = 0.25
 _CALM_SECONDS = 10  # a failure this long after the last starts the back-off again
 
 _log = logging.getLogger(__name__)
@@ -31,15 +35,20 @@ _log = logging.getLogger(__name__)
 class Chunk(NamedTuple):
     partition: Partition
     records: list[ConsumerRecord]
+    start: int
     end: int  # may be past the last record, since transaction markers take offsets too
 
 
 class Session(ConsumerRebalanceListener):  # type: ignore[misc]
     """A failure of Redis restarts one partition. Any other ends the session, through `tasks.failure`."""
 
-    def __init__(self, process: Process, store: Store, broker: Broker, consumer: AIOKafkaConsumer) -> None:
+    def __init__(
+        self, process: Process, store: Store, broker: Broker, consumer: AIOKafkaConsumer, repairs: Repairs
+    ) -> None:
         self._process, self._store, self._broker, self._consumer = process, store, broker, consumer
+        self._repairs = repairs
         self.tasks = Tasks()
+        self._handing_over = asyncio.Lock()
         self._keepers: list[asyncio.Task[None]] = []
         self._partitions: dict[TopicPartition, Partition] = {}
         self._progress: dict[TopicPartition, float] = {}
@@ -48,11 +57,15 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
     def join(self, deliver: Callable[[Chunk], Awaitable[None]]) -> None:
         self._consumer.subscribe([self._broker.config.kafka.topic_prefix + MATCHES], listener=self)
         self.tasks.start(self._fetch(deliver))
+        self.tasks.start(self._repair())
 
     async def leave(self) -> None:
         self._leaving = True
         await self.on_partitions_revoked([])
         await self.tasks.stop(0)
+        if self._process.stopping.is_set():
+            self.tasks.start(self._repairs.run(self._broker.sender))
+            await self.tasks.stop(_GRACE_SECONDS)
 
     async def on_partitions_assigned(self, assigned: list[TopicPartition]) -> None:
         for which in assigned:
@@ -65,12 +78,10 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def on_partitions_revoked(self, revoked: list[TopicPartition]) -> None:
         self._in_group = self._process.ready = False
-        keepers, self._keepers = self._keepers, []
-        for keeper in keepers:
-            keeper.cancel()
-        await asyncio.gather(*keepers, return_exceptions=True)
-        partitions, self._partitions = self._partitions, {}
-        await asyncio.gather(*map(self._hand_over, partitions.values()))
+        async with self._handing_over:  # leaving has to wait for a rebalance's hand-over
+            await cancel_all(self._keepers)
+            partitions, self._partitions = self._partitions, {}
+            await asyncio.gather(*map(self._hand_over, partitions.values()))
 
     async def _hand_over(self, partition: Partition) -> None:
         was_open = partition.is_open
@@ -82,7 +93,9 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
     async def _keep(self, which: TopicPartition) -> None:
         failures = 0
         while True:
-            partition = self._partitions[which] = Partition(which, self._consumer, self._broker, self._store)
+            partition = self._partitions[which] = Partition(
+                which, self._consumer, self._broker, self._store, self._repairs
+            )
             started = time.monotonic()
             try:
                 await partition.open()
@@ -100,6 +113,12 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
             failures = failures + 1 if time.monotonic() - started < _CALM_SECONDS else 1
             await asyncio.sleep(back_off(failures))
 
+    async def _repair(self) -> None:
+        while True:
+            await asyncio.sleep(_REPAIR_SECONDS)
+            with suppress(*REDIS_ERRORS):
+                await self._repairs.run(self._broker.sender)
+
     def _open_partitions(self) -> list[Partition]:
         return [partition for partition in self._partitions.values() if partition.is_open]
 
@@ -114,8 +133,8 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
                 # An open partition has a position, so nothing else runs between the fetch and here.
                 end = await self._consumer.position(partition.which)
                 if end > partition.fetched:
+                    chunks.append(Chunk(partition, fetched.get(partition.which, []), partition.fetched, end))
                     partition.fetched = end
-                    chunks.append(Chunk(partition, fetched.get(partition.which, []), end))
             for chunk in chunks:
                 await deliver(chunk)
 
@@ -126,7 +145,8 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
     async def audit(self) -> None:
         """Checks each partition. The rater has made progress only as lately as its slowest one."""
         ends = await self._broker.ends(MATCHES)
-        await asyncio.gather(*(p.tasks.attempt(p.audit(ends[p.number])) for p in self._open_partitions()))
+        known = [partition for partition in self._open_partitions() if partition.number in ends]
+        await asyncio.gather(*(p.tasks.attempt(p.audit(ends[p.number])) for p in known))
         if self._in_group:
             for which, partition in self._partitions.items():
                 self._progress[which] = max(self._progress[which], partition.progress_at)

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Coroutine
 from typing import Any
 
+from pipeline.broker.clients import KafkaAway, cancel_all
+
 
 class Tasks:
     """The first to fail sets `failure`. Unlike in a TaskGroup, the rest go on until they are told to stop."""
@@ -24,7 +26,13 @@ class Tasks:
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         self._running.discard(task)
-        if not task.cancelled() and (error := task.exception()) and not self.failure.done():
+        if not task.cancelled():
+            error = task.exception()
+        elif task.cancelling():
+            return
+        else:  # no one asked it to stop, so its work is missing
+            error = KafkaAway("a client cancelled a request")
+        if error and not self.failure.done():
             self.failure.set_result(error)
 
     async def stop(self, grace_seconds: float) -> None:
@@ -33,7 +41,6 @@ class Tasks:
             if self._running and grace_seconds:
                 await asyncio.wait(self._running, timeout=grace_seconds)
         finally:
-            while self._running:  # a client library may swallow a cancellation
-                for task in self._running:
-                    task.cancel()
-                await asyncio.wait(self._running, timeout=0.1)
+            while self._running:
+                await cancel_all(self._running)
+                await asyncio.sleep(0)  # for `_ended`

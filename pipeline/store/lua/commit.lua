@@ -1,6 +1,7 @@
 -- Writes to a ladder, only for the rater that holds its token. Returns 0 to any other.
 -- KEYS: the head, then each key that is written.
--- ARGV: the token held, the next token, commands as MessagePack, spans, the spans' bytes, an outbox entry.
+-- ARGV: the token held, the next token, commands as MessagePack, spans, the spans' bytes, an outbox entry,
+-- and 1 if the call only frees memory.
 -- A command is its name, a key's place in KEYS, and its arguments. "OUTBOX" pushes the outbox entry.
 local token = redis.call('HGET', KEYS[1], 'token')
 if token == ARGV[2] then
@@ -10,8 +11,11 @@ elseif token ~= ARGV[1] then
 end
 local commands = cmsgpack.unpack(ARGV[3])
 
--- A full Redis refuses this first write, and no later one. A script that fails rolls nothing back,
--- so the mark stays, and the ladder is then refilled from Kafka.
+if ARGV[7] == '1' then
+  redis.call('HDEL', KEYS[1], 'token') -- a full Redis lets a script that has begun with a deletion go on
+end
+-- Otherwise a full Redis refuses this first write, and no later one. A script that fails rolls nothing
+-- back, so the mark stays, and the ladder is then refilled from Kafka.
 redis.call('HSET', KEYS[1], 'torn', 1, 'token', '')
 
 local spans, bytes, from = ARGV[4], ARGV[5], 1
