@@ -45,7 +45,9 @@ def ladder_named_in(raw: bytes) -> str | None:
     """The ladder of a record that may be bad in every other way."""
     try:
         _check_size(raw)
-        return msgspec.json.decode(raw, type=_Addressed).ladder
+        addressed = msgspec.json.decode(raw, type=_Addressed)
+        _check_text(addressed, "")
+        return addressed.ladder
     except ValueError:
         return None
 

@@ -41,6 +41,8 @@ class MatchIds:
     def find(self, ids: list[str]) -> NDArray[np.int64]:
         """Each id's match number, or NONE."""
         count = len(self._ends)
+        if not (count and ids):  # spares a short command the loading of compiled code
+            return np.full(len(ids), NONE, np.int64)
         if 2 * count >= len(self._slots):
             self._slots, self._indexed = np.full(1 << (2 * count).bit_length(), NONE, np.int32), 0
         _index(self._slots, _SALT, self._packed(), self._indexed)

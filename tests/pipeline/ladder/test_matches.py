@@ -1,0 +1,71 @@
+import pytest
+
+from schemas import limits
+from tests.support.ladder_log import START, LadderLog, contents, match, some_matches
+
+
+def reasons(outcome):
+    return [reason for _, reason in outcome.refusals]
+
+
+def test_a_match_that_arrives_three_times_is_rated_once():
+    game = match("m", "ann", "bob")
+    from_the_other_server = match("m", "bob", "ann", 0)
+    log = LadderLog()
+    outcomes = [log.send(game, game), log.send(from_the_other_server)]
+    assert [len(outcome.changes) for outcome in outcomes] == [1, 0]
+    assert not any(outcome.refusals for outcome in outcomes)
+    assert contents(log.ladder) == contents(LadderLog(game).ladder)
+
+
+def test_other_content_under_an_old_id_is_a_conflict():
+    log = LadderLog(match("m", "ann", "bob"))
+    before = contents(log.ladder)
+    [reason] = reasons(log.send(match("m", "ann", "bob", 0)))
+    assert reason.startswith("match_id: conflict")
+    assert contents(log.ladder) == before
+
+
+def test_the_second_of_two_matches_at_one_moment_starts_from_the_first():
+    first, second = LadderLog().send(match("1", "ann", "bob"), match("2", "ann", "cy")).changes
+    assert first.played_at == second.played_at
+    assert first.players[0].after.skill > 1500
+    assert second.players[0].before == first.players[0].after
+
+
+def test_a_match_three_days_late_counts_and_no_clock_runs_backward():
+    log = LadderLog(match("1", "ann", "bob", day=3))
+    before, clock = log.standings["ann"], log.ladder.state.clock
+    log.send(match("2", "ann", "bob", day=0))
+    after = log.standings["ann"]
+    assert (after.matches, after.wins) == (2, 2)
+    assert after.skill > before.skill
+    assert after.deviation < before.deviation
+    assert (after.last_played_at - START).days == 3
+    assert log.ladder.state.clock == clock
+
+
+@pytest.mark.parametrize(
+    ("field", "limit"), [("map", limits.MAPS), ("format", limits.FORMATS), ("race", limits.RACES)]
+)
+def test_one_label_past_the_limit_is_refused_and_the_next_match_is_rated(field, limit):
+    def labelled(number, label):
+        given = {"races": (label, None)} if field == "race" else {field: label}
+        return match(f"m{number}", "ann", "bob", **given)
+
+    log = LadderLog(*(labelled(n, f"label {n}") for n in range(limit - 1)))
+    outcome = log.send(labelled("a", "the last"), labelled("b", "one more"), labelled("c", " LABEL  0"))
+    assert reasons(outcome) == [f"{field}: a ladder can have {limit:,} {field}s"]
+    assert [change.match_id for change in outcome.changes] == ["ma", "mc"]
+
+    before = contents(log.ladder)
+    assert reasons(log.command("correct", matches=[labelled(0, "one more")])) == reasons(outcome)
+    assert contents(log.ladder) == before
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MATCHES", 5), ("MATCH_ID_TOTAL_BYTES", 256 + 2 * 4)])
+def test_a_full_ladder_refuses_more(monkeypatch, limit, value):
+    monkeypatch.setattr(limits, limit, value)
+    outcome = LadderLog().send(*some_matches(7))
+    assert len(outcome.changes) == 5
+    assert reasons(outcome) == ["match_id: the ladder is full; start another"] * 2
