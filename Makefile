@@ -48,7 +48,7 @@ $(BIN)/python:
 # uv is much quicker than pip, but does not read pip's settings, so pip is the second try.
 define install
 	@echo "Installing into .venv" >&2
-	@{ command -v uv >/dev/null && uv pip install --quiet --python $(BIN)/python --editable '$(1)'; } || { \
+	@{ command -v uv >/dev/null && uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '$(1)'; } || { \
 		$(BIN)/python -m pip --version >/dev/null 2>&1 || $(BIN)/python -m ensurepip >/dev/null || { \
 			echo "This Python has no pip. Install uv, or on Debian and Ubuntu python3-venv." >&2; exit 1; }; \
 		$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '$(1)'; }
