@@ -179,3 +179,4 @@ def run_process(role: str, config: Config, main: Callable[[Process], Awaitable[N
     except Exception:
         _log.critical("the %s has failed, and exits", role, exc_info=True)
         raise SystemExit(1) from None
+    log.let_through()

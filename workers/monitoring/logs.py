@@ -19,7 +19,6 @@ _WORD = 6  # a shorter secret is hidden only as a whole word, or it would be fou
 _MOST_CHARACTERS = 16_000  # of a message, and of a traceback
 _MOST_HELD = 200
 _CHATTY_LIBRARIES = ("aiokafka", "asyncio", "faust", "matplotlib", "mode", "numba", "redis", "uvicorn")
-_OWN = ("workers.", "pipeline.")
 
 
 class Redactor:
@@ -77,7 +76,7 @@ class Formatter(logging.Formatter):
 
 
 class Handler(logging.StreamHandler):  # type: ignore[type-arg]
-    """Holds back libraries' complaints until `let_through`, so that a failure to start is one line."""
+    """Holds messages back until `let_through`, so that a failure to start is one line."""
 
     def __init__(self, formatter: Formatter, *, holding: bool) -> None:
         super().__init__(sys.stderr)
@@ -87,8 +86,7 @@ class Handler(logging.StreamHandler):  # type: ignore[type-arg]
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.CRITICAL:
             self.let_through()
-        is_own = record.name.startswith(_OWN) and not record.name.startswith(__package__)
-        if self._held is not None and not is_own:
+        if self._held is not None:
             self._held.append(record)
             return
         if record.levelno >= logging.WARNING:

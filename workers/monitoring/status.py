@@ -27,7 +27,7 @@ class _Inquiry:
         self._config, self._redact = config, Redactor(secrets_in(config))
         self._workers: list[Worker] = []
         self._missed: set[str] = set()
-        self._ends: dict[int, int] = {}
+        self._has_topics = False
         self._lag = Lag(records=0, age_seconds=0, partitions=[])
 
     async def _ask_redis(self) -> None:
@@ -37,16 +37,12 @@ class _Inquiry:
             self._missed = {role for role in ROLES if await presence.has_run_lately(role)}
 
     async def _ask_kafka(self) -> None:
-        async with open_reader(self._config) as reader:
-            try:
-                self._ends = await reader.ends(MATCHES)
-            except ServiceError as error:  # it has answered, unless it is away, that there is no such topic
-                if isinstance(error, clients.KafkaAway):
-                    raise
+        async with clients.open_admin(self._config.kafka) as admin:
+            self._has_topics = self._config.kafka.topic_prefix + MATCHES in await admin.list_topics()
 
     async def _ask_both(self) -> None:
         async with open_store(self._config.redis) as store, open_reader(self._config) as reader:
-            found = await backlogs(store, reader, self._ends)
+            found = await backlogs(store, reader, await reader.ends(MATCHES))
         records, age = sum(each.records for each in found), max(each.age_seconds for each in found)
         self._lag = Lag(records=records, age_seconds=age, partitions=found)
 
@@ -69,7 +65,7 @@ class _Inquiry:
             self._server("Redis", connection.address_of(self._config.redis), self._ask_redis()),
         )
         problems, notes = [server.problem for server in (kafka, redis) if server.problem], []
-        if kafka.ok and not self._ends:
+        if kafka.ok and not self._has_topics:
             notes.append("there are no topics yet; the first worker or `publish` creates them")
         elif not problems and (problem := await self._problem_with(self._ask_both(), "the lag is unknown")):
             problems.append(problem)

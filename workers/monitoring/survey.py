@@ -7,9 +7,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from redis.asyncio import RedisCluster
-from redis.exceptions import LockError
+from redis.exceptions import LockError, ResponseError
 
 from pipeline.broker.broker import open_reader
+from pipeline.broker.clients import cancel_all
 from pipeline.broker.topics import MATCHES
 from pipeline.store.connection import REDIS_ERRORS
 from pipeline.store.store import Store
@@ -51,7 +52,7 @@ class Survey:
         except LockError:
             held = False
         if not held:
-            self._stop()
+            await self._stop()
             return
         self._held_until = asked_at + SILENT_SECONDS
         if not self._tasks:
@@ -59,14 +60,14 @@ class Survey:
 
     async def hand_over(self) -> None:
         if self._tasks:
-            self._stop()
+            await self._stop()
             with suppress(LockError):
                 await self._lease.release()
 
-    def _stop(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        self._held_until, self._tasks, self._of_backlog, self._of_ladders = 0.0, [], [], []
+    async def _stop(self) -> None:
+        self._held_until = 0.0
+        await cancel_all(self._tasks)
+        self._tasks, self._of_backlog, self._of_ladders = [], [], []
 
     async def _repeat(self, part: Callable[[], Awaitable[float]]) -> None:
         """`part` returns the least time to rest for."""
@@ -100,7 +101,9 @@ class Survey:
         started, found = time.monotonic(), []
         try:
             names = await self._store.ladders()
-            found += [Reading(metrics.LADDERS, len(names)), *await self._memory()]
+            found.append(Reading(metrics.LADDERS, len(names)))
+            with suppress(ResponseError):  # an ACL may forbid INFO
+                found += await self._memory()
             labelled = await self._labelled(names)
             self._contents = {name: self._contents[name] for name in labelled if name in self._contents}
             for name in labelled:

@@ -1,0 +1,58 @@
+from math import log, sqrt
+
+import msgspec
+import numpy as np
+import pytest
+
+from pipeline.history import History
+from pipeline.ladder.ladder import Ladder
+from pipeline.ladder.matches import play
+from pipeline.ladder.solves import plan_solve
+from pipeline.rating.layouts import APPEARANCE, MATCH, VOID
+from pipeline.rating.units import to_log_odds
+from schemas.events import Corrections, Match
+from schemas.model import ModelSettings
+from schemas.policy import Health, Policy, Shortfall
+from tests.support.monitoring import match
+from workers import metrics
+from workers.monitoring.ladder_gauges import of_policy, of_predictions
+from workers.monitoring.solves import describe_solve
+
+
+def test_predictions_are_scored_over_the_matches_that_count():
+    matches, appearances = np.zeros(5, MATCH), np.zeros(10, APPEARANCE)
+    # A favourite wins from each side, one loses, one draws, and the last match is void.
+    appearances["expected"][::2] = [0.75, 0.25, 0.95, 0.55, 0.99]
+    appearances["half_points"][::2] = [2, 0, 0, 1, 0]
+    matches["weight"], matches["status"][4] = [1, 1, 1, 0.5, 0], VOID
+    assert dict(of_predictions(matches, appearances)) == pytest.approx(
+        {
+            metrics.RECENT: 4,
+            metrics.LOG_LOSS: -(2 * log(0.75) + log(0.05) + (log(0.55) + log(0.45)) / 2) / 4,
+            metrics.FAVOURITE_EXPECTED: (0.75 + 0.75 + 0.95 + 0.55) / 4,
+            metrics.FAVOURITE_WON: 2.5 / 4,
+            metrics.CALIBRATION: (2 * 0.25 + 0.95 + 0.05) / 4,
+            metrics.DOWN_WEIGHTED: 1 / 4,
+        }
+    )
+
+
+def test_what_is_not_yet_known_has_no_gauge():
+    assert dict(of_predictions(np.zeros(0, MATCH), np.zeros(0, APPEARANCE))) == {metrics.RECENT: 0}
+    young = Shortfall(matches_needed=5, reason="too few")
+    policy = Policy(ladder="a", sort_cost=0.04, shortfall=young, health=Health(shortfall=young))
+    assert dict(of_policy(msgspec.json.encode(policy))) == dict(of_policy(None)) == {}
+
+
+def test_a_solve_is_described_in_points():
+    ladder = Ladder.new("default", ModelSettings(anchor_reference=1500))
+    # A hub and two who have met it twice are the three anchors. The fourth player has met it once.
+    games = [match(str(number), "hub", loser) for number, loser in enumerate("aabbc")]
+    play(ladder, History.of([msgspec.convert(game, Match) for game in games]))
+    for player, points in {"hub": 1700.0, "a": 1500.0, "b": 1450.0, "c": 900.0}.items():
+        ladder.state.players.rows["rating"][ladder.roster.rows[player]] = to_log_odds(points)
+    (part,) = plan_solve(ladder, "1")
+    part.corrections = Corrections(["a", "c"], [to_log_odds(1530.0), to_log_odds(860.0)], [1, 1])
+    note = describe_solve(ladder, [part], 0)
+    assert note.anchor_drift == pytest.approx((1700 + 1500 + 1450) / 3 - 1500)
+    assert note.residual == pytest.approx(sqrt((30**2 + 40**2) / 2))

@@ -1,0 +1,61 @@
+import asyncio
+import time
+
+import pytest
+
+from pipeline.store.store import open_store
+from tests.support.deployment import config_for
+from workers import metrics
+from workers.monitoring.survey import Survey
+from workers.stack.ports import free_port
+
+
+async def reading(survey, gauge):
+    for _ in range(1_200):
+        await survey.renew()
+        if found := [each.value for each in survey.readings() if each.gauge == gauge]:
+            return found[0]
+        await asyncio.sleep(0.05)
+    raise AssertionError(f"no reading of {gauge.name}")
+
+
+@pytest.fixture
+def config(private_redis):
+    return config_for(
+        kafka={"bootstrap_servers": [f"127.0.0.1:{free_port()}"]}, redis={"url": private_redis.url}
+    )
+
+
+def test_a_missing_kafka_and_the_room_left_in_redis_are_reported(config):
+    async def run():
+        async with open_store(config.redis) as store:
+            await store.redis.config_set("maxmemory", 100_000_000)
+            await store.redis.setrange("ballast", 20_000_000, "x")
+            survey = Survey(config, store)
+            assert await reading(survey, metrics.KAFKA_UP) == 0
+            used = (await store.redis.info("memory"))["used_memory"]
+            assert await reading(survey, metrics.REDIS_USED) == pytest.approx(used / 100_000_000, abs=0.02)
+
+    asyncio.run(run())
+
+
+def test_only_the_holder_of_the_lease_has_readings(config, monkeypatch):
+    async def run():
+        async with open_store(config.redis) as store:
+            first, second = Survey(config, store), Survey(config, store)
+            await reading(first, metrics.LADDERS)
+            await second.renew()
+            await asyncio.sleep(0.1)
+            assert not second.readings()
+
+            # As for a process that was frozen until its lease ran out.
+            later = time.monotonic() + 9
+            with monkeypatch.context() as patch:
+                patch.setattr(time, "monotonic", lambda: later)
+                assert not first.readings()
+            await store.redis.flushall()
+            await reading(second, metrics.LADDERS)
+            await first.renew()
+            assert not first.readings()
+
+    asyncio.run(run())
