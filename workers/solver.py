@@ -14,6 +14,7 @@ from schemas.errors import InputError, ServiceError
 from schemas.events import Solve
 from workers import metrics
 from workers.delivery import wait_until_rated
+from workers.monitoring.solves import note_solve
 from workers.periodic import Job, run_periodic
 from workers.process import Process
 
@@ -25,14 +26,16 @@ _TRIES = 3
 _log = logging.getLogger(__name__)
 
 
-async def _solve(stored: StoredLadder, broker: Broker) -> tuple[Receipt, list[Solve]]:
+async def _solve(stored: StoredLadder, store: Store, broker: Broker) -> tuple[Receipt, list[Solve]]:
     """Publishes nothing, and raises, if the fit does not converge."""
     with metrics.SOLVE_SECONDS.time():
-        parts = await asyncio.to_thread(plan_solve, await stored.load(_SNAPSHOT), secrets.token_hex(12))
+        snapshot = await stored.load(_SNAPSHOT)
+        parts = await asyncio.to_thread(plan_solve, snapshot, secrets.token_hex(12))
     receipt = await broker.append(stored.name, parts[:1])
     for part in parts[1:]:
         await asyncio.sleep(_SECONDS_BETWEEN_PARTS)
         receipt = await broker.append(stored.name, [part])
+    await note_solve(store, snapshot, parts)
     _log.info("solved ladder %r at %d matches, in %d parts", stored.name, parts[0].matches, len(parts))
     return receipt, parts
 
@@ -41,7 +44,7 @@ async def solve_now(store: Store, broker: Broker, ladder: str) -> list[Solve]:
     """Solves whether or not it is due, and returns once the corrections are applied."""
     async with Shifts(store, "solver").lease(ladder, wait=True):
         for _ in range(_TRIES):
-            sent = await store.read(ladder, lambda stored: _solve(stored, broker))
+            sent = await store.read(ladder, lambda stored: _solve(stored, store, broker))
             if sent is None:
                 raise InputError(f"ladder {ladder!r} has no matches yet")
             receipt, parts = sent
@@ -75,7 +78,7 @@ async def _is_being_backfilled(stored: StoredLadder, store: Store) -> bool:
 
 async def _visit(stored: StoredLadder, store: Store, broker: Broker) -> None:
     if not await _is_being_backfilled(stored, store):
-        await _solve(stored, broker)
+        await _solve(stored, store, broker)
 
 
 async def run_solver(process: Process) -> None:

@@ -1,0 +1,217 @@
+"""Each fault waits for a moment in mid-flow, strikes, checks that it struck, and lets the servers return."""
+
+import re
+import signal
+import time
+
+from aiokafka.admin import NewPartitions
+from redis import Redis
+
+from pipeline.broker.clients import open_admin
+from tests.support.waiting import wait_for
+
+SOAK_KILLS = 20
+
+
+def ask(server, *command):
+    with Redis.from_url(server.url, decode_responses=True) as client:
+        return client.execute_command(*command)
+
+
+def _openings(rater):
+    return re.findall(r"reading partition (\d+)", rater.output())
+
+
+def _recoveries(flow):
+    return sum(rater.output().count("starts again from Redis") for rater in flow.raters)
+
+
+def _await_recovery(flow, before):
+    flow.wait_for(lambda: _recoveries(flow) > before, "a rater to notice")
+
+
+def freeze_in_a_batch(live, redis, rater, send):
+    """Stops the only rater after Redis has a commit, and before the rater has heard so and published it."""
+
+    def is_committing():
+        clients = ask(redis, "CLIENT LIST")
+        return any("b" in client["flags"] and client["cmd"] == "evalsha" for client in clients)
+
+    def caught():
+        ask(redis, "CLIENT", "PAUSE", 60_000, "WRITE")
+        send()
+        deadline = time.monotonic() + 2  # the rater may be held at some other write
+        wait_for(lambda: is_committing() or time.monotonic() > deadline)
+        rater.send_signal(signal.SIGSTOP)
+        ask(redis, "CLIENT", "UNPAUSE")
+        wait_for(lambda: not is_committing())
+        if any(key.endswith(":outbox") for key in live.redis_keys()):
+            return True
+        rater.send_signal(signal.SIGCONT)
+        time.sleep(0.3)
+        return False
+
+    live.wait_for(caught, "a commit that is not yet published")
+
+
+def kill_a_rater_in_the_middle_of_a_batch(flow, site):
+    flow.moment()
+    (rater,) = flow.raters
+    freeze_in_a_batch(flow.live, site.redis, rater, flow.release)
+    assert flow.raters.pop().kill() == -signal.SIGKILL
+    flow.add_rater()
+
+
+def kill_a_rater(flow, _site):
+    """One that has had partitions."""
+    flow.moment()
+    time.sleep(flow.chance.uniform(0, 0.2))
+    victim = flow.chance.choice([rater for rater in flow.raters if _openings(rater)])
+    flow.raters.remove(victim)
+    assert victim.kill() == -signal.SIGKILL
+    flow.add_rater()
+
+
+def kill_raters(flow, site):
+    """In the soak there are two, so that some kills land in a rebalance."""
+    if flow.soak:
+        flow.add_rater()
+    for _ in range(SOAK_KILLS if flow.soak else 1):
+        kill_a_rater(flow, site)
+
+
+def freeze_a_rater(flow, site):
+    flow.moment()
+    (frozen,) = flow.raters
+    freeze_in_a_batch(flow.live, site.redis, frozen, flow.release)
+    had = len(_openings(frozen))
+    successor = flow.add_rater()
+    flow.wait_for(lambda: len(set(_openings(successor))) == flow.partitions, "the partitions to move")
+    flow.advance(flow.share() // 4)
+    frozen.send_signal(signal.SIGCONT)
+    flow.wait_for(lambda: len(_openings(frozen)) > had, "the resumed rater to rejoin")
+
+
+def join_and_leave(flow, _site):
+    for _ in range(3 if flow.soak else 1):
+        flow.moment()
+        newcomer = flow.add_rater()
+        flow.wait_for(lambda newcomer=newcomer: _openings(newcomer), "the newcomer to get a partition")
+        flow.moment()
+        assert flow.raters.pop(0).stop(120) == 0
+
+
+def kill_the_solver(flow, site):
+    """While it holds a ladder's lease."""
+    leases = [f"{flow.live.store.keys(name).base}solver:lease" for name in flow.matches]
+
+    def caught():
+        flow.release()
+        deadline = time.monotonic() + 3
+        with Redis.from_url(site.redis.url) as redis:
+            while time.monotonic() < deadline:
+                if redis.exists(*leases):
+                    flow.solver.send_signal(signal.SIGSTOP)
+                    time.sleep(0.05)
+                    if redis.exists(*leases):
+                        return True
+                    flow.solver.send_signal(signal.SIGCONT)
+                time.sleep(0.002)
+        return False
+
+    flow.moment()
+    flow.wait_for(caught, "a solve in progress")
+    assert flow.solver.kill() == -signal.SIGKILL
+    flow.start_solver()
+
+
+def add_partitions(flow, _site):
+    """To every topic but `homes`. Game servers then send most ladders to another partition."""
+    deployment, count = flow.deployment, flow.partitions + 2
+    topics = ("matches", "rating-changes", "ratings", "rejects")
+
+    async def add():
+        async with open_admin(deployment.config.kafka) as admin:
+            await admin.create_partitions({deployment.topic(name): NewPartitions(count) for name in topics})
+
+    flow.moment()
+    flow.live.call(add())
+    flow.wait_for(lambda: len(flow.live.ends()) == count, "the new partitions")
+    flow.partitions = count
+    flow.advance(flow.share() // 4)
+    flow.wait_for(lambda: flow.live.call(flow.live.store.checkpoint(count - 1)).offset, "one to be read")
+
+
+def restart_kafka(flow, site):
+    for end in (site.kafka.kill, site.kafka.stop)[: 1 + flow.soak]:
+        flow.moment()
+        before = flow.raters[0].output().count("; trying again")
+        end()
+        flow.wait_for(
+            lambda before=before: flow.raters[0].output().count("; trying again") > before,
+            "a rater to notice",
+        )
+        site.kafka.start()
+
+
+def restart_redis(flow, site):
+    flow.moment()
+    before = _recoveries(flow)
+    site.redis.kill()
+    _await_recovery(flow, before)
+    site.redis.start()
+
+
+def restore_an_older_snapshot(flow, site):
+    flow.moment()
+    ask(site.redis, "SAVE")
+    at_most = flow.rated()
+    flow.moment()
+    assert flow.rated() > at_most
+    before = _recoveries(flow)
+    site.redis.kill()
+    site.redis.settings["appendonly"] = "no"
+    site.redis.start()
+    assert ask(site.redis, "INFO")["rdb_last_load_keys_loaded"] > 0
+    _await_recovery(flow, before)
+
+
+def empty_redis(flow, site):
+    """On a cluster, only one node."""
+    flow.moment()
+    before = _recoveries(flow)
+    ask(site.redis, "FLUSHALL")
+    _await_recovery(flow, before)
+
+
+def empty_redis_and_lose_group_offsets(flow, site):
+    flow.moment()
+    while flow.raters:
+        assert flow.raters.pop().stop(120) == 0
+    published = sum(flow.live.ends("rating-changes").values())
+    flow.live.lose_group_offsets()
+    ask(site.redis, "FLUSHALL")
+    flow.add_rater()
+    site.least_repeats = published // 2
+
+
+def fill_redis(flow, site):
+    flow.moment()
+    before = _recoveries(flow)
+    ask(site.redis, "CONFIG", "SET", "maxmemory", 1)
+    flow.release()
+    _await_recovery(flow, before + flow.partitions * (4 if flow.soak else 1))
+    assert "maxmemory" in flow.raters[0].output()
+    ask(site.redis, "CONFIG", "SET", "maxmemory", 0)
+
+
+def fail_over(flow, site):
+    """The replica is cut off first, so that it is promoted without the latest writes."""
+    flow.moment()
+    ask(site.redis, "ACL", "SETUSER", "default", "-psync", "-sync")
+    assert ask(site.redis, "CLIENT", "KILL", "TYPE", "replica") == 1
+    flow.advance(flow.share() // 4)
+    before = _recoveries(flow)
+    site.redis.kill()
+    flow.wait_for(lambda: ask(site.replica, "INFO")["role"] == "master", "the replica's promotion")
+    _await_recovery(flow, before)

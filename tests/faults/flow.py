@@ -1,0 +1,165 @@
+"""Matches, repeats, solves and commands that flow through real processes while a test breaks things."""
+
+import asyncio
+import random
+from collections import defaultdict
+
+import msgspec
+
+from pipeline.broker.sender import Record
+from pipeline.broker.signatures import sign
+from pipeline.broker.topics import MATCHES
+from schemas.events import Ban, Correct, Erase, Match, Result, SetFloor, Void
+from tests.support.live import Live, won
+
+LEAVER, CHEAT = "leaver", "p1"
+_LADDERS = 20
+_OPENING = 5  # matches a ladder, rated before any fault
+_SECONDS = 5 * 86_400  # of match time. Everyone stays active, so no row ages without being sent.
+_TICK = 0.2
+
+
+def _matches_of(ladder, count, chance):
+    players = max(8, count // 25)
+    matches = []
+    for number in range(count):
+        a, b = sorted(chance.sample(range(players), 2))
+        pair = [f"p{a}", LEAVER if number < 2 else f"p{b}"]
+        if chance.random() < 0.3:
+            pair.reverse()
+        matches.append(won(*pair, number, ladder, seconds=number * _SECONDS // count))
+    return matches
+
+
+def _commands_for(matches, chance):
+    """Some name a match that is yet to come."""
+    named = {"ladder": matches[0].ladder}
+    void, wrong = chance.sample(matches[_OPENING:], 2)
+    a, b = wrong.sides
+    sides = [msgspec.structs.replace(a, score=0), msgspec.structs.replace(b, score=1)]
+    right = Result(match_id=wrong.match_id, played_at=wrong.played_at, sides=sides)
+    return [
+        Void(**named, command_id="void", match_ids=[void.match_id]),
+        Correct(**named, command_id="correct", matches=[right]),
+        Ban(**named, command_id="ban", players=[CHEAT]),
+        Erase(**named, command_id="erase", players=[LEAVER]),
+        SetFloor(**named, command_id="floor", player=matches[2].sides[0].players[0].id, floor=2500),
+    ]
+
+
+class Flow:
+    """Lets the records out a share at a time, so that each of `moments` faults meets traffic."""
+
+    def __init__(self, deployment, *, soak, moments, seed):
+        self.deployment, self.soak, self.chance = deployment, soak, random.Random(seed)
+        self.size, self._moments = 100_000 if soak else 4_000, moments
+        deployment.configure(
+            rater={"session_seconds": 2, "audit_seconds": 0.5},
+            solver={"interval_seconds": 15 if soak else 2},
+            commands={"key": f"key-{self.chance.getrandbits(64):x}"},
+        )
+        self.matches = {
+            name: _matches_of(name, self.size // _LADDERS, self.chance)
+            for name in (f"ladder-{number}" for number in range(_LADDERS))
+        }
+        self.commands = {
+            name: _commands_for(matches, self.chance) if number % 4 == 0 else []
+            for number, (name, matches) in enumerate(self.matches.items())
+        }
+        self._events = [match for turn in zip(*self.matches.values(), strict=True) for match in turn]
+        self._opening = _OPENING * _LADDERS
+        repeats = self.chance.sample(self._events, self.size // 50)
+        for event in [*repeats, *(command for each in self.commands.values() for command in each * 2)]:
+            self._events.insert(self.chance.randrange(self._opening, len(self._events)), event)
+        self._sent, self._allowed = 0, self._opening
+        self._a_tick = 1_000 if soak else 60
+        self.partitions = deployment.config.kafka.partitions
+        self.raters, self.solver = [], None
+        self.live = Live(deployment)
+
+    def begin(self):
+        self._feeding = asyncio.run_coroutine_threadsafe(self._feed(), self.live.loop)
+        self.add_rater()
+        self.start_solver()
+        self.wait_for(lambda: self.rated() == self._opening, "the first matches")
+        self.wait_for(lambda: self.live.stored("ladder-0").progress.solved_at, "the first solve")
+
+    def add_rater(self):
+        self.raters.append(self.deployment.start("worker", "rater"))
+        return self.raters[-1]
+
+    def start_solver(self):
+        self.solver = self.deployment.start("worker", "solver")
+
+    async def _feed(self):
+        chance, homes = random.Random(0), {name: number for number, name in enumerate(self.matches)}
+        while self._sent < len(self._events):
+            piece = self._events[self._sent : min(self._allowed, self._sent + self._a_tick)]
+            by_partition = defaultdict(list)
+            for event in piece:
+                astray = self._sent >= self._opening and chance.random() < 0.02
+                value = msgspec.json.encode(event)
+                headers = () if type(event) is Match else sign(self.deployment.config.commands, value)
+                partition = (homes[event.ladder] + astray) % self.partitions
+                by_partition[partition].append(Record(event.ladder.encode(), value, headers))
+            for number, records in by_partition.items():
+                await self.live.using_broker(
+                    lambda kafka, n=number, r=records: kafka.sender.send(MATCHES, n, r)
+                )
+            self._sent += len(piece)
+            await asyncio.sleep(_TICK)
+
+    def rated(self):
+        async def count():
+            ladders = await asyncio.gather(*map(self.live.store.ladder, self.matches))
+            return sum(stored.length("matches") for stored in ladders if stored)
+
+        return self.live.call(count())
+
+    def wait_for(self, condition, what):
+        """Fails at once if a process that should be running has ended."""
+
+        def holds():
+            for process in [*self.raters, self.solver]:
+                assert process is None or process.status is None, process.output()
+            if self._feeding.done():
+                self._feeding.result()
+            return condition()
+
+        return self.live.wait_for(holds, what)
+
+    def release(self, count=10):
+        self._allowed += count
+        assert self._allowed < len(self._events), "the flow ran out before its faults did"
+
+    def advance(self, count):
+        """Lets out `count` more records, and waits until a new match among them is rated."""
+        before = len({(e.ladder, e.match_id) for e in self._events[: self._allowed] if type(e) is Match})
+        self.release(count)
+        return self.wait_for(lambda: (rated := self.rated()) > before and rated, "new matches to be rated")
+
+    def share(self):
+        return (len(self._events) - self._allowed) // (self._moments + 1)
+
+    def moment(self):
+        """Returns at a random moment when the pipeline has recovered, and more matches are on their way."""
+        share = self.share()
+        self.release(self.chance.randrange(1, share // 3))
+        rated = self.advance(share // 4)
+        self.release(share // 4)
+        self._moments -= 1
+        assert self._opening < rated < self.size
+
+    def finish(self):
+        """Lets everything be rated and solved, and stops the workers."""
+        self._allowed = len(self._events)
+        self.wait_for(self._feeding.done, "the last record to be sent")
+        self.live.settle()
+        self.wait_for(
+            lambda: not any(self.live.stored(name).progress.unsolved for name in self.matches), "last solves"
+        )
+        solver, self.solver = self.solver, None
+        assert solver.stop(120) == 0
+        self.live.settle()
+        while self.raters:
+            assert self.raters.pop().stop(120) == 0

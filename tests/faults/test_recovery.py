@@ -1,0 +1,181 @@
+"""What a rater does after a loss, and when it refuses to go on."""
+
+import asyncio
+import logging
+
+import msgspec
+from kafka import KafkaAdminClient, TopicPartition
+
+from pipeline.store.keys import FORMAT
+from schemas.errors import ServiceError
+from schemas.events import Erase, Rebuild
+from schemas.model import ModelSettings
+from tests.faults.verdict import first_of_each_change, last_rows, rows_of, stray_keys
+from tests.support.live import won
+from workers.rater.partition import Partition
+from workers.solver import solve_now
+
+
+def some_matches(start, stop):
+    """The lower number always wins."""
+    return [won(f"p{number % 3}", f"p{3 + number % 4}", number) for number in range(start, stop)]
+
+
+def rated(live, *events):
+    receipt = live.append(*events)
+    live.settle()
+    return receipt
+
+
+def solve(live):
+    live.call(live.using_broker(lambda broker: solve_now(live.store, broker, "main")))
+    live.settle()
+
+
+def refill(live, rater):
+    """Loses all but the log. Checks that the ladder and each message come out the same again."""
+    before, progress = live.standings(), live.stored().progress
+    rater.stop()
+    live.lose_group_offsets()
+    live.lose_redis()
+    rater = live.rater()
+    live.settle()
+    changes, repeats = first_of_each_change(live)
+    assert repeats >= len(changes["main"]) == progress.sequence
+    assert live.standings() == before
+    assert (live.stored().progress.epoch, live.stored().progress.sequence) == (
+        progress.epoch,
+        progress.sequence,
+    )
+    assert last_rows(live)["main"] == rows_of(before)
+    return rater
+
+
+def test_no_score_tier_or_floor_moves_when_the_workers_restart(live):
+    rater = live.rater()
+    rated(live, *some_matches(0, 200))
+    solve(live)
+    before, published = live.standings(), (live.ends("rating-changes"), live.ends("ratings"))
+    assert any(row.floor for row in before)
+    rater.stop()
+    live.rater()
+    rated(live, won("p0", "p3", 0))  # a repeat, which makes the new rater load the ladder and commit
+    assert live.standings() == before
+    assert (live.ends("rating-changes"), live.ends("ratings")) == published
+
+
+def test_a_refill_repeats_no_change_and_never_sends_an_older_row(live):
+    live.deployment.configure(rater={"batch_size": 10})
+    live.rater()
+    rated(live, *some_matches(0, 100), Erase(ladder="main", command_id="1", players=["p3"]))
+    solve(live)
+    before, had = live.standings(), live.ends("ratings")
+    live.lose_redis()
+    live.settle()
+    assert live.standings() == before
+    assert first_of_each_change(live)[1] == 0
+    again = [record for record in live.records("ratings") if record.offset >= had[record.partition]]
+    assert {msgspec.json.decode(record.value)["sequence"] for record in again} == {
+        live.stored().progress.sequence
+    }
+    assert last_rows(live)["main"] == rows_of(before)
+
+
+def test_a_backup_made_before_a_commit_was_published_is_noticed_on_an_idle_ladder(live):
+    live.rater()
+    rated(live, *some_matches(0, 5))
+    live.call(live.store.redis.rpush(live.stored().keys.outbox, msgspec.msgpack.encode([[], ["gone"]])))
+    live.call(live.store.redis.hset(live.store.keys("main").head, "published", 2))
+    live.settle()
+    assert stray_keys(live, ["main"]) == set()
+
+
+def test_a_change_of_config_goes_on_the_log_and_survives_a_refill(live):
+    rater = live.rater()
+    rated(live, *some_matches(0, 20))
+    rater.stop()
+    live.deployment.configure(defaults={"initial_variance": 0.25})
+    rater = live.rater()
+    live.wait_for(lambda: live.stored().notes.settings.initial_variance == 0.25, "the new settings")
+    rated(live, won("newcomer", "p0", 20))
+    logged = [message for message in live.messages("matches") if message["type"] == "settings"]
+    assert {message["settings"]["initial_variance"] for message in logged} == {0.25}
+    refill(live, rater)
+    notes = live.stored().notes
+    assert notes.first_settings == ModelSettings()
+    assert [(turn.matches, turn.settings.initial_variance) for turn in notes.turns] == [(20, 0.25)]
+
+
+def test_a_rebuild_survives_a_refill_with_the_same_epoch_and_floors(live):
+    rater = live.rater()
+    rated(live, *some_matches(0, 200))
+    solve(live)
+    floors = {row.player: row.floor for row in live.standings()}
+    assert any(floors.values())
+    rebuild = Rebuild(ladder="main", command_id="1", settings=ModelSettings(initial_variance=0.25))
+    rated(live, rebuild, *some_matches(200, 210), rebuild)
+    refill(live, rater)
+    assert live.stored().progress.epoch == 2
+    assert live.stored().notes.settings.initial_variance == 0.25
+    assert {row.player: row.floor for row in live.standings()} == floors
+    assert stray_keys(live, ["main"]) == set()
+
+
+def test_an_idle_ladder_leaves_memory_and_comes_back(live, caplog):
+    caplog.set_level(logging.INFO, "workers.rater")
+    live.deployment.configure(rater={"idle_seconds": 0.1})
+    live.rater()
+    rated(live, *some_matches(0, 12))
+    live.wait_for(lambda: "'main' is idle, and has left memory" in caplog.text, "the ladder to leave")
+    # A ladder still in memory would be refused with this token, and start its partition again.
+    live.call(live.store.redis.hset(live.store.keys("main").head, "token", "another"))
+    rated(live, *some_matches(6, 24))
+    assert "starts again" not in caplog.text
+    assert {row.player: row.wins for row in live.standings() if row.wins} == {"p0": 8, "p1": 8, "p2": 8}
+
+
+def test_records_after_a_run_that_failed_wait_for_it(live, monkeypatch):
+    """The first run fails while the next is already fetched."""
+    claim, failures = Partition._claim, [asyncio.CancelledError()]
+
+    async def fail_once(partition, ladders):
+        if failures:
+            await asyncio.sleep(0.3)
+            raise failures.pop()
+        await claim(partition, ladders)
+
+    monkeypatch.setattr(Partition, "_claim", fail_once)
+    live.append(*some_matches(0, 4_100))
+    live.rater()
+    live.settle()
+    assert not failures
+    ladder = live.ladder()
+    assert [ladder.match_ids[n] for n in range(len(ladder.state.matches))] == [f"m{n}" for n in range(4_100)]
+
+
+def test_a_rater_stops_when_kafka_no_longer_has_what_redis_needs(live):
+    rater = live.rater()
+    receipt = rated(live, *some_matches(0, 10))
+    admin = KafkaAdminClient(**live.deployment.client_settings)
+    admin.delete_records({TopicPartition(live.deployment.topic("matches"), receipt.partition): 4})
+    admin.close()
+    rated(live, *some_matches(10, 12))  # no harm yet
+    live.lose_redis()
+    assert isinstance(rater.error(), ServiceError)
+    assert "from offset 0, and Kafka has it only from 4; restore a later backup" in str(rater.error())
+    assert live.stored() is None
+
+
+def test_a_rater_stops_when_redis_belongs_with_another_log(live):
+    rater = live.rater()
+    rated(live, *some_matches(0, 10))
+    rater.stop()
+    live.deployment.configure(kafka={"topic_prefix": live.deployment.topic("other.")})
+    assert "this Redis belongs with another Kafka" in str(live.rater().error())
+
+
+def test_a_newer_stored_format_is_refused_at_start(live):
+    live.call(live.store.redis.set(f"{live.store.prefix}format", FORMAT + 1))
+    said = live.deployment.run("worker", "rater", status=1).stderr
+    assert f"holds format {FORMAT + 1}, which is newer than this Ladderline's format {FORMAT}" in said
+    assert "Traceback" not in said

@@ -1,0 +1,153 @@
+"""What must hold once a flow has ended, whatever was done to it."""
+
+import re
+from collections import Counter, defaultdict, deque
+
+import msgspec
+import pytest
+
+from pipeline.history import History
+from pipeline.ladder.ladder import Ladder
+from pipeline.ladder.log import Entry, apply_batch, next_batch
+from pipeline.ladder.matches import play
+from pipeline.ladder.standings import standings
+from schemas.decoding import decode_event
+from schemas.events import Correct, Void
+from schemas.messages import PlayerRow, Rating, RatingChange
+from tests.faults.flow import CHEAT, LEAVER
+
+
+class _Stamp(msgspec.Struct):
+    ladder: str
+    sequence: int
+
+
+def check_flow(flow):
+    """Returns how many changes were repeats."""
+    live, settings = flow.live, flow.deployment.config.defaults
+    changes, repeats = first_of_each_change(live)
+    logs, rows = _logs(live), last_rows(live)
+    floors = 0
+    for name, sent in flow.matches.items():
+        ladder = live.ladder(name)
+        table = standings(ladder)
+        order = [ladder.match_ids[number] for number in range(len(ladder.state.matches))]
+        assert Counter(order) == Counter(match.match_id for match in sent)
+        _check_against_fresh_rating(table, _counted(sent, order, flow.commands[name]), settings)
+        _check_against_log(table, changes[name], logs[name], settings)
+        floors += _check_floors(table, changes[name])
+        assert rows[name] == rows_of(table)
+    assert floors, "no floor was earned, so none could be lost"
+    assert stray_keys(live, flow.matches) == set()
+    return repeats
+
+
+def first_of_each_change(live):
+    """By ladder. Checks that first arrivals count up from 1, and that every repeat is identical."""
+    changes, repeats, decode = defaultdict(list), 0, msgspec.json.Decoder(_Stamp).decode
+    for record in live.records("rating-changes"):
+        stamp = decode(record.value)
+        seen = changes[stamp.ladder]
+        if stamp.sequence <= len(seen):
+            assert record.value == seen[stamp.sequence - 1]
+            repeats += 1
+        else:
+            assert stamp.sequence == len(seen) + 1, f"{stamp} came after {len(seen)}"
+            seen.append(record.value)
+    return changes, repeats
+
+
+def rows_of(table):
+    return {row.player: [getattr(row, field) for field in PlayerRow.__struct_fields__] for row in table}
+
+
+def last_rows(live):
+    """What compaction would leave of `ratings`, by ladder."""
+    rows = defaultdict(dict)
+    for key, value in {record.key: record.value for record in live.records("ratings")}.items():
+        if value:
+            rows[msgspec.json.decode(key)[0]] |= rows_of([msgspec.json.decode(value, type=Rating)])
+    return rows
+
+
+def stray_keys(live, ladders):
+    known = set()
+    for name in ladders:
+        stored = live.stored(name)
+        known |= {live.store.keys(name).head, *stored.keys.every_key(stored.summary.lengths)}
+        known -= {stored.keys.outbox}
+    lasting = re.compile(
+        r":(format|ladders|checkpoint:\d+|workers.*|survey|solver:(done|note|resting|lease))$"
+    )
+    return {key for key in live.redis_keys() - known if not lasting.search(key) or _never_expires(live, key)}
+
+
+def _never_expires(live, key):
+    return key.endswith(("resting", "lease")) and live.call(live.store.redis.pttl(key)) == -1
+
+
+def _counted(sent, order, commands):
+    """The matches that were sent, in stored order, as the commands leave them."""
+    by_id = {match.match_id: match for match in sent}
+    for command in commands:
+        if isinstance(command, Void):
+            del by_id[command.match_ids[0]]
+        elif isinstance(command, Correct):
+            by_id[command.matches[0].match_id] = command.matches[0]
+    banned = {CHEAT} if commands else set()
+    matches = [by_id[match_id] for match_id in order if match_id in by_id]
+    return [match for match in matches if not banned & {side.players[0].id for side in match.sides}]
+
+
+def _check_against_fresh_rating(table, matches, settings):
+    fresh = Ladder.new("fresh", settings)
+    play(fresh, History.of(matches))
+    expected = {row.player: row for row in standings(fresh)}
+    played = Counter(side.players[0].id for match in matches for side in match.sides)
+    actual = {LEAVER if row.player.startswith("anonymous") else row.player: row for row in table}
+    assert {player: row.matches for player, row in actual.items()} == played
+    for player, row in actual.items():
+        right = expected[player]
+        assert (row.wins, row.losses, row.draws) == (right.wins, right.losses, right.draws)
+        assert (row.skill, row.deviation) == pytest.approx((right.skill, right.deviation), abs=1e-6)
+
+
+def _logs(live):
+    """Each ladder's records in its home partition."""
+    homes = {}
+    for claim in live.messages("homes"):
+        homes.setdefault(claim.get("ladder"), claim.get("partition"))
+    logs = defaultdict(deque)
+    for record in live.records("matches"):
+        event = decode_event(record.value)
+        if record.partition == homes[event.ladder]:
+            logs[event.ladder].append(Entry(record.offset, record.timestamp, event, b""))
+    return logs
+
+
+def _check_against_log(table, changes, log, settings):
+    """Scores, floors and messages are what the log gives when it is read once, with no fault."""
+    ladder, expected = Ladder.new(log[0].event.ladder, settings), []
+    while log:
+        expected += map(msgspec.json.encode, apply_batch(ladder, next_batch(log, 777)).changes)
+    assert len(changes) == len(expected)
+    for published, right in zip(changes, expected, strict=True):
+        assert published == right
+    assert table == standings(ladder)
+
+
+def _check_floors(table, changes):
+    """Only `set-floor` may lower one. Returns how many were raised by a solve."""
+    floors, earned, rated = {}, 0, Counter()
+    for change in map(msgspec.json.Decoder(RatingChange).decode, changes):
+        rated[change.match_id] += change.cause == "match"
+        for moved in change.players:
+            if moved.player in floors and change.cause != "set-floor":
+                assert moved.after.floor is not None
+                assert moved.after.floor >= floors[moved.player]
+            if moved.after.floor is not None:
+                earned += change.cause == "solve" and moved.after.floor != moved.before.floor
+                floors[moved.player] = moved.after.floor
+    assert max(rated.values()) == 1
+    assert all(row.floor == floors.get(row.player) for row in table)
+    return earned

@@ -1,0 +1,169 @@
+import pytest
+from redis.exceptions import OutOfMemoryError, ResponseError
+
+from pipeline.ladder.ladder import Ladder
+from pipeline.ladder.log import Entry, apply_batch
+from pipeline.ladder.standings import standings
+from pipeline.store.reader import StoredLadder
+from pipeline.store.writer import LadderWriter, Outgoing, Replaced
+from schemas.model import ModelSettings
+from tests.support.live import won
+
+
+def play(ladder, count=1):
+    """Matches between players who are all new."""
+    numbers = range(ladder.progress.offset, ladder.progress.offset + count)
+    apply_batch(ladder, [Entry(n, 0, won(f"a{n}", f"b{n}", n), b"") for n in numbers])
+    return ladder
+
+
+async def started(store, count=1):
+    writer, ladder = LadderWriter(store, "main"), Ladder.new("main", ModelSettings())
+    assert await writer.take_over() is None
+    await writer.commit(play(ladder, count), [])
+    return writer, ladder
+
+
+async def generations(store):
+    keys = await store.redis.keys(f"{store.prefix}{{main}}:*:*")
+    return {key.decode().split(":")[2] for key in keys}
+
+
+def before_commit_call(store, number, interfere):
+    """Runs `interfere` just before the commit script is called for that many more times."""
+    commit, calls = store.scripts.commit, iter(range(1, 10_000))
+
+    async def call(keys, arguments):
+        if next(calls) == number:
+            await interfere()
+        return await commit(keys, arguments)
+
+    store.scripts.commit = call
+
+
+def test_a_commit_that_is_delivered_twice_is_applied_once(with_store):
+    async def work(store):
+        writer, ladder = await started(store)
+        commit = store.scripts.commit
+
+        async def twice(keys, arguments):
+            await commit(keys, arguments)
+            return await commit(keys, arguments)
+
+        store.scripts.commit = twice
+        await writer.commit(play(ladder), [Outgoing([b"change"], [])])
+        assert [entry async for entry in writer.outbox()] == [Outgoing([b"change"], [])]
+        await writer.commit(play(ladder), [])
+        assert await store.read("main", StoredLadder.standings) == standings(ladder)
+
+    with_store(work)
+
+
+def test_a_replaced_writer_can_change_nothing(with_store):
+    async def work(store):
+        old, ladder = await started(store)
+        await old.commit(play(ladder), [Outgoing([b"change"], [])])
+        new = LadderWriter(store, "main")
+        taken = await new.take_over()
+        with pytest.raises(Replaced):
+            await old.clear_outbox(ratings_to=2)
+        with pytest.raises(Replaced):
+            await old.commit(play(ladder), [])
+        assert await store.read("main", StoredLadder.standings) == standings(taken)
+        assert len(standings(taken)) == 4
+        assert [entry.changes async for entry in new.outbox()] == [[b"change"]]
+
+    with_store(work)
+
+
+def test_a_writer_is_refused_by_a_redis_that_has_gone_back_one_commit(with_store):
+    async def work(store):
+        writer, ladder = await started(store)
+        head = store.keys("main").head
+        backup = await store.redis.dump(head)
+        await writer.commit(play(ladder), [])
+        await store.redis.restore(head, 0, backup, replace=True)
+        with pytest.raises(Replaced):
+            await writer.commit(play(ladder), [])
+
+    with_store(work)
+
+
+def test_a_ladder_that_is_taken_over_while_it_loads_is_not_used(with_store):
+    async def work(store):
+        await started(store)
+        names = store.scripts.names
+
+        async def overtaken(keys, arguments):
+            store.scripts.names = names
+            await LadderWriter(store, "main").take_over()
+            return await names(keys, arguments)
+
+        store.scripts.names = overtaken
+        with pytest.raises(Replaced):
+            await LadderWriter(store, "main").take_over()
+
+    with_store(work)
+
+
+def test_a_rewrite_cut_short_at_any_call_leaves_one_whole_version_and_no_other_keys(with_store):
+    async def cut():
+        raise ConnectionError
+
+    async def work(store):
+        await started(store)
+        commit, sizes = store.scripts.commit, []
+        while not sizes or sizes[-1] == 1:
+            writer = LadderWriter(store, "main")
+            ladder = play(await writer.take_over(), 1_100)  # 2,200 players are too many for one call
+            before_commit_call(store, len(sizes) + 1, cut)
+            with pytest.raises(ConnectionError):
+                await writer.commit(ladder, [])
+            store.scripts.commit = commit
+            found = await LadderWriter(store, "main").take_over()
+            sizes.append(len(found.state.matches))
+            assert await generations(store) == {(await store.ladder("main")).summary.generation}
+        assert len(sizes) > 5
+        assert standings(found) == standings(ladder)
+
+    with_store(work)
+
+
+def test_a_commit_that_fails_part_way_is_never_built_on(with_store):
+    async def work(store):
+        writer, ladder = await started(store)
+        await store.redis.set((await store.ladder("main")).keys.board, "not a sorted set")
+        with pytest.raises(ResponseError):
+            await writer.commit(play(ladder), [])
+        assert await LadderWriter(store, "main").take_over() is None
+        assert await generations(store) == set()
+        assert (await store.offsets(["main"]))["main"] == (0, 0)
+
+    with_store(work)
+
+
+def test_a_full_redis_refuses_a_commit_whole(with_private_store):
+    async def work(store):
+        writer, ladder = await started(store)
+        before = standings(ladder)
+        await store.redis.config_set("maxmemory", 1)
+        with pytest.raises(OutOfMemoryError):
+            await writer.commit(play(ladder), [])
+        await store.redis.config_set("maxmemory", 0)
+        assert standings(await LadderWriter(store, "main").take_over()) == before
+
+    with_private_store(work)
+
+
+def test_a_rewrite_that_fills_redis_is_cleared_away_while_redis_is_full(with_private_store):
+    async def work(store):
+        writer, ladder = await started(store)
+        before_commit_call(store, 5, lambda: store.redis.config_set("maxmemory", 1))
+        with pytest.raises(OutOfMemoryError):
+            await writer.commit(play(ladder, 1_100), [])
+        assert len(await generations(store)) == 2
+        with pytest.raises(OutOfMemoryError):
+            await LadderWriter(store, "main").take_over()
+        assert len(await generations(store)) == 1
+
+    with_private_store(work)
