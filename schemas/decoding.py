@@ -2,6 +2,7 @@
 
 import json
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterable
 from itertools import accumulate
@@ -18,6 +19,7 @@ _DECODER: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 _SURELY_SHORT = limits.ID_BYTES // 4  # UTF-8 takes at most four bytes a character
 _ESCAPE = re.compile(rb"\\.", re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # +1 and −1
 _REASON_LENGTH = 400
 
 
@@ -60,8 +62,8 @@ def _check_size(raw: bytes) -> None:
         )
     if raw.count(b"[") + raw.count(b"{") > limits.NESTING:
         outside_strings = b"".join(_ESCAPE.sub(b"", raw).split(b'"')[::2])
-        steps = (1 if bracket in b"[{" else -1 for bracket in outside_strings.translate(None, _NOT_BRACKETS))
-        if any(depth > limits.NESTING for depth in accumulate(steps)):
+        steps = array("b", outside_strings.translate(_STEPS, _NOT_BRACKETS))
+        if max(accumulate(steps), default=0) > limits.NESTING:
             raise InputError(f"the record is nested more than {limits.NESTING} levels deep")
 
 
@@ -92,6 +94,8 @@ def _plainly(error: msgspec.ValidationError) -> str:
 
 def _not_finite(raw: bytes) -> str | None:
     """Names the field where a writer such as Python's has put NaN or Infinity, which JSON lacks."""
+    if len(raw) > limits.MATCH_BYTES:  # not worth a second, slower reading
+        return None
     marker = object()
     fields: list[str] = []
 

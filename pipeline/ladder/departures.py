@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from pipeline.history import History
 from pipeline.ladder.ladder import Ladder
-from pipeline.rating.layouts import VOID
+from pipeline.rating.layouts import UNCOUNTED, VOID
 from pipeline.rating.tables import NONE
 from schemas.publishing import Source
 
@@ -132,7 +132,8 @@ def find_departures(
 ) -> Departures:
     """`rows` are the file's matches, `present` marks them, and `dropped` marks those that went before."""
     found, likenesses = Departures(source), None
-    times, void = ladder.state.matches.rows["played_at"], ladder.state.matches.rows["status"] & VOID != 0
+    stored = ladder.state.matches.rows
+    times, counted = stored["played_at"], stored["status"] & UNCOUNTED == 0
     first, last = history.played_at.min(), history.played_at.max()
     is_extract = False
     for earlier, published in _files(ladder):
@@ -144,11 +145,13 @@ def find_departures(
         pairs = {}
         if len(missing):
             likenesses = likenesses or _Likenesses(ladder, history, rows, derived)
-            pairable = missing if (~within).sum() <= _FEW else missing[within]
-            pairs = likenesses.pair(pairable, found.edited, loosely=shared > 0)
+            # A few rows beyond the file's dates may have had the wrong date.
+            strays = missing[~within] if (~within).sum() <= _FEW else missing[:0]
+            pairable = np.union1d(_within_file(missing, times, first, last, None), strays)
+            pairs = likenesses.pair(pairable, found.edited, loosely=0 < 2 * shared >= within.sum())
         if not shared and (2 * len(pairs) <= len(missing) or not (same_name or len(pairs) >= _MANY_ALIKE)):
             continue
-        missing = missing[~np.isin(missing, list(pairs.values())) & ~void[missing]]
+        missing = missing[~np.isin(missing, list(pairs.values())) & counted[missing]]
         gone = _within_file(missing, times, first, last, shared + len(pairs) if same_name else None)
         if len(gone) > shared + len(pairs) or (not same_name and len(pairs) > shared > 0):
             continue  # another file, which has some rows in common with this one

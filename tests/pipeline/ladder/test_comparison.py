@@ -102,6 +102,8 @@ def test_after_a_sync_the_ladder_is_as_if_the_file_had_always_been_right(club, r
     [
         pytest.param(FEBRUARY, id="the next month"),
         pytest.param(JANUARY[-1:] + FEBRUARY, id="overlapping by half a day"),
+        pytest.param([JANUARY[-1], *edit(JANUARY, -2, 2, "guest")[-2:-1], *FEBRUARY], id="and playing on"),
+        pytest.param([*(row.replace("q", "p") for row in month(1, "q")), JANUARY[10]], id="another venue"),
         pytest.param(JANUARY[3:] + FEBRUARY[:3], id="a rolling window"),
         pytest.param(JANUARY[2:], id="a rolling window with nothing new"),
         pytest.param(JANUARY[:20], id="the first half"),
@@ -132,6 +134,11 @@ def test_a_game_servers_matches_never_go(club):
     club.send(match("from a server", "p1", "p2", day=10))
     assert club.sync(without(JANUARY, 20)) == (0, 0, 1)
     assert sum(row.matches for row in club.standings.values()) == 2 * 40
+
+
+def test_a_file_may_leave_out_matches_that_do_not_count(club):
+    club.command("ban", players=["p1"])
+    assert club.sync([row for row in JANUARY if "p1" not in row]) == (0, 0, 0)
 
 
 def test_a_date_far_out_is_corrected(tmp_path):

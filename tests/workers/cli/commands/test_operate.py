@@ -105,7 +105,8 @@ def test_flags_and_files_correct_matches(console):
 def test_a_long_file_of_seeds_goes_in_parts_and_a_season_keeps_or_clears_floors(console):
     seeds = console.file("seeds.csv", "player,rating,floor", *(f"s{n},{1000 + n},900" for n in range(1_001)))
     moved = list(csv.DictReader(io.StringIO(console.run("seed", seeds, "--format", "csv").stdout)))
-    assert (len(moved), float(moved[0]["skill_after"])) == (1_001, pytest.approx(1000))
+    skills = {row["player"]: float(row["skill_after"]) for row in moved}
+    assert skills == pytest.approx({f"s{n}": 1000 + n for n in range(1_001)})
     first, second = (entry["command_id"] for entry in console.json("audit"))
     assert second == f"{first}/2"
     for flag, floor in (("--keep-floors", 900), ("--clear-floors", None)):
