@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import allocating_kernel, kernel
+from pipeline.compiled import allocating_kernel, inlined
 
 SCORES, ELO, FILTER = range(3)
 
@@ -50,7 +50,7 @@ class _Sorter(NamedTuple):
     bits: int  # in each of the key's two digits
 
 
-@kernel
+@inlined
 def _to_starts(counts: NDArray[np.uint32]) -> None:
     total = 0
     for digit in range(len(counts)):
@@ -59,7 +59,7 @@ def _to_starts(counts: NDArray[np.uint32]) -> None:
         total += count
 
 
-@kernel
+@inlined
 def _sort_group(group: NDArray[np.uint32], sorter: _Sorter) -> None:
     """Orders the players by `keys`, in two radix passes.
 
@@ -92,7 +92,7 @@ def _sort_group(group: NDArray[np.uint32], sorter: _Sorter) -> None:
         high_counts[digit] += 1
 
 
-@kernel
+@inlined
 def _moments(swarm: _Swarm) -> tuple[float, float, float]:
     """The ratings' mean, their standard deviation, and their correlation with skill."""
     x = y = xx = yy = xy = 0.0
@@ -111,13 +111,13 @@ def _moments(swarm: _Swarm) -> tuple[float, float, float]:
     return x / players, math.sqrt(variance / players), accuracy
 
 
-@kernel
+@inlined
 def _rescale(rating: NDArray[np.float64], mean: float, factor: float) -> None:
     for player in range(len(rating)):
         rating[player] = (rating[player] - mean) * factor
 
 
-@allocating_kernel
+@inlined
 def _match(swarm: _Swarm, sorter: _Sorter, sorting: float, scale: float, rng: np.random.Generator) -> None:
     """Splits the players at random, and lines the two groups up (equation 3)."""
     order, rating, keys = swarm.order, swarm.rating, sorter.keys
@@ -136,7 +136,7 @@ def _match(swarm: _Swarm, sorter: _Sorter, sorting: float, scale: float, rng: np
     _sort_group(second, sorter)
 
 
-@kernel
+@inlined
 def filter_match(
     mean: NDArray[np.float64], variance: NDArray[np.float64], a: int, b: int, outcome: float
 ) -> float:
@@ -151,7 +151,7 @@ def filter_match(
     return chance
 
 
-@allocating_kernel
+@inlined
 def _play(swarm: _Swarm, rules: Rules, rng: np.random.Generator) -> float:
     """Plays and rates the lined-up pairs, and returns the mean square of their gaps in rating."""
     skill, rating, variance, order = swarm
@@ -173,7 +173,7 @@ def _play(swarm: _Swarm, rules: Rules, rng: np.random.Generator) -> float:
     return squares / half
 
 
-@allocating_kernel
+@inlined
 def _drift(swarm: _Swarm, rules: Rules, rng: np.random.Generator) -> None:
     skill, rating, variance, _ = swarm
     kept, prior = rules.persistence, rules.spread**2

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
-from pipeline.compiled import kernel
+from pipeline.compiled import inlined, kernel
 from pipeline.matchmaking.particles import filter_match
 from pipeline.matchmaking.recent import Matches
 from pipeline.rating.units import POINTS
@@ -37,7 +37,7 @@ class Trace(NamedTuple):
     variance: NDArray[np.float64]
 
 
-@kernel
+@inlined
 def _loss(chance: float, outcome: float) -> float:
     chance = min(max(chance, _SUREST), 1 - _SUREST)
     if outcome == 0.5:
@@ -45,7 +45,7 @@ def _loss(chance: float, outcome: float) -> float:
     return -math.log(outcome * chance + (1 - outcome) * (1 - chance))
 
 
-@kernel
+@inlined
 def _age(beliefs: _Beliefs, player: int, row: int, prior: float, drift_a_match: float) -> None:
     if beliefs.seen[player] >= 0:
         kept = math.exp(-drift_a_match * (row - beliefs.seen[player]))
@@ -54,7 +54,7 @@ def _age(beliefs: _Beliefs, player: int, row: int, prior: float, drift_a_match: 
     beliefs.seen[player] = row
 
 
-@kernel
+@inlined
 def _fetch(results: _Results, beliefs: _Beliefs, start: int) -> float:
     """Reads the next matches' players, so that their cache misses overlap. The result is 0.
 

@@ -2,10 +2,12 @@ import asyncio
 import json
 
 import pytest
+from click.testing import CliRunner
 
 from pipeline.store.store import open_store
 from tests.support.drifting import DriftingLadder, write_csv
 from workers import simulator
+from workers.cli.commands.matchmaking import advise, health
 
 
 def from_redis(deployment, reading):
@@ -14,6 +16,10 @@ def from_redis(deployment, reading):
             return await store.read("default", lambda stored: reading(stored, store))
 
     return asyncio.run(read())
+
+
+def in_process(deployment, command, *options):
+    return CliRunner().invoke(command, options, obj=deployment.config, catch_exceptions=False).stdout
 
 
 def test_published_matches_lead_to_policies(deployment, tmp_path, monkeypatch):
@@ -46,7 +52,9 @@ def test_published_matches_lead_to_policies(deployment, tmp_path, monkeypatch):
     assert set(policy["health"]["islands"][0]["players"]) == set(ladder.ids[:30])
 
     published = len(deployment.records("policies"))
-    assert deployment.json("advise")["recommended"] == policy["recommended"]
+    assert (
+        json.loads(in_process(deployment, advise, "--format", "json"))["recommended"] == policy["recommended"]
+    )
     assert len(deployment.records("policies")) == published, "nothing has changed"
 
     monkeypatch.setattr(simulator, "TAIL", 10)
@@ -63,4 +71,4 @@ def test_published_matches_lead_to_policies(deployment, tmp_path, monkeypatch):
 
 
 def test_a_ladder_that_does_not_exist_has_not_enough_matches(deployment):
-    assert "not enough matches yet" in deployment.run("health", "--ladder", "new").stdout
+    assert "not enough matches yet" in in_process(deployment, health, "--ladder", "new")

@@ -256,8 +256,8 @@ def health_lines(
         )
     else:
         lines = paragraph(
-            f"There are no islands: no sizeable group among the {health.recent_players:,} players of the last",
-            f"{health.recent_matches:,} matches is cut off from the rest.",
+            f"There are no islands: no sizeable group among the {health.recent_players:,} players of",
+            f"the last {health.recent_matches:,} matches is cut off from the rest.",
         )
     groups = [(f"Island {number}", island) for number, island in enumerate(health.islands, 1)]
     groups += [("A former island still needs bridges", island) for island in health.mending]
