@@ -1,11 +1,17 @@
 import asyncio
 import time
+from datetime import UTC, datetime
 
+import msgspec
 import pytest
+from redis import Redis
 
 from pipeline.store.store import open_store
+from schemas.status import Worker
 from tests.support.deployment import config_for
+from tests.support.topologies import redis_cluster, redis_sentinel
 from workers import metrics
+from workers.monitoring.presence import Presence
 from workers.monitoring.survey import Survey
 from workers.stack.ports import free_port
 
@@ -59,3 +65,39 @@ def test_only_the_holder_of_the_lease_has_readings(config, monkeypatch):
             assert not first.readings()
 
     asyncio.run(run())
+
+
+@pytest.mark.servers
+@pytest.mark.parametrize("topology", [redis_cluster, redis_sentinel])
+def test_the_survey_and_the_list_of_workers_need_no_single_redis(topology, tmp_path):
+    worker = Worker(
+        role="rater",
+        metrics_url="",
+        id="1",
+        host="",
+        pid=1,
+        version="",
+        started_at=datetime.now(UTC),
+        ready=True,
+        problem=None,
+        progress_age_seconds=0,
+    )
+
+    async def run(config):
+        async with open_store(config.redis) as store:
+            presence, survey = Presence(store), Survey(config, store)
+            await presence.announce(worker)
+            await presence.announce(msgspec.structs.replace(worker, id="2"))
+            await presence.withdraw("2")
+            await presence.forget_the_dead()
+            assert await presence.running() == [worker]
+            assert await reading(survey, metrics.REDIS_USED) == pytest.approx(1 / 3, abs=0.2)
+            await survey.hand_over()
+
+    with topology(tmp_path) as servers:
+        # Only one node is anywhere near full.
+        with Redis.from_url(servers.servers[0].url) as node:
+            node.config_set("maxmemory", 3 * node.info("memory")["used_memory"])
+        asyncio.run(
+            run(servers.config(config_for(kafka={"bootstrap_servers": [f"127.0.0.1:{free_port()}"]})))
+        )
