@@ -74,12 +74,12 @@ async def around(source: Source, player: str, limit: int, *, flags: bool = False
 async def _scan(source: Source, offset: int, limit: int, wanted: Filter) -> tuple[dict[int, int], int, int]:
     """The place of each player found, the place to go on from, and the length of the board."""
     found: dict[int, int] = {}
-    # A whole id is found however far down it is. It comes first, and only on the first page.
-    exact = (await accounts_of(source, [wanted.search]))[1] if wanted.search and limit > 1 else []
+    # A whole id is found however far down it is. It leads the first page, beyond the limit.
+    exact = (await accounts_of(source, [wanted.search]))[1] if wanted.search else []
     if exact and offset == 0 and await _passing(source, exact, Filter(wanted.race, wanted.active)):
         place, _ = await source.place(exact[0])
         found = {} if place is None else {exact[0]: place}
-    at, stride = offset, _FIRST_STRIDE
+    at, stride, limit = offset, _FIRST_STRIDE, limit + len(found)
     while True:
         numbers, listed = await source.board(at, min(stride, offset + SCAN - at))
         for index in await _passing(source, numbers, wanted):

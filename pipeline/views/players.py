@@ -60,9 +60,9 @@ async def profile(source: Source, player: str, *, flags: bool = False) -> Profil
     )
 
 
-async def chart(source: Source, player: str) -> Chart:
+async def chart(source: Source, player: str, matches: int = REACH) -> Chart:
     now = (await account_of(source, player)).row
-    numbers, rows = await source.walk("appearances", int(now["last_appearance"]), REACH)
+    numbers, rows = await source.walk("appearances", int(now["last_appearance"]), matches)
     complete = not len(rows) or bool(rows["previous"][-1] == NONE)
     rated = np.flatnonzero(~np.isnan(rows["rating_before"]))[::-1]
     if not len(rated):

@@ -51,7 +51,9 @@ async def get_leaderboard(
     around: Annotated[str | None, text("Centre the page on this player. Takes no offset or filter.")] = None,
     race: Annotated[str | None, text("Only those who last played this race.")] = None,
     active: Annotated[bool | None, Parameter(description="Only active, or only inactive, players.")] = None,
-    search: Annotated[str | None, text("Only those whose id or name holds this text.")] = None,
+    search: Annotated[
+        str | None, text("Only those whose id or name holds this. A whole id comes first.")
+    ] = None,
 ) -> api.Leaderboard:
     """A page of the standings. A filter looks at 10,000 places a request: follow `next` for more."""
     wanted, flags = board.Filter(race, active, search), _from_operator(request)
@@ -123,9 +125,14 @@ async def get_history(
 
 
 @get("/player/chart", tags=["players"])
-async def get_chart(request: AnyRequest, player: PlayerId, ladder: LadderName = "default") -> api.Chart:
-    """Score, skill and floor over a player's latest 5,000 matches, in at most 300 points."""
-    return await services(request).view(ladder, lambda source: players.chart(source, player))
+async def get_chart(
+    request: AnyRequest,
+    player: PlayerId,
+    ladder: LadderName = "default",
+    matches: Annotated[int, Parameter(ge=1, le=players.REACH, description="How far back.")] = players.REACH,
+) -> api.Chart:
+    """Score, skill and floor over a player's latest matches, in at most 300 points."""
+    return await services(request).view(ladder, lambda source: players.chart(source, player, matches))
 
 
 @get("/head-to-head", tags=["players"])

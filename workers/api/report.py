@@ -18,6 +18,7 @@ from workers.api.advice import advice_of
 from workers.api.pages import page_files
 
 _PLAYERS_A_FILE = 8
+_RECENT = 100  # as in page/chart.js
 _INDEX = "data/ladder.js"
 
 
@@ -94,8 +95,10 @@ async def write_report(folder: Path, contents: Contents, on_progress: Callable[[
 
 async def _pages_of(player: str, contents: Contents) -> dict[str, object]:
     source = contents.source
+    profile = await players.profile(source, player, flags=contents.flags)
     return {
-        "profile": await players.profile(source, player, flags=contents.flags),
+        "profile": profile,
+        "recent": await players.chart(source, player, _RECENT) if profile.player.matches > _RECENT else None,
         "chart": await players.chart(source, player),
         "history": await history.history(source, player, contents.entries),
     }

@@ -16,7 +16,9 @@ function load(name) {
         requested.delete(name);
         reject(new Error(`the report's file data/${name}.js cannot be loaded`));
       };
-      document.head.append(h("script", { src: `data/${name}.js`, onload: () => resolve(arrived.get(name)), onerror }));
+      document.head.append(
+        h("script", { src: `data/${name}.js`, onload: () => resolve(arrived.get(name)), onerror }),
+      );
     });
     requested.set(name, loading);
   }
@@ -24,7 +26,8 @@ function load(name) {
 }
 
 function present(value, what) {
-  if (value === undefined || value === null) throw Object.assign(new Error(`this report has no ${what}`), { status: 404 });
+  if (value === undefined || value === null)
+    throw Object.assign(new Error(`this report has no ${what}`), { status: 404 });
   return value;
 }
 
@@ -36,11 +39,21 @@ function pageOf(rows, { offset, limit }, passes = () => true) {
 }
 
 async function pagesOf(report, player) {
-  const file = present(report.files[report.rows.findIndex((row) => row.player === player)], "page for that player");
-  return present((await load(file)).find((pages) => pages.profile.player.player === player), "page for that player");
+  const file = present(
+    report.files[report.rows.findIndex((row) => row.player === player)],
+    "page for that player",
+  );
+  return present(
+    (await load(file)).find((pages) => pages.profile.player.player === player),
+    "page for that player",
+  );
 }
 
-const searchable = (text) => text.normalize("NFKD").replace(/\p{Mn}/gu, "").toLowerCase();
+const searchable = (text) =>
+  text
+    .normalize("NFKD")
+    .replace(/\p{Mn}/gu, "")
+    .toLowerCase();
 
 const ANSWERS = {
   ladders: (report) => ({ ladders: [report.ladder.ladder] }),
@@ -57,14 +70,17 @@ const ANSWERS = {
     return { players: ladder.players, ...pageOf(rows, paging, passes) };
   },
   player: async (report, { player }) => (await pagesOf(report, player)).profile,
-  "player/chart": async (report, { player }) => (await pagesOf(report, player)).chart,
+  "player/chart": async (report, { player, matches }) =>
+    (await pagesOf(report, player))[matches ? "recent" : "chart"],
   async "player/history"(report, { player, cursor, limit }) {
     const { history } = await pagesOf(report, player);
     const { rows, next } = pageOf(history.entries, { offset: cursor, limit: 2 * limit });
     return { entries: rows, next, cut: next === null && history.next !== null };
   },
   async season(report, values) {
-    const season = await load(`season-${present(report.seasons.seasons[values.season - 1], "such season").season}`);
+    const season = await load(
+      `season-${present(report.seasons.seasons[values.season - 1], "such season").season}`,
+    );
     return { ...season, ...pageOf(season.rows, values) };
   },
 };

@@ -1,12 +1,13 @@
 // A player's score, skill and floor, match by match.
 "use strict";
 
+const RECENT = 100; // matches in the shorter of a player's two charts
 const MARGIN = { top: 12, right: 12, bottom: 26, left: 44 };
 
 function ticks(low, high) {
-  const rough = (high - low) / 5;
+  const rough = (high - low) / 7;
   const unit = 10 ** Math.floor(Math.log10(rough));
-  const step = unit * [1, 2, 5, 10].find((multiple) => unit * multiple >= rough);
+  const step = unit * [1, 2, 2.5, 5, 10].find((multiple) => unit * multiple >= rough);
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, at) => (first + at) * step);
 }
@@ -17,7 +18,8 @@ function legend(data, at) {
   return [
     item("score", "Score", points(data.score[at])),
     item("skill", "Skill", `${points(data.skill[at])} ±${points(data.deviation[at])}`),
-    data.floor.some((floor) => floor !== null) && item("floor", "Floor", data.floor[at] === null ? "–" : points(data.floor[at])),
+    data.floor.some((floor) => floor !== null) &&
+      item("floor", "Floor", data.floor[at] === null ? "–" : points(data.floor[at])),
     h("span.when", last ? "Now" : date(data.at[at])),
   ];
 }
@@ -27,7 +29,8 @@ function drawChart(data, { width, height }, onPoint) {
   const values = [...data.score, ...data.skill, ...data.floor.filter((floor) => floor !== null)];
   const [low, high] = [Math.min(...values) - 40, Math.max(...values) + 40];
   const x = (at) => MARGIN.left + ((width - MARGIN.left - MARGIN.right) * data.step[at]) / data.step[last];
-  const y = (value) => bottom - ((bottom - MARGIN.top) * (Math.min(Math.max(value, low), high) - low)) / (high - low);
+  const y = (value) =>
+    bottom - ((bottom - MARGIN.top) * (Math.min(Math.max(value, low), high) - low)) / (high - low);
   const trace = (series) => series.map((value, at) => `${x(at).toFixed(1)},${y(value).toFixed(1)}`);
   const edge = (side) => trace(data.skill.map((skill, at) => skill + side * data.deviation[at]));
   const stairs = data.floor.map((floor, at) => {
@@ -59,8 +62,17 @@ function drawChart(data, { width, height }, onPoint) {
   point(last);
   return svg(
     "svg",
-    { width, height, role: "img", "aria-label": `The score went from ${points(data.score[0])} to ${points(data.score[last])}.` },
-    { onpointermove: follow, onpointerdown: follow, onpointerleave: (event) => event.pointerType === "mouse" && point(last) },
+    {
+      width,
+      height,
+      role: "img",
+      "aria-label": `The score went from ${points(data.score[0])} to ${points(data.score[last])}.`,
+    },
+    {
+      onpointermove: follow,
+      onpointerdown: follow,
+      onpointerleave: (event) => event.pointerType === "mouse" && point(last),
+    },
     ticks(low, high).map((tick) => [
       svg("line.grid", { x1: MARGIN.left, x2: width - MARGIN.right, y1: y(tick), y2: y(tick) }),
       svg("text", { x: MARGIN.left - 8, y: y(tick) + 4, "text-anchor": "end" }, points(tick)),
@@ -76,16 +88,42 @@ function drawChart(data, { width, height }, onPoint) {
 }
 
 /** Drawn at the size that it has on the screen, so that its text is legible on a phone. */
-function chart(data) {
+function chart(data, career) {
   if (data.step.length < 2) return empty("The chart starts with the first match.");
   const [keys, plot] = [h(".legend"), h(".plot")];
   let drawn = 0;
   const sizes = new ResizeObserver(([{ contentRect }]) => {
     if (!contentRect.width || contentRect.width === drawn) return;
     drawn = contentRect.width;
-    swap(plot, drawChart(data, contentRect, (at) => swap(keys, legend(data, at))));
+    swap(
+      plot,
+      drawChart(data, contentRect, (at) => swap(keys, legend(data, at))),
+    );
   });
   sizes.observe(plot);
   swap(keys, legend(data, data.step.length - 1));
-  return h(".chart", keys, plot, !data.complete && hint(`The latest ${count(data.step.at(-1))} matches.`));
+  return h(
+    ".chart",
+    keys,
+    plot,
+    career && !data.complete && hint(`The latest ${count(data.step.at(-1))} matches.`),
+  );
+}
+
+/** `recent` is null for a player whose whole career is as short. `range.recent` outlasts the card. */
+function chartCard(whole, recent, range) {
+  const node = h("section.card");
+  function draw(wanted) {
+    range.recent = wanted;
+    const button = (own, text) =>
+      h(
+        "button",
+        { onclick: () => draw(own), "data-key": text, "aria-pressed": String(own === wanted) },
+        text,
+      );
+    const ranges = recent && h(".ranges", button(true, `Last ${RECENT}`), button(false, "Career"));
+    swap(node, h("h2", "Progress", ranges), wanted && recent ? chart(recent, false) : chart(whole, true));
+  }
+  draw(range.recent);
+  return node;
 }

@@ -5,30 +5,50 @@ const SUGGESTIONS = 6;
 
 function picker(label, onPick) {
   const found = h(".suggestions");
-  const load = async () => (input.value.trim() ? (await collect("leaderboard", { search: input.value.trim() })).rows : null);
+  const load = async () =>
+    input.value.trim() ? (await collect("leaderboard", { search: input.value.trim() })).rows : null;
   const option = (row) =>
-    h("button", { onclick: () => onPick(row.player) }, h("bdi", row.name), raceTag(row.race), h("small", `#${count(row.rank)}`));
+    h(
+      "button",
+      { onclick: () => onPick(row.player) },
+      h("bdi", row.name),
+      raceTag(row.race),
+      h("small", `#${count(row.rank)}`),
+    );
   const suggest = latestOnly(load, (rows) =>
     swap(found, rows && (rows.length ? rows.slice(0, SUGGESTIONS).map(option) : hint("No player matches."))),
   );
-  const input = h("input", { type: "search", placeholder: label, "aria-label": label, maxlength: 256 }, {
-    oninput: debounced(() => attempt(suggest())),
-    onkeydown: (event) => event.key === "Enter" && found.querySelector("button")?.click(),
-  });
+  const input = h(
+    "input",
+    { type: "search", placeholder: label, "aria-label": label, maxlength: 256 },
+    {
+      oninput: debounced(() => attempt(suggest())),
+      onkeydown: (event) => event.key === "Enter" && found.querySelector("button")?.click(),
+    },
+  );
   return { input, node: h(".picker", input, found) };
 }
 
 function oddsCard({ a, b, probability, parts, notes }) {
   const side = (one) =>
-    h("", h("b.chance", percent(one.probability)), h(".line", playerLink(one), raceTag(one.race)), h("small", `Skill ${points(one.skill)} ±${points(one.deviation)}`));
+    h(
+      "",
+      h("b.chance", percent(one.probability)),
+      h(".line", playerLink(one), raceTag(one.race)),
+      h("small", `Skill ${points(one.skill)} ±${points(one.deviation)}`),
+    );
   const telling = parts.filter((part) => Math.abs(part.points) >= 0.5);
   const reach = Math.max(50, ...telling.map((part) => Math.abs(part.points)));
-  const row = (part) => h(".edge", h("span.label", part.description), leaning(part.points, reach), change(part.points));
+  const row = (part) =>
+    h(".edge", h("span.label", part.description), leaning(part.points, reach), change(part.points));
   return card(
     "If they met now",
     h(".versus", side(a), side(b)),
     h(".odds", { "--size": percent(probability, 1), "aria-hidden": true }),
-    telling.length > 0 && [hint("What makes up the odds, in points for ", h("bdi", a.name), ":"), h(".factors", telling.map(row))],
+    telling.length > 0 && [
+      hint("What makes up the odds, in points for ", h("bdi", a.name), ":"),
+      h(".factors", telling.map(row)),
+    ],
     notes.map((note) => hint(note)),
   );
 }
@@ -44,9 +64,19 @@ function meetingsCard(meetings, name) {
 
 function compareView({ a, b, map, advantage }) {
   const go = (changed) => (location.hash = address("compare", { a, b, map, advantage, ...changed }));
-  const pickers = [picker("First player", (player) => go({ a: player })), picker("Second player", (player) => go({ b: player }))];
-  const maps = [["", "Any map"], ...[...app.ladder.maps].sort((x, y) => x.localeCompare(y)).map((name) => [name, name])];
-  const sides = [["", "Neutral sides"], ["a", "First has the advantage"], ["b", "Second has the advantage"]];
+  const pickers = [
+    picker("First player", (player) => go({ a: player })),
+    picker("Second player", (player) => go({ b: player })),
+  ];
+  const maps = [
+    ["", "Any map"],
+    ...[...app.ladder.maps].sort((x, y) => x.localeCompare(y)).map((name) => [name, name]),
+  ];
+  const sides = [
+    ["", "Neutral sides"],
+    ["a", "First has the advantage"],
+    ["b", "Second has the advantage"],
+  ];
   const result = h("");
   let named = false;
 
@@ -58,7 +88,10 @@ function compareView({ a, b, map, advantage }) {
       named = true;
     }
     if (!a || !b || a === b) return swap(result, card(null, empty("Choose two different players.")));
-    const [odds, meetings] = await Promise.all([app.ask("prediction", { a, b, map, advantage }), app.ask("head-to-head", { a, b })]);
+    const [odds, meetings] = await Promise.all([
+      app.ask("prediction", { a, b, map, advantage }),
+      app.ask("head-to-head", { a, b }),
+    ]);
     swap(result, h(".columns", oddsCard(odds), meetingsCard(meetings, odds.a.name)));
   }
 

@@ -100,11 +100,13 @@ function raceTag(race) {
   return h("span.race", { "--hue": raceHue(race) }, h("bdi", race));
 }
 
-const raceHue = (race) => ([225, 25, 300, 150][app.ladder.races.indexOf(race)] ?? 67 * app.ladder.races.indexOf(race)) % 360;
+const raceHue = (race) =>
+  ([225, 25, 300, 150][app.ladder.races.indexOf(race)] ?? 67 * app.ladder.races.indexOf(race)) % 360;
 
 function tierBadge(row) {
   if (row.tier === null) return h("span.tier.none", { title: "No tier yet" }, row.provisional ? "new" : "–");
-  const title = row.floor === null ? `Tier ${row.tier}` : `Tier ${row.tier}: the score stays above ${row.floor}`;
+  const title =
+    row.floor === null ? `Tier ${row.tier}` : `Tier ${row.tier}: the score stays above ${row.floor}`;
   return h("span.tier", { title, "--hue": (((22 - row.tier) * 38 + 360) % 360) + 20 }, row.tier);
 }
 
@@ -121,20 +123,37 @@ function leaning(value, reach) {
 const card = (title, ...contents) => h("section.card", title && h("h2", title), contents);
 const hint = (...contents) => h("p.hint", contents);
 const empty = (...contents) => h("p.empty", contents);
-const tile = (label, value, note) => h(".tile", h("dt", label), h("dd", h("b", value), note && h("small", note)));
+const tile = (label, value, note) =>
+  h(".tile", h("dt", label), h("dd", h("b", value), note && h("small", note)));
 
 /** Each column is `[heading, classes, cell of a row]`, or false to leave it out. */
 function table(columns, rows, rowClass = () => "") {
   const shown = columns.filter(Boolean);
   return h(
     "table",
-    h("thead", h("tr", shown.map(([heading, classes]) => h(`th${classes}`, { scope: "col" }, heading)))),
-    h("tbody", rows.map((row) => h(`tr${rowClass(row)}`, shown.map(([, classes, cell]) => h(`td${classes}`, cell(row)))))),
+    h(
+      "thead",
+      h(
+        "tr",
+        shown.map(([heading, classes]) => h(`th${classes}`, { scope: "col" }, heading)),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((row) =>
+        h(
+          `tr${rowClass(row)}`,
+          shown.map(([, classes, cell]) => h(`td${classes}`, cell(row))),
+        ),
+      ),
+    ),
   );
 }
 
 /** `options` are `[value, label]`. */
 function choice(label, options, value, onchange) {
-  const items = options.map(([own, text]) => h("option", { value: own, selected: own === (value ?? "") }, text));
+  const items = options.map(([own, text]) =>
+    h("option", { value: own, selected: own === (value ?? "") }, text),
+  );
   return h("select", { "aria-label": label, onchange: (event) => onchange(event.target.value) }, items);
 }

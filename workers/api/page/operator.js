@@ -2,7 +2,12 @@
 "use strict";
 
 const OPERATOR_MILLISECONDS = 15_000; // its reads are the dearest, and a new policy changes no version
-const SYSTEMS = new Map([["ladderline", "Ladderline"], ["elo", "Elo"], ["glicko2", "Glicko-2"], ["trueskill", "TrueSkill"]]);
+const SYSTEMS = new Map([
+  ["ladderline", "Ladderline"],
+  ["elo", "Elo"],
+  ["glicko2", "Glicko-2"],
+  ["trueskill", "TrueSkill"],
+]);
 
 const orDash = (value, shown) => (value === null ? "–" : shown(value));
 
@@ -27,7 +32,11 @@ function accuracyTiles(found) {
   return h(
     "dl.tiles",
     tile("Log loss", found.log_loss.toFixed(4), "Guessing scores 0.6931"),
-    tile("Favourite won", orDash(found.accuracy, (share) => percent(share, 1)), "Of decided matches"),
+    tile(
+      "Favourite won",
+      orDash(found.accuracy, (share) => percent(share, 1)),
+      "Of decided matches",
+    ),
     tile("Brier score", found.brier.toFixed(4), "Guessing scores 0.25"),
     tile("Calibration error", percent(found.calibration_error, 1), "Mean gap in the table"),
   );
@@ -40,12 +49,19 @@ function backtestCard({ models, test_matches, test_from, difference: gap, best_b
     ["Brier", ".number", ([, scores]) => scores.brier.toFixed(4)],
     ["Right", ".number", ([, scores]) => orDash(scores.accuracy, (share) => percent(share, 1))],
   ];
-  const interval = gap.low === null ? "too few days to tell that from luck" : `95% interval ${signed(gap.low, 4)} to ${signed(gap.high, 4)}`;
+  const interval =
+    gap.low === null
+      ? "too few days to tell that from luck"
+      : `95% interval ${signed(gap.low, 4)} to ${signed(gap.high, 4)}`;
   return card(
     "Beside other systems",
-    hint(`Scored on the last ${count(test_matches)} matches, from ${date(test_from)}. The others are tuned on the earlier ones. A lower log loss is better.`),
+    hint(
+      `Scored on the last ${count(test_matches)} matches, from ${date(test_from)}. The others are tuned on the earlier ones. A lower log loss is better.`,
+    ),
     table(columns, Object.entries(models), ([name]) => (name === "ladderline" ? ".own" : "")),
-    hint(`Against ${SYSTEMS.get(best_baseline)}, the best of them: ${signed(gap.log_loss, 4)} (${interval}).`),
+    hint(
+      `Against ${SYSTEMS.get(best_baseline)}, the best of them: ${signed(gap.log_loss, 4)} (${interval}).`,
+    ),
   );
 }
 
@@ -57,34 +73,68 @@ function adviceCard(policy, words) {
     ["Wait", ".number", (row) => `×${row.wait.toFixed(1)}`],
   ];
   const own = (row) => (row.sort_cost === policy.sort_cost ? ".own" : "");
-  return card("Matchmaking advice", words.advice.map((text) => h("p", text)), policy.trade_off.length > 0 && table(columns, policy.trade_off, own));
+  return card(
+    "Matchmaking advice",
+    words.advice.map((text) => h("p", text)),
+    policy.trade_off.length > 0 && table(columns, policy.trade_off, own),
+  );
 }
 
 function healthCard({ health }, words) {
-  const bridge = ({ players }) => h("li", players.map((player, at) => [at > 0 && " against ", playerLink({ player, name: player })]));
+  const bridge = ({ players }) =>
+    h(
+      "li",
+      players.map((player, at) => [at > 0 && " against ", playerLink({ player, name: player })]),
+    );
   const bridges = health.islands.flatMap((island) => island.bridges.slice(0, 5));
-  const state = health.shortfall ? null : health.islands.length ? h("span.state.down", "Split") : h("span.state.up", "In one piece");
-  return card(["Health", state], words.health.map((text) => h("p", text)), bridges.length > 0 && [hint("Matches that would help:"), h("ul", bridges.map(bridge))]);
+  const state = health.shortfall
+    ? null
+    : health.islands.length
+      ? h("span.state.down", "Split")
+      : h("span.state.up", "In one piece");
+  return card(
+    ["Health", state],
+    words.health.map((text) => h("p", text)),
+    bridges.length > 0 && [hint("Matches that would help:"), h("ul", bridges.map(bridge))],
+  );
 }
 
 function flagsTable({ rows, next }) {
-  const suspicion = (row) => [row.farming && "Farming few opponents", row.smurf && "Smurf"].filter(Boolean).join(", ");
-  const columns = [["Player", ".who", playerLink], ["Suspicion", "", suspicion], ["Rank", ".number", (row) => count(row.rank)]];
-  return [rows.length ? table(columns, rows) : empty("Nobody is flagged."), next !== null && hint(`Within the first ${count(next)} places.`)];
+  const suspicion = (row) =>
+    [row.farming && "Farming few opponents", row.smurf && "Smurf"].filter(Boolean).join(", ");
+  const columns = [
+    ["Player", ".who", playerLink],
+    ["Suspicion", "", suspicion],
+    ["Rank", ".number", (row) => count(row.rank)],
+  ];
+  return [
+    rows.length ? table(columns, rows) : empty("Nobody is flagged."),
+    next !== null && hint(`Within the first ${count(next)} places.`),
+  ];
 }
 
 /** The token stays in its field: it is not stored, and is sent only with this request. */
 function flagsCard() {
-  const [result, token] = [h(""), h("input", { type: "password", placeholder: "Operator token", "aria-label": "Operator token" })];
+  const [result, token] = [
+    h(""),
+    h("input", { type: "password", placeholder: "Operator token", "aria-label": "Operator token" }),
+  ];
   async function onsubmit(event) {
     event.preventDefault();
     try {
       swap(result, flagsTable(await collect("flags", {}, token.value.trim())));
     } catch (error) {
-      swap(result, empty(error.status === 401 ? "That is not the operator's token." : `Not available: ${error.message}.`));
+      swap(
+        result,
+        empty(
+          error.status === 401 ? "That is not the operator's token." : `Not available: ${error.message}.`,
+        ),
+      );
     }
   }
-  const lead = hint("Possible farmers and smurfs. A flag is a reason to look and no proof, so only the operator sees them.");
+  const lead = hint(
+    "Possible farmers and smurfs. A flag is a reason to look and no proof, so only the operator sees them.",
+  );
   return card("Flags", lead, h("form.controls", { onsubmit }, token, h("button", "Show")), result);
 }
 
@@ -101,10 +151,19 @@ function operatorView() {
     swap(
       body,
       accuracy.matches > 0 && accuracyTiles(accuracy),
-      h(".columns.even", h("", sides), h("", policy && words ? [healthCard(policy, words), adviceCard(policy, words)] : waiting)),
+      h(
+        ".columns.even",
+        h("", sides),
+        h("", policy && words ? [healthCard(policy, words), adviceCard(policy, words)] : waiting),
+      ),
       flags && card("Flags", flagsTable(flags)),
     );
     loaded = Date.now();
   }
-  return { title: "Operator", node: h("", h(".heading", h("h1", "Operator")), body, source.live && flagsCard()), refresh, stale };
+  return {
+    title: "Operator",
+    node: h("", h(".heading", h("h1", "Operator")), body, source.live && flagsCard()),
+    refresh,
+    stale,
+  };
 }

@@ -9,7 +9,10 @@ const source = {
     const headers = token ? { Authorization: `Bearer ${token}` } : {};
     let answer, body;
     try {
-      answer = await fetch(`v1/${route}?${queryOf(values)}`, { headers, signal: AbortSignal.timeout(60_000) });
+      answer = await fetch(`v1/${route}?${queryOf(values)}`, {
+        headers,
+        signal: AbortSignal.timeout(60_000),
+      });
       body = await answer.json();
     } catch {
       throw Object.assign(new Error("the ladder's server cannot be reached"), { status: 0 });

@@ -8,7 +8,11 @@ const REQUESTS_A_PAGE = 10; // each looks at 10,000 places
 async function collect(route, values, token) {
   const page = { rows: [], next: values.offset ?? 0 };
   for (let left = REQUESTS_A_PAGE; left && page.next !== null && page.rows.length < ROWS; left--) {
-    const part = await app.ask(route, { ...values, offset: page.next, limit: ROWS - page.rows.length }, token);
+    const part = await app.ask(
+      route,
+      { ...values, offset: page.next, limit: ROWS - page.rows.length },
+      token,
+    );
     page.rows.push(...part.rows);
     page.next = part.next;
   }
@@ -17,7 +21,8 @@ async function collect(route, values, token) {
 
 function form({ momentum, active }) {
   if (momentum === null || !active || Math.abs(momentum - 50) < 20) return null;
-  const [direction, mark, title] = momentum > 50 ? ["up", "▲", "In good form"] : ["down", "▼", "In poor form"];
+  const [direction, mark, title] =
+    momentum > 50 ? ["up", "▲", "In good form"] : ["down", "▼", "In poor form"];
   return h(`span.form.${direction}`, { title, role: "img", "aria-label": title }, mark);
 }
 
@@ -40,12 +45,18 @@ function standingsTable(rows, picked) {
     ["Won", ".number.roomy", winShare],
     current && ["Last played", ".number.roomy.quiet", (row) => date(row.last_played_at)],
   ];
-  return table(columns, rows, (row) => (row.player === picked ? ".picked" : row.active === false ? ".idle" : ""));
+  return table(columns, rows, (row) =>
+    row.player === picked ? ".picked" : row.active === false ? ".idle" : "",
+  );
 }
 
 function pager(link, previous, next, label = "Next") {
-  const button = (offset, text) => offset !== null && h("a.button", { href: link(offset || null), "data-key": text }, text);
-  return (previous !== null || next !== null) && h(".pager", button(previous, previous ? "Previous" : "Top"), button(next, label));
+  const button = (offset, text) =>
+    offset !== null && h("a.button", { href: link(offset || null), "data-key": text }, text);
+  return (
+    (previous !== null || next !== null) &&
+    h(".pager", button(previous, previous ? "Previous" : "Top"), button(next, label))
+  );
 }
 
 function standingsView(values) {
@@ -53,7 +64,8 @@ function standingsView(values) {
   const filters = { search: values.search, race: values.race, active: values.active };
   let { around, offset } = values;
 
-  const load = () => (around ? app.ask("leaderboard", { around, limit: ROWS }) : collect("leaderboard", { ...filters, offset }));
+  const load = () =>
+    around ? app.ask("leaderboard", { around, limit: ROWS }) : collect("leaderboard", { ...filters, offset });
   const refresh = latestOnly(load, ({ rows, next }) => {
     const { players, matches, last_played_at } = app.ladder;
     const latest = last_played_at ? [`latest on ${date(last_played_at)}`] : [];
@@ -61,11 +73,21 @@ function standingsView(values) {
     const filtered = Object.values(filters).some(Boolean);
     const start = around ? rows[0].rank - 1 : Number(offset ?? 0);
     const previous = !start ? null : filtered ? 0 : Math.max(0, start - ROWS);
-    const nobody = next !== null ? `Nobody in the first ${count(next)} places.` : filtered ? "No player matches." : "No players yet.";
+    const nobody =
+      next !== null
+        ? `Nobody in the first ${count(next)} places.`
+        : filtered
+          ? "No player matches."
+          : "No players yet.";
     swap(
       list,
       rows.length ? standingsTable(rows, around) : empty(nobody),
-      pager((from) => address("", { ...filters, offset: from }), previous, next, rows.length < ROWS ? "Look further" : "Next"),
+      pager(
+        (from) => address("", { ...filters, offset: from }),
+        previous,
+        next,
+        rows.length < ROWS ? "Look further" : "Next",
+      ),
     );
   });
 
@@ -77,10 +99,20 @@ function standingsView(values) {
     attempt(refresh());
   }
 
-  const box = { type: "search", placeholder: "Find a player", "aria-label": "Find a player", maxlength: 256, value: filters.search };
+  const box = {
+    type: "search",
+    placeholder: "Find a player",
+    "aria-label": "Find a player",
+    maxlength: 256,
+    value: filters.search,
+  };
   const search = h("input", box, { oninput: debounced(() => filter("search", search.value.trim())) });
   const races = [["", "All races"], ...app.ladder.races.map((race) => [race, race])];
-  const activity = [["", "Everyone"], ["true", "Active"], ["false", "Inactive"]];
+  const activity = [
+    ["", "Everyone"],
+    ["true", "Active"],
+    ["false", "Inactive"],
+  ];
   const node = h(
     "",
     h(
@@ -95,9 +127,12 @@ function standingsView(values) {
     ),
     list,
     hint(
-      h("b", "Score"), " ranks the ladder. ",
-      h("b", "Skill"), " is the best guess at how well someone plays today. A ",
-      h("b", "tier"), ` spans ${count(app.ladder.tier_width)} points. Players in grey have not played in the ladder's last ${plural(app.ladder.active_days, "day")}.`,
+      h("b", "Score"),
+      " ranks the ladder. ",
+      h("b", "Skill"),
+      " is the best guess at how well someone plays today; compare it with other skills, not with scores. A ",
+      h("b", "tier"),
+      ` spans ${count(app.ladder.tier_width)} points. Players in grey have not played in the ladder's last ${plural(app.ladder.active_days, "day")}.`,
     ),
   );
   return { title: "Standings", node, refresh };
@@ -119,8 +154,20 @@ function seasonsView(values) {
       node,
       h(
         ".heading",
-        h("", h("h1", h("bdi", page.name)), h("p.facts", `Final standings · ${plural(page.players, "player")} · ${date(page.last_played_at)}`)),
-        h(".controls", choice("Season", options, String(page.season), (season) => (location.hash = address("seasons", { season })))),
+        h(
+          "",
+          h("h1", h("bdi", page.name)),
+          h("p.facts", `Final standings · ${plural(page.players, "player")} · ${date(page.last_played_at)}`),
+        ),
+        h(
+          ".controls",
+          choice(
+            "Season",
+            options,
+            String(page.season),
+            (season) => (location.hash = address("seasons", { season })),
+          ),
+        ),
       ),
       h(
         "section.card.flush.standings",

@@ -1,0 +1,192 @@
+"""The API on a Redis that is filled directly. Its Kafka is away throughout."""
+
+import asyncio
+import json
+import socket
+from contextlib import closing
+
+import httpx
+import msgspec
+import pytest
+from redis import Redis
+
+from pipeline.ladder.ladder import Ladder
+from pipeline.ladder.standings import standings
+from pipeline.store.reader import Superseded
+from pipeline.store.store import open_store
+from pipeline.views import board, history, odds, players
+from pipeline.views.source import MemorySource
+from pipeline.views.stored import StoredSource
+from schemas.events import Season, Void
+from schemas.model import ModelSettings
+from tests.support.deployment import Deployment, config_for
+from tests.support.ladders import AWKWARD, add_matches, command, match, sample_ladder, store_ladder
+from workers.stack.ports import LOOPBACK
+
+
+@pytest.fixture(scope="module")
+def ladder():
+    ladder = sample_ladder()
+    command(ladder, Season, name="Winter")
+    a, b = ladder.roster.ids[:2]
+    # Ids so long that some cross from one of Redis's pages to the next.
+    add_matches(
+        ladder,
+        *(match(f"{n:x>250}", *((a, b) if n % 2 else (b, a)), map="Long", races="AB") for n in range(1_100)),
+    )
+    add_matches(ladder, match("bad", a, "a/b"))
+    command(ladder, Void, match_ids=["bad"], reason="a/b cheated")
+    ladder.state.players.rows["smurf"][ladder.roster.rows[a]] = True
+    return ladder
+
+
+@pytest.fixture(scope="module")
+def site(redis, ladder, tmp_path_factory):
+    with socket.socket() as deaf:  # bound and not listening, so that it refuses
+        deaf.bind((LOOPBACK, 0))
+        servers = config_for(
+            kafka={"bootstrap_servers": [f"{LOOPBACK}:{deaf.getsockname()[1]}"]}, redis={"url": redis.url}
+        )
+        with closing(Deployment(tmp_path_factory.mktemp("reads"), servers)) as site:
+            store_ladder(site.config, ladder)
+            site.serve()
+            yield site
+
+
+@pytest.fixture(scope="module")
+def client(site):
+    with httpx.Client(base_url=site.url, timeout=120) as client:
+        yield client
+
+
+def get(client, route, status=200, token=None, **values):
+    answer = client.get(
+        f"/v1/{route}", params=values, headers={"Authorization": f"Bearer {token}"} if token else {}
+    )
+    assert answer.status_code == status, answer.text
+    return answer.json()
+
+
+def test_a_ladder_in_redis_reads_as_it_does_in_memory(client, ladder):
+    source, (a, b) = MemorySource(ladder), ladder.roster.ids[:2]
+    for route, values, view in (
+        ("ladder", {}, board.summary(source)),
+        ("leaderboard", {"offset": 2, "limit": 9}, board.leaderboard(source, 2, 9)),
+        ("leaderboard", {"race": "a"}, board.leaderboard(source, 0, 50, board.Filter(race="a"))),
+        ("leaderboard", {"around": a, "limit": 1}, board.around(source, a, 1)),
+        ("season", {"season": 1, "offset": 70}, board.season_standings(source, 1, 70, 50)),
+        ("player", {"player": a}, players.profile(source, a)),
+        ("player/history", {"player": a, "limit": 200}, history.history(source, a, 200)),
+        ("player/chart", {"player": a}, players.chart(source, a)),
+        ("head-to-head", {"a": a, "b": b}, players.head_to_head(source, a, b)),
+        ("prediction", {"a": a, "b": b, "map": "Long"}, odds.predict(source, a, b, odds.Conditions("Long"))),
+        ("balance", {}, odds.balance(source)),
+        ("accuracy", {}, odds.accuracy(source)),
+    ):
+        assert get(client, route, **values) == json.loads(msgspec.json.encode(asyncio.run(view))), route
+
+
+def test_every_match_id_comes_back_whole_from_page_to_page(client, ladder):
+    ids, values = [], {"player": ladder.roster.ids[1], "limit": 200}
+    while values.get("cursor", "") is not None:
+        page = get(client, "player/history", **values)
+        ids += [entry["match"]["match_id"] for entry in page["entries"] if entry["match"]]
+        values["cursor"] = page["next"]
+    assert ids[:1_100] == [f"{n:x>250}" for n in reversed(range(1_100))]
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_any_text_can_name_a_player_and_a_ladder(site, client, name):
+    own = Ladder.new(name, ModelSettings())
+    add_matches(own, match(name, name, "other", map=name, races=(name, "plain")))
+    store_ladder(site.config, own)
+    assert name in get(client, "ladders")["ladders"]
+    assert get(client, "player", ladder=name, player=name)["player"]["name"] == name
+    for by in ("around", "search", "race"):
+        rows = get(client, "leaderboard", ladder=name, limit=1, **{by: name})["rows"]
+        assert [row["player"] for row in rows] == [name]
+    assert get(client, "balance", ladder=name, map=name)["matchups"][0]["map"] == name
+    with closing(Redis.from_url(site.config.redis.url)) as redis:
+        keys = list(redis.scan_iter(site.config.redis.key_prefix + "{*", count=10_000))
+    assert keys
+    assert all(key.isascii() and key.count(b"{") == key.count(b"}") == 1 for key in keys)
+
+
+def test_flags_and_reasons_are_for_the_operator_alone(site, client, ladder):
+    flagged, http = ladder.roster.ids[0], site.config.http
+    for token, smurf, reason in (
+        (None, None, None),
+        (http.token, None, None),
+        (http.operator_token, True, "a/b cheated"),
+    ):
+        assert get(client, "player", token=token, player=flagged)["player"]["smurf"] is smurf
+        assert get(client, "leaderboard", token=token, around=flagged, limit=1)["rows"][0]["smurf"] is smurf
+        assert get(client, "player/history", token=token, player="a/b")["entries"][0]["reason"] == reason
+    get(client, "flags", 401, token=http.token)
+    expected = {row.player for row in standings(ladder) if row.smurf or row.farming}
+    assert {row["player"] for row in get(client, "flags", token=http.operator_token)["rows"]} == expected
+
+
+@pytest.mark.parametrize(
+    ("route", "values", "status", "cause"),
+    [
+        ("leaderboard", {"limit": 201}, 400, "limit"),
+        ("leaderboard", {"offset": "x"}, 400, "offset"),
+        ("leaderboard", {"around": "a/b", "race": "A"}, 400, "around"),
+        ("leaderboard", {"ladder": "none"}, 404, "no ladder 'none'"),
+        ("player", {}, 400, "player"),
+        ("player", {"player": "nobody"}, 404, "no player 'nobody'"),
+        ("season", {"season": 2}, 404, "no season 2"),
+        ("policy", {}, 404, "simulator"),
+        ("nothing", {}, 404, "Not Found"),
+    ],
+)
+def test_a_bad_request_is_told_its_cause(client, route, values, status, cause):
+    assert cause in get(client, route, status, **values)["error"]
+
+
+def test_a_matchmaker_can_pair_for_a_ladder_that_has_no_match_yet(client):
+    answer = client.post("/v1/pairs", params={"ladder": "unborn"}, json={"players": ["a", "b", "c"]}).json()
+    assert (sorted(*answer["pairs"]), answer["waiting"]) == (["a", "b"], ["c"])
+    skills = client.post("/v1/skills", json={"players": ["a/b", "nobody"]}).json()["players"]
+    assert [skill["known"] for skill in skills] == [True, False]
+    assert client.post("/v1/skills", json={"players": ["a"] * 1_001}).status_code == 400
+
+
+def test_without_kafka_a_write_is_told_to_retry_and_reads_go_on(site, client):
+    answer = client.post(
+        "/v1/matches",
+        json=match("m", "a", "b"),
+        headers={"Authorization": f"Bearer {site.config.http.token}"},
+    )
+    assert (answer.status_code, "retry-after" in answer.headers) == (503, True)
+    assert LOOPBACK not in answer.text
+    assert get(client, "leaderboard")["rows"]
+
+
+def test_a_board_that_was_replaced_is_not_read_as_empty(site):
+    ladder = sample_ladder("replaced")
+    store_ladder(site.config, ladder)
+
+    async def read_late():
+        async with open_store(site.config.redis) as store:
+            source = StoredSource(await store.ladder("replaced"))
+            await asyncio.to_thread(store_ladder, site.config, ladder)
+            await source.board(0, 5)
+
+    with pytest.raises(Superseded):
+        asyncio.run(read_late())
+
+
+def test_only_the_pages_own_files_are_served_and_under_a_strict_policy(client):
+    page = client.get("/")
+    assert "default-src 'none'" in page.headers["content-security-policy"]
+    assert client.get("/", headers={"If-None-Match": page.headers["etag"]}).status_code == 304
+    assert (client.head("/").status_code, client.get("/main.js").status_code) == (200, 200)
+    assert {client.get(path).status_code for path in ("/app.py", "/%2e%2e/app.py", "/schema")} == {404}
+
+
+def test_a_port_in_use_and_a_shared_token_are_each_one_line(site):
+    assert "cannot listen on" in site.run("serve", status=1).stderr
+    same = {"LADDERLINE_HTTP_OPERATOR_TOKEN": site.config.http.token}
+    assert "same as http.token" in site.run("serve", status=2, variables=same).stderr

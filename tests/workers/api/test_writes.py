@@ -1,0 +1,198 @@
+"""The API in front of a real Kafka and a real rater."""
+
+import json
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import httpx
+import pytest
+
+from schemas.api import BODY_BYTES
+from tests.support.deployment import Deployment
+from tests.support.ladders import match
+
+
+@pytest.fixture(scope="module")
+def site(servers, tmp_path_factory):
+    with closing(Deployment(tmp_path_factory.mktemp("writes"), servers)) as site:
+        site.configure(commands={"key": "a key that only the API and the rater hold"})
+        site.start("worker", "rater")
+        site.serve()
+        send(site, "matches", match("first", "a", "b", map="x", races="ab"), 202, wait=False)
+        site.wait_for(
+            lambda: httpx.get(f"{site.url}/v1/player?player=a").is_success, "the rater", timeout=180
+        )
+        yield site
+
+
+_CLIENT = httpx.Client(timeout=60)
+
+
+def send(site, route, body, status=200, *, token=None, wait=True, **values):
+    token = token or (site.config.http.token if route == "matches" else site.config.http.operator_token)
+    answer = _CLIENT.post(
+        f"{site.url}/v1/{route}",
+        params=values | {"wait": wait},
+        content=body if isinstance(body, bytes) else json.dumps(body),
+        headers={"Authorization": f"Bearer {token}"},
+    )
+    assert answer.status_code == status, answer.text
+    return answer.json()
+
+
+def statuses(answer):
+    return [receipt["status"] for receipt in answer["matches"]]
+
+
+def logged(site, ladder):
+    return [message for message in site.messages("matches") if message["ladder"] == ladder]
+
+
+def test_waiting_gives_the_published_change_and_a_retry_counts_once(site):
+    (receipt,) = send(site, "matches", match("m", "a/b", "투혼"), ladder="{x}")["matches"]
+    assert [receipt["change"]] == [
+        change for change in site.messages("rating-changes") if change["ladder"] == "{x}"
+    ]
+    assert statuses(send(site, "matches", match("m", "a/b", "투혼"), ladder="{x}")) == ["repeat"]
+    row = httpx.get(f"{site.url}/v1/player", params={"ladder": "{x}", "player": "a/b"}).json()["player"]
+    assert (row["matches"], row["score"]) == (1, receipt["change"]["players"][0]["after"]["score"])
+
+
+def test_each_match_of_a_batch_gets_its_own_outcome(site):
+    first, conflicting = match("1", "a", "b", ladder="one"), match("1", "b", "a", ladder="one")
+    answer = send(site, "matches", [first, first, conflicting, match("1", "a", "b", ladder="two")])
+    assert statuses(answer) == ["rated", "repeat", "rejected", "rated"]
+    assert "conflict" in answer["matches"][2]["reason"]
+
+
+def test_requests_that_wait_side_by_side_each_get_their_own_change(site):
+    with ThreadPoolExecutor(20) as pool:
+        answers = pool.map(
+            lambda n: send(site, "matches", match(str(n), f"w{n}", "l"), ladder="busy"), range(40)
+        )
+        winners = [answer["matches"][0]["change"]["players"][0]["player"] for answer in answers]
+    assert winners == [f"w{n}" for n in range(40)]
+
+
+def test_a_command_is_signed_applied_once_and_says_who_moved(site):
+    send(site, "matches", [match(str(n), f"w{n}", f"l{n}") for n in range(1_000)], ladder="big")
+    void = {"type": "void", "ladder": "big", "command_id": "c", "match_ids": list(map(str, range(600)))}
+    receipt = send(site, "commands", void)
+    assert (receipt["status"], len(receipt["players"])) == ("applied", 1_000)
+    assert 1_200 <= receipt["moved"] <= 2_000
+    assert send(site, "commands", void)["status"] == "repeat"
+    refused = send(
+        site, "commands", {"type": "erase", "command_id": "d", "players": ["nobody"]}, ladder="big"
+    )
+    assert (refused["status"], "nobody" in refused["reason"]) == ("rejected", True)
+
+
+def test_a_write_without_the_right_token_is_refused(site):
+    http, ban = site.config.http, {"type": "ban", "command_id": "c", "players": ["a"]}
+    for route, body, other in (
+        ("matches", match("m", "a", "b"), http.operator_token),
+        ("commands", ban, http.token),
+    ):
+        for token in (other, "wrong", http.token[:-1]):
+            send(site, route, body, 401, token=token, ladder="guarded")
+        for headers in ({}, {"Authorization": b"Bearer \xff"}, {"Authorization": f"Basic {http.token}"}):
+            assert (
+                _CLIENT.post(f"{site.url}/v1/{route}?ladder=guarded", json=body, headers=headers).status_code
+                == 401
+            )
+    assert logged(site, "guarded") == []
+
+
+def test_writes_are_off_without_a_token_and_the_server_stops_cleanly(deployment):
+    deployment.configure(http={"token": None, "operator_token": None})
+    process = deployment.serve()
+    for route in ("matches", "commands"):
+        answer = _CLIENT.post(f"{deployment.url}/v1/{route}", json={}, headers={"Authorization": "Bearer"})
+        assert (answer.status_code, "is off" in answer.text) == (403, True)
+    process.stop()
+    assert process.status == 0
+
+
+def test_nothing_of_a_bad_request_reaches_kafka(site):
+    good = match("m", "a", "b")
+    for route, body, cause in (
+        ("matches", [good, match("n", "a", "a")], "[1] sides"),
+        ("matches", [good, {"type": "ban", "command_id": "c", "players": ["a"]}], "takes only match"),
+        ("matches", good | {"played_at": "2999-01-01T00:00:00Z"}, "in the future"),
+        ("matches", good | {"ladder": "another"}, "the address says"),
+        ("matches", good | {"note": "x" * 70_000}, "the limit is 65,536"),
+        ("matches", good | {"importance": float("nan")}, "not JSON"),
+        ("matches", [good] * 1_001, "1 to 1,000"),
+        ("matches", b"[" * 200_000, "nested"),
+        ("matches", b'{"\xff": 1}', "UTF-8"),
+        ("matches", b"", "not JSON"),
+        ("commands", good | {"type": "match"}, "takes only void"),
+        ("commands", {"type": "settings", "command_id": "c", "settings": {}}, "takes only"),
+        ("commands", {"type": "solve"}, "takes only"),
+        ("commands", {"type": "season"}, "command_id"),
+    ):
+        assert cause in send(site, route, body, 400, ladder="bad")["error"]
+    assert logged(site, "bad") == []
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_a_large_body_is_refused_before_it_has_all_been_sent(site, declared):
+    size = BODY_BYTES + 1
+    rest = (
+        b"Content-Length: %d\r\n\r\n" % size
+        if declared
+        else b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s" % (size, b" " * size)
+    )
+    with socket.create_connection((site.config.http.host, site.config.http.port), timeout=20) as connection:
+        connection.sendall(b"POST /v1/skills HTTP/1.1\r\nHost: x\r\n" + rest)
+        assert connection.recv(100).startswith(b"HTTP/1.1 413")
+
+
+def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_document(site, tmp_path, soak):
+    http = site.config.http
+    # Names that exist, so that it gets past 404. No request waits, so that none outlasts its rater's work.
+    (tmp_path / "schemathesis.toml").write_text(
+        f"""
+        [auth.openapi.token]
+        bearer = "{http.token}"
+        [auth.openapi.operator_token]
+        bearer = "{http.operator_token}"
+        [parameters]
+        "query.ladder" = "default"
+        "query.player" = "a"
+        "query.a" = "a"
+        "query.b" = "b"
+        "query.wait" = "false"
+        """
+    )
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    done = subprocess.run(
+        [
+            *(sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()"),
+            *(
+                "run",
+                f"{site.url}/openapi.json",
+                "--checks",
+                checks,
+                "--seed",
+                "1",
+                "--request-timeout",
+                "120",
+            ),
+            *(
+                "--phases",
+                "coverage,fuzzing" if soak else "fuzzing",
+                "--max-examples",
+                "200" if soak else "10",
+            ),
+            *("--suppress-health-check", "all", "--generation-database", "none"),
+        ],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Tested: 21" in done.stdout, done.stdout
