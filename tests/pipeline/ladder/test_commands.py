@@ -65,6 +65,17 @@ def test_a_correction_keeps_the_solves_work():
     assert {player: row.score for player, row in log.standings.items()} == before
 
 
+def test_backfilled_matches_go_into_the_season_in_which_they_were_played():
+    history = some_matches(30)
+    log, in_order = LadderLog(*history[10:20]), LadderLog(*history[:20])
+    for each in (log, in_order):
+        each.command("season")
+        each.send(*history[20:])
+    log.send(*history[:10])
+    log.command("resort")
+    assert log.figures == in_order.figures
+
+
 def test_erasing_a_player_moves_no_one_and_takes_their_name_and_merged_ids():
     named = match("x", "old-account", "p1", day=9)
     named["sides"][0]["players"][0]["name"] = "Real Name"

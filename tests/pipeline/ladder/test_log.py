@@ -107,9 +107,14 @@ class Operated(RuleBasedStateMachine):
         assert bool(outcome.refusals) != accepted
         assert unchanged == known
 
-    @initialize(run=st.lists(games, max_size=8))
-    def start(self, run):
-        self.play(run)
+    @initialize(first=st.lists(games, max_size=6), then=st.lists(games, min_size=3, max_size=6))
+    def start(self, first, then):
+        """Most runs begin with floors earned and a season ended, which few would reach by chance."""
+        if first:
+            self.play(first)
+            self.solve(late=False)
+            self.season("Winter", keep=True)
+            self.play(then)
 
     @rule(run=st.lists(games, min_size=1, max_size=6))
     def play(self, run):
@@ -194,8 +199,9 @@ class Operated(RuleBasedStateMachine):
         self.command("season", self.model.season(name), lambda _: not keep, name=name, keep_floors=keep)
         self.check()
 
-    @rule()
-    def resort(self):
+    @rule(run=st.lists(games, max_size=2))
+    def backfill(self, run):
+        self.play([game | {"days_on": game["days_on"] - 100} for game in run])
         self.command("resort", self.model.resort())
         self.check()
 
