@@ -14,14 +14,16 @@ from pathlib import Path
 from typing import NoReturn
 
 from pipeline.broker.topics import ensure_topics
+from pipeline.store.store import open_store
 from schemas.config import Config
 from schemas.errors import InputError, ServiceError
+from workers.monitoring.presence import Presence
 from workers.stack.child import Child
 from workers.stack.kafka import KafkaServer
-from workers.stack.ports import LOOPBACK, answers
+from workers.stack.ports import LOOPBACK
 from workers.stack.redis import RedisServer
 from workers.stack.settings import ConfigFile, Settings, stack_environment
-from workers.stack.supervisor import Supervisor
+from workers.stack.supervisor import Supervisor, Worker
 
 WORKERS = {
     "rater": ("worker", "rater"),
@@ -30,8 +32,8 @@ WORKERS = {
     "api": ("serve",),
 }
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_API_SECONDS = 180
-_API_TRIES = 3
+_START_SECONDS = 300
+_START_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,10 @@ class Stack:
     _supervisor: Supervisor
 
     @property
-    def _host(self) -> str:
-        return {"0.0.0.0": LOOPBACK, "::": "::1"}.get(self.config.http.host, self.config.http.host)
-
-    @property
     def url(self) -> str:
         """The address of the API and the ladder page."""
-        host = f"[{self._host}]" if ":" in self._host else self._host
+        host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(self.config.http.host, self.config.http.host)
+        host = f"[{host}]" if ":" in host else host
         return f"http://{host}:{self.config.http.port}"
 
     def check(self) -> None:
@@ -62,16 +61,26 @@ class Stack:
             self.check()
             time.sleep(0.2)
 
-    def _await_api(self) -> None:
-        api = self._supervisor.workers["api"]
-        deadline = time.monotonic() + _API_SECONDS
-        while not answers(self.config.http.port, self._host):
+    def _await_workers(self) -> None:
+        """Until each worker's process, and not one from an earlier run, says that it is ready."""
+        deadline = time.monotonic() + _START_SECONDS
+        while unready := self._unready():
             self.check()
-            if api.exits >= _API_TRIES:
-                raise ServiceError(api.last_exit)
+            if failing := [worker for worker in unready if worker.exits >= _START_TRIES]:
+                raise ServiceError(failing[0].last_exit)
             if time.monotonic() > deadline:
-                raise ServiceError(f"the API was not ready after {_API_SECONDS} s; see {self.logs}")
-            time.sleep(0.05)
+                raise ServiceError(
+                    f"the {unready[0].name} was not ready after {_START_SECONDS} s; see {self.logs}"
+                )
+            time.sleep(0.2)
+
+    def _unready(self) -> list[Worker]:
+        async def ready_processes() -> set[int]:
+            async with open_store(self.config.redis) as store:
+                return {worker.pid for worker in await Presence(store).running() if worker.ready}
+
+        ready, workers = asyncio.run(ready_processes()), self._supervisor.workers.values()
+        return [worker for worker in workers if not ((process := worker.process) and process.pid in ready)]
 
 
 @contextmanager
@@ -96,8 +105,7 @@ def local_stack(directory: Path, *layers: Settings, workers: bool = True) -> Ite
             launchers = {name: functools.partial(_launch, name, file.saved, logs) for name in WORKERS}
             supervisor = running.enter_context(Supervisor(servers, launchers if workers else {}))
             stack = Stack(config, file.path, logs, supervisor)
-            if "api" in supervisor.workers:
-                stack._await_api()
+            stack._await_workers()
             running.enter_context(file.announced())
             yield stack
         finally:
