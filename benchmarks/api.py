@@ -28,8 +28,7 @@ _WARM_UP = 20
 async def fill(config: Config, players: int) -> list[str]:
     """Writes a rated ladder straight to Redis, and returns its players' ids."""
     ladder = Ladder.new(LADDER, config.defaults)
-    # A few of the synthetic players never play.
-    play(ladder, synthetic(players + players // 8, 10 * players))
+    play(ladder, synthetic(players, 10 * players))
     ladder.rewritten = True
     async with open_store(config.redis) as store:
         writer = LadderWriter(store, LADDER)

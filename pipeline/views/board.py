@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.ladder.standings import is_active, player_rows
 from pipeline.rating.layouts import NO_FLOOR
-from pipeline.views.accounts import account_of, accounts_of, label_number, time_of, without_flags
+from pipeline.views.accounts import accounts_of, label_number, time_of, without_flags
 from pipeline.views.source import NotFound, Source
 from schemas.api import FinalStanding, LadderSummary, Leaderboard, PastSeason, SeasonStandings
 from schemas.messages import Standing
@@ -65,7 +65,8 @@ async def leaderboard(
 
 async def around(source: Source, player: str, limit: int, *, flags: bool = False) -> Leaderboard:
     """A page with the player in its middle, or as near to it as the ladder's ends allow."""
-    place, listed = await source.place((await account_of(source, player)).number)
+    _, numbers, _ = await accounts_of(source, [player])
+    place, listed = await source.place(numbers[0]) if numbers else (None, 0)
     if place is None:
         raise NotFound(f"the player {player!r} is not on the leaderboard")
     return await leaderboard(source, max(0, min(place - limit // 2, listed - limit)), limit, flags=flags)

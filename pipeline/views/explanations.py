@@ -95,11 +95,8 @@ def _gain(gain: float, rating: float, settings: ModelSettings) -> list[str]:
     if gain > 1:
         return [f"Good recent form made the change {gain - 1:.0%} larger."]
     headroom = (1 + math.tanh((settings.elite_score - rating) / POINTS / 2)) / 2
-    causes = {
-        "poor recent form": gain < headroom - _WORTH_SAYING / 4,
-        "the slower pace near the top of the scale": headroom < 1 - _WORTH_SAYING / 2,
-    }
-    cause = " and ".join(words for words, applies in causes.items() if applies)
+    shares = {"poor recent form": headroom - gain, "the slower pace at high ratings": 1 - headroom}
+    cause = " and ".join(words for words, share in shares.items() if share > 0.4 * (1 - gain))
     return [f"{cause.capitalize()} made the change {1 - gain:.0%} smaller."]
 
 

@@ -33,7 +33,7 @@ MATCHUPS = 5_000  # the most in one view of balance
 SCORED_MATCHES = 20_000
 
 _FACTORS = {
-    "skill": "The gap in skill",
+    "skill": "The gap in skill, allowing for uncertainty",
     "matchup": "The race matchup",
     "against_race": "Each player against the other's race",
     "on_map": "Each player on this map",

@@ -33,7 +33,14 @@ class Gateway:
         self._store = store
         self._broker = Kept(lambda: open_broker(config))
         self._follower = Kept(lambda: open_follower(config))
+        self._waits: set[asyncio.Timeout] = set()
         self._idle_timer: asyncio.TimerHandle | None = None
+
+    def stop_waiting(self) -> None:
+        """Has every waiting request answer now with what is known, so that a shutdown fails none."""
+        for wait in self._waits:
+            if not wait.expired():
+                wait.reschedule(0)
 
     async def close(self) -> None:
         await asyncio.gather(self._broker.close(), self._follower.close())
@@ -72,8 +79,12 @@ class Gateway:
                 receipts = await self._send(broker, events)
                 # Kafka has the events, so no failure from here on is the request's.
                 with suppress(TimeoutError, ServiceError, *KAFKA_ERRORS, *REDIS_ERRORS):
-                    async with asyncio.timeout(WAIT_SECONDS):
-                        finished = await self._settle(broker, follower, receipts, events, outcomes)
+                    async with asyncio.timeout(WAIT_SECONDS) as waiting:
+                        self._waits.add(waiting)
+                        try:
+                            finished = await self._settle(broker, follower, receipts, events, outcomes)
+                        finally:
+                            self._waits.remove(waiting)
             return outcomes, finished
         finally:
             self._close_when_idle(follower)
@@ -88,7 +99,7 @@ class Gateway:
         except (TimeoutError, *KAFKA_ERRORS) as error:
             # A producer retries for ever, so one that is kept would hold every refused request in memory.
             self._broker.drop(broker)
-            raise KafkaAway(f"Kafka did not confirm a write: {error or 'no answer'}") from error
+            raise KafkaAway(f"Kafka did not confirm a write: {str(error) or 'no answer'}") from error
 
     async def _settle(
         self,

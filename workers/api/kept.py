@@ -35,14 +35,14 @@ class Kept(Generic[T]):
         return opened
 
     async def _hold(self, opened: "asyncio.Future[T | Exception]") -> None:
-        failure: Exception = KafkaAway("the connection to Kafka was closed")
+        failure = KafkaAway("the connection to Kafka was closed")
         try:
             async with self._opening() as connection:
                 opened.set_result(connection)
                 await asyncio.Event().wait()
         except Exception as error:
             _log.warning("the connection to Kafka failed: %s", error)
-            failure = error
+            failure = KafkaAway(str(error))  # even a wrong setting is no fault of the request's
         finally:
             if self._opened is opened:
                 self._opened = None

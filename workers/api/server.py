@@ -31,7 +31,7 @@ class _Server(uvicorn.Server):
 def _listen(config: HttpConfig) -> socket.socket:
     try:
         family, *_, address = socket.getaddrinfo(config.host, config.port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address, family=family, backlog=1024)  # type: ignore[arg-type]
+        listener = socket.create_server(address, family=family, backlog=1024)
     except OSError as error:
         raise ServiceError(
             f"cannot listen on {config.host}:{config.port} ({error.strerror}); see [http] host and port"
@@ -67,5 +67,6 @@ async def run_api(process: Process) -> None:
                 process.progressed()
                 await process.rest(1)
             process.ready, server.should_exit = False, True
+            gateway.stop_waiting()
             await serving
         await gateway.close()

@@ -70,17 +70,14 @@ def subject_options(command: Command) -> Command:
     )
     @click.option("--seeds", type=_PATH, metavar="FILE", help="Ratings to start the files' players from.")
     @ladder_option
-    @click.pass_obj
     @functools.wraps(command)
-    def gather(
-        config: Config, files: Files, more: tuple[str, ...], seeds: str | None, ladder: str, **given: Any
-    ) -> Any:
+    def gather(files: Files, more: tuple[str, ...], seeds: str | None, ladder: str, **given: Any) -> Any:
         files = replace(files, paths=files.paths + more)
         if seeds and not files:
             raise InputError("--seeds: it needs a FILE of matches; a live ladder takes `ladderline seed`")
-        return command(subject=Subject(config, ladder, files, seeds), **given)
+        return command(subject=Subject(click.get_current_context().obj, ladder, files, seeds), **given)
 
-    return gather  # type: ignore[no-any-return]
+    return gather
 
 
 async def player_called(source: "Source", given: str) -> str:
@@ -88,12 +85,14 @@ async def player_called(source: "Source", given: str) -> str:
     from pipeline.views.board import Filter, leaderboard, searchable
     from pipeline.views.source import NotFound
     from schemas.api import PAGE
+    from schemas.messages import Standing
 
     # Bytes that are not UTF-8 come from the command line as text that cannot be encoded.
     given = given.encode(errors="replace").decode()
     if (await source.numbers([given])) != [None]:
         return given
-    similar, alike = [], []
+    similar: list[Standing] = []
+    alike: list[Standing] = []
     offset: int | None = 0 if given.strip() else None
     while offset is not None:
         page = await leaderboard(source, offset, PAGE, Filter(search=given))

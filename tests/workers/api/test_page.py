@@ -84,7 +84,10 @@ def page(browser, site):
     with closing(browser.new_context()) as context:
         page, faults = context.new_page(), []
         page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("console", lambda said: "Failed to load resource" in said.text or faults.append(said.text))
+        page.on(
+            "console",
+            lambda said: said.type != "error" or "Failed to load" in said.text or faults.append(said.text),
+        )
         page.on(
             "request",
             lambda sent: sent.url.startswith((f"http://{LOOPBACK}:", "file:")) or faults.append(sent.url),

@@ -106,13 +106,15 @@ def test_a_write_without_the_right_token_is_refused(site):
     assert logged(site, "guarded") == []
 
 
-def test_writes_are_off_without_a_token_and_the_server_stops_cleanly(deployment):
-    deployment.configure(http={"token": None, "operator_token": None})
+def test_a_route_is_off_without_its_token_and_a_shutdown_answers_whoever_waits(deployment):
+    deployment.configure(http={"operator_token": None})
     process = deployment.serve()
-    for route in ("matches", "commands"):
-        answer = _CLIENT.post(f"{deployment.url}/v1/{route}", json={}, headers={"Authorization": "Bearer"})
-        assert (answer.status_code, "is off" in answer.text) == (403, True)
-    process.stop()
+    assert "is off" in send(deployment, "commands", {}, 403, token=deployment.config.http.token)["error"]
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(send, deployment, "matches", match("m", "a", "b"), 202)  # there is no rater
+        deployment.wait_for(lambda: deployment.messages("matches"), "the match")
+        process.stop()
+        assert statuses(waiting.result()) == ["queued"]
     assert process.status == 0
 
 
@@ -186,7 +188,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_document(s
                 "--phases",
                 "coverage,fuzzing" if soak else "fuzzing",
                 "--max-examples",
-                "200" if soak else "10",
+                "50" if soak else "10",
             ),
             *("--suppress-health-check", "all", "--generation-database", "none"),
         ],

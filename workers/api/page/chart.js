@@ -40,7 +40,7 @@ function drawChart(data, { width, height }, onPoint) {
   });
 
   const years = (new Date(data.at[last]) - new Date(data.at[0])) / 31_557_600_000;
-  const parts = years > 1 ? { month: "short", year: "numeric" } : { day: "numeric", month: "short" };
+  const parts = years > 0.6 ? { month: "short", year: "numeric" } : { day: "numeric", month: "short" };
   const spaces = Math.min(last, Math.max(1, Math.floor(width / 170)));
   const dates = Array.from({ length: spaces + 1 }, (_, place) => {
     const at = Math.round((last * place) / spaces);

@@ -107,7 +107,7 @@ function tierBadge(row) {
   if (row.tier === null) return h("span.tier.none", { title: "No tier yet" }, row.provisional ? "new" : "–");
   const title =
     row.floor === null ? `Tier ${row.tier}` : `Tier ${row.tier}: the score stays above ${row.floor}`;
-  return h("span.tier", { title, "--hue": (((22 - row.tier) * 38 + 360) % 360) + 20 }, row.tier);
+  return h("span.tier", { title, "--hue": (355 - 55 * row.tier) % 360 }, row.tier);
 }
 
 function record({ wins, losses, draws }, withDraws = draws > 0) {

@@ -18,7 +18,7 @@ function optional(route) {
 function calibrationCard(found) {
   if (!found.matches) return card("Accuracy", empty("No match has been rated yet."));
   const columns = [
-    ["Favourite given", "", (band) => `${percent(band.low)}–${percent(band.high)}`],
+    ["Favourite", "", (band) => `${percent(band.low)}–${percent(band.high)}`],
     ["Matches", ".number", (band) => count(band.matches)],
     ["Expected", ".number", (band) => percent(band.predicted, 1)],
     ["Won", ".number", (band) => percent(band.observed, 1)],
@@ -117,7 +117,12 @@ function flagsTable({ rows, next }) {
 function flagsCard() {
   const [result, token] = [
     h(""),
-    h("input", { type: "password", placeholder: "Operator token", "aria-label": "Operator token" }),
+    h("input", {
+      type: "password",
+      autocomplete: "off",
+      placeholder: "Operator token",
+      "aria-label": "Operator token",
+    }),
   ];
   async function onsubmit(event) {
     event.preventDefault();
