@@ -9,6 +9,7 @@ from pipeline.rating.tables import Rows
 
 FARMING_MATCHES = 20
 FARMING_OPPONENTS = 3.0
+SMURF_FIRST_MATCH = 10  # before that, one upset is enough to pass SMURF_ERRORS
 SMURF_MATCHES = 50
 SMURF_ERRORS = 2.25
 SMURF_SPREADS = 2.25  # standard deviations of the established players' skills
@@ -33,13 +34,12 @@ def smurf(
     """A young account that is too good: for luck, or beside the established players.
 
     `excess` is Σ(y − p). The filter catches up with a smurf within a few matches, after which the excess
-    stops growing, so that test alone finds few.
+    stops growing, so that test alone finds few. Strength that a seed announced is no surprise.
     """
-    young = (matches > 0) & (matches < SMURF_MATCHES)
+    young = (matches >= SMURF_FIRST_MATCH) & (matches < SMURF_MATCHES)
     too_good = excess > SMURF_ERRORS * np.sqrt(variance)
     established = players["skill"][matches >= SMURF_MATCHES]
     if len(established) >= FEWEST_ESTABLISHED:
-        too_good |= (
-            players["skill"] - players["deviation"] > established.mean() + SMURF_SPREADS * established.std()
-        )
+        usual = np.fmax(established.mean(), players["seed"])
+        too_good |= players["skill"] - players["deviation"] > usual + SMURF_SPREADS * established.std()
     return np.asarray(young & too_good)

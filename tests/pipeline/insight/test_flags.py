@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+from pipeline.insight import flags
 from pipeline.insight.metrics import measure
+from pipeline.rating.state import State
 from pipeline.synthetic import generate
+from schemas.model import ModelSettings
 from tests.support.duels import START, duels, rated, win
 
 
@@ -44,8 +47,26 @@ def test_a_club_too_small_for_variety_is_not_farming():
     assert flagged(duels("a" * 40, "b" * 40, 1), "farming") == set()
 
 
-@pytest.mark.parametrize(("wins", "smurf"), [(5, False), (6, True), (49, True), (50, False)])
-def test_a_run_of_wins_at_even_odds_is_a_smurf_until_the_fiftieth_match(wins, smurf):
+@pytest.mark.parametrize(("wins", "smurf"), [(9, False), (10, True), (49, True), (50, False)])
+def test_a_run_of_wins_at_even_odds_is_a_smurf_from_the_tenth_match_until_the_fiftieth(wins, smurf):
     ladder, _ = rated(duels("a" * wins, range(wins), 1))
     ladder.state.appearances.rows["expected"] = 0.5  # n wins are then √n standard errors
     assert measure(ladder.state).smurf[0] == smurf
+
+
+@pytest.mark.parametrize(("excess", "smurf"), [(3.5, False), (3.6, True)])
+def test_a_smurf_wins_more_than_luck_allows(excess, smurf):
+    state = State(ModelSettings())
+    state.add_players(1, 0.0)
+    variance = np.array([2.5])  # ten even matches, so 2.25 standard errors are 3.56 wins
+    assert flags.smurf(state.players.rows, np.array([10]), np.array([excess]), variance)[0] == smurf
+
+
+@pytest.mark.parametrize(("seed", "smurf"), [(np.nan, True), (-3.0, True), (0.5, True), (3.5, False)])
+def test_a_player_who_is_as_strong_as_their_seed_said_is_no_smurf(seed, smurf):
+    state = State(ModelSettings())
+    state.add_players(21, 0.0)
+    players = state.players.rows
+    players["skill"], players["deviation"], players["seed"][0] = [4.0, *[-1.0, 1.0] * 10], 0.5, seed
+    matches = np.array([12, *[100] * 20])
+    assert flags.smurf(players, matches, np.zeros(21), np.ones(21))[0] == smurf
