@@ -17,6 +17,7 @@ from schemas.policy import Estimates, Shortfall, StandardErrors
 FEWEST_MATCHES = 300
 FEWEST_APPEARANCES = 10  # for each of the effective population
 WIDEST_ERROR = 0.2  # of ln s
+_SMALL_POPULATION = 10
 _WARM_APPEARANCES = 50  # with fewer, a warm-up cannot stand in for the matches that were not read
 _SPREADS = (0.02, 10.0)
 _MOST_DRIFT = 1.0
@@ -139,13 +140,15 @@ def _sorting_error(recent: Matches) -> float:
     )
 
 
-def _too_uncertain(scored: int, error: float) -> Shortfall:
+def _too_uncertain(scored: int, error: float, population: float) -> Shortfall:
     # The error falls at least as fast as 1/√n. Past four times the matches, that is only a guess.
     growth = min((error / WIDEST_ERROR) ** 2, 4.0)
-    return Shortfall(
-        matches_needed=max(100, math.ceil(scored * (growth - 1))),
-        reason="the results do not yet show how far skills differ",
-    )
+    reason = "the results do not yet show how far skills differ"
+    if population < _SMALL_POPULATION:
+        reason += f", and with only about {population:.0f} regular players they may never"
+    elif error > 2 * WIDEST_ERROR:
+        reason += ", and it may take many more"
+    return Shortfall(matches_needed=max(100, math.ceil(scored * (growth - 1))), reason=reason)
 
 
 def estimate(matches: Matches, recent_count: int, island: NDArray[np.int64] | None = None) -> Fit | Shortfall:
@@ -176,7 +179,7 @@ def estimate(matches: Matches, recent_count: int, island: NDArray[np.int64] | No
     spread_error = math.inf if covariance is None else math.sqrt(covariance[0, 0])
     is_inside = 2 * _SPREADS[0] < math.exp(point[0]) < 0.99 * _SPREADS[1]
     if covariance is None or spread_error > WIDEST_ERROR or not is_inside:
-        return _too_uncertain(scored, max(spread_error, 1.2 * WIDEST_ERROR))
+        return _too_uncertain(scored, max(spread_error, 1.2 * WIDEST_ERROR), population)
 
     spread, drift, *_ = _model(point)
     drift_error = math.sqrt(covariance[1, 1])

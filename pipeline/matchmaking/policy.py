@@ -28,7 +28,10 @@ def build_policy(
     window: float | None = None,
     benchmark: bool = True,
 ) -> Policy:
-    """Estimates, advice and health. The forecast is for `window` points, or else the advised window."""
+    """Estimates, advice and health. The forecast is for `window` points, or else the advised window.
+
+    It runs on the ladder's own skills, so the advised one is `ladder_window`.
+    """
     matches = matches.last(TAIL)
     count, cost = recent_count(matches, settings.active_days), settings.sort_cost
     policy = Policy(
@@ -44,7 +47,8 @@ def build_policy(
         return replace(policy, shortfall=fit)
     advice = recommend(fit.estimates, cost, fit.replay.best_elo_k())
     arms, gain = compare_policies(fit.estimates, advice.sorting, cost) if benchmark else ([], None)
-    forecast = forecast_window(matches.last(count), fit.estimates, window or advice.window)
+    window = window or advice.ladder_window or advice.window  # equal skills have no window of their own
+    forecast = forecast_window(matches.last(count), fit.estimates, window)
     return replace(
         policy,
         estimates=fit.estimates,

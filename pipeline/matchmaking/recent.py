@@ -70,7 +70,7 @@ class Matches:
 
 
 def recent_count(matches: Matches, active_days: float) -> int:
-    """The last 20,000 matches, or 100 for each active player if that is more.
+    """How many of the latest matches to judge a ladder by: more for a ladder with more active players.
 
     It is a count because a span of time holds only a handful of matches in the off-season.
     """

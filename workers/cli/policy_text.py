@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 
 from pipeline.files.tables import Column, safe_text, table_rows
+from pipeline.matchmaking.outcomes import window_for
 from schemas.policy import (
     Estimates,
     Forecast,
@@ -54,24 +55,20 @@ def _range(interval: Interval) -> str:
     return f"{interval.mean:+.3f} (95% interval {interval.low:+.3f} to {interval.high:+.3f})"
 
 
-def _search(now: Estimates, advice: Recommendation) -> str:
+def _search(advice: Recommendation) -> str:
     if advice.sorting == 0:
         return "Pair players at random: ratings cannot know enough here to repay a longer wait."
-    search = f"Look for opponents within ±{advice.window:.0f} points of a player's skill"
+    search = f"Look for opponents within ±{advice.ladder_window:.0f} points of a player's skill"
     if abs(advice.ladder_window / advice.window - 1) < _SAME_WINDOW:
         return f"{search}."
-    wider = "wider" if now.rating_spread > advice.spread else "narrower"
-    return (
-        f"{search}, or ±{advice.ladder_window:.0f} while skills are spread {wider} than "
-        "advised, as they are now."
-    )
+    return f"{search} (or ±{advice.window:.0f}, if you match on other ratings that have the advised spread)."
 
 
 def _pairing_advice(policy: Policy, now: Estimates, advice: Recommendation) -> list[str]:
-    change = advice.sorting - now.sorting
+    change = advice.sorting - max(now.sorting, 0.0)  # random pairing is never the tighter
     verdict = "tighter than" if change > 0 else "looser than"
     return paragraph(
-        _search(now, advice),
+        _search(advice),
         f"That is {'about as tight as' if abs(change) < _SAME_SORTING else verdict} today's pairing:",
         f"a sorting of {advice.sorting:.2f} against {now.sorting:z.2f}, where 0 is random "
         "and 1 pairs only equals.",
@@ -135,11 +132,12 @@ def _estimates_table(policy: Policy, now: Estimates) -> list[str]:
     return [title, *(f"  {name:<31}{value}" for name, value in values.items()), ""]
 
 
-def _trade_off_table(policy: Policy) -> list[str]:
+def _trade_off_table(policy: Policy, now: Estimates) -> list[str]:
     rows = [
         {
             "cost of sorting": row.sort_cost,
-            "window": f"±{row.window:.0f}" if row.sorting else "any",
+            "window": f"±{window_for(row.sorting, now.rating_spread):.0f}" if row.sorting else "any",
+            "at advised spread": f"±{row.window:.0f}" if row.sorting else "any",
             "sorting": row.sorting,
             "match quality": row.match_quality,
             "stronger side wins": row.favourite_wins,
@@ -148,7 +146,7 @@ def _trade_off_table(policy: Policy) -> list[str]:
         }
         for row in policy.trade_off
     ]
-    specs = ["g", "", ".2f", ".2f", ".0%", "", ""]
+    specs = ["g", "", "", ".2f", ".2f", ".0%", "", ""]
     columns = [Column(key, spec=spec) for key, spec in zip(rows[0], specs, strict=True)]
     return _table("Match quality against waiting (the wait is a multiple of random pairing's)", rows, columns)
 
@@ -185,7 +183,7 @@ def advice_lines(policy: Policy, *, numbers: bool = True) -> list[str]:
     lines += _gain_advice(policy.gain) if policy.gain else []
     lines += _rating_advice(now, advice)
     if numbers:
-        lines += _estimates_table(policy, now) + _trade_off_table(policy)
+        lines += _estimates_table(policy, now) + _trade_off_table(policy, now)
         lines += _arms_table(policy) if policy.arms else []
     return lines
 
@@ -232,12 +230,13 @@ def _forecast_lines(forecast: Forecast) -> list[str]:
         return f"more than {forecast.horizon:,.0f}" if half_life is None else f"about {half_life:,.0f}"
 
     return paragraph(
-        f"With a window of ±{forecast.window:.0f} points for everyone,",
+        f"With a window of ±{forecast.window:,.0f} points for everyone,",
         "no gap in ratings should cut a group off."
         if forecast.split_at is None
         else f"the ladder would split near {forecast.split_at:.0f}.",
-        f"Players' own rating errors would halve in {after(forecast.error_half_life)} matches each,",
-        f"and a stretch of the whole scale in {after(forecast.stretch_half_life)}.",
+        f"Players' own rating errors would halve in {after(forecast.error_half_life)} matches each.",
+        "If all the ratings were too close together or too far apart, that error would halve in",
+        f"{after(forecast.stretch_half_life)}.",
     )
 
 

@@ -20,7 +20,7 @@ def test_the_advice_is_near_the_best_policy_for_the_true_model(advised):
     advice = advised.recommended
     assert advice.sorting == pytest.approx(0.7504, abs=0.02)
     assert (advice.elo_k, advice.spread, advice.window) == pytest.approx((28.23, 97.5, 119), rel=0.12)
-    assert advised.health.forecast.window == advice.window
+    assert advised.health.forecast.window == advice.ladder_window != advice.window
 
 
 def test_the_recommended_arm_beats_random_and_very_tight_pairing(advised):

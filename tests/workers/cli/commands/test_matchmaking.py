@@ -3,6 +3,7 @@ import re
 
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 from ladderline import read_policy
 from schemas.config import Config
@@ -77,7 +78,10 @@ def test_advice_comes_in_words_first_and_as_a_policy(healthy, tmp_path):
     assert policy.estimates.skill_spread == pytest.approx(0.7, rel=0.2)
     assert policy.estimates.sorting == pytest.approx(0, abs=0.05)
     text = words(run("advise", healthy, "--plot", tmp_path))
-    assert text.startswith(f"Look for opponents within ±{policy.recommended.window:.0f} points")
+    window = f"±{policy.recommended.ladder_window:.0f}"
+    assert text.startswith(f"Look for opponents within {window} points")
+    assert f"0.04 {window} " in text
+    assert f"With a window of {window} points" in words(run("health", healthy))
     assert "tighter than today's pairing" in text
     assert "The change is worth making" in text
     assert pictures(tmp_path) == {"trade-off", "policies"}
@@ -91,6 +95,19 @@ def test_the_cost_of_sorting_is_the_ladders_setting_unless_given(healthy):
         as_json("advise", healthy, "--ladder", "casual", "--sort-cost", 0.01, config=config)["sort_cost"]
         == 0.01
     )
+
+
+def test_random_pairing_is_never_called_tighter_than_todays(healthy):
+    policy = read_policy(run("advise", healthy, "--sort-cost", 1, "--format", "json").stdout)
+    text = describe_policy(replace(policy, estimates=replace(policy.estimates, sorting=-0.2)))
+    assert " ".join(text.split()).count("about as tight as today's pairing") == 1
+
+
+@pytest.mark.parametrize(("players", "caveat"), [(2, "2 regular players they may never"), (20, "many more")])
+def test_a_count_of_matches_needed_that_is_only_a_guess_says_so(tmp_path, players, caveat):
+    rows = (f"2025-01-01,p{n % players},p{(n + 1) % players},0.5\n" for n in range(400))
+    (tmp_path / "draws.csv").write_text("played_at,player_a,player_b,result\n" + "".join(rows))
+    assert caveat in words(run("advise", tmp_path / "draws.csv"))
 
 
 def test_too_little_data_gives_the_matches_needed_and_no_other_figure(tmp_path):
