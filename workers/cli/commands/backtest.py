@@ -13,7 +13,7 @@ from workers.cli.output import Column, print_lines, print_result, print_rows, wr
 from workers.cli.progress import progress
 
 if TYPE_CHECKING:
-    from pipeline.evaluation.backtest import Backtest, Outcome
+    from pipeline.evaluation.backtest import Backtest, Outcome, Tuning
     from pipeline.evaluation.scoring import Difference
 
 _NAMES = {"ladderline": "Ladderline", "elo": "Elo", "glicko2": "Glicko-2", "trueskill": "TrueSkill"}
@@ -44,7 +44,7 @@ _TERMS = [
     "--predictions",
     type=click.Path(dir_okay=False, writable=True, readable=False, path_type=Path),
     metavar="OUT.csv",
-    help="Write match_id,p_a for every match.",
+    help="Write match_id,p_a for every match, in time order.",
 )
 @ladder_option
 @result_format
@@ -80,6 +80,8 @@ def backtest(
 
 
 def _check_destination(path: Path, files: Files) -> None:
+    if str(path) == "-":
+        raise InputError("--predictions: the report goes to stdout, so name a file")
     if not path.parent.is_dir():
         raise InputError(f"--predictions: there is no folder {path.parent}")
     if path.exists() and any(Path(read).exists() and path.samefile(read) for read in files.paths):
@@ -124,22 +126,33 @@ def _print_report(result: "Backtest") -> None:
         "",
         f"Against {rival}, the best of the others: {gap.log_loss:+z.4f}, {_verdict(gap)}.",
         "",
+        "How often Ladderline's favourites won, beside the chance that it gave them:",
     )
     bands = result.models["ladderline"].calibration
     print_rows(({"band": f"{b.low:.0%} to {b.high:.0%}"} | asdict(b) for b in bands), "table", _BANDS)
     if result.context:
-        print_lines("")
+        print_lines("", "What each kind of context adds. Below 0, it helps:")
         terms = result.context.items()
         print_rows(
             ({"term": t, "change": g.log_loss, "interval": _interval(g)} for t, g in terms), "table", _TERMS
         )
     if result.tuning:
-        print_lines(
-            "",
-            f"# Before tuning, the log loss was {result.tuning.untuned_log_loss:.4f}.",
-            "# To use the tuned settings, put them in the config file:",
-        )
-        write([result.tuning.toml])
+        _print_tuning(result.tuning, result.models["ladderline"].log_loss)
+
+
+def _print_tuning(tuning: "Tuning", log_loss: float) -> None:
+    """All of it is TOML, so that it can be pasted whole."""
+    before, after = f"{tuning.untuned_log_loss:.4f}", f"{log_loss:.4f}"
+    if float(after) < float(before):
+        finding = f"Tuning lowered the log loss from {before} to {after}. To use these settings,"
+    else:
+        finding = f"Tuning did not help: your settings score {before}, and these {after}. To use them anyway,"
+    print_lines(
+        "",
+        f"# {finding}",
+        "# put them in the config file. If it already has this section, put the lines in that.",
+    )
+    write([tuning.toml])
 
 
 COMMANDS = [backtest]

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 from schemas.config import Config
 from schemas.errors import InputError
+from schemas.model import ModelSettings
 from workers.cli.commands.backtest import backtest
 from workers.cli.commands.sample import sample
 from workers.config import load_config
@@ -27,7 +28,7 @@ def run(*arguments, config=None):
 
 
 def rows_of(path):
-    return list(csv.DictReader(path.read_text().splitlines()))
+    return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
 
 
 def test_the_reported_log_loss_is_that_of_the_last_30_percent_of_the_predictions(history, tmp_path):
@@ -52,6 +53,30 @@ def test_the_printed_block_is_a_config_that_gives_the_tuned_scores(history, tmp_
     (tmp_path / "tuned.toml").write_text(block)
     pasted = json.loads(run(*options, config=load_config(tmp_path / "tuned.toml")))
     assert pasted["models"] == tuned["models"] != json.loads(run(*options))["models"]
+
+
+@pytest.mark.parametrize(("start", "finding"), [(8.0, "Tuning lowered"), (None, "Tuning did not help")])
+def test_the_report_says_whether_tuning_helped(history, tmp_path, start, finding):
+    config = Config(defaults=ModelSettings(initial_variance=start or 1.0, calibrate=False))
+    if start is None:  # nothing can be learnt from draws alone
+        history = tmp_path / "draws.csv"
+        days = (f"2025-01-{day:02},a,b,0.5\n" for day in range(1, 31))
+        history.write_text("played_at,player_a,player_b,result\n" + "".join(days))
+    assert f"\n# {finding}" in run(history, "--tune", config=config)
+
+
+def test_a_dash_is_not_taken_for_the_name_of_a_file(history):
+    with pytest.raises(InputError, match="name a file"):
+        run(history, "--predictions", "-")
+
+
+def test_predictions_are_in_time_order_once_each_with_ids_as_written(tmp_path):
+    ids = ["007", "1e5", "NA", "a,b", "투혼", *map(str, range(20))]
+    lines = [f'"{name}",2025-01-{day:02},a,b,1\n' for day, name in enumerate(ids, 1)]
+    text = "match_id,played_at,player_a,player_b,result\n" + "".join(lines[10:] + lines[:11])
+    (tmp_path / "in.csv").write_text(text, encoding="utf-8")
+    run(tmp_path / "in.csv", "--predictions", tmp_path / "out.csv")
+    assert [row["match_id"] for row in rows_of(tmp_path / "out.csv")] == ids
 
 
 def test_predictions_are_never_written_over_the_history(history):
