@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from pipeline.matchmaking import theory
 from pipeline.matchmaking.experiments import Experiments
 from pipeline.matchmaking.health import island_numbers
+from pipeline.matchmaking.outcomes import window_for
 from pipeline.matchmaking.recent import Matches
 from pipeline.rating.units import to_points
 from schemas.errors import InputError
@@ -68,14 +69,15 @@ class Album:
             right.legend()
 
     def draw_advice(self, policy: Policy) -> None:
-        if not policy.arms:
+        if not (policy.arms and policy.estimates):
             return
         with self._picture("trade-off", "Match quality against waiting", 1) as (axes,):
             rows = policy.trade_off
             axes.plot([row.wait for row in rows], [row.match_quality for row in rows], "o-")
             for row in rows:
                 yours = " (your setting)" if row.sort_cost == policy.sort_cost else ""
-                label = f"±{row.window:.0f} points{yours}" if row.sorting else f"random{yours}"
+                window = window_for(row.sorting, policy.estimates.rating_spread)
+                label = f"±{window:.0f} points{yours}" if row.sorting else f"random{yours}"
                 axes.annotate(
                     label, (row.wait, row.match_quality), xytext=(6, -12), textcoords="offset points"
                 )
