@@ -37,7 +37,7 @@ function accuracyTiles(found) {
       orDash(found.accuracy, (share) => percent(share, 1)),
       "Of decided matches",
     ),
-    tile("Brier score", found.brier.toFixed(4), "Guessing scores 0.25"),
+    tile("Brier score", found.brier.toFixed(4), "Lower is better"),
     tile("Calibration error", percent(found.calibration_error, 1), "Mean gap in the table"),
   );
 }

@@ -131,8 +131,7 @@ function overview({ player: row, rank, players, banned, first_played_at }) {
     .join(" · ");
   const link = (href, text) => h("a.button", { href, "data-key": text }, text);
   const won =
-    row.matches > 0 &&
-    `${percent((row.wins + row.draws / 2) / row.matches)} of ${plural(row.matches, "match", "matches")}`;
+    row.matches > 0 && `Won ${percent(row.wins / row.matches)} of ${plural(row.matches, "match", "matches")}`;
   return [
     h(
       ".heading",

@@ -28,7 +28,7 @@ function form({ momentum, active }) {
 
 function winShare(row) {
   if (!row.matches) return "–";
-  const share = percent((row.wins + row.draws / 2) / row.matches);
+  const share = percent(row.wins / row.matches);
   return [h("span.meter", { "--size": share, "aria-hidden": true }), share];
 }
 
