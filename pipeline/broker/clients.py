@@ -16,7 +16,7 @@ from schemas.config import KafkaConfig
 from schemas.errors import InputError, ServiceError
 
 BATCH_BYTES = 512 * 1024
-_CONNECT_SECONDS = 7
+_CONNECT_SECONDS = 5
 _CLOSE_SECONDS = 2
 
 # Without a handler, its retries would be printed beside a command's one-line error.

@@ -18,7 +18,7 @@ from schemas.errors import ServiceError
 
 T = TypeVar("T")
 
-_CONNECT_SECONDS = 7
+_CONNECT_SECONDS = 5
 _READ_TRIES = 8
 _HEADS_A_CALL = 500
 _CACHED_NOTES = 256

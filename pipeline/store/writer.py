@@ -255,8 +255,9 @@ class LadderWriter:
     async def _run(self, call: _Call) -> None:
         token = secrets.token_hex(12)
         commands = msgspec.msgpack.encode(call.commands)
-        arguments = [self._token, token, commands, call.spans.packed(), b"".join(call.data), call.outbox]
-        if not await self._store.scripts.commit(call.spans.keys, [*arguments, int(call.frees)]):  # type: ignore[arg-type]
+        data = b"".join(call.data)
+        arguments: list[Any] = [self._token, token, commands, call.spans.packed(), data, call.outbox]
+        if not await self._store.scripts.commit(call.spans.keys, [*arguments, int(call.frees)]):
             raise Replaced(self._name)
         self._token = token
 

@@ -208,9 +208,11 @@ def fill_redis(flow, site):
 def fail_over(flow, site):
     """The replica is cut off first, so that it is promoted without the latest writes."""
     flow.moment()
+    flow.advance(flow.share() // 4)  # no backlog: a replica that is cut off for long is never promoted
     ask(site.redis, "ACL", "SETUSER", "default", "-psync", "-sync")
     assert ask(site.redis, "CLIENT", "KILL", "TYPE", "replica") == 1
-    flow.advance(flow.share() // 4)
+    flow.advance(50)
+    flow.release(flow.share() // 4)
     before = _recoveries(flow)
     site.redis.kill()
     flow.wait_for(lambda: ask(site.replica, "INFO")["role"] == "master", "the replica's promotion")

@@ -40,6 +40,8 @@ logging.getLogger("mode.timers").setLevel(logging.ERROR)
 class _App(faust.App):
     """With no Kafka client, tables, data folder or web server of its own."""
 
+    logger = logging.getLogger("faust")
+
     class BootStrategy(faust.app.BootStrategy):
         enable_kafka = False
         enable_web = False
