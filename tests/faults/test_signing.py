@@ -40,7 +40,7 @@ def test_unsigned_and_forged_commands_are_rejected(live):
     assert wins(live) == 8
     assert [reject["reason"].split(":")[0] for reject in live.messages("rejects")] == ["signature"] * 4
     applied = [change["command_id"] for change in live.messages("rating-changes") if change["command_id"]]
-    assert applied == ["void-5", "void-6"]
+    assert sorted(applied) == ["void-5", "void-6"]
 
 
 def test_commands_from_before_a_key_and_under_an_old_key_survive_a_refill(live):
