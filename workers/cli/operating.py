@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pipeline.broker.broker import Broker, open_reader
+from pipeline.broker.signatures import HEADER
 from pipeline.broker.topics import MATCHES
 from pipeline.files.grid import quoted
 from pipeline.ladder.commands import Handler, apply_command, is_repeat
@@ -19,7 +20,7 @@ from schemas.events import Command, Rebuild, Seed
 from schemas.messages import RatingChange
 from workers.cli.moves import Report, moves_in, print_report
 from workers.cli.progress import progress
-from workers.cli.sending import catch_up, checked_parts, load_copy, waiting
+from workers.cli.sending import catch_up, check_key, checked_parts, load_copy, remark_if_no_rater, waiting
 from workers.cli.servers import with_servers
 from workers.cli.typos import check_names, matches_named, no_ladder, unseen_matches
 from workers.delivery import NotRatedYet
@@ -52,6 +53,8 @@ class Operation:
 
         async def work(store: Store, broker: Broker) -> Report:
             await catch_up(store, broker, self.ladder, patient=self.wait)
+            if kind is Rebuild or not self.dry_run:  # to try a rebuild is to check the log's signatures
+                check_key(broker)
             copy = await load_copy(store, self.ladder, None if self.dry_run else _FOR_CHECKS)
             if copy is None:
                 if not (unseen or kind is Seed):
@@ -72,6 +75,8 @@ class Operation:
             check_names(copy, part)
         waits = unseen_matches(copy, matches_named(command))
         report = Report(self.ladder, command.type, self.command_id, "repeat", waits, [])
+        if parts and not self.dry_run:
+            await remark_if_no_rater(store)
         if parts and self.dry_run:
             report.status, report.moved = "dry-run", moves_in(await _try(broker, copy, parts))
         elif parts and not self.wait:
@@ -113,9 +118,18 @@ async def _rebuilt(broker: Broker, copy: Ladder, command: Rebuild) -> Handler:
         if home is None or (await reader.starts(MATCHES))[home.partition]:
             raise InputError("ladder: Kafka no longer has the start of its log, so it cannot be rebuilt")
         rebuilding = Rebuilding(copy, command, home.settings)
+        unread, signature_failed = set(copy.command_fingerprints), False
         with progress("Reading the log", end) as bar:
             async for records in reader.read(MATCHES, {home.partition: 0}, {home.partition: end}):
-                entries, _ = decode_records(records, broker.config.commands, broker.homes.signing)
-                rebuilding.feed([entry for entry in entries if entry.event.ladder == copy.name])
+                entries, refusals = decode_records(records, broker.config.commands, broker.homes.signing)
+                own = [entry for entry in entries if entry.event.ladder == copy.name]
+                rebuilding.feed(own)
+                unread -= {entry.event.command_id for entry in own if isinstance(entry.event, Command)}
+                signature_failed |= any(refusal.reason.startswith(HEADER) for refusal in refusals)
                 bar.update(records[-1].offset)
+    if unread and signature_failed:
+        raise InputError(
+            f"the command {quoted(min(unread))} is signed with a key that this config lacks; "
+            "give it the raters' [commands] key and old_keys"
+        )
     return rebuilding.take_over

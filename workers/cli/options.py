@@ -1,8 +1,22 @@
 """Options that many commands share."""
 
+import math
+from typing import Any
+
 import click
 
 from schemas import limits
+
+
+class Number(click.FloatRange):
+    """Refuses NaN, which passes every range, ends no wait, and is null in JSON."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number", param, ctx)
+        return number
 
 
 def _ladder_name(_context: click.Context, _option: click.Parameter, name: str) -> str:

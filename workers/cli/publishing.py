@@ -35,7 +35,15 @@ from schemas.publishing import VOIDED, FileCorrect, FileMatch, FileVoid
 from workers.cli.edits import results_of
 from workers.cli.inputs import Files
 from workers.cli.output import note
-from workers.cli.sending import catch_up, checked_parts, load_copy, send_events, wait_for
+from workers.cli.sending import (
+    catch_up,
+    check_key,
+    checked_parts,
+    load_copy,
+    remark_if_no_rater,
+    send_events,
+    wait_for,
+)
 from workers.cli.servers import with_servers
 from workers.submission import rejects_since
 
@@ -86,6 +94,9 @@ class Publication:
                 return counts
 
             commands = [*first, *chain(*between.values()), *last]
+            if commands:
+                check_key(broker)
+            await remark_if_no_rater(store)
             marks, events = (
                 await broker.ends(REJECTS),
                 chain(first, _matches(self.ladder, found, between), last),
@@ -120,6 +131,11 @@ class Publication:
                 f"more than {OLD_DAYS} days before the ladder's latest match, on "
                 f"{to_datetime(copy.state.clock):%Y-%m-%d}, so nothing was sent; --backfill sends them and "
                 "rates the history again in order of time"
+            )
+        if (late := int((found.new.played_at < copy.state.clock - DAY).sum())) and not self.backfill:
+            note(
+                f"Rated in order of arrival, and so after later matches: {counted(late, 'new row')}. "
+                "Publishing with --backfill, now or afterwards, rates the history in order of time."
             )
 
     def _parts(self, kind: type[Command], reason: str, **fields: Any) -> list[Any]:

@@ -20,6 +20,7 @@ from workers.cli.output import note
 from workers.cli.progress import progress
 from workers.cli.typos import no_ladder
 from workers.delivery import PATIENCE_SECONDS, NotRatedYet, wait_until_rated
+from workers.monitoring.presence import Presence
 
 _EVENTS_A_SEND = 5_000
 # How long a rater may stand still before a command goes ahead with what Redis holds.
@@ -63,6 +64,20 @@ async def catch_up(store: Store, broker: Broker, ladder: str, *, patient: bool) 
             await wait_for(store, broker, receipt, _CATCH_UP_SECONDS[patient])
         except NotRatedYet:
             note("No rater is keeping up, so this is checked only against what has been rated so far.")
+
+
+async def remark_if_no_rater(store: Store) -> None:
+    """Or a wait would look like a hang, and a send like a rating."""
+    if all(worker.role != "rater" for worker in await Presence(store).running()):
+        note("No rater is running, so nothing is rated until `ladderline worker rater` starts.")
+
+
+def check_key(broker: Broker) -> None:
+    """Call it after `catch_up`, and before sending any record but a match."""
+    if broker.homes.signing and not broker.config.commands.key:
+        raise InputError(
+            "this installation takes only signed commands; set [commands] key to the raters' key"
+        )
 
 
 async def load_copy(store: Store, name: str, tables: Collection[str] | None = None) -> Ladder | None:

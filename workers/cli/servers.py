@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeVar
 
+import click
+
 from schemas.config import Config
 
 if TYPE_CHECKING:
@@ -12,11 +14,16 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+NO_SERVERS = "ladderline.no_servers"  # in click's `meta`: the error to raise in place of connecting
+
 
 def with_store(config: Config, work: Callable[["Store"], Awaitable[T]]) -> T:
     import asyncio
 
     from pipeline.store.store import open_store
+
+    if (context := click.get_current_context(silent=True)) and NO_SERVERS in context.meta:
+        raise context.meta[NO_SERVERS]
 
     async def run() -> T:
         async with open_store(config.redis) as store:

@@ -12,6 +12,7 @@ from schemas.errors import InputError
 from schemas.events import Ban, Command, Correct, Erase, Merge, SetFloor, Void
 
 _COMPARED = 50_000  # near misses are looked for among this many ids, which takes about a second
+_LISTED = 5
 
 
 def _suggestion(wanted: str, spellings: dict[str, str]) -> str:
@@ -25,7 +26,11 @@ def _suggestion(wanted: str, spellings: dict[str, str]) -> str:
 
 def no_ladder(name: str, ladders: list[str]) -> InputError:
     hint = _suggestion(name, {ladder.casefold(): ladder for ladder in ladders})
-    return InputError(f"there is no ladder {quoted(name)}{hint}; name one with --ladder")
+    if not ladders:
+        return InputError(f"there is no ladder {quoted(name)}, nor any other yet")
+    listed = ", ".join(map(quoted, ladders[:_LISTED]))
+    listed += f" and {len(ladders) - _LISTED:,} more" if len(ladders) > _LISTED else ""
+    return InputError(f"there is no ladder {quoted(name)}{hint}; --ladder takes {listed}")
 
 
 def _others(missing: list[str]) -> str:

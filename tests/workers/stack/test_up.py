@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -90,3 +91,19 @@ def test_ctrl_c_stops_the_workers_and_then_the_servers(tmp_path):
 def test_a_file_in_place_of_the_folder_is_refused(tmp_path):
     (tmp_path / "file").touch()
     assert "not a folder" in refusal(tmp_path / "file")
+
+
+def test_a_stopped_stack_lends_its_settings_to_files_and_not_its_addresses(tmp_path):
+    (tmp_path / "ladderline.saved.toml").write_text(
+        f'[redis]\nurl = "unix://{tmp_path}/none"\n[defaults]\nprovisional_matches = 0\n'
+    )
+    (tmp_path / "a.csv").write_text("played_at,player_a,player_b,result\n2024-03-01,ann,bob,1\n")
+
+    def run(*arguments):
+        command = [*LADDERLINE, "--config", tmp_path / "ladderline.toml", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, env=clean_environment(), timeout=300)
+
+    rated = run("rate", tmp_path / "a.csv", "--format", "json")
+    assert [row["provisional"] for row in json.loads(rated.stdout)] == [False, False]
+    for command in (["standings"], ["player", "ann"]):
+        assert "that stack is not running" in run(*command).stderr

@@ -4,9 +4,9 @@ import click
 
 from schemas.config import Config
 from workers.cli.options import ladder_option, list_format, result_format
-from workers.cli.output import print_lines, print_result, write
+from workers.cli.output import note, print_lines, print_result, write
 from workers.cli.progress import progress
-from workers.cli.servers import read_ladder, with_servers
+from workers.cli.servers import read_ladder, with_servers, with_store
 from workers.cli.standings_table import print_standings, top_option
 
 _TOPICS = ["matches", "rating-changes", "ratings", "policies", "rejects", "homes"]
@@ -20,8 +20,13 @@ _TOPICS = ["matches", "rating-changes", "ratings", "policies", "rejects", "homes
 def standings(config: Config, ladder: str, top: int | None, output: str) -> None:
     """Print a live ladder, best first."""
     from pipeline.store.reader import StoredLadder
+    from pipeline.store.store import Store
+    from workers.cli.typos import no_ladder
 
-    print_standings(read_ladder(config, ladder, StoredLadder.standings) or [], output, top)
+    rows = read_ladder(config, ladder, StoredLadder.standings)
+    print_standings(rows or [], output, top)
+    if rows is None and output == "table" and (others := with_store(config, Store.ladders)):
+        note(f"Note: {no_ladder(ladder, others)}")
 
 
 @click.command()
@@ -30,16 +35,27 @@ def standings(config: Config, ladder: str, top: int | None, output: str) -> None
 @click.pass_obj
 def solve(config: Config, ladder: str, output: str) -> None:
     """Solve a live ladder now, and wait until its corrections are applied."""
+    from pipeline.broker.broker import Broker
+    from pipeline.files.grid import counted
+    from pipeline.store.store import Store
+    from schemas.events import Solve
+    from workers.cli.sending import catch_up, check_key
     from workers.solver import solve_now
 
-    with progress("Solving"):
-        parts = with_servers(config, lambda store, broker: solve_now(store, broker, ladder))
+    async def work(store: Store, broker: Broker) -> list[Solve]:
+        await catch_up(store, broker, ladder, patient=True)
+        check_key(broker)
+        with progress("Solving"):
+            return await solve_now(store, broker, ladder)
+
+    parts = with_servers(config, work)
     corrected = sum(len(part.corrections.player) for part in parts)
     result = {"ladder": ladder, "matches": parts[0].matches, "corrected": corrected}
     if output == "json":
         print_result(result, output)
     else:
-        print_lines(f"Solved {result['matches']:,} matches, and corrected {result['corrected']:,} players.")
+        matches = counted(parts[0].matches, "match", "matches")
+        print_lines(f"Solved {matches}, and corrected {counted(corrected, 'player')}.")
 
 
 @click.command()

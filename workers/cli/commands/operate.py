@@ -1,7 +1,6 @@
 """The operator's commands, and `audit`, which lists those that were applied."""
 
 import functools
-import math
 import os
 import secrets
 from collections.abc import Callable
@@ -13,7 +12,7 @@ from schemas import limits
 from schemas.config import Config
 from schemas.errors import InputError
 from workers.cli.inputs import Files, history_files, seed_file
-from workers.cli.options import ladder_option, list_format
+from workers.cli.options import Number, ladder_option, list_format
 from workers.cli.output import note, print_rows
 
 if TYPE_CHECKING:
@@ -35,15 +34,6 @@ _SHARED = [
 _id_file = click.option(
     "--file", "id_file", type=click.Path(allow_dash=True, readable=False), help="More ids, one on each line."
 )
-
-
-class _Finite(click.FloatRange):
-    """JSON would turn NaN into null, which means that nothing was given."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if math.isnan(number := super().convert(value, param, ctx)):
-            self.fail(f"{value} is not a number", param, ctx)
-        return number
 
 
 def _unseen(text: str) -> Callable[[Function], Function]:
@@ -95,7 +85,7 @@ def void(operation: "Operation", match_ids: tuple[str, ...], id_file: str | None
 @click.option("--reverse", is_flag=True, help="The result was entered backward.")
 @click.option(
     "--score",
-    type=(str, _Finite(-limits.SIDE_SCORE, limits.SIDE_SCORE)),
+    type=(str, Number(-limits.SIDE_SCORE, limits.SIDE_SCORE)),
     multiple=True,
     metavar="PLAYER SCORE",
     help="A side's score. May be repeated.",
@@ -107,7 +97,7 @@ def void(operation: "Operation", match_ids: tuple[str, ...], id_file: str | None
 @click.option("--played-at", metavar="TIME", help="Such as 2026-03-01T18:04.")
 @click.option("--map", metavar="NAME")
 @click.option("--match-format", metavar="NAME", help="Such as bo3.")
-@click.option("--importance", type=_Finite(0, limits.IMPORTANCE), metavar="NUMBER")
+@click.option("--importance", type=Number(0, limits.IMPORTANCE), metavar="NUMBER")
 @click.option("--restore", is_flag=True, help="Count a void match again.")
 @_unseen("Allow a match that has yet to arrive, or a player who is new.")
 @_operation
@@ -181,7 +171,12 @@ def set_floor(operation: "Operation", player: str, floor: str) -> None:
     """Move a player's floor to FLOOR points, or remove it with `none`."""
     from schemas.events import SetFloor
 
-    points = None if floor.lower() in ("none", "null") else _FLOOR.convert(floor, None, None)
+    try:
+        points = None if floor.lower() in ("none", "null") else _FLOOR.convert(floor, None, None)
+    except click.BadParameter:
+        raise InputError(
+            f"FLOOR is `none` or a whole number within ±{limits.RATING:,}, and not {floor!r}"
+        ) from None
     operation.run(SetFloor, {"player": player, "floor": points})
 
 
@@ -198,8 +193,8 @@ def season(operation: "Operation", name: str | None, keep_floors: bool) -> None:
 
 @click.command(context_settings=_NUMBERS_MAY_BE_NEGATIVE)
 @seed_file()
-@click.argument("rating", type=_Finite(-limits.RATING, limits.RATING), required=False)
-@click.option("--deviation", type=_Finite(1, 1_000), metavar="POINTS", help="How unsure one player's is.")
+@click.argument("rating", type=Number(-limits.RATING, limits.RATING), required=False)
+@click.option("--deviation", type=Number(1, 1_000), metavar="POINTS", help="How unsure one player's is.")
 @click.option("--name", help="One player's display name.")
 @click.option("--floor", type=_FLOOR, metavar="POINTS", help="One player's floor.")
 @click.option("--skip-played", is_flag=True, help="Leave out those who have already played.")
@@ -210,6 +205,8 @@ def seed(operation: "Operation", files: Files, rating: float | None, skip_played
 
     if rating is None and any(value is not None for value in more.values()):
         raise click.UsageError("--deviation, --name and --floor go with PLAYER RATING")
+    if rating is None and (first := files.paths[0]) != "-" and not os.path.exists(first):
+        raise click.UsageError(f"there is no file {first}; for a player, give a RATING too")
     players = files.seeds() if rating is None else [SeededPlayer(files.paths[0], rating, **more)]
 
     def fields(copy: "Ladder") -> dict[str, Any]:

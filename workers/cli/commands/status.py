@@ -6,7 +6,7 @@ import click
 
 from schemas.config import Config
 from schemas.errors import ServiceError
-from workers.cli.options import result_format
+from workers.cli.options import Number, result_format
 from workers.cli.output import Column, print_lines, print_result, print_rows
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.option(
     "--wait",
-    type=click.FloatRange(min=0),
+    type=Number(min=0),
     default=0,
     metavar="SECONDS",
     help="Keep asking for this long, until all is well.",

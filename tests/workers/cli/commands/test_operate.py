@@ -66,12 +66,37 @@ def test_typos_are_caught_before_anything_is_sent(console):
         (["correct", "m", "--importance", "nan"], "not a number"),
         (["correct", "m"], "say what to change"),
         (["seed", "bob", "2000"], "already played"),
-        (["set-floor", "bob", "high"], "not a valid"),
+        (["set-floor", "bob", "high"], "FLOOR is `none` or a whole number"),
+        (["seed", "cy"], "give a RATING"),
+        (["standings", "--config", "x.toml"], "before the command"),
         (["ban", "x" * 257, "--unseen"], "256"),
         (["ban", "\udcff", "--unseen"], "UTF-8"),
     ]:
         assert cause in console.refused(*arguments)
     assert f'did you mean "{console.ladder}"' in console.refused("season", ladder=console.ladder + "x")
+
+
+def test_a_name_that_is_not_utf8_is_refused_in_one_line_by_every_command(console):
+    for command in (["standings"], ["solve"], ["export"], ["audit"], ["season"], ["player", "p1"]):
+        assert (
+            console.run(*command, ladder="\udcff", status=2).stderr
+            == "ladderline: an argument is not UTF-8\n"
+        )
+
+
+def test_the_standings_of_a_mistyped_ladder_are_empty_and_name_the_nearest(console):
+    console.play(match("m", "ann", "bob"))
+    assert f'did you mean "{console.ladder}"' in console.run("standings", ladder=console.ladder + "x").stderr
+    assert console.json("standings", ladder=console.ladder + "x") == []
+
+
+def test_a_row_that_is_days_late_is_remarked_on_and_a_later_backfill_puts_it_in_its_place(console):
+    matches = [match(f"m{day}", "ann", "bob", day % 2, day=day) for day in (0, 5, 10)]
+    assert "--backfill" not in console.run("publish", console.file("a.jsonl", matches[0], matches[2])).stderr
+    whole = console.file("a.jsonl", *matches)
+    assert "1 new row. Publishing with --backfill" in console.run("publish", whole, "--wait").stderr
+    console.run("publish", whole, "--wait", "--backfill")
+    assert console.figures() == LadderLog(*matches).figures
 
 
 def test_the_raters_reason_for_a_reject_is_shown(console):
@@ -136,6 +161,32 @@ def test_only_a_signed_command_is_applied(console, rated):
         rated.produce(value, headers=signature, partition=0)
     rated.wait_for(lambda: console.json("audit"), "the signed ban")
     assert [entry["players"] for entry in console.json("audit")] == [["p3"]]
+
+
+def test_without_the_key_nothing_is_sent_that_would_be_rejected(console, rated, monkeypatch):
+    console.play(match("new", "ann", "bob", day=100), match("m", "ann", "bob", day=101))
+    console.run("void", "m")
+    old = console.file("old.jsonl", match("old", "ann", "bob"))
+    rated.configure(commands={"key": None})
+    try:
+        for command in (
+            ["ban", "ann", "--no-wait"],
+            ["publish", old, "--backfill"],
+            ["rebuild", "--dry-run"],
+        ):
+            assert "set [commands] key" in console.refused(*command)
+        assert "set [commands] key" in console.refused("solve")
+        assert console.json("ban", "ann", "--dry-run")["moved"]
+    finally:
+        rated.configure(commands={"key": KEY})
+    monkeypatch.setenv("LADDERLINE_COMMANDS_KEY", "a guess")
+    assert "a key that this config lacks" in console.refused("rebuild", "--dry-run")
+
+
+def test_publishing_with_no_rater_says_so(console, rated, monkeypatch):
+    monkeypatch.setenv("LADDERLINE_REDIS_KEY_PREFIX", f"{rated.config.redis.key_prefix}other:")
+    done = console.run("publish", console.file("a.csv", HEADER, *ROWS))
+    assert "No rater is running" in done.stderr
 
 
 def everything_in(redis):
