@@ -1,6 +1,6 @@
 """Appends events to a ladder's log, and reads back what the rater made of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -22,6 +22,27 @@ class Submitted(NamedTuple):
     rejects: dict[int, Reject]  # by the event's place among those submitted
 
 
+class Heading(msgspec.Struct, frozen=True):
+    """What an event has in common with its messages on `rating-changes`, from which it can be decoded."""
+
+    ladder: str
+    match_id: str | None
+    command_id: str | None
+
+
+def heading_of(event: Match | Command) -> Heading:
+    if isinstance(event, Match):
+        return Heading(event.ladder, event.match_id, None)
+    return Heading(event.ladder, None, event.command_id)
+
+
+def refused_among(sent: Collection[bytes], reject: Reject) -> list[bytes]:
+    """Told by content, since a record that was forwarded to its home has another offset there."""
+    if reject.truncated:
+        return [raw for raw in sent if raw.startswith(reject.original)]
+    return [reject.original] if reject.original in sent else []
+
+
 async def submit(
     store: Store,
     broker: Broker,
@@ -39,13 +60,12 @@ async def submit(
     receipt = await broker.append(ladder, events)  # type: ignore[arg-type]
     await wait_until_rated(store, broker, receipt, patience=patience, on_progress=on_progress)
 
-    match_ids = {event.match_id for event in events if isinstance(event, Match)}
-    command_ids = {event.command_id for event in events if isinstance(event, Command)}
+    headings = set(map(heading_of, events))
     decode = msgspec.json.Decoder(RatingChange).decode
     changes = {
         (change.epoch, change.sequence): change
         for change in map(decode, await _values_since(broker, CHANGES, change_marks, ladder))
-        if change.match_id in match_ids or change.command_id in command_ids
+        if Heading(change.ladder, change.match_id, change.command_id) in headings
     }
     rejects = _by_place(events, await rejects_since(broker, reject_marks, ladder))
     return Submitted([changes[key] for key in sorted(changes)], rejects)
@@ -58,16 +78,10 @@ async def rejects_since(broker: Broker, marks: Marks, ladder: str) -> list[Rejec
 
 
 def _by_place(events: Sequence[Match | Command], rejects: list[Reject]) -> dict[int, Reject]:
-    """Told by content, since a record that was forwarded to its home has another offset there."""
-    if not rejects:
-        return {}
-    whole = {reject.original: reject for reject in rejects}
-    cut = [reject for reject in rejects if reject.truncated]
-    found = (
-        whole.get(raw) or next((reject for reject in cut if raw.startswith(reject.original)), None)
-        for raw in map(msgspec.json.encode, events)
-    )
-    return {place: reject for place, reject in enumerate(found) if reject}
+    encoded = list(map(msgspec.json.encode, events)) if rejects else []
+    sent = set(encoded)
+    refused = {raw: reject for reject in rejects for raw in refused_among(sent, reject)}
+    return {place: refused[raw] for place, raw in enumerate(encoded) if raw in refused}
 
 
 async def _values_since(broker: Broker, topic: str, marks: Marks, ladder: str) -> list[bytes]:

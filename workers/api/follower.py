@@ -1,10 +1,10 @@
 """Reads the output topics once, on behalf of every request that waits for what its events did."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import msgspec
 
@@ -15,17 +15,12 @@ from schemas.api import BATCH
 from schemas.config import Config
 from schemas.events import Match, OperatorCommand
 from schemas.messages import RatingChange, Reject
+from workers.submission import Heading, heading_of, refused_among
+
+K = TypeVar("K")
 
 _POLL_SECONDS = 0.01
-
-
-class _Heading(msgspec.Struct):
-    ladder: str
-    match_id: str | None
-    command_id: str | None
-
-
-_HEADING, _CHANGE, _REJECT = map(msgspec.json.Decoder, (_Heading, RatingChange, Reject))
+_HEADING, _CHANGE, _REJECT = map(msgspec.json.Decoder, (Heading, RatingChange, Reject))
 
 
 @dataclass(eq=False)
@@ -36,7 +31,6 @@ class Outcome:
     change: RatingChange | None = None
     moved: int = 0
     reason: str | None = None
-    contested: bool = False  # whether another event that is being watched has its id
 
     def add(self, change: RatingChange) -> None:
         first = self.change
@@ -51,36 +45,38 @@ class Outcome:
         self.seen.set()
 
 
+@contextmanager
+def _listed(watched: dict[K, set[Outcome]], keys: list[K], outcomes: list[Outcome]) -> Iterator[None]:
+    for key, outcome in zip(keys, outcomes, strict=True):
+        watched.setdefault(key, set()).add(outcome)
+    try:
+        yield
+    finally:
+        for key, outcome in zip(keys, outcomes, strict=True):
+            watched[key].remove(outcome)
+            if not watched[key]:
+                del watched[key]
+
+
 class Follower:
     def __init__(self) -> None:
         self.positions: dict[str, dict[int, int]] = {}  # by topic and partition
-        # A change is known by its ladder and ids, and a reject by the bytes that were sent.
-        self._watched: dict[object, list[Outcome]] = defaultdict(list)
+        self._by_heading: dict[Heading, set[Outcome]] = {}
+        self._by_content: dict[bytes, set[Outcome]] = {}
 
     @property
     def idle(self) -> bool:
-        return not self._watched
+        return not self._by_heading
 
     @contextmanager
     def watching(self, events: Sequence[Match | OperatorCommand]) -> Iterator[list[Outcome]]:
         """Enter it before sending the events."""
         outcomes = [Outcome() for _ in events]
-        watches: list[tuple[object, Outcome]] = []
-        for event, outcome in zip(events, outcomes, strict=True):
-            ids = (event.match_id, None) if isinstance(event, Match) else (None, event.command_id)
-            watches += [((event.ladder, *ids), outcome), (msgspec.json.encode(event), outcome)]
-        for key, outcome in watches:
-            rivals = self._watched[key]
-            if rivals:
-                rivals[0].contested = outcome.contested = True
-            rivals.append(outcome)
-        try:
+        with (
+            _listed(self._by_heading, list(map(heading_of, events)), outcomes),
+            _listed(self._by_content, list(map(msgspec.json.encode, events)), outcomes),
+        ):
             yield outcomes
-        finally:
-            for key, outcome in watches:
-                self._watched[key].remove(outcome)
-                if not self._watched[key]:
-                    del self._watched[key]
 
     async def reach(self, topic: str, ends: dict[int, int]) -> bool:
         """Waits until it has read up to `ends`. False if those lie in partitions added since it opened."""
@@ -95,26 +91,21 @@ class Follower:
         take: Callable[[bytes], None] = self._take_change if topic == CHANGES else self._take_reject
         async with aclosing(reader.read(topic, self.positions[topic], None)) as runs:
             async for records in runs:
-                for record in records if self._watched else ():
+                for record in () if self.idle else records:
                     with suppress(msgspec.DecodeError):  # not the rater's
                         take(record.value or b"")
                 self.positions[topic][records[-1].partition] = records[-1].offset + 1
 
     def _take_change(self, value: bytes) -> None:
-        for outcome in self._watched.get(msgspec.structs.astuple(_HEADING.decode(value)), ()):
+        for outcome in self._by_heading.get(_HEADING.decode(value), ()):
             outcome.add(_CHANGE.decode(value))
 
     def _take_reject(self, value: bytes) -> None:
         reject = _REJECT.decode(value)
-        for key in self._sent_as(reject):
-            for outcome in self._watched.get(key, ()):
+        for raw in refused_among(self._by_content, reject):
+            for outcome in self._by_content[raw]:
                 outcome.reason = reject.reason
                 outcome.seen.set()
-
-    def _sent_as(self, reject: Reject) -> list[object]:
-        if not reject.truncated:
-            return [reject.original]
-        return [key for key in self._watched if isinstance(key, bytes) and key.startswith(reject.original)]
 
 
 @asynccontextmanager

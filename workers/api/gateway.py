@@ -4,6 +4,8 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
 
 from pipeline.broker.broker import Broker, Receipt, open_broker
 from pipeline.broker.clients import KAFKA_ERRORS, KafkaAway
@@ -20,10 +22,20 @@ from workers.delivery import wait_until_rated
 
 SEND_SECONDS = 10
 WAIT_SECONDS = 30
+WAITING_EVENTS = 20_000  # each is held in memory until its request is answered
 _USUAL_SECONDS = 0.25  # most outcomes have come by then, with no polling of Redis
 _IDLE_SECONDS = 60
 
 Events = Sequence[Match | OperatorCommand]
+
+
+@dataclass
+class _Line:
+    """The requests that wait on one ladder's records in one partition. They ask the servers one at a time."""
+
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    queued: int = 0  # the end of the latest records of a request in the line
+    settled: int = 0  # the follower has read all that comes of the records before this offset
 
 
 class Gateway:
@@ -34,6 +46,8 @@ class Gateway:
         self._broker = Kept(lambda: open_broker(config))
         self._follower = Kept(lambda: open_follower(config))
         self._waits: set[asyncio.Timeout] = set()
+        self._waiting_events = 0
+        self._lines: WeakValueDictionary[tuple[Follower, str, int], _Line] = WeakValueDictionary()
         self._idle_timer: asyncio.TimerHandle | None = None
 
     def stop_waiting(self) -> None:
@@ -52,7 +66,7 @@ class Gateway:
             receipt = MatchReceipt(match.ladder, match.match_id, "repeat" if finished else "queued")
             if outcome.reason:
                 receipt.status, receipt.reason = "rejected", outcome.reason
-            elif outcome.change and (match.ladder, match.match_id) not in rated:
+            elif outcome.change and finished and (match.ladder, match.match_id) not in rated:
                 receipt.status, receipt.change = "rated", outcome.change
                 rated.add((match.ladder, match.match_id))
             receipts.append(receipt)
@@ -70,9 +84,16 @@ class Gateway:
     async def _submit(self, events: Events, wait: bool) -> tuple[list[Outcome], bool]:
         """Each event's outcome, and whether the rater is known to be done with them all."""
         broker = await self._broker.get()
-        if not wait:
+        if not wait or self._waiting_events + len(events) > WAITING_EVENTS:
             await self._send(broker, events)
             return [Outcome() for _ in events], False
+        self._waiting_events += len(events)
+        try:
+            return await self._send_and_wait(broker, events)
+        finally:
+            self._waiting_events -= len(events)
+
+    async def _send_and_wait(self, broker: Broker, events: Events) -> tuple[list[Outcome], bool]:
         follower, finished = await self._follower.get(), False
         try:
             with follower.watching(events) as outcomes:
@@ -82,7 +103,7 @@ class Gateway:
                     async with asyncio.timeout(WAIT_SECONDS) as waiting:
                         self._waits.add(waiting)
                         try:
-                            finished = await self._settle(broker, follower, receipts, events, outcomes)
+                            finished = await self._settle(broker, follower, receipts, outcomes)
                         finally:
                             self._waits.remove(waiting)
             return outcomes, finished
@@ -102,23 +123,31 @@ class Gateway:
             raise KafkaAway(f"Kafka did not confirm a write: {str(error) or 'no answer'}") from error
 
     async def _settle(
-        self,
-        broker: Broker,
-        follower: Follower,
-        receipts: list[Receipt],
-        events: Events,
-        outcomes: list[Outcome],
+        self, broker: Broker, follower: Follower, receipts: list[Receipt], outcomes: list[Outcome]
     ) -> bool:
-        # A command may have many messages, and of two matches with one id, the second may yet be rejected.
-        if isinstance(events[0], Match):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_USUAL_SECONDS):
-                    for outcome in outcomes:
-                        await outcome.seen.wait()
-                    if not any(outcome.contested for outcome in outcomes):
-                        return True
-        for receipt in receipts:
-            await wait_until_rated(self._store, broker, receipt)
+        """A message with an event's id settles nothing by itself.
+
+        A command may have more, and a match's may be that of another result, sent from elsewhere just before.
+        """
+        lines = [self._lines.setdefault((follower, one.ladder, one.partition), _Line()) for one in receipts]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_USUAL_SECONDS):
+                for outcome in outcomes:
+                    await outcome.seen.wait()
+        for line, receipt in zip(lines, receipts, strict=True):
+            line.queued = max(line.queued, receipt.end)
+        for line, receipt in zip(lines, receipts, strict=True):
+            async with line.turn:
+                if line.settled < receipt.end:
+                    # One check serves the requests behind this one too.
+                    furthest = receipt._replace(end=line.queued)
+                    if not await self._read_past(broker, follower, furthest):
+                        return False
+                    line.settled = furthest.end
+        return True
+
+    async def _read_past(self, broker: Broker, follower: Follower, receipt: Receipt) -> bool:
+        await wait_until_rated(self._store, broker, receipt)
         for topic in (CHANGES, REJECTS):
             if not await follower.reach(topic, await broker.ends(topic)):
                 self._follower.drop(follower)

@@ -1,5 +1,6 @@
 """The API in front of a real Kafka and a real rater."""
 
+import asyncio
 import json
 import socket
 import subprocess
@@ -8,11 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import httpx
+import msgspec
 import pytest
 
+from pipeline.store.store import open_store
 from schemas.api import BODY_BYTES
+from schemas.policy import Health, Mainland, Policy
 from tests.support.deployment import Deployment
-from tests.support.ladders import match
+from tests.support.ladders import history_of, match
+from workers.api import gateway
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +71,69 @@ def test_each_match_of_a_batch_gets_its_own_outcome(site):
     answer = send(site, "matches", [first, first, conflicting, match("1", "a", "b", ladder="two")])
     assert statuses(answer) == ["rated", "repeat", "rejected", "rated"]
     assert "conflict" in answer["matches"][2]["reason"]
+
+
+def test_a_conflict_is_not_given_the_change_of_the_result_sent_just_before(site):
+    for n in range(5):
+        send(site, "matches", match(str(n), "a", "b"), 202, wait=False, ladder="disputed")
+        (receipt,) = send(site, "matches", match(str(n), "b", "a"), ladder="disputed")["matches"]
+        assert (receipt["status"], receipt["change"]) == ("rejected", None)
+
+
+def test_an_erased_player_is_gone_from_every_route_as_soon_as_the_command_is_applied(site):
+    ladder, operator = {"ladder": "forgetful"}, {"Authorization": f"Bearer {site.config.http.operator_token}"}
+    named = match("1", "gone-id", "kept")
+    named["sides"][0]["players"][0]["name"] = "gone-name"
+    send(site, "matches", [named, match("2", "gone-alias", "kept"), match("3", "kept", "other")], **ladder)
+    send(site, "commands", {"type": "season", "command_id": "s"}, **ladder)
+    merge = {"type": "merge", "command_id": "m", "player": "gone-alias", "into": "gone-id"}
+    send(site, "commands", merge, **ladder)
+
+    async def save_policy():
+        mainland = Mainland(size=2, mean_skill=1500, spread=1, players=["gone-id", "kept"])
+        policy = Policy(**ladder, sort_cost=0.04, health=Health(mainland=mainland))
+        async with open_store(site.config.redis) as store:
+            await store.save_policy(ladder["ladder"], msgspec.json.encode(policy))
+
+    def get(path, **values):
+        return _CLIENT.get(site.url + path, params=ladder | values, headers=operator)
+
+    def naming():
+        values = {"player": "kept", "a": "kept", "b": "other", "season": 1}
+        return {path for path in paths if "gone-" in get(path, **values).text}
+
+    asyncio.run(save_policy())
+    paths = [path for path, methods in get("/openapi.json").json()["paths"].items() if "get" in methods]
+    assert naming() == {"/v1/leaderboard", "/v1/season", "/v1/player/history", "/v1/policy", "/v1/health"}
+    receipt = send(site, "commands", {"type": "erase", "command_id": "e", "players": ["gone-id"]}, **ladder)
+    assert (receipt["status"], "gone-" in json.dumps(receipt), naming()) == ("applied", False, set())
+    assert get("/v1/leaderboard", search="gone").json()["rows"] == []
+    for player in ("gone-id", "gone-alias"):
+        for path in ("player", "player/history", "player/chart", "head-to-head", "prediction", "leaderboard"):
+            assert get(f"/v1/{path}", player=player, a=player, b="kept", around=player).status_code == 404
+        skills = _CLIENT.post(f"{site.url}/v1/skills", params=ladder, json={"players": [player]}).json()
+        assert not skills["players"][0]["known"]
+    assert get("/v1/player", player="kept").json()["player"]["matches"] == 3
+
+
+def test_past_the_limit_on_waiting_a_match_is_queued_at_once(deployment, monkeypatch):
+    monkeypatch.setattr(gateway, "WAITING_EVENTS", 2)
+    events = list(history_of(*(match(str(n), "a", "b") for n in range(3))).events("x"))
+
+    async def submit_with_no_rater():
+        async with open_store(deployment.config.redis) as store:
+            door = gateway.Gateway(deployment.config, store)
+            held, over = (
+                asyncio.create_task(door.submit_matches(some, wait=True)) for some in (events[:2], events[2:])
+            )
+            done, _ = await asyncio.wait([held, over], return_when=asyncio.FIRST_COMPLETED)
+            assert (done, over.result()[0].status) == ({over}, "queued")
+            held.cancel()
+            await asyncio.wait([held])
+            await door.close()
+
+    asyncio.run(submit_with_no_rater())
+    assert "2" in [message["match_id"] for message in deployment.messages("matches")]
 
 
 def test_requests_that_wait_side_by_side_each_get_their_own_change(site):
