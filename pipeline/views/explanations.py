@@ -104,9 +104,8 @@ def _solve(move: Move, settings: ModelSettings) -> list[str]:
     step = move.rating_after - move.rating_before
     words = ["The ladder reviewed everyone's results together, including how past opponents have done since."]
     if abs(step) >= 0.05:
-        words.append(
-            f"It found this rating too {'low' if step > 0 else 'high'}, and moved it {_points(step)}."
-        )
+        way = "low" if step > 0 else "high"
+        words.append(f"It found this rating too {way}, and moved it {abs(step):.1f} points.")
     if math.isclose(abs(step), settings.max_correction, abs_tol=0.01):
         words.append("That is the most that one review can do.")
     return words
@@ -133,11 +132,14 @@ def _floor_change(move: Move) -> list[str]:
 def _protection(move: Move) -> list[str]:
     floor, words = move.after.floor, []
     step, shown = move.rating_after - move.rating_before, move.after.score - move.before.score
-    if floor is None:
-        return []
-    if floor == move.before.floor and abs(step - shown) >= max(0.5, abs(step) / 10):
-        words.append(f"So close to the floor of {floor}, the score moved {shown:+z.1f} and not {step:+z.1f}.")
-    if floor - move.rating_after >= 0.05:
+    # The words give the rating's step and the heading the score's, so any difference that shows is explained.
+    if f"{step:+z.1f}" != f"{shown:+z.1f}":
+        moved = f"the score moved {shown:+z.1f} and not {step:+z.1f}."
+        if floor == move.before.floor and floor is not None:
+            words.append(f"The floor of {floor} softens changes, so {moved}")
+        elif floor != move.before.floor and abs(step) >= 0.05:
+            words.append(f"With the change of floor, {moved}")
+    if floor is not None and floor - move.rating_after >= 0.05:
         words.append(
             f"Without its floor, the score would be {_points(floor - move.rating_after)} below {floor}. "
             "Those have to be won back before it climbs freely."

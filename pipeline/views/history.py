@@ -58,6 +58,8 @@ class _Step(NamedTuple):
 
 
 class _AuditHead(msgspec.Struct):
+    """The fields of an AuditRecord that come before `players`. Stored lines keep that order."""
+
     type: str
     sent_at: datetime
     reason: str | None

@@ -73,7 +73,11 @@ class _Labels:
 async def predict(source: Source, a: str, b: str, conditions: Conditions) -> MatchPrediction:
     """The probability that the engine would publish if they met right after the ladder's latest match."""
     accounts = await two_accounts(source, a, b)
-    notes: list[str] = []
+    notes = [
+        f"The player {account.id!r} is banned, so none of their matches counts here."
+        for account in accounts
+        if account.row["banned"]
+    ]
     maps, races = _Labels("map", source.notes.maps, notes), _Labels("race", source.notes.races, notes)
     formats = _Labels("format", source.notes.formats, notes)
     on_map, in_format = maps.number(conditions.map), formats.number(conditions.format)

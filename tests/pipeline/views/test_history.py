@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.ladder.changes import match_changes
+from pipeline.ladder.commands import apply_command
 from pipeline.ladder.ladder import Ladder
 from pipeline.ladder.standings import standings
 from pipeline.views.history import history
@@ -16,7 +17,7 @@ from pipeline.views.source import MemorySource
 from schemas.errors import InputError
 from schemas.events import Ban, Correct, Merge, Seed, SeededPlayer, SetFloor, Void
 from schemas.model import ModelSettings
-from tests.support.ladders import add_matches, command, history_of, match, sample_ladder
+from tests.support.ladders import END, add_matches, command, history_of, match, sample_ladder
 
 
 def entries(ladder, player, limit=10_000, **options):
@@ -97,6 +98,32 @@ def test_the_arithmetic_shown_gives_the_change_shown(eventful):
     for found in sums:
         factors = list(map(float, found[1].split(" × ")))
         assert math.prod(factors) == pytest.approx(float(found[2]), rel=0.02, abs=0.06 + 0.006 * factors[1])
+
+
+def test_the_words_end_at_the_change_in_the_heading(eventful):
+    ladder, softened = eventful[0], set()
+    for entry in (entry for row in standings(ladder) for entry in entries(ladder, row.player)):
+        said = re.findall(r"(?:= [+-]|moved it |score moved [+-])(\d+\.\d)\b", words(entry))
+        if said:
+            assert said[-1] == f"{abs(entry.after.score - entry.before.score):.1f}", words(entry)
+        if len(said) > 1:
+            softened.add((entry.cause, entry.before.floor == entry.after.floor))
+    assert softened >= {("match", True), ("solve", True), ("solve", False)}
+
+
+def test_a_command_is_explained_however_long_its_audit_line(ladder):
+    """Only the line's start is read, so AuditRecord must keep these fields ahead of its lists."""
+    add_matches(ladder, match("m", "a", "b"))
+    longest = "\x01" * 1_000  # six bytes each in JSON
+    void = Void(
+        ladder="x",
+        command_id=longest[:256],
+        reason=longest,
+        match_ids=["m", *(f"{n:x>256}" for n in range(999))],
+    )
+    apply_command(ladder, void, END)
+    entry = entries(ladder, "a", reasons=True)[0]
+    assert (entry.cause, entry.at, entry.reason) == ("void", END, longest)
 
 
 def test_a_solve_moves_no_further_than_its_limit_and_announces_a_new_tier():

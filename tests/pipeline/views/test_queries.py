@@ -193,3 +193,11 @@ def test_a_queue_leaves_out_the_banned_and_never_pairs_an_account_with_itself(la
         ask(queues.pairs, ladder, Queue(["a", "a"]), None)
     with pytest.raises(InputError, match="two different players"):
         ask(odds.predict, ladder, "{x}", "투혼", odds.Conditions())
+
+
+def test_a_prediction_says_that_a_player_is_banned():
+    ladder = Ladder.new("x", ModelSettings())
+    add_matches(ladder, match("m", "cheat", "fair"))
+    command(ladder, Ban, players=["cheat"])
+    (note,) = asyncio.run(odds.predict(MemorySource(ladder), "fair", "cheat", odds.Conditions())).notes
+    assert "'cheat' is banned" in note
