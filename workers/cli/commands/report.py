@@ -9,7 +9,7 @@ from schemas.errors import InputError
 from workers.cli.options import result_format
 from workers.cli.output import note, print_lines, print_result
 from workers.cli.progress import progress
-from workers.cli.servers import read_ladder
+from workers.cli.servers import with_store
 from workers.cli.viewing import Subject, subject_options
 
 if TYPE_CHECKING:
@@ -78,9 +78,10 @@ def report(
 
 def _read(subject: Subject, backtest: bool) -> "tuple[Ladder, Backtest | None]":
     from pipeline.evaluation import backtest as evaluation
+    from workers.cli.sending import load_copy
 
     if not subject.files:
-        if live := read_ladder(subject.config, subject.ladder, lambda stored: stored.load()):
+        if live := with_store(subject.config, lambda store: load_copy(store, subject.ladder)):
             return live, None
         raise InputError(f"there is no live ladder {subject.ladder!r}; give a FILE, or another --ladder")
     history = subject.files.history()

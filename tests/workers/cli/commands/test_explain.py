@@ -7,11 +7,22 @@ import pytest
 from click.testing import CliRunner
 
 from pipeline.ladder.offline import rate_history
+from pipeline.store.reader import StoredLadder
+from pipeline.store.store import open_store
+from pipeline.store.writer import LadderWriter
 from schemas.config import Config
 from schemas.errors import InputError
 from schemas.events import Season
 from tests.support.deployment import config_for
-from tests.support.ladders import AWKWARD, awkward_matches, command, history_of, match, store_ladder
+from tests.support.ladders import (
+    AWKWARD,
+    add_matches,
+    awkward_matches,
+    command,
+    history_of,
+    match,
+    store_ladder,
+)
 from workers.cli.commands.explain import balance, player, predict, seasons
 from workers.cli.commands.rate import rate
 from workers.cli.commands.report import report
@@ -107,6 +118,25 @@ def test_a_live_ladder_is_explained_as_its_file_is(redis, deploy, file):
     for season in ("Winter", "1"):
         final = as_json(seasons, season, "--top", 3, config=config)
         assert [row["player"] for row in final] == [row["player"] for row in as_json(rate, file)[:3]]
+
+
+def test_a_live_report_survives_a_match_rated_while_it_reads(redis, deploy, tmp_path, monkeypatch):
+    config = deploy(config_for(redis={"url": redis.url})).config
+    ladder, load = rate_history(HISTORY, "default", config.defaults), StoredLadder.load
+
+    async def load_late(stored, *tables):
+        monkeypatch.undo()
+        async with open_store(config.redis) as store:
+            writer = LadderWriter(store, "default")
+            live = await writer.take_over()
+            add_matches(live, match("late", "u1", "u2"))
+            live.progress.offset += 1
+            await writer.commit(live, [])
+        return await load(stored, *tables)
+
+    store_ladder(config, ladder)
+    monkeypatch.setattr(StoredLadder, "load", load_late)
+    assert as_json(report, "--out", tmp_path / "site", config=config)["players"] == len(AWKWARD) + 4
 
 
 def test_a_report_replaces_an_earlier_one_and_nothing_else(file, tmp_path):
