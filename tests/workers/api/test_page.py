@@ -1,6 +1,7 @@
 """The ladder page in headless Chromium: as `serve` gives it, and as `report` writes it."""
 
 import asyncio
+import re
 import threading
 from contextlib import closing
 from functools import partial
@@ -173,6 +174,8 @@ def test_no_page_is_wider_than_a_phone(page, site, ladder):
         page.goto(f"{site.url}/#/{view}?{long}")
         expect(page.locator("h1")).to_contain_text(title)
         assert page.evaluate("document.documentElement.scrollWidth") == 340, view
+        expect(page.get_by_role("link", name="Operator")).to_be_in_viewport(ratio=1)
+        assert page.evaluate("[...document.querySelectorAll('.button')].every(b => b.scrollHeight <= 40)")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(14, 17, 23)"
 
 
@@ -188,6 +191,8 @@ def test_the_operators_page_shows_flags_only_for_the_token(page, site):
     page.goto(f"{site.url}/#/operator")
     expect(page.locator("main")).to_contain_text("Log loss")
     expect(page.locator("main")).to_contain_text("In one piece")
+    advised = re.search(r"within (±\d+) points", page.inner_text("main"))[1]
+    expect(page.locator("tr.own td").nth(1)).to_have_text(advised)
     for token, shown in (
         (site.config.http.token, "not the operator's token"),
         (site.config.http.operator_token, "a/b"),

@@ -36,7 +36,9 @@ function drawChart(data, { width, height }, onPoint) {
   const stairs = data.floor.map((floor, at) => {
     const [was, along] = [data.floor[at - 1] ?? null, `H${x(at)}`];
     if (floor === null) return was === null ? "" : along;
-    return was === null ? `M${x(at)},${y(floor)}` : `${along}V${y(floor)}`;
+    if (was !== null) return `${along}V${y(floor)}`;
+    // A floor that is only just won has no length yet, so it starts a little before its point.
+    return `M${x(at) - (at === last ? 16 : 0)},${y(floor)}${along}`;
   });
 
   const years = (new Date(data.at[last]) - new Date(data.at[0])) / 31_557_600_000;

@@ -66,9 +66,11 @@ function backtestCard({ models, test_matches, test_from, difference: gap, best_b
 }
 
 function adviceCard(policy, words) {
+  // A row's own `window` is for ratings with the advised spread, which the ladder's skills may not have.
+  const reach = (row) => policy.estimates.rating_spread * Math.sqrt(6 * (1 - row.sorting));
   const columns = [
     ["Cost of waiting", "", (row) => row.sort_cost],
-    ["Window", ".number", (row) => (row.sorting ? `±${points(row.window)}` : "any")],
+    ["Window", ".number", (row) => (row.sorting ? `±${points(reach(row))}` : "any")],
     ["Quality", ".number", (row) => row.match_quality.toFixed(2)],
     ["Wait", ".number", (row) => `×${row.wait.toFixed(1)}`],
   ];

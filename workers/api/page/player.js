@@ -149,7 +149,7 @@ function overview({ player: row, rank, players, banned, first_played_at }) {
     h(
       "dl.tiles",
       tile("Score", points(row.score), rank ? `Rank ${count(rank)} of ${count(players)}` : "Not ranked"),
-      tile("Tier", tierBadge(row), floorNote(row)),
+      banned ? tile("Tier", "–") : tile("Tier", tierBadge(row), floorNote(row)),
       tile("Skill", points(row.skill), `Give or take ${points(row.deviation)}`),
       tile("Record", record(row), won),
     ),

@@ -29,7 +29,7 @@ function form({ momentum, active }) {
 function winShare(row) {
   if (!row.matches) return "–";
   const share = percent(row.wins / row.matches);
-  return [h("span.meter", { "--size": share, "aria-hidden": true }), share];
+  return [h("span.meter", { "--size": share, "aria-hidden": true }), h("span.share", share)];
 }
 
 function standingsTable(rows, picked) {
