@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import re
 import sys
 import threading
@@ -18,6 +19,9 @@ _URL_LOGIN = r"(?<=://)[^\s/]{1,1000}(?=@)"
 _WORD = 6  # a shorter secret is hidden only as a whole word, or it would be found inside every other
 _MOST_CHARACTERS = 16_000  # of a message, and of a traceback
 _MOST_HELD = 200
+_CLIENTS = ("aiokafka", "redis")  # each logs every failed try as an error, and then tries again
+_REPEAT_SECONDS = 10
+_MOST_REMEMBERED = 200
 _CHATTY_LIBRARIES = ("aiokafka", "asyncio", "faust", "matplotlib", "mode", "numba", "redis", "uvicorn")
 
 
@@ -60,6 +64,8 @@ class Formatter(logging.Formatter):
             message = record.getMessage()
         except Exception:  # left to itself, `logging` would print the arguments as they are
             message = f"{record.msg} (its arguments did not fit)"
+        if left_out := getattr(record, "left_out", 0):
+            message += f" (and {left_out:,} more like it since the last)"
         fields = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
@@ -75,6 +81,23 @@ class Formatter(logging.Formatter):
         return "\n  | ".join(map(_printable, [line, *fields.get("traceback", "").splitlines()]))
 
 
+class _Repeats:
+    """Thins a client's messages to one of each wording in `_REPEAT_SECONDS`, which counts those left out."""
+
+    def __init__(self) -> None:
+        self._seen: dict[tuple[str, str], tuple[float, int]] = {}  # when last written, and left out since
+
+    def admit(self, record: logging.LogRecord) -> bool:
+        wording = record.name, str(record.msg)
+        written_at, left_out = self._seen.pop(wording, (-math.inf, 0))
+        is_due = not 0 <= record.created - written_at < _REPEAT_SECONDS
+        self._seen[wording] = (record.created, 0) if is_due else (written_at, left_out + 1)
+        if len(self._seen) > _MOST_REMEMBERED:
+            del self._seen[next(iter(self._seen))]
+        record.left_out = left_out
+        return is_due
+
+
 class Handler(logging.StreamHandler):  # type: ignore[type-arg]
     """Holds messages back until `let_through`, so that a failure to start is one line."""
 
@@ -82,6 +105,7 @@ class Handler(logging.StreamHandler):  # type: ignore[type-arg]
         super().__init__(sys.stderr)
         self.setFormatter(formatter)
         self._held: deque[logging.LogRecord] | None = deque(maxlen=_MOST_HELD) if holding else None
+        self._repeats = _Repeats()
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.CRITICAL:
@@ -89,11 +113,12 @@ class Handler(logging.StreamHandler):  # type: ignore[type-arg]
         if self._held is not None:
             self._held.append(record)
             return
+        from_client = record.name.startswith(_CLIENTS)
         if record.levelno >= logging.WARNING:
-            is_error = record.levelno >= logging.ERROR and not record.name.startswith(("aiokafka", "redis"))
-            # A client logs each failed try as an error, and then tries again.
+            is_error = record.levelno >= logging.ERROR and not from_client
             metrics.LOG_MESSAGES.labels("error" if is_error else "warning").inc()
-        super().emit(record)
+        if not from_client or self._repeats.admit(record):
+            super().emit(record)
 
     def let_through(self) -> None:
         with self.lock:  # type: ignore[union-attr]

@@ -80,3 +80,19 @@ def test_nothing_is_written_until_the_process_has_started(capsys):
     handler.let_through()
     handler.handle(record("again", name="aiokafka"))
     assert heard() == ["retrying", "again"]
+
+
+def test_a_clients_repeats_are_counted_and_our_own_are_all_written(capsys):
+    handler = Handler(formatter(), holding=False)
+    for second in range(21):
+        for name in ("aiokafka.client", "workers.rater"):
+            entry = record("node %d is away", second, name=name)
+            entry.created = second
+            handler.handle(entry)
+    lines = [json.loads(line) for line in capsys.readouterr().err.splitlines()]
+    assert sum(line["logger"] == "workers.rater" for line in lines) == 21
+    assert [line["message"] for line in lines if line["logger"] == "aiokafka.client"] == [
+        "node 0 is away",
+        "node 10 is away (and 9 more like it since the last)",
+        "node 20 is away (and 9 more like it since the last)",
+    ]
