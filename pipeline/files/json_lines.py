@@ -1,7 +1,8 @@
-"""JSON Lines, or one JSON array: rows of a table, or events."""
+"""JSON Lines, or one JSON array or object: rows of a table, or events."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -91,6 +92,8 @@ def open_records(name: str, raw: bytes) -> Records:
             raise InputError(f"{name}: not one JSON array ({error})") from None
         source.check_limit(name, len(items), source.ROWS, "items")
         return Records(name, "item", list(range(1, len(items) + 1)), list(map(bytes, items)))
+    with suppress(msgspec.DecodeError, RecursionError):  # one object, perhaps spread over several lines
+        return Records(name, "line", [1], [bytes(msgspec.json.decode(raw, type=msgspec.Raw))])
     source.check_limit(name, max(raw.count(b"\n"), raw.count(b"\r")), source.ROWS, "lines")
     lines = raw.splitlines()
     filled = [number for number, line in enumerate(lines, 1) if line and not line.isspace()]

@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import httpx
 import pytest
 
 from tests.support.published_schemas import validator_for
@@ -233,3 +234,18 @@ def test_the_examples_publish_a_match_and_act_on_its_change_once(deployment):
     assert winner > 1500 > loser
     printed = example("consumer.py").splitlines()
     assert printed == [f"match: 'winner' 1500 -> {winner:.0f}", f"match: 'loser' 1500 -> {loser:.0f}"]
+
+
+def test_two_api_processes_share_one_config_and_either_answers_alone(deployment):
+    deployment.create_topics()
+    first, second = deployment.serve(), deployment.start("serve")
+    deployment.wait_for(lambda: second.status is not None or "page is at" in second.output(), "the second")
+    assert first.stop() == 0
+    assert httpx.get(deployment.url + "/openapi.json").status_code == 200
+
+
+def test_an_event_saved_over_several_lines_is_published(live, tmp_path):
+    path = tmp_path / "match.json"
+    path.write_text(json.dumps(match("saved", "1"), indent=2), "utf-8")
+    live.run("publish", path, "--ladder", "saved", "--wait")
+    assert [change["match_id"] for change in on(live, "rating-changes", "saved")] == ["1"]

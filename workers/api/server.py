@@ -31,7 +31,8 @@ class _Server(uvicorn.Server):
 def _listen(config: HttpConfig) -> socket.socket:
     try:
         family, *_, address = socket.getaddrinfo(config.host, config.port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address, family=family, backlog=1024)
+        # Several processes with one config share the port, and the system spreads connections over them.
+        listener = socket.create_server(address, family=family, backlog=1024, reuse_port=config.port != 0)
     except OSError as error:
         raise ServiceError(
             f"cannot listen on {config.host}:{config.port} ({error.strerror}); see [http] host and port"
