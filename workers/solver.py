@@ -19,7 +19,8 @@ from workers.periodic import Job, run_periodic
 from workers.process import Process
 
 _SNAPSHOT = ("ladder", "players", "matches", "appearances")
-_SECONDS_BETWEEN_PARTS = 0.05  # so that matches are rated between the parts of a large solve
+_POLL_SECONDS, _POLLS_A_PART = 0.005, 20  # so a solve still ends while the rater is away or behind
+_REST_SECONDS = 0.025
 _BACKFILL_DAYS = 30
 _TRIES = 3
 
@@ -31,13 +32,27 @@ async def _solve(stored: StoredLadder, store: Store, broker: Broker) -> tuple[Re
     with metrics.SOLVE_SECONDS.time():
         snapshot = await stored.load(_SNAPSHOT)
         parts = await asyncio.to_thread(plan_solve, snapshot, secrets.token_hex(12))
-    receipt = await broker.append(stored.name, parts[:1])
-    for part in parts[1:]:
-        await asyncio.sleep(_SECONDS_BETWEEN_PARTS)
-        receipt = await broker.append(stored.name, [part])
+    receipt = await _send(parts, store, broker)
     await note_solve(store, snapshot, parts)
     _log.info("solved ladder %r at %d matches, in %d parts", stored.name, parts[0].matches, len(parts))
     return receipt, parts
+
+
+async def _send(parts: list[Solve], store: Store, broker: Broker) -> Receipt:
+    """No faster than the rater takes them, and with a rest after each while matches are arriving too."""
+    ladder, matches = parts[0].ladder, parts[0].matches
+    receipt = await broker.append(ladder, parts[:1])
+    for part in parts[1:]:
+        for _ in range(_POLLS_A_PART):
+            await asyncio.sleep(_POLL_SECONDS)
+            now = await store.ladder(ladder)
+            if now is None or now.progress.offset >= receipt.end:
+                break
+        if now and now.length("matches") > matches:
+            matches = now.length("matches")
+            await asyncio.sleep(_REST_SECONDS)
+        receipt = await broker.append(ladder, [part])
+    return receipt
 
 
 async def solve_now(store: Store, broker: Broker, ladder: str) -> list[Solve]:

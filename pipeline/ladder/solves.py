@@ -1,6 +1,5 @@
 """A solve on its way through the log: planned from a snapshot, and applied by the rater part by part."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,6 @@ from pipeline.rating.solve import Anchoring, Solver
 from pipeline.rating.state import State
 from pipeline.rating.tables import Rows
 from pipeline.rating.units import NEVER
-from schemas import limits
 from schemas.events import Corrections, Insights, Solve
 from schemas.messages import RatingChange
 
@@ -27,8 +25,8 @@ Mask = NDArray[np.bool_]
 # An absent player's metrics creep as time passes. They are sent again once one has moved this far.
 _NOTICEABLE = {"poe": 0.001, "clutch": 0.1, "entropy": 0.001, "activity_points": 0.1}
 
-# The most that JSON can make of a character, of one player's numbers, and of a part's other fields.
-_CHARACTER_BYTES, _NUMBERS_BYTES, _HEADING_BYTES = 6, 200, 8_192
+# Few enough to hold up a ladder's matches only briefly, and to fit a record even with the longest ids.
+PLAYERS_A_PART = 180
 
 
 def anchoring_of(progress: Progress) -> Anchoring:
@@ -62,7 +60,7 @@ def plan_solve(snapshot: Ladder, solve_id: str) -> list[Solve]:
     def columns(numbers: NDArray[np.intp], *values: NDArray[Any]) -> list[list[Any]]:
         return [[ids[number] for number in numbers.tolist()], *(value[numbers].tolist() for value in values)]
 
-    groups = list(_groups(ids, retired, corrected, measured))
+    groups = _groups(retired, corrected, measured)
     return [
         Solve(
             ladder=snapshot.name,
@@ -109,22 +107,13 @@ def _retired(snapshot: Ladder) -> Mask:
     return np.asarray(retired)
 
 
-def _groups(ids: list[str], retired: Mask, corrected: Mask, measured: Mask) -> Iterator[NDArray[np.intp]]:
+def _groups(retired: Mask, corrected: Mask, measured: Mask) -> list[NDArray[np.intp]]:
     """The players of each part; at least one part.
 
     The retired go first, since they alone leave no trace by which the next solve could find them.
     """
     numbers = np.concatenate([np.flatnonzero(retired), np.flatnonzero((corrected | measured) & ~retired)])
-    lengths = np.fromiter(map(len, ids), np.int64, len(ids))
-    listings = retired.astype(np.int64) + corrected + measured
-    ends = np.cumsum((listings * _CHARACTER_BYTES * lengths + _NUMBERS_BYTES)[numbers])
-    start = 0
-    while True:
-        room = (ends[start - 1] if start else 0) + limits.COMMAND_BYTES - _HEADING_BYTES
-        end = min(int(ends.searchsorted(room)), start + limits.COMMAND_ITEMS)
-        yield numbers[start:end]
-        if (start := end) == len(numbers):
-            return
+    return [numbers[at : at + PLAYERS_A_PART] for at in range(0, max(len(numbers), 1), PLAYERS_A_PART)]
 
 
 def is_due(ladder: Ladder, part: Solve) -> bool:

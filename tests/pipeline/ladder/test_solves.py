@@ -12,7 +12,7 @@ from pipeline.history import to_datetime
 from pipeline.ladder.commands import apply_command
 from pipeline.ladder.ladder import Ladder
 from pipeline.ladder.matches import play
-from pipeline.ladder.solves import apply_solve, plan_solve
+from pipeline.ladder.solves import PLAYERS_A_PART, apply_solve, plan_solve
 from pipeline.ladder.standings import scores_of, standings
 from pipeline.rating.layouts import NO_FLOOR
 from pipeline.rating.units import POINTS, to_log_odds, to_points
@@ -32,8 +32,8 @@ def everything(ladder):
     return ladder.state.players.rows.tobytes(), structs.astuple(ladder.progress)
 
 
-def crowd(pairs=1_100, name=str):
-    """A ladder whose solve has several parts."""
+def crowd(pairs=200, name=str):
+    """A ladder whose solve has three parts."""
     return rated(duels(map_all(name, 0, pairs), map_all(name, pairs, 2 * pairs), 1))[0]
 
 
@@ -163,9 +163,9 @@ def test_parts_keep_within_the_limits_and_cover_everyone(name):
     parts = plan_solve(ladder, "\x01" * limits.ID_BYTES)
     for part in parts:
         assert len(msgspec.json.encode(part)) < limits.COMMAND_BYTES
-        assert len({*part.corrections.player, *part.insights.player, *part.retired}) <= 1_000
+        assert len({*part.corrections.player, *part.insights.player, *part.retired}) <= PLAYERS_A_PART
     assert sorted(p for part in parts for p in part.corrections.player) == sorted(ladder.roster.ids)
-    assert sum(len(change.players) for change in apply_all(ladder, parts)) == 2_202
+    assert sum(len(change.players) for change in apply_all(ladder, parts)) == 402
 
 
 def test_repeated_and_misordered_parts_change_nothing():
@@ -196,7 +196,7 @@ def test_the_next_solve_finishes_what_a_killed_solver_left():
     apply_all(ladder, parts[:1])
     assert ladder.progress.unsolved
     rest = plan_solve(ladder, "next")
-    assert sum(len(part.corrections.player) for part in rest) == 1_202
+    assert sum(len(part.corrections.player) for part in rest) == 402 - PLAYERS_A_PART
     assert (
         {p for part in rest for p in part.retired} >= {p for part in parts[1:] for p in part.retired} > set()
     )

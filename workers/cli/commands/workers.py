@@ -1,12 +1,14 @@
 """`worker`: one long-running process."""
 
 import importlib
+import os
 
 import click
 
 from schemas.config import Config
 
 _MODULES = {"rater": "workers.rater.app", "solver": "workers.solver", "simulator": "workers.simulator"}
+_BACKGROUND = 10  # on a shared machine, solves and simulations yield to rating
 
 
 @click.command()
@@ -19,6 +21,8 @@ def worker(config: Config, role: str) -> None:
     """
     from workers.process import run_process
 
+    if role != "rater":
+        os.nice(_BACKGROUND)
     run_process(role, config, getattr(importlib.import_module(_MODULES[role]), f"run_{role}"))
 
 
