@@ -1,6 +1,7 @@
 """Kafka to Redis to Kafka, on a ladder of 100,000 players, beside `stock_rater`."""
 
 import asyncio
+import gc
 import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing
@@ -81,6 +82,7 @@ async def delays(route: Route, history: History) -> np.ndarray:
                 sent = ready
             await asyncio.sleep(1 / RATE)
 
+    gc.freeze()  # or this process's own pauses, over the history that it holds, would be counted
     sending = asyncio.create_task(send())
     async with aclosing(route.rated(starts)) as rated:
         async for match_ids in rated:

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaProducer
+from msgspec import Struct
 
 from pipeline.broker.clients import KafkaAway, address_of
 from schemas.config import KafkaConfig
@@ -15,7 +16,7 @@ _FEW = 16  # fewer records than this share a batch with other callers'; more are
 _ANSWER_SECONDS = 30.0
 
 
-class Record(NamedTuple):
+class Record(Struct, frozen=True, gc=False):
     key: bytes | None
     value: bytes | None
     headers: Headers = ()
@@ -45,9 +46,9 @@ class Sender:
         acknowledgements: list[Any] = []
         last_count = 1
         if len(records) < _FEW:
-            for key, value, headers, timestamp in records:
+            for one in records:
                 acknowledgements.append(
-                    await producer.send(name, value, key, partition, timestamp, list(headers))
+                    await producer.send(name, one.value, one.key, partition, one.timestamp, list(one.headers))
                 )
         else:
             for batch in self._batches(records):
@@ -70,9 +71,11 @@ class Sender:
 
     def _batches(self, records: Iterable[Record]) -> Iterable[Any]:
         batch = self._producer.create_batch()
-        for key, value, headers, timestamp in records:
+        for one in records:
             # An empty batch takes a record of any size, so this runs at most twice.
-            while batch.append(timestamp=timestamp, key=key, value=value, headers=list(headers)) is None:
+            while not batch.append(
+                timestamp=one.timestamp, key=one.key, value=one.value, headers=list(one.headers)
+            ):
                 yield batch
                 batch = self._producer.create_batch()
         yield batch

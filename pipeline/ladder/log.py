@@ -3,7 +3,9 @@
 from collections import deque
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple, cast
+from typing import cast
+
+from msgspec import Struct
 
 from pipeline.history import History, to_datetime
 from pipeline.ladder.changes import match_changes
@@ -21,7 +23,7 @@ ENGINE = 1
 _LAST_MILLISECOND = 253_402_300_799_999  # of the year 9999
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True, gc=False):
     """A valid record in a ladder's home partition."""
 
     offset: int

@@ -53,10 +53,9 @@ def below_floor(rating: NDArray[Any], floor: NDArray[Any]) -> NDArray[np.float64
 
 
 def or_null(values: NDArray[Any], known: NDArray[np.bool_]) -> list[Any]:
-    column: list[Any] = values.tolist()
-    for at in np.flatnonzero(~known).tolist():
-        column[at] = None
-    return column
+    column = np.empty(len(values), object)
+    column[known] = values[known]
+    return column.tolist()
 
 
 def _position_columns(

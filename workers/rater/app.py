@@ -31,6 +31,7 @@ from workers.rater.repairs import Repairs
 from workers.rater.session import Chunk, Session
 
 _SAVE_SECONDS = 0.2
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 _log = logging.getLogger(__name__)
 # It warns at every tick that runs late, which is each one under load or while a server is away.
@@ -87,7 +88,9 @@ class _Rater:
         async with open_broker(config) as broker:
             if not self._has_connected:
                 await asyncio.to_thread(_compile_kernels)
+                # A batch makes thousands of short-lived objects and no cycles, so collect seldom.
                 gc.freeze()
+                gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
                 self._process.exit_when_stalled(config.rater.stall_seconds)
             async with open_consumer(config.kafka, **group) as consumer:
                 await _note_first_key(broker, self._store, consumer.committed)
