@@ -5,16 +5,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from schemas.described import says
 from schemas.events import Id
 from schemas.messages import PlayerChange, PlayerRow, Position, RatingChange, Standing, Why
 
 BATCH = 1_000  # matches in a submission, and players in a look-up or a queue
 BODY_BYTES = 4 * 2**20
 PAGE = 200  # rows, or entries of a history
-
-
-def _says(description: str) -> Meta:
-    return Meta(description=description)
 
 
 Outcome = Literal["win", "loss", "draw"]
@@ -31,16 +28,16 @@ class LadderNames(Struct):
 
 
 class Version(Struct):
-    version: Annotated[str, _says("Opaque. It changes whenever the ladder may have.")]
+    version: Annotated[str, says("Opaque. It changes whenever the ladder may have.")]
 
 
 class LadderSummary(Struct):
     ladder: str
     version: str
-    players: Annotated[int, _says("Those on the leaderboard.")]
-    matches: Annotated[int, _says("Those stored, whether or not they count.")]
+    players: Annotated[int, says("Those on the leaderboard.")]
+    matches: Annotated[int, says("Those stored, whether or not they count.")]
     last_played_at: datetime | None
-    seasons: Annotated[int, _says("How many have ended.")]
+    seasons: Annotated[int, says("How many have ended.")]
     races: list[str]
     maps: list[str]
     formats: list[str]
@@ -54,7 +51,7 @@ class Leaderboard(Struct):
 
     players: int
     rows: list[Standing]
-    next: Annotated[int | None, _says("The `offset` to go on from; null at the end. A page may be short.")]
+    next: Annotated[int | None, says("The `offset` to go on from; null at the end. A page may be short.")]
 
 
 class Edge(Struct):
@@ -67,8 +64,8 @@ class Edge(Struct):
 
 
 class Profile(Struct):
-    player: Annotated[PlayerRow, _says("For a merged id, the account that it plays under.")]
-    rank: Annotated[int | None, _says("Null for a player who is not on the leaderboard.")]
+    player: Annotated[PlayerRow, says("For a merged id, the account that it plays under.")]
+    rank: Annotated[int | None, says("Null for a player who is not on the leaderboard.")]
     players: int
     banned: bool
     first_played_at: datetime | None
@@ -80,7 +77,7 @@ class Rival(Struct):
     player: str
     name: str
     race: str | None
-    points: Annotated[float, _says("Their side's score in the game.")]
+    points: Annotated[float, says("Their side's score in the game.")]
 
 
 class PlayedMatch(Struct):
@@ -89,49 +86,47 @@ class PlayedMatch(Struct):
     match_id: str
     played_at: datetime
     outcome: Outcome
-    points: Annotated[float, _says("The side's score in the game.")]
+    points: Annotated[float, says("The side's score in the game.")]
     race: str | None
     advantage: bool
     opponents: list[Rival]
     map: str | None
     format: str | None
-    uncounted: Annotated[Literal["void", "banned", "self_play"] | None, _says("Why it counts for nothing.")]
+    uncounted: Annotated[Literal["void", "banned", "self_play"] | None, says("Why it counts for nothing.")]
     corrected: bool
 
 
 class HistoryEntry(Struct, kw_only=True):
     """One step, as it happened at the time. Each step starts where the one before it ended."""
 
-    cause: Annotated[str, _says("`match`, `solve`, or the command's type.")]
-    at: Annotated[datetime | None, _says("Null for a solve, which came at some time between its neighbours.")]
-    before: Annotated[Position | None, _says("Null for a match that was never rated for this account.")]
+    cause: Annotated[str, says("`match`, `solve`, or the command's type.")]
+    at: Annotated[datetime | None, says("Null for a solve, which came at some time between its neighbours.")]
+    before: Annotated[Position | None, says("Null for a match that was never rated for this account.")]
     after: Position | None
     match: PlayedMatch | None = None
-    why: Annotated[Why | None, _says("Null but for a rated match that has not been corrected.")] = None
-    k_factor: Annotated[float | None, _says("Points for a surprise of 1. It falls as a rating settles.")] = (
+    why: Annotated[Why | None, says("Null but for a rated match that has not been corrected.")] = None
+    k_factor: Annotated[float | None, says("Points for a surprise of 1. It falls as a rating settles.")] = (
         None
     )
-    reason: Annotated[str | None, _says("The operator's note on a command. Null but for the operator.")] = (
-        None
-    )
+    reason: Annotated[str | None, says("The operator's note on a command. Null but for the operator.")] = None
     explanation: list[str]
 
 
 class HistoryPage(Struct):
-    entries: Annotated[list[HistoryEntry], _says("Newest first.")]
-    next: Annotated[str | None, _says("The `cursor` for older entries; null at the start of the history.")]
+    entries: Annotated[list[HistoryEntry], says("Newest first.")]
+    next: Annotated[str | None, says("The `cursor` for older entries; null at the start of the history.")]
 
 
 class Chart(Struct):
     """Columns, oldest first: where the player stood before some of their matches, and stands now."""
 
-    step: Annotated[list[int], _says("Matches since the first point.")]
+    step: Annotated[list[int], says("Matches since the first point.")]
     at: list[datetime]
     score: list[float]
     skill: list[float]
     deviation: list[float]
     floor: list[int | None]
-    complete: Annotated[bool, _says("Whether it goes back to the player's first match.")]
+    complete: Annotated[bool, says("Whether it goes back to the player's first match.")]
 
 
 class HeadToHead(Struct):
@@ -143,7 +138,7 @@ class HeadToHead(Struct):
     losses: int
     draws: int
     latest: list[PlayedMatch]
-    complete: Annotated[bool, _says("False if both have played more matches than are searched.")]
+    complete: Annotated[bool, says("False if both have played more matches than are searched.")]
 
 
 class Contender(Struct):
@@ -153,7 +148,7 @@ class Contender(Struct):
     advantage: bool
     skill: float
     deviation: float
-    probability: Annotated[float, _says("The chance of a win, plus half that of a draw.")]
+    probability: Annotated[float, says("The chance of a win, plus half that of a draw.")]
 
 
 class Factor(Struct):
@@ -166,7 +161,7 @@ class Factor(Struct):
 
 
 class MatchPrediction(Struct):
-    probability: Annotated[float, _says("That `a` wins, plus half that of a draw.")]
+    probability: Annotated[float, says("That `a` wins, plus half that of a draw.")]
     a: Contender
     b: Contender
     map: str | None
@@ -191,19 +186,19 @@ class Skill(Struct):
     skill: float
     deviation: float
     matches: int
-    known: Annotated[bool, _says("False for an id that the ladder has not seen. It has a newcomer's skill.")]
+    known: Annotated[bool, says("False for an id that the ladder has not seen. It has a newcomer's skill.")]
     banned: bool
 
 
 class Skills(Struct):
-    players: Annotated[list[Skill], _says("In the order asked.")]
+    players: Annotated[list[Skill], says("In the order asked.")]
 
 
 class Pairs(Struct):
     pairs: list[list[str]]
-    waiting: Annotated[list[str], _says("Left over for the next round.")]
-    banned: Annotated[list[str], _says("Not paired, since their matches would not count.")]
-    sorting: Annotated[float, _says("How tightly the policy pairs. At 0, or with no policy, at random.")]
+    waiting: Annotated[list[str], says("Left over for the next round.")]
+    banned: Annotated[list[str], says("Not paired, since their matches would not count.")]
+    sorting: Annotated[float, says("How tightly the policy pairs. At 0, or with no policy, at random.")]
 
 
 class WinRate(Struct):
@@ -212,21 +207,21 @@ class WinRate(Struct):
     win_percent: float
     low: float
     high: float
-    matches: Annotated[float, _says("This season's. A rematch counts for less than 1.")]
+    matches: Annotated[float, says("This season's. A rematch counts for less than 1.")]
 
 
 class MatchupRate(WinRate):
     """From the side of `race`."""
 
-    map: Annotated[str | None, _says("Null for all maps together.")]
+    map: Annotated[str | None, says("Null for all maps together.")]
     race: str
     against: str
 
 
 class LadderBalance(Struct):
-    matchups: Annotated[list[MatchupRate], _says("All maps together, then each map, most played first.")]
-    advantage: Annotated[WinRate | None, _says("Of the side with the advantage.")]
-    complete: Annotated[bool, _says("False if the least played matchups were left out.")]
+    matchups: Annotated[list[MatchupRate], says("All maps together, then each map, most played first.")]
+    advantage: Annotated[WinRate | None, says("Of the side with the advantage.")]
+    complete: Annotated[bool, says("False if the least played matchups were left out.")]
 
 
 class CalibrationBand(Struct):
@@ -246,7 +241,7 @@ class Accuracy(Struct):
     since: datetime | None
     log_loss: float | None
     brier: float | None
-    accuracy: Annotated[float | None, _says("Share of decided matches that the favourite won.")]
+    accuracy: Annotated[float | None, says("Share of decided matches that the favourite won.")]
     calibration_error: float | None
     calibration: list[CalibrationBand]
 
@@ -259,7 +254,7 @@ class Advice(Struct):
 
 
 class PastSeason(Struct):
-    season: Annotated[int, _says("Counts from 1.")]
+    season: Annotated[int, says("Counts from 1.")]
     name: str
     last_played_at: datetime | None
     players: int
@@ -297,20 +292,20 @@ class MatchReceipt(Struct):
     match_id: str
     status: Annotated[
         Literal["queued", "rated", "repeat", "rejected"],
-        _says("`queued`: Kafka has it. `repeat`: the ladder had it already."),
+        says("`queued`: Kafka has it. `repeat`: the ladder had it already."),
     ]
-    change: Annotated[RatingChange | None, _says("The message on `rating-changes`, once rated.")] = None
-    reason: Annotated[str | None, _says("Why it was rejected.")] = None
+    change: Annotated[RatingChange | None, says("The message on `rating-changes`, once rated.")] = None
+    reason: Annotated[str | None, says("Why it was rejected.")] = None
 
 
 class MatchReceipts(Struct):
-    matches: Annotated[list[MatchReceipt], _says("In the order sent.")]
+    matches: Annotated[list[MatchReceipt], says("In the order sent.")]
 
 
 class CommandReceipt(Struct):
     ladder: str
     command_id: str
     status: Literal["queued", "applied", "repeat", "rejected"]
-    moved: Annotated[int, _says("How many players it changed.")] = 0
-    players: Annotated[list[PlayerChange], _says("The first 1,000 of them.")] = []
+    moved: Annotated[int, says("How many players it changed.")] = 0
+    players: Annotated[list[PlayerChange], says("The first 1,000 of them.")] = []
     reason: str | None = None

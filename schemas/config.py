@@ -4,15 +4,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, convert, field, structs
 
+from schemas.described import says
 from schemas.model import ModelSettings
 
 METRICS_PORTS = 32
 
 _Text = Annotated[str, Meta(min_length=1)]  # an empty token or key would quietly switch its check off
-
-
-def _says(description: str) -> Meta:
-    return Meta(description=description)
 
 
 def _secret(description: str) -> Meta:
@@ -47,16 +44,14 @@ class KafkaConfig(Section, frozen=True):
         int, Meta(ge=-1, le=100, description="Copies of a new topic; -1 takes the broker's default.")
     ] = -1
     security_protocol: Annotated[
-        Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], _says("How to connect.")
+        Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], says("How to connect.")
     ] = "PLAINTEXT"
-    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], _says("For SASL.")] = (
-        "PLAIN"
-    )
-    username: Annotated[str | None, _says("The SASL user.")] = None
+    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], says("For SASL.")] = "PLAIN"
+    username: Annotated[str | None, says("The SASL user.")] = None
     password: Annotated[str | None, _secret("The SASL password.")] = None
-    ca_file: Annotated[str | None, _says("PEM authorities to trust, in place of the system's.")] = None
-    cert_file: Annotated[str | None, _says("PEM client certificate.")] = None
-    key_file: Annotated[str | None, _says("PEM key of the client certificate.")] = None
+    ca_file: Annotated[str | None, says("PEM authorities to trust, in place of the system's.")] = None
+    cert_file: Annotated[str | None, says("PEM client certificate.")] = None
+    key_file: Annotated[str | None, says("PEM key of the client certificate.")] = None
 
 
 class RedisConfig(Section, frozen=True):
@@ -67,17 +62,17 @@ class RedisConfig(Section, frozen=True):
     key_prefix: Annotated[str, Meta(pattern=r"^[\w.:-]{0,200}\Z", description="Starts each key.")] = (
         "ladderline:"
     )
-    cluster: Annotated[bool, _says("Whether `url` is a node of a Redis Cluster.")] = False
-    sentinels: Annotated[list[str], _says("Sentinels, as `host:port`. They replace the URL's address.")] = []
-    sentinel_service: Annotated[str, _says("The name that the sentinels watch.")] = "ladderline"
+    cluster: Annotated[bool, says("Whether `url` is a node of a Redis Cluster.")] = False
+    sentinels: Annotated[list[str], says("Sentinels, as `host:port`. They replace the URL's address.")] = []
+    sentinel_service: Annotated[str, says("The name that the sentinels watch.")] = "ladderline"
     sentinel_password: Annotated[str | None, _secret("The sentinels' own password.")] = None
-    ca_file: Annotated[str | None, _says("PEM authorities to trust, beside the system's.")] = None
-    cert_file: Annotated[str | None, _says("PEM client certificate.")] = None
-    key_file: Annotated[str | None, _says("PEM key of the client certificate.")] = None
+    ca_file: Annotated[str | None, says("PEM authorities to trust, beside the system's.")] = None
+    cert_file: Annotated[str | None, says("PEM client certificate.")] = None
+    key_file: Annotated[str | None, says("PEM key of the client certificate.")] = None
 
 
 class HttpConfig(Section, frozen=True):
-    host: Annotated[str, _says("Where the API and the ladder page listen.")] = "127.0.0.1"
+    host: Annotated[str, says("Where the API and the ladder page listen.")] = "127.0.0.1"
     port: Annotated[int, _port("Their port; 0 takes a free one.")] = 8080
     token: Annotated[_Text | None, _secret("Bearer token for submitting matches. Unset, that is off.")] = None
     operator_token: Annotated[_Text | None, _secret("Bearer token for commands. Unset, they are off.")] = None
@@ -109,17 +104,15 @@ class SimulatorConfig(Section, frozen=True):
 
 
 class MetricsConfig(Section, frozen=True):
-    host: Annotated[str, _says("Where each process serves metrics and probes.")] = "127.0.0.1"
+    host: Annotated[str, says("Where each process serves metrics and probes.")] = "127.0.0.1"
     port: Annotated[int, _port("Their port, or if it is taken one of the next 31. 0 takes any free one.")] = 0
     max_ladders: Annotated[int, Meta(ge=0, description="The most ladders that have gauges.")] = 100
     survey_seconds: Annotated[float, _seconds("How often the backlog and the ladders are measured.")] = 10.0
 
 
 class LogConfig(Section, frozen=True):
-    level: Annotated[Literal["debug", "info", "warning", "error"], _says("The least that is logged.")] = (
-        "info"
-    )
-    format: Annotated[Literal["json", "text"], _says("How workers write logs to stderr.")] = "json"
+    level: Annotated[Literal["debug", "info", "warning", "error"], says("The least that is logged.")] = "info"
+    format: Annotated[Literal["json", "text"], says("How workers write logs to stderr.")] = "json"
 
 
 class Config(Section, frozen=True):

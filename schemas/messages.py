@@ -3,44 +3,42 @@
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Struct
+
+from schemas.described import says
 
 SCHEMA_VERSION = 1
-
-
-def _says(description: str) -> Meta:
-    return Meta(description=description)
 
 
 class Position(Struct, gc=False):
     """Where a player stands."""
 
-    score: Annotated[float, _says("The public number. It never falls to the floor.")]
-    tier: Annotated[int | None, _says("The floor divided by the tier width; null with no floor.")]
+    score: Annotated[float, says("The public number. It never falls to the floor.")]
+    tier: Annotated[int | None, says("The floor divided by the tier width; null with no floor.")]
     floor: int | None
-    skill: Annotated[float, _says("The estimate for prediction and matchmaking.")]
-    deviation: Annotated[float, _says("One standard deviation of the skill.")]
+    skill: Annotated[float, says("The estimate for prediction and matchmaking.")]
+    deviation: Annotated[float, says("One standard deviation of the skill.")]
 
 
 class Why(Struct, gc=False):
     """What set the size of a match's change, from the player's side."""
 
-    result: Annotated[float, _says("1 for a win, 0.5 for a draw, 0 for a loss.")]
-    expected: Annotated[float, _says("The win probability before the match.")]
-    score_expected: Annotated[float, _says("The result that the two unprotected scores implied.")]
-    context_offset: Annotated[float, _says("Points that map, races and advantage were worth.")]
-    rematch_weight: Annotated[float, _says("1, or less for a pair that has just met many times.")]
+    result: Annotated[float, says("1 for a win, 0.5 for a draw, 0 for a loss.")]
+    expected: Annotated[float, says("The win probability before the match.")]
+    score_expected: Annotated[float, says("The result that the two unprotected scores implied.")]
+    context_offset: Annotated[float, says("Points that map, races and advantage were worth.")]
+    rematch_weight: Annotated[float, says("1, or less for a pair that has just met many times.")]
     importance: float
-    gain: Annotated[float, _says("Above 1 in good form; lower in bad form and near the top.")]
+    gain: Annotated[float, says("Above 1 in good form; lower in bad form and near the top.")]
     floor: int | None
-    below_floor: Annotated[float, _says("Points to win back before the score leaves the floor.")]
+    below_floor: Annotated[float, says("Points to win back before the score leaves the floor.")]
 
 
 class PlayerChange(Struct, gc=False):
     player: str
     before: Position
     after: Position
-    why: Annotated[Why | None, _says("Null unless the cause is a match.")]
+    why: Annotated[Why | None, says("Null unless the cause is a match.")]
 
 
 class RatingChange(Struct, gc=False):
@@ -50,7 +48,7 @@ class RatingChange(Struct, gc=False):
     ladder: str
     epoch: int
     sequence: int
-    cause: Annotated[str, _says("`match`, `solve`, or the command's type.")]
+    cause: Annotated[str, says("`match`, `solve`, or the command's type.")]
     match_id: str | None
     played_at: datetime | None
     command_id: str | None
@@ -61,7 +59,7 @@ class PlayerRow(Struct, gc=False):
     """A player's current numbers. The metrics are null while the metrics engine is off or yet to run."""
 
     player: str
-    name: Annotated[str, _says("The latest display name, or else the id.")]
+    name: Annotated[str, says("The latest display name, or else the id.")]
     score: float
     tier: int | None
     floor: int | None
@@ -72,18 +70,18 @@ class PlayerRow(Struct, gc=False):
     losses: int
     draws: int
     provisional: bool
-    active: Annotated[bool, _says("Whether the player has played near the ladder's latest match.")]
-    momentum: Annotated[float | None, _says("Recent form, from 0 to 100.")]
-    poe: Annotated[float | None, _says("Performance over expectation: mean result minus expected.")]
-    stability: Annotated[float | None, _says("How settled the rating is, from 0 to 100.")]
-    clutch: Annotated[float | None, _says("Smoothed win percentage in important matches.")]
-    entropy: Annotated[float | None, _says("Variety of this season's opponents, in nats.")]
+    active: Annotated[bool, says("Whether the player has played near the ladder's latest match.")]
+    momentum: Annotated[float | None, says("Recent form, from 0 to 100.")]
+    poe: Annotated[float | None, says("Performance over expectation: mean result minus expected.")]
+    stability: Annotated[float | None, says("How settled the rating is, from 0 to 100.")]
+    clutch: Annotated[float | None, says("Smoothed win percentage in important matches.")]
+    entropy: Annotated[float | None, says("Variety of this season's opponents, in nats.")]
     activity_points: float | None
-    farming: Annotated[bool | None, _says("Many matches this season, against very few opponents.")]
-    smurf: Annotated[bool | None, _says("A new account that wins far more than expected.")]
-    below_floor: Annotated[float, _says("Points to win back before the score leaves the floor.")]
+    farming: Annotated[bool | None, says("Many matches this season, against very few opponents.")]
+    smurf: Annotated[bool | None, says("A new account that wins far more than expected.")]
+    below_floor: Annotated[float, says("Points to win back before the score leaves the floor.")]
     season_matches: int
-    race: Annotated[str | None, _says("The race last played.")]
+    race: Annotated[str | None, says("The race last played.")]
     last_played_at: datetime | None
 
 
@@ -110,5 +108,5 @@ class Reject(Struct):
     partition: int
     offset: int
     reason: str
-    original: Annotated[bytes, _says("The record's value, in base64.")]
-    truncated: Annotated[bool, _says("Whether `original` is only the start of an oversized record.")]
+    original: Annotated[bytes, says("The record's value, in base64.")]
+    truncated: Annotated[bool, says("Whether `original` is only the start of an oversized record.")]

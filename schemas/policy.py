@@ -3,14 +3,11 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Struct, field
 
+from schemas.described import says
 
-def _says(description: str) -> Meta:
-    return Meta(description=description)
-
-
-Points = Annotated[float, _says("In rating points.")]
+Points = Annotated[float, says("In rating points.")]
 ArmName = Literal["in_use", "recommended", "random", "tight", "elo_32", "filter"]
 
 
@@ -35,30 +32,30 @@ class StandardErrors(Struct, frozen=True, kw_only=True):
 class Estimates(Struct, frozen=True, kw_only=True):
     """What the recent matches say about the ladder. In a period, each player plays one match."""
 
-    population: Annotated[float, _says("Equally active players who would give the same activity (N).")]
-    skill_spread: Annotated[float, _says("Standard deviation of true skill, in log-odds (s).")]
-    pool_spread: Annotated[float, _says("The same among those who play, weighted by their matches.")]
-    persistence: Annotated[float, _says("Correlation of a skill with itself a period later (λ).")]
-    drift: Annotated[float, _says("−ln persistence (q).")]
-    drift_known: Annotated[bool, _says("False while the drift's standard error is over half of it.")]
-    accuracy: Annotated[float, _says("Correlation with true skill that the results support (r).")]
-    ladder_accuracy: Annotated[float, _says("Correlation of the ladder's own skills with true skill.")]
-    sorting: Annotated[float, _says("How tightly players are paired: 0 at random, 1 with equals (η).")]
-    rating_spread: Annotated[float, _says("Standard deviation of the ladder's skills, in points.")]
-    elo_k: Annotated[float, _says("The Elo K that moves a rating as far as the ladder typically does.")]
+    population: Annotated[float, says("Equally active players who would give the same activity (N).")]
+    skill_spread: Annotated[float, says("Standard deviation of true skill, in log-odds (s).")]
+    pool_spread: Annotated[float, says("The same among those who play, weighted by their matches.")]
+    persistence: Annotated[float, says("Correlation of a skill with itself a period later (λ).")]
+    drift: Annotated[float, says("−ln persistence (q).")]
+    drift_known: Annotated[bool, says("False while the drift's standard error is over half of it.")]
+    accuracy: Annotated[float, says("Correlation with true skill that the results support (r).")]
+    ladder_accuracy: Annotated[float, says("Correlation of the ladder's own skills with true skill.")]
+    sorting: Annotated[float, says("How tightly players are paired: 0 at random, 1 with equals (η).")]
+    rating_spread: Annotated[float, says("Standard deviation of the ladder's skills, in points.")]
+    elo_k: Annotated[float, says("The Elo K that moves a rating as far as the ladder typically does.")]
     standard_errors: StandardErrors
 
 
 class Recommendation(Struct, frozen=True, kw_only=True):
     """The best steady state at the ladder's cost of sorting."""
 
-    sorting: Annotated[float, _says("How tightly to pair (η*). At 0, pair at random.")]
-    window: Annotated[float, _says("Search this many points either side, if ratings have `spread`.")]
-    ladder_window: Annotated[float, _says("The window that gives that sorting at today's rating spread.")]
-    elo_k: Annotated[float, _says("The best Elo K if ratings are held to `spread`.")]
-    replay_elo_k: Annotated[float, _says("The K with which plain Elo best predicts the recent matches.")]
-    spread: Annotated[float, _says("The standard deviation that ratings should have, in points.")]
-    accuracy: Annotated[float, _says("The highest accuracy that can be sustained (r∞).")]
+    sorting: Annotated[float, says("How tightly to pair (η*). At 0, pair at random.")]
+    window: Annotated[float, says("Search this many points either side, if ratings have `spread`.")]
+    ladder_window: Annotated[float, says("The window that gives that sorting at today's rating spread.")]
+    elo_k: Annotated[float, says("The best Elo K if ratings are held to `spread`.")]
+    replay_elo_k: Annotated[float, says("The K with which plain Elo best predicts the recent matches.")]
+    spread: Annotated[float, says("The standard deviation that ratings should have, in points.")]
+    accuracy: Annotated[float, says("The highest accuracy that can be sustained (r∞).")]
 
 
 class TradeOff(Struct, frozen=True, kw_only=True):
@@ -67,9 +64,9 @@ class TradeOff(Struct, frozen=True, kw_only=True):
     sort_cost: float
     sorting: float
     window: Points
-    match_quality: Annotated[float, _says("Correlation of opponents' true skills (ηr²).")]
-    favourite_wins: Annotated[float, _says("Share of matches that the truly stronger player wins.")]
-    wait: Annotated[float, _says("Waiting time as a multiple of random pairing's, 1/(1 − η).")]
+    match_quality: Annotated[float, says("Correlation of opponents' true skills (ηr²).")]
+    favourite_wins: Annotated[float, says("Share of matches that the truly stronger player wins.")]
+    wait: Annotated[float, says("Waiting time as a multiple of random pairing's, 1/(1 − η).")]
 
 
 class Arm(Struct, frozen=True, kw_only=True):
@@ -77,13 +74,13 @@ class Arm(Struct, frozen=True, kw_only=True):
 
     name: ArmName
     sorting_asked: float
-    sorting: Annotated[float, _says("The sorting achieved, which is lower in a small pool.")]
-    elo_k: Annotated[float | None, _says("Null for the per-player filter.")]
+    sorting: Annotated[float, says("The sorting achieved, which is lower in a small pool.")]
+    elo_k: Annotated[float | None, says("Null for the per-player filter.")]
     accuracy: Interval
     match_quality: Interval
     sorting_cost: Interval
-    welfare: Annotated[Interval, _says("Match quality less the cost of sorting.")]
-    predicted_accuracy: Annotated[float, _says("By the mean-field theory, at the sorting achieved.")]
+    welfare: Annotated[Interval, says("Match quality less the cost of sorting.")]
+    predicted_accuracy: Annotated[float, says("By the mean-field theory, at the sorting achieved.")]
     predicted_welfare: float
 
 
@@ -97,14 +94,14 @@ class Gain(Struct, frozen=True, kw_only=True):
 class Shortfall(Struct, frozen=True, kw_only=True):
     """Why there is no answer yet."""
 
-    matches_needed: Annotated[int, _says("About how many more matches it takes.")]
+    matches_needed: Annotated[int, says("About how many more matches it takes.")]
     reason: str
 
 
 class Bridge(Struct, frozen=True, kw_only=True):
     """A proposed match, between players who stand equally high in their own groups."""
 
-    players: Annotated[list[str], _says("The island's player, then the opponent.")]
+    players: Annotated[list[str], says("The island's player, then the opponent.")]
     percentile: float
 
 
@@ -120,13 +117,13 @@ class Island(Struct, frozen=True, kw_only=True):
     """A group that hardly meets the rest, so that its ratings cannot be compared with theirs."""
 
     size: int
-    players: Annotated[list[str], _says("Most active first. In a message, a long list is cut short.")]
-    conductance: Annotated[float, _says("Share of the group's recent appearances against the rest.")]
+    players: Annotated[list[str], says("Most active first. In a message, a long list is cut short.")]
+    conductance: Annotated[float, says("Share of the group's recent appearances against the rest.")]
     crossing_matches: int
-    last_crossing: Annotated[datetime | None, _says("Null if there is none in the matches read.")]
+    last_crossing: Annotated[datetime | None, says("Null if there is none in the matches read.")]
     mean_skill: Points
     spread: Points
-    offset: Annotated[Offset | None, _says("Null until enough crossing matches have been played.")]
+    offset: Annotated[Offset | None, says("Null until enough crossing matches have been played.")]
     bridges: list[Bridge]
 
 
@@ -137,7 +134,7 @@ class Mainland(Struct, frozen=True, kw_only=True):
     mean_skill: Points
     spread: Points
     players: Annotated[
-        list[str] | None, _says("Most active first. In a message, null if every island is listed whole.")
+        list[str] | None, says("Most active first. In a message, null if every island is listed whole.")
     ] = None
 
 
@@ -154,25 +151,25 @@ class Forecast(Struct, frozen=True, kw_only=True):
     """What the kinetic model expects of a search window. Times are matches a player."""
 
     window: Points
-    horizon: Annotated[float, _says("How far the forecast looks. A longer half-life is null.")]
-    error_half_life: Annotated[float | None, _says("Until players' own rating errors have halved.")]
-    stretch_half_life: Annotated[float | None, _says("Until an error of the whole scale has halved.")]
+    horizon: Annotated[float, says("How far the forecast looks. A longer half-life is null.")]
+    error_half_life: Annotated[float | None, says("Until players' own rating errors have halved.")]
+    stretch_half_life: Annotated[float | None, says("Until an error of the whole scale has halved.")]
     splits: bool
-    split_at: Annotated[float | None, _says("The skill, in points, at which it would split.")]
+    split_at: Annotated[float | None, says("The skill, in points, at which it would split.")]
 
 
 class Health(Struct, frozen=True, kw_only=True):
     """Whether the ladder is still one ladder."""
 
-    islands: Annotated[list[Island], _says("Empty when healthy, and while there is a `shortfall`.")] = []
-    mending: Annotated[list[Island], _says("Former islands whose offset has not yet closed.")] = []
+    islands: Annotated[list[Island], says("Empty when healthy, and while there is a `shortfall`.")] = []
+    mending: Annotated[list[Island], says("Former islands whose offset has not yet closed.")] = []
     mainland: Mainland | None = None
-    bridge_share: Annotated[float, _says("Share of those groups' matches that should be bridges.")] = 0.0
+    bridge_share: Annotated[float, says("Share of those groups' matches that should be bridges.")] = 0.0
     gaps: list[Gap] = []
     forecast: Forecast | None = None
     recent_matches: int = 0
     recent_players: int = 0
-    shortfall: Annotated[Shortfall | None, _says("Set while there are too few matches to look.")] = None
+    shortfall: Annotated[Shortfall | None, says("Set while there are too few matches to look.")] = None
 
 
 class Policy(Struct, frozen=True, kw_only=True):
@@ -180,10 +177,10 @@ class Policy(Struct, frozen=True, kw_only=True):
 
     schema_version: int = 1
     ladder: str
-    as_of: Annotated[datetime | None, _says("When the latest match that was read was played.")] = None
-    matches: Annotated[int, _says("The ladder's matches, less any recent ones that do not count.")] = 0
-    recent_matches: Annotated[int, _says("The matches that the estimates describe.")] = 0
-    sort_cost: Annotated[float, _says("What waiting for a closer opponent costs (κ).")]
+    as_of: Annotated[datetime | None, says("When the latest match that was read was played.")] = None
+    matches: Annotated[int, says("The ladder's matches, less any recent ones that do not count.")] = 0
+    recent_matches: Annotated[int, says("The matches that the estimates describe.")] = 0
+    sort_cost: Annotated[float, says("What waiting for a closer opponent costs (κ).")]
     shortfall: Shortfall | None = None
     estimates: Estimates | None = None
     recommended: Recommendation | None = None
