@@ -73,7 +73,7 @@ def _matchup_key(term: int, on_map: int, a: Row, b: Row) -> int:
 @inlined
 def _fit(arrays: Arrays, match: Row, own: Row, other: Row) -> Fit:
     settings, weights, now = arrays.settings[0], arrays.player_weights, match.played_at
-    against_race = on_map = advantage = Belief(0.0, 0.0, 0.0)
+    against_race = on_map = advantage = Belief(0.0, 0.0, 0.0, NONE)
     if other.race:
         key = weight_key(AGAINST_RACE, own.player, other.race, 0)
         against_race = belief(weights, key, settings.race_variance, settings, now)
@@ -90,7 +90,7 @@ def _fit(arrays: Arrays, match: Row, own: Row, other: Row) -> Fit:
 def circumstances_of(arrays: Arrays, match: Row, a: Row, b: Row) -> Circumstances:
     """`a` and `b` are the match's appearances."""
     settings, weights, now = arrays.settings[0], arrays.ladder_weights, match.played_at
-    races = matchup = advantage = Belief(0.0, 0.0, 0.0)
+    races = matchup = advantage = Belief(0.0, 0.0, 0.0, NONE)
     matchup_sign = 0.0
     if a.race and b.race and a.race != b.race:
         matchup_sign = 1.0 if a.race < b.race else -1.0
@@ -101,7 +101,7 @@ def circumstances_of(arrays: Arrays, match: Row, a: Row, b: Row) -> Circumstance
             key = _matchup_key(MATCHUP, match.map, a, b)
             matchup = belief(weights, key, settings.matchup_variance, settings, now)
             if matchup.matches == 0:  # a new map starts from what the others have shown
-                matchup = Belief(races.value, matchup.variance, 0.0)
+                matchup = Belief(races.value, matchup.variance, 0.0, matchup.row)
     advantage_sign = (1.0 if a.advantage else 0.0) - (1.0 if b.advantage else 0.0)
     if advantage_sign:
         advantage = belief(
@@ -157,16 +157,25 @@ def _learn_fit(arrays: Arrays, match: Row, own: Row, other: Row, fit: Fit, lesso
     weights, owner, now = arrays.player_weights, arrays.players.rows[own.player], match.played_at
     bound = arrays.settings[0].context_bound
     if fit.against_race.variance:
-        row = row_for(weights, weight_key(AGAINST_RACE, own.player, other.race, 0), owner.last_race_weight)
+        row = row_for(
+            weights,
+            fit.against_race,
+            weight_key(AGAINST_RACE, own.player, other.race, 0),
+            owner.last_race_weight,
+        )
         owner.last_race_weight = max(owner.last_race_weight, row)
         revise(weights, row, fit.against_race, lesson, bound, now)
         _centre_races(arrays, owner)
     if fit.on_map.variance:
-        row = row_for(weights, weight_key(ON_MAP, own.player, match.map, 0), owner.last_map_weight)
+        row = row_for(
+            weights, fit.on_map, weight_key(ON_MAP, own.player, match.map, 0), owner.last_map_weight
+        )
         owner.last_map_weight = max(owner.last_map_weight, row)
         revise(weights, row, fit.on_map, lesson, bound, now)
     if fit.own_advantage.variance:
-        row = row_for(weights, weight_key(OWN_ADVANTAGE, own.player, 0, 0), owner.last_map_weight)
+        row = row_for(
+            weights, fit.own_advantage, weight_key(OWN_ADVANTAGE, own.player, 0, 0), owner.last_map_weight
+        )
         owner.last_map_weight = max(owner.last_map_weight, row)
         revise(weights, row, fit.own_advantage, lesson, bound, now)
 
@@ -176,11 +185,11 @@ def _learn_matchup(arrays: Arrays, match: Row, a: Row, b: Row, known: Circumstan
     """`lesson` is from the side of the first race."""
     weights, bound, now = arrays.ladder_weights, arrays.settings[0].context_bound, match.played_at
     if match.map:
-        row = row_for(weights, _matchup_key(MATCHUP, match.map, a, b), NONE)
+        row = row_for(weights, known.matchup, _matchup_key(MATCHUP, match.map, a, b), NONE)
         revise(weights, row, known.matchup, lesson, bound, now)
     # The weight over all maps learns as if it had stood in for the map's own.
     pull = lesson.pull + lesson.information * (known.matchup.value - known.races.value)
-    row = row_for(weights, _matchup_key(RACES, 0, a, b), NONE)
+    row = row_for(weights, known.races, _matchup_key(RACES, 0, a, b), NONE)
     revise(weights, row, known.races, Lesson(pull, lesson.information, lesson.weight), bound, now)
 
 
@@ -191,7 +200,7 @@ def learn_context(arrays: Arrays, match: Row, a: Row, b: Row, known: Circumstanc
         _learn_matchup(arrays, match, a, b, known, lesson if known.matchup_sign > 0 else for_b)
     if known.advantage.variance:
         weights, bound = arrays.ladder_weights, arrays.settings[0].advantage_bound
-        row = row_for(weights, weight_key(ADVANTAGE, 0, 0, 0), NONE)
+        row = row_for(weights, known.advantage, weight_key(ADVANTAGE, 0, 0, 0), NONE)
         for_holder = lesson if known.advantage_sign > 0 else for_b
         revise(weights, row, known.advantage, for_holder, bound, match.played_at)
     _learn_fit(arrays, match, a, b, known.a, lesson)

@@ -131,7 +131,7 @@ def _calibrate(arrays: Arrays, match: Row, seen: Forecast, outcome: float, weigh
     information = weight * (0.25 - seen.fitted_lean**2)
     ladder, weights = arrays.ladder.rows[0], arrays.ladder_weights
     lesson = learn_calibration(ladder, seen.signals, seen.by_format, surprise, information, weight)
-    row = row_for(weights, weight_key(FORMAT, 0, match.format, 0), NONE)
+    row = row_for(weights, seen.by_format, weight_key(FORMAT, 0, match.format, 0), NONE)
     revise(weights, row, seen.by_format, lesson, REACH, match.played_at)
 
 

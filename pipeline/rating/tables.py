@@ -156,7 +156,7 @@ def _index(table: View, live: NDArray[np.bool_]) -> None:
 @inlined
 def find(table: View, key: int) -> int:
     """The row of `key`, or NONE."""
-    return table.slots[_slot_of(table, key)]  # type: ignore[no-any-return]
+    return np.int64(table.slots[_slot_of(table, key)])  # type: ignore[return-value]
 
 
 @inlined

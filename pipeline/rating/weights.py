@@ -20,6 +20,7 @@ class Belief(NamedTuple):
     value: float
     variance: float
     matches: float
+    row: int  # or NONE if it has none yet
 
 
 class Lesson(NamedTuple):
@@ -57,15 +58,15 @@ def belief(weights: View, key: int, prior: float, settings: Row, now: int) -> Be
     """`prior` is the variance of a weight that has seen no match. At 0, the term is switched off."""
     row = find(weights, key)
     if row == NONE or prior == 0:
-        return Belief(0.0, prior, 0.0)
+        return Belief(0.0, prior, 0.0, row)
     weight = weights.rows[row]
-    return Belief(weight.value, _variance_at(weight, prior, settings, now), np.float64(weight.matches))
+    return Belief(weight.value, _variance_at(weight, prior, settings, now), np.float64(weight.matches), row)
 
 
 @inlined
-def row_for(weights: View, key: int, last: int) -> int:
-    """The row of `key`. A new one starts at 0, linked after the row `last`."""
-    row = find(weights, key)
+def row_for(weights: View, seen: Belief, key: int, last: int) -> int:
+    """The row of the weight `key`, as `seen`. A new one starts at 0, linked after the row `last`."""
+    row = seen.row
     if row == NONE:
         row = insert(weights, key)
         weight = weights.rows[row]
