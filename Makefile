@@ -20,8 +20,9 @@ help:
 demo: .venv/.installed
 	@exec $(BIN)/ladderline demo $(ARGS)
 
+# Two files at a time, in order, so that the long ones start first. ARGS="-n 0" runs one at a time.
 test: .venv/.installed-test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-unit: .venv/.installed-test
 	$(BIN)/pytest -m "not servers" $(ARGS)
