@@ -187,6 +187,8 @@ def test_only_the_pages_own_files_are_served_and_under_a_strict_policy(client):
 
 
 def test_a_port_in_use_and_a_shared_token_are_each_one_line(site):
-    assert "cannot listen on" in site.run("serve", status=1).stderr
+    with socket.create_server(("127.0.0.1", 0)) as another_program:
+        taken = {"LADDERLINE_HTTP_PORT": str(another_program.getsockname()[1])}
+        assert "cannot listen on" in site.run("serve", status=1, variables=taken).stderr
     same = {"LADDERLINE_HTTP_OPERATOR_TOKEN": site.config.http.token}
     assert "same as http.token" in site.run("serve", status=2, variables=same).stderr
