@@ -14,13 +14,14 @@ from pipeline.ladder.ladder import Ladder
 from pipeline.ladder.matches import play
 from pipeline.store.store import Store, open_store
 from pipeline.store.writer import LadderWriter
+from schemas.config import RaterConfig
 from schemas.events import Event, Void
 from schemas.model import ModelSettings
 from workers.delivery import wait_until_rated
 from workers.solver import solve_now
 from workers.stack.local import Stack
 
-_BATCH, _COMMITS, _SPARE = 1_000, 50, 20_000
+_BATCH, _COMMITS, _SPARE = RaterConfig().batch_size, 50, 20_000
 
 
 def _batches(history: History, size: int) -> Iterator[History]:
@@ -73,7 +74,6 @@ async def run_raters(stack: Stack, store: Store, broker: Broker, more: History) 
             await asyncio.sleep(0.05)
 
     events = list(more.events(LADDER))
-    # The ladder was stored with no log behind it, so none of its rows is owed to `ratings`.
     await store.redis.config_set("slowlog-log-slower-than", 1_000, "slowlog-max-len", 100_000)
     await store.redis.slowlog_reset()
     with worker(stack, "rater", "first") as first:
@@ -93,7 +93,7 @@ async def run_raters(stack: Stack, store: Store, broker: Broker, more: History) 
 
 async def measure(stack: Stack) -> None:
     async with open_store(stack.config.redis) as store, open_broker(stack.config) as broker:
-        await fill(store, 10_000, 100_000)
+        await fill(store, 10_000, 1_000_000)
         await fill(store, 100_000, 10_000_000)
         await run_raters(stack, store, broker, await fill(store, 1_000_000, 10_000_000))
 

@@ -84,7 +84,9 @@ class CommandsConfig(Section, frozen=True):
 
 
 class RaterConfig(Section, frozen=True):
-    batch_size: Annotated[int, Meta(ge=1, le=1_000, description="The most matches in one commit.")] = 1_000
+    batch_size: Annotated[
+        int, Meta(ge=1, le=1_000, description="The most matches in one commit. More hold Redis longer.")
+    ] = 500
     idle_seconds: Annotated[float, _seconds("A ladder unused for this long leaves memory.")] = 600.0
     stall_seconds: Annotated[float, _seconds("The rater exits after this long with no progress.")] = 300.0
     audit_seconds: Annotated[float, _seconds("How often to check that Redis has lost nothing.")] = 5.0

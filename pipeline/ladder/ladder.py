@@ -1,6 +1,6 @@
 """A ladder's whole state: the engine's arrays, and the names and records around them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import msgspec
@@ -14,7 +14,7 @@ from pipeline.ladder.match_ids import MatchIds
 from pipeline.ladder.roster import Roster
 from pipeline.rating import state as engine_state
 from pipeline.rating.state import State
-from pipeline.rating.tables import Rows, Table
+from pipeline.rating.tables import Roomy, Rows, Table
 from schemas import limits
 from schemas.errors import InputError
 from schemas.model import ModelSettings
@@ -40,14 +40,14 @@ class Ladder:
         name: str,
         notes: Notes,
         progress: Progress,
-        tables: dict[str, Rows],
+        tables: Mapping[str, Rows | Roomy],
         ids: list[str],
         names: list[str],
     ) -> None:
         self.name, self.notes, self.progress = name, notes, progress
         self.state = State(notes.settings, tables)
-        self.roster = Roster(ids, names, tables["players"]["merged_into"])
-        self.match_ids = MatchIds(tables["match_ids"], tables["matches"]["id_end"])
+        self.roster = Roster(ids, names, self.state.players.rows["merged_into"])
+        self.match_ids = MatchIds(tables["match_ids"], self.state.matches.rows["id_end"])
         self.adjustments = Table(tables["adjustments"])
         self.archive = Table(tables["archive"])
         self.audit = Table(tables["audit"])

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.compiled import inlined, kernel
-from pipeline.rating.tables import NONE, Table
+from pipeline.rating.tables import NONE, Roomy, Table
 
 # Unknown outside the process, so that no one can send ids that all land in one slot. No result depends on it.
 _SALT = np.random.default_rng().integers(2**63, dtype=np.uint64)
@@ -29,7 +29,7 @@ def pack(ids: list[str]) -> Packed:
 class MatchIds:
     """Match number n has the n-th id."""
 
-    def __init__(self, text: NDArray[np.uint8], ends: NDArray[np.uint32]) -> None:
+    def __init__(self, text: NDArray[np.uint8] | Roomy, ends: NDArray[np.uint32]) -> None:
         self.text = Table(text)
         self._ends = Table(np.ascontiguousarray(ends).copy())
         self._slots = np.full(1, NONE, np.int32)

@@ -1,6 +1,7 @@
 """Everything that the engine reads and writes for one ladder."""
 
 import math
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from msgspec import structs
 
 from pipeline.history import DAY
 from pipeline.rating import layouts
-from pipeline.rating.tables import NONE, KeyedTable, Rows, Table, View
+from pipeline.rating.tables import NONE, KeyedTable, Roomy, Rows, Table, View
 from pipeline.rating.units import NEVER
 from schemas.model import ModelSettings
 
@@ -49,8 +50,8 @@ def settings_row(settings: ModelSettings) -> Rows:
 class State:
     """Starts from stored `tables`, each of which may be left out."""
 
-    def __init__(self, settings: ModelSettings, tables: dict[str, Rows] | None = None) -> None:
-        rows = {name: np.zeros(0, layout) for name, layout in TABLES.items()} | (tables or {})
+    def __init__(self, settings: ModelSettings, tables: Mapping[str, Rows | Roomy] | None = None) -> None:
+        rows = {name: np.zeros(0, layout) for name, layout in TABLES.items()} | dict(tables or {})
         self.settings = settings
         self.ladder = Table(rows["ladder"])
         self.players = Table(rows["players"])

@@ -26,16 +26,24 @@ class View(NamedTuple):
     free: NDArray[np.int32]  # a keyed table's rows that may be used again
 
 
+class Roomy(NamedTuple):
+    """`used` rows and then zeros, so that a large table that was just loaded need not be copied to grow."""
+
+    rows: Rows
+    used: int
+
+
 class Table:
     """Rows by number. Whoever changes an existing row calls `touch`."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, given: Rows | Roomy) -> None:
+        rows, used = given if isinstance(given, Roomy) else (given, len(given))
         nothing = np.zeros(0, np.int32)
-        tally = np.array([(len(rows), 0, 0)], _TALLY)
+        tally = np.array([(used, 0, 0)], _TALLY)
         self.view = View(
             rows, tally, np.zeros(len(rows), np.bool_), np.empty(len(rows), np.int32), nothing, nothing
         )
-        self._saved = len(rows)
+        self._saved = used
 
     def __len__(self) -> int:
         return int(self.view.tally["rows"][0])
@@ -83,8 +91,8 @@ class Table:
 class KeyedTable(Table):
     """Rows that kernels find by their `key` field. The index is not stored."""
 
-    def __init__(self, rows: Rows) -> None:
-        super().__init__(rows)
+    def __init__(self, given: Rows | Roomy) -> None:
+        super().__init__(given)
         self.view = self.view._replace(slots=np.full(1, NONE, np.int32))
         self._room = -1  # no index yet
 

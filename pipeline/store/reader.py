@@ -11,7 +11,7 @@ from redis.asyncio import Redis
 from pipeline.ladder.documents import Notes, Progress
 from pipeline.ladder.ladder import TABLES, Ladder
 from pipeline.ladder.standings import Frame, standings_of
-from pipeline.rating.tables import NONE, Rows
+from pipeline.rating.tables import NONE, Roomy, Rows
 from pipeline.store.keys import GenerationKeys, LadderKeys, Spans, rows_a_page, runs
 from pipeline.store.scripts import Scripts
 from schemas.messages import Standing
@@ -52,8 +52,10 @@ class StoredLadder:
     async def rows(self, table: str, start: int = 0, stop: int | None = None) -> Rows:
         """The table's rows from `start` to `stop`, or to its end."""
         stop = self.length(table) if stop is None else stop
-        rows = np.empty(stop - start, TABLES[table])
-        size, each, pieces = rows.itemsize, rows_a_page(table), runs(table, start, stop)
+        return await self._fill(np.empty(stop - start, TABLES[table]), table, start)
+
+    async def _fill(self, rows: Rows, table: str, start: int) -> Rows:
+        size, each, pieces = rows.itemsize, rows_a_page(table), runs(table, start, start + len(rows))
         for at in range(0, len(pieces), _PAGES_A_CALL):
             pipeline = self.redis.pipeline(transaction=False)
             for page, first, end in pieces[at : at + _PAGES_A_CALL]:
@@ -135,7 +137,13 @@ class StoredLadder:
 
     async def load(self, tables: Collection[str] = TABLES.keys()) -> Ladder:
         """A copy in memory. Tables that are not named are left empty."""
-        rows = {table: await self.rows(table, 0, None if table in tables else 0) for table in TABLES}
-        ids, names = await self.names(range(len(rows["players"])))
+        rows = {}
+        for table, layout in TABLES.items():
+            used = self.length(table) if table in tables else 0
+            rows[table] = Roomy(
+                np.zeros(2 * used, layout), used
+            )  # zeros take no memory until they are written
+            await self._fill(rows[table].rows[:used], table, 0)
+        ids, names = await self.names(range(rows["players"].used))
         notes = msgspec.json.decode(msgspec.json.encode(self.notes), type=Notes)  # the store shares its own
         return Ladder(self.name, notes, msgspec.structs.replace(self.progress), rows, ids, names)
