@@ -12,14 +12,14 @@ from urllib.parse import urlencode
 import numpy as np
 
 from benchmarks.workload import LADDER, cpu_seconds, running, servers, synthetic
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import play
-from pipeline.ladder.standings import is_listed
-from pipeline.store.store import open_store
-from pipeline.store.writer import LadderWriter
-from schemas.config import Config
-from workers.stack.child import Child
-from workers.stack.ports import answers
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import play
+from ladderline.pipeline.ladder.standings import is_listed
+from ladderline.pipeline.store.store import open_store
+from ladderline.pipeline.store.writer import LadderWriter
+from ladderline.schemas.config import Config
+from ladderline.stack.child import Child
+from ladderline.stack.ports import answers
 
 PLAYERS = 100_000
 _WARM_UP = 20

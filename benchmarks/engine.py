@@ -9,12 +9,12 @@ from openskill.models import PlackettLuce
 from riix.models.elo import Elo
 
 from benchmarks.workload import LADDER, synthetic
-from pipeline.files.histories import read_history
-from pipeline.history import History
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import play, store
-from pipeline.rating import engine
-from schemas.model import ModelSettings
+from ladderline.pipeline.files.histories import read_history
+from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import play, store
+from ladderline.pipeline.rating import engine
+from ladderline.schemas.model import ModelSettings
 
 _RUNS = 5
 _OPENSKILL_MATCHES = 30_000

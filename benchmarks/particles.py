@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.matchmaking.particles import SCORES, Path, Rules, generator, population, simulate
+from ladderline.pipeline.matchmaking.particles import SCORES, Path, Rules, generator, population, simulate
 
 RULES = Rules(SCORES, persistence=0.99, sorting=0.5, gain=0.1, scale=1.0, noise=1.0)
 _RUNS = 5

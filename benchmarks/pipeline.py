@@ -13,14 +13,14 @@ from aiokafka.admin import NewTopic
 
 from benchmarks import stock_rater
 from benchmarks.workload import LADDER, cpu_seconds, running, servers, synthetic, worker
-from pipeline.broker.clients import open_admin, open_consumer, open_producer
-from pipeline.broker.reading import Reader
-from pipeline.broker.sender import Record, Sender
-from pipeline.broker.topics import CHANGES, MATCHES, POLICIES
-from pipeline.history import History
-from schemas.config import KafkaConfig
-from workers.stack.child import Child
-from workers.stack.local import Stack
+from ladderline.pipeline.broker.clients import open_admin, open_consumer, open_producer
+from ladderline.pipeline.broker.reading import Reader
+from ladderline.pipeline.broker.sender import Record, Sender
+from ladderline.pipeline.broker.topics import CHANGES, MATCHES, POLICIES
+from ladderline.pipeline.history import History
+from ladderline.schemas.config import KafkaConfig
+from ladderline.stack.child import Child
+from ladderline.stack.local import Stack
 
 PLAYERS = 100_000
 WARM_UP, TIMED = 400_000, 300_000

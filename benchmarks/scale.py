@@ -8,18 +8,18 @@ from statistics import median
 import psutil
 
 from benchmarks.workload import LADDER, servers, synthetic, worker
-from pipeline.broker.broker import Broker, open_broker
-from pipeline.history import History
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import play
-from pipeline.store.store import Store, open_store
-from pipeline.store.writer import LadderWriter
-from schemas.config import RaterConfig
-from schemas.events import Event, Void
-from schemas.model import ModelSettings
-from workers.delivery import wait_until_rated
-from workers.solver import solve_now
-from workers.stack.local import Stack
+from ladderline.pipeline.broker.broker import Broker, open_broker
+from ladderline.pipeline.client.delivery import wait_until_rated
+from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import play
+from ladderline.pipeline.store.store import Store, open_store
+from ladderline.pipeline.store.writer import LadderWriter
+from ladderline.schemas.config import RaterConfig
+from ladderline.schemas.events import Event, Void
+from ladderline.schemas.model import ModelSettings
+from ladderline.stack.local import Stack
+from ladderline.workers.solver import solve_now
 
 _BATCH, _COMMITS, _SPARE = RaterConfig().batch_size, 50, 20_000
 

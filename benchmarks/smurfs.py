@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.history import DAY, History
-from pipeline.insight.metrics import measure
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import play
-from pipeline.rating.units import POINTS
-from schemas.model import ModelSettings
+from ladderline.pipeline.history import DAY, History
+from ladderline.pipeline.insight.metrics import measure
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import play
+from ladderline.pipeline.rating.units import POINTS
+from ladderline.schemas.model import ModelSettings
 
 ESTABLISHED, HONEST, SMURFS = 1_000, 3_000, 300
 SKILL_SPREAD = 0.9  # in log-odds

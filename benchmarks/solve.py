@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.history import DAY
-from pipeline.rating.solve import Anchoring, Solution, Solver
-from pipeline.rating.state import State
-from schemas.model import ModelSettings
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.rating.solve import Anchoring, Solution, Solver
+from ladderline.pipeline.rating.state import State
+from ladderline.schemas.model import ModelSettings
 
 DAYS = 365
 _CHUNK = 100_000

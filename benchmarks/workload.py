@@ -10,11 +10,11 @@ from pathlib import Path
 
 import psutil
 
-from pipeline.history import History, to_micros
-from pipeline.synthetic import generate
-from workers.stack.child import Child
-from workers.stack.local import Stack, local_stack
-from workers.stack.settings import Settings, stack_environment
+from ladderline.pipeline.history import History, to_micros
+from ladderline.pipeline.synthetic import generate
+from ladderline.stack.child import Child
+from ladderline.stack.local import Stack, local_stack
+from ladderline.stack.settings import Settings, stack_environment
 
 LADDER = "default"
 

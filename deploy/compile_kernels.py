@@ -2,17 +2,17 @@
 
 from datetime import UTC, datetime
 
-from pipeline.history import DAY
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.log import Entry, apply_batch
-from pipeline.ladder.solves import plan_solve
-from pipeline.matchmaking.ledger import from_rows
-from pipeline.matchmaking.policy import build_policy
-from pipeline.rating.prediction import Entrant, predict
-from pipeline.synthetic import generate
-from schemas.events import Event, Resort, Void
-from schemas.model import ModelSettings
-from workers.monitoring.solves import describe_solve
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.log import Entry, apply_batch
+from ladderline.pipeline.ladder.solves import plan_solve
+from ladderline.pipeline.matchmaking.ledger import from_rows
+from ladderline.pipeline.matchmaking.policy import build_policy
+from ladderline.pipeline.rating.prediction import Entrant, predict
+from ladderline.pipeline.synthetic import generate
+from ladderline.schemas.events import Event, Resort, Void
+from ladderline.schemas.model import ModelSettings
+from ladderline.workers.monitoring.solves import describe_solve
 
 ladder = Ladder.new("-", ModelSettings())
 history = generate(players=200, matches=10_000, days=100, seed=1, end=20_000 * DAY).history

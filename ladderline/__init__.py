@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pipeline.matchmaking.pairing import pair_players, read_policy
-    from schemas.policy import Policy
+    from ladderline.pipeline.matchmaking.pairing import pair_players, read_policy
+    from ladderline.schemas.policy import Policy
 
 __all__ = ["Policy", "pair_players", "read_policy"]
 
@@ -14,4 +14,4 @@ def __getattr__(name: str) -> object:
     # Loaded on first use, because `python -m ladderline` comes through here and must start quickly.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("pipeline.matchmaking.pairing"), name)
+    return getattr(import_module("ladderline.pipeline.matchmaking.pairing"), name)

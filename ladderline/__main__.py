@@ -1,5 +1,5 @@
 """`python -m ladderline` is the `ladderline` command."""
 
-from workers.cli.main import main
+from ladderline.cli.main import main
 
 main()

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.events import Match, Participant, Result, Side
+from ladderline.schemas.events import Match, Participant, Result, Side
 
 DAY = 86_400_000_000  # times are microseconds since 1970, UTC
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

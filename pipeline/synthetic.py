@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.history import DAY, History
+from ladderline.pipeline.history import DAY, History
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

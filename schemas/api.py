@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from schemas.described import says
-from schemas.events import Id
-from schemas.messages import PlayerChange, PlayerRow, Position, RatingChange, Standing, Why
+from ladderline.schemas.described import says
+from ladderline.schemas.events import Id
+from ladderline.schemas.messages import PlayerChange, PlayerRow, Position, RatingChange, Standing, Why
 
 BATCH = 1_000  # matches in a submission, and players in a look-up or a queue
 BODY_BYTES = 4 * 2**20

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, convert, field, structs
 
-from schemas.described import says
-from schemas.model import ModelSettings
+from ladderline.schemas.described import says
+from ladderline.schemas.model import ModelSettings
 
 METRICS_PORTS = 32
 

@@ -11,9 +11,9 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
-from schemas import limits
-from schemas.errors import InputError
-from schemas.events import Command, Correct, Event, Id, Match, Merge, Result, Seed, Solve
+from ladderline.schemas import limits
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Command, Correct, Event, Id, Match, Merge, Result, Seed, Solve
 
 _DECODER: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 _SURELY_SHORT = limits.ID_BYTES // 4  # UTF-8 takes at most four bytes a character

@@ -5,8 +5,8 @@ from typing import Annotated, TypeVar
 
 from msgspec import Meta, Struct
 
-from schemas import limits
-from schemas.model import ModelSettings
+from ladderline.schemas import limits
+from ladderline.schemas.model import ModelSettings
 
 T = TypeVar("T")
 

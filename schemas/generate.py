@@ -1,14 +1,14 @@
-"""Writes the JSON Schema and AsyncAPI files from the structs: `python -m schemas.generate`."""
+"""Writes the JSON Schema and AsyncAPI files from the structs: `python -m ladderline.schemas.generate`."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
-from schemas.config import Config
-from schemas.events import Event, Match, OperatorCommand
-from schemas.messages import SCHEMA_VERSION, Rating, RatingChange, Reject
-from schemas.policy import Policy
+from ladderline.schemas.config import Config
+from ladderline.schemas.events import Event, Match, OperatorCommand
+from ladderline.schemas.messages import SCHEMA_VERSION, Rating, RatingChange, Reject
+from ladderline.schemas.policy import Policy
 
 FOLDER = Path(__file__).with_name("generated")
 

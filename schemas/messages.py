@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from schemas.described import says
+from ladderline.schemas.described import says
 
 SCHEMA_VERSION = 1
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Struct, field
 
-from schemas.described import says
+from ladderline.schemas.described import says
 
 Points = Annotated[float, says("In rating points.")]
 ArmName = Literal["in_use", "recommended", "random", "tight", "elo_32", "filter"]

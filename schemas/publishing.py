@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from schemas.events import Correct, Match, Void
+from ladderline.schemas.events import Correct, Match, Void
 
 _Number = Annotated[int, Meta(ge=0, lt=2**53)]  # exact in any JSON reader
 VOIDED = 0  # the version of a row that has left its file

@@ -5,11 +5,11 @@ from contextlib import ExitStack, closing
 import pytest
 from hypothesis import HealthCheck, settings
 
+from ladderline.stack.kafka import KafkaServer
+from ladderline.stack.redis import RedisServer
 from tests.support.deployment import Deployment, config_for
 from tests.support.programs import program_path
 from tests.support.servers import killed_at_exit, shared_kafka, shared_redis
-from workers.stack.kafka import KafkaServer
-from workers.stack.redis import RedisServer
 
 settings.register_profile(
     "repeatable", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]

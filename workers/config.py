@@ -11,8 +11,8 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import msgspec
 from msgspec import inspect
 
-from schemas.config import Config
-from schemas.errors import InputError
+from ladderline.schemas.config import Config
+from ladderline.schemas.errors import InputError
 
 _PREFIX = "LADDERLINE_"
 CONFIG_VARIABLE = "LADDERLINE_CONFIG"

@@ -17,11 +17,11 @@ from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Met
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from schemas.events import Command, Configure, OperatorCommand
+from ladderline.schemas.events import Command, Configure, OperatorCommand
 
 if TYPE_CHECKING:
-    from pipeline.ladder.ladder import Ladder
-    from pipeline.ladder.log import Entry, Outcome
+    from ladderline.pipeline.ladder.ladder import Ladder
+    from ladderline.pipeline.ladder.log import Entry, Outcome
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 

@@ -5,13 +5,13 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from pipeline.broker.broker import Broker, open_broker
-from pipeline.broker.clients import KAFKA_ERRORS, KafkaAway, cancel_all
-from pipeline.store.connection import REDIS_ERRORS
-from pipeline.store.reader import StoredLadder, Superseded
-from pipeline.store.shifts import Shifts
-from pipeline.store.store import Store, open_store
-from workers.process import Process, back_off
+from ladderline.pipeline.broker.broker import Broker, open_broker
+from ladderline.pipeline.broker.clients import KAFKA_ERRORS, KafkaAway, cancel_all
+from ladderline.pipeline.store.connection import REDIS_ERRORS
+from ladderline.pipeline.store.reader import StoredLadder, Superseded
+from ladderline.pipeline.store.shifts import Shifts
+from ladderline.pipeline.store.store import Store, open_store
+from ladderline.workers.process import Process, back_off
 
 _MOST_SECONDS_BETWEEN_ROUNDS = 2.0
 _GRACE_SECONDS = 5  # for a visit to finish. One that is cut short is made again.

@@ -16,14 +16,14 @@ from importlib.metadata import version
 
 from prometheus_client import REGISTRY
 
-from schemas.config import Config
-from schemas.errors import InputError, ServiceError
-from schemas.status import Worker
-from workers import metrics
-from workers.config import secrets_in
-from workers.monitoring.logs import Handler, Redactor, start_logging
-from workers.monitoring.monitor import Monitor
-from workers.monitoring.probes import serving
+from ladderline.schemas.config import Config
+from ladderline.schemas.errors import InputError, ServiceError
+from ladderline.schemas.status import Worker
+from ladderline.workers import metrics
+from ladderline.workers.config import secrets_in
+from ladderline.workers.monitoring.logs import Handler, Redactor, start_logging
+from ladderline.workers.monitoring.monitor import Monitor
+from ladderline.workers.monitoring.probes import serving
 
 _TICK_SECONDS = 0.1
 _BUSY_SECONDS = 30  # an event loop that is blocked for this long is not ready

@@ -7,17 +7,17 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from pipeline.broker.broker import Broker
-from pipeline.matchmaking.ledger import from_rows
-from pipeline.matchmaking.policy import as_message, build_policy
-from pipeline.matchmaking.recent import TAIL, Matches
-from pipeline.store.reader import StoredLadder, Superseded
-from pipeline.store.store import Store
-from schemas.model import ModelSettings
-from schemas.policy import Health, Policy
-from workers import metrics
-from workers.periodic import Job, run_periodic
-from workers.process import Process
+from ladderline.pipeline.broker.broker import Broker
+from ladderline.pipeline.matchmaking.ledger import from_rows
+from ladderline.pipeline.matchmaking.policy import as_message, build_policy
+from ladderline.pipeline.matchmaking.recent import TAIL, Matches
+from ladderline.pipeline.store.reader import StoredLadder, Superseded
+from ladderline.pipeline.store.store import Store
+from ladderline.schemas.model import ModelSettings
+from ladderline.schemas.policy import Health, Policy
+from ladderline.workers import metrics
+from ladderline.workers.periodic import Job, run_periodic
+from ladderline.workers.process import Process
 
 _log = logging.getLogger(__name__)
 

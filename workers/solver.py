@@ -4,19 +4,19 @@ import asyncio
 import logging
 import secrets
 
-from pipeline.broker.broker import Broker, Receipt
-from pipeline.history import DAY
-from pipeline.ladder.solves import plan_solve
-from pipeline.store.reader import StoredLadder
-from pipeline.store.shifts import Shifts
-from pipeline.store.store import Store
-from schemas.errors import InputError, ServiceError
-from schemas.events import Solve
-from workers import metrics
-from workers.delivery import wait_until_rated
-from workers.monitoring.solves import note_solve
-from workers.periodic import Job, run_periodic
-from workers.process import Process
+from ladderline.pipeline.broker.broker import Broker, Receipt
+from ladderline.pipeline.client.delivery import wait_until_rated
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.ladder.solves import plan_solve
+from ladderline.pipeline.store.reader import StoredLadder
+from ladderline.pipeline.store.shifts import Shifts
+from ladderline.pipeline.store.store import Store
+from ladderline.schemas.errors import InputError, ServiceError
+from ladderline.schemas.events import Solve
+from ladderline.workers import metrics
+from ladderline.workers.monitoring.solves import note_solve
+from ladderline.workers.periodic import Job, run_periodic
+from ladderline.workers.process import Process
 
 _SNAPSHOT = ("ladder", "players", "matches", "appearances")
 _POLL_SECONDS, _POLLS_A_PART = 0.005, 20  # so a solve still ends while the rater is away or behind

@@ -7,14 +7,14 @@ from zlib import crc32
 
 import msgspec
 
-from pipeline.broker.clients import open_consumer, open_producer
-from pipeline.broker.homes import Homes
-from pipeline.broker.reading import Reader
-from pipeline.broker.sender import Record, Sender
-from pipeline.broker.signatures import sign
-from pipeline.broker.topics import MATCHES, POLICIES, ensure_topics
-from schemas.config import Config
-from schemas.events import Event, Match
+from ladderline.pipeline.broker.clients import open_consumer, open_producer
+from ladderline.pipeline.broker.homes import Homes
+from ladderline.pipeline.broker.reading import Reader
+from ladderline.pipeline.broker.sender import Record, Sender
+from ladderline.pipeline.broker.signatures import sign
+from ladderline.pipeline.broker.topics import MATCHES, POLICIES, ensure_topics
+from ladderline.schemas.config import Config
+from ladderline.schemas.events import Event, Match
 
 
 class Receipt(NamedTuple):

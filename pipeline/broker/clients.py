@@ -11,9 +11,9 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 from aiokafka.helpers import create_ssl_context
 
-from pipeline.broker.headers import forgive_header_keys
-from schemas.config import KafkaConfig
-from schemas.errors import InputError, ServiceError
+from ladderline.pipeline.broker.headers import forgive_header_keys
+from ladderline.schemas.config import KafkaConfig
+from ladderline.schemas.errors import InputError, ServiceError
 
 BATCH_BYTES = 512 * 1024
 _CONNECT_SECONDS = 5

@@ -11,12 +11,12 @@ from zlib import crc32
 
 import msgspec
 
-from pipeline.broker.reading import Reader
-from pipeline.broker.sender import Record, Sender
-from pipeline.broker.topics import HOMES
-from schemas import limits
-from schemas.errors import ServiceError
-from schemas.model import ModelSettings
+from ladderline.pipeline.broker.reading import Reader
+from ladderline.pipeline.broker.sender import Record, Sender
+from ladderline.pipeline.broker.topics import HOMES
+from ladderline.schemas import limits
+from ladderline.schemas.errors import ServiceError
+from ladderline.schemas.model import ModelSettings
 
 
 class Home(msgspec.Struct, frozen=True, tag="home"):

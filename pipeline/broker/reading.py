@@ -5,8 +5,8 @@ from collections.abc import AsyncGenerator
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
-from pipeline.broker.clients import KafkaAway
-from schemas.config import KafkaConfig
+from ladderline.pipeline.broker.clients import KafkaAway
+from ladderline.schemas.config import KafkaConfig
 
 _SILENCE_SECONDS = 30
 

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from aiokafka import AIOKafkaProducer
 from msgspec import Struct
 
-from pipeline.broker.clients import KafkaAway, address_of
-from schemas.config import KafkaConfig
+from ladderline.pipeline.broker.clients import KafkaAway, address_of
+from ladderline.schemas.config import KafkaConfig
 
 T = TypeVar("T")
 Headers = Sequence[tuple[str, bytes]]

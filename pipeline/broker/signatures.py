@@ -2,9 +2,9 @@
 
 import hmac
 
-from pipeline.broker.sender import Headers
-from schemas.config import CommandsConfig
-from schemas.errors import InputError
+from ladderline.pipeline.broker.sender import Headers
+from ladderline.schemas.config import CommandsConfig
+from ladderline.schemas.errors import InputError
 
 HEADER = "signature"
 

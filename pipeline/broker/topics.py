@@ -7,9 +7,9 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import TopicAlreadyExistsError, for_code
 
-from pipeline.broker.clients import KafkaAway, open_admin
-from schemas.config import KafkaConfig
-from schemas.errors import ServiceError
+from ladderline.pipeline.broker.clients import KafkaAway, open_admin
+from ladderline.schemas.config import KafkaConfig
+from ladderline.schemas.errors import ServiceError
 
 MATCHES, CHANGES, RATINGS, POLICIES, REJECTS, HOMES = (
     "matches",

@@ -9,16 +9,16 @@ import numpy as np
 import tomlkit
 from msgspec import Struct, structs
 
-from pipeline.evaluation.elo import predict_elo
-from pipeline.evaluation.glicko2 import predict_glicko2
-from pipeline.evaluation.schedule import Schedule, Vector
-from pipeline.evaluation.scoring import Difference, Scores, difference, log_losses, score
-from pipeline.evaluation.trueskill import predict_trueskill
-from pipeline.evaluation.tuning import Knob, fit_settings
-from pipeline.evaluation.walk import predict_ladderline, walk_engine
-from pipeline.history import History, to_datetime
-from schemas.errors import InputError
-from schemas.model import ModelSettings
+from ladderline.pipeline.evaluation.elo import predict_elo
+from ladderline.pipeline.evaluation.glicko2 import predict_glicko2
+from ladderline.pipeline.evaluation.schedule import Schedule, Vector
+from ladderline.pipeline.evaluation.scoring import Difference, Scores, difference, log_losses, score
+from ladderline.pipeline.evaluation.trueskill import predict_trueskill
+from ladderline.pipeline.evaluation.tuning import Knob, fit_settings
+from ladderline.pipeline.evaluation.walk import predict_ladderline, walk_engine
+from ladderline.pipeline.history import History, to_datetime
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.model import ModelSettings
 
 FEWEST_MATCHES = 20
 _TUNING_ROWS = 250_000  # tuning reads no more than this many of the latest training rows

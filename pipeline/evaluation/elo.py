@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pipeline.compiled import kernel
-from pipeline.evaluation.schedule import Schedule, Vector, end_of_day
-from pipeline.rating.tables import Rows
-from pipeline.rating.units import POINTS, logistic
+from ladderline.pipeline.compiled import kernel
+from ladderline.pipeline.evaluation.schedule import Schedule, Vector, end_of_day
+from ladderline.pipeline.rating.tables import Rows
+from ladderline.pipeline.rating.units import POINTS, logistic
 
 
 def predict_elo(schedule: Schedule, k: float) -> Vector:

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from pipeline.compiled import kernel
-from pipeline.evaluation.schedule import Schedule, Vector, end_of_day
-from pipeline.rating.tables import Row, Rows
-from pipeline.rating.units import POINTS, logistic
+from ladderline.pipeline.compiled import kernel
+from ladderline.pipeline.evaluation.schedule import Schedule, Vector, end_of_day
+from ladderline.pipeline.rating.tables import Row, Rows
+from ladderline.pipeline.rating.units import POINTS, logistic
 
 _TOLERANCE = 1e-6
 _MOST_STEPS = 100

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import kernel
-from pipeline.history import DAY, History
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import store
-from pipeline.rating.tables import Rows
-from schemas.errors import InputError
-from schemas.model import ModelSettings
+from ladderline.pipeline.compiled import kernel
+from ladderline.pipeline.history import DAY, History
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import store
+from ladderline.pipeline.rating.tables import Rows
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.model import ModelSettings
 
 Vector = NDArray[np.float64]
 

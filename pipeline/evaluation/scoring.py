@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from pipeline.evaluation.schedule import Vector
+from ladderline.pipeline.evaluation.schedule import Vector
 
 _SUREST = 1e-12  # keeps the loss of a certain, wrong prediction finite
 _BANDS = 10

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.special import ndtri
 
-from pipeline.compiled import kernel
-from pipeline.evaluation.schedule import Schedule, Vector, end_of_day
-from pipeline.rating.tables import Row, Rows
+from ladderline.pipeline.compiled import kernel
+from ladderline.pipeline.evaluation.schedule import Schedule, Vector, end_of_day
+from ladderline.pipeline.rating.tables import Row, Rows
 
 BETA = 25 / 6  # only the ratios to β matter, so it keeps its usual value
 _FAR = 30.0  # standard deviations beyond which the normal tail would underflow

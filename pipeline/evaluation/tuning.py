@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from pipeline.evaluation.schedule import Vector
-from pipeline.evaluation.scoring import log_losses, short_of_certain
+from ladderline.pipeline.evaluation.schedule import Vector
+from ladderline.pipeline.evaluation.scoring import log_losses, short_of_certain
 
 _ROUNDS = 6
 _NUDGE = 0.02  # of a logarithm, to measure a slope

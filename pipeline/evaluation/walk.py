@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from pipeline.compiled import kernel
-from pipeline.evaluation.schedule import Schedule, Vector, end_of_day
-from pipeline.rating import layouts
-from pipeline.rating.engine import CHUNK, rate_match
-from pipeline.rating.forecast import forecast
-from pipeline.rating.state import Arrays, State
-from pipeline.rating.tables import Rows
-from schemas.model import ModelSettings
+from ladderline.pipeline.compiled import kernel
+from ladderline.pipeline.evaluation.schedule import Schedule, Vector, end_of_day
+from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.engine import CHUNK, rate_match
+from ladderline.pipeline.rating.forecast import forecast
+from ladderline.pipeline.rating.state import Arrays, State
+from ladderline.pipeline.rating.tables import Rows
+from ladderline.schemas.model import ModelSettings
 
 _PREDICTION = np.dtype([("published", "f8"), ("uncalibrated", "f8")])
 

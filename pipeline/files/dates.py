@@ -11,11 +11,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.files.grid import Cells, Table, fold, is_missing, quoted
-from pipeline.files.options import DATE_ORDERS, ReadOptions
-from pipeline.history import to_micros
-from schemas import limits
-from schemas.errors import InputError
+from ladderline.pipeline.files.grid import Cells, Table, fold, is_missing, quoted
+from ladderline.pipeline.files.options import DATE_ORDERS, ReadOptions
+from ladderline.pipeline.history import to_micros
+from ladderline.schemas import limits
+from ladderline.schemas.errors import InputError
 
 _LONGEST = 80
 _NOT_A_DATE = "is not a date; write it like 2026-01-31 or 2026-01-31T18:04:05Z"

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.files import source
-from pipeline.files.grid import Cells, Lines, Note, Sheet, counted, listed
-from schemas.errors import InputError
+from ladderline.pipeline.files import source
+from ladderline.pipeline.files.grid import Cells, Lines, Note, Sheet, counted, listed
+from ladderline.schemas.errors import InputError
 
 HeaderScore = Callable[[Sequence[str]], int]
 

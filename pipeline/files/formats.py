@@ -1,11 +1,11 @@
 """Opens a file of any format. The content says which it is, so standard input needs no name."""
 
-from pipeline.files import source
-from pipeline.files.delimited import HeaderScore, open_delimited
-from pipeline.files.grid import Note, Sheet
-from pipeline.files.json_lines import Records, looks_like_json, open_records
-from pipeline.files.options import ReadOptions
-from schemas.errors import InputError
+from ladderline.pipeline.files import source
+from ladderline.pipeline.files.delimited import HeaderScore, open_delimited
+from ladderline.pipeline.files.grid import Note, Sheet
+from ladderline.pipeline.files.json_lines import Records, looks_like_json, open_records
+from ladderline.pipeline.files.options import ReadOptions
+from ladderline.schemas.errors import InputError
 
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password; save it as plain xlsx or CSV",
@@ -21,11 +21,11 @@ def open_file(path: source.Path, options: ReadOptions, score: HeaderScore, note:
     """`score` counts the known columns in a row, to find the header."""
     name, raw = source.name_of(path), source.read_bytes(path)
     if raw.startswith(b"PAR1"):
-        from pipeline.files.parquet import open_parquet
+        from ladderline.pipeline.files.parquet import open_parquet
 
         return open_parquet(name, raw)
     if raw.startswith(b"PK\x03\x04"):
-        from pipeline.files.workbook import open_workbook
+        from ladderline.pipeline.files.workbook import open_workbook
 
         return open_workbook(name, raw, options.sheet, score, note)
     for signature, kind in _UNREAD.items():

@@ -14,9 +14,9 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pipeline.files.tables import is_guarded
-from schemas import limits
-from schemas.errors import InputError
+from ladderline.pipeline.files.tables import is_guarded
+from ladderline.schemas import limits
+from ladderline.schemas.errors import InputError
 
 Note = Callable[[str], None]
 Mask = NDArray[np.bool_]

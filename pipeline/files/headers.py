@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
-from pipeline.files.grid import Sheet, fold, quoted
-from schemas.errors import InputError
+from ladderline.pipeline.files.grid import Sheet, fold, quoted
+from ladderline.schemas.errors import InputError
 
 # The ways of telling the two sides apart, in order of preference, and the words that each uses.
 SIDES = {

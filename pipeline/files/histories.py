@@ -8,20 +8,26 @@ from itertools import chain
 
 import numpy as np
 
-from pipeline.files.dates import time_zone
-from pipeline.files.formats import open_file
-from pipeline.files.grid import Note, counted, fold, quoted
-from pipeline.files.headers import FIELDS, check_fields, count_known, mapped_positions, show_headers
-from pipeline.files.ids import content_digests, derive_ids
-from pipeline.files.json_lines import Envelope, Records
-from pipeline.files.matches import FileMatches, from_events, from_rows, holds_events
-from pipeline.files.options import ReadOptions
-from pipeline.files.source import Path
-from pipeline.history import History
-from pipeline.ladder.fingerprints import fingerprints
-from pipeline.ladder.labels import fold as fold_label
-from schemas import limits
-from schemas.errors import InputError
+from ladderline.pipeline.files.dates import time_zone
+from ladderline.pipeline.files.formats import open_file
+from ladderline.pipeline.files.grid import Note, counted, fold, quoted
+from ladderline.pipeline.files.headers import (
+    FIELDS,
+    check_fields,
+    count_known,
+    mapped_positions,
+    show_headers,
+)
+from ladderline.pipeline.files.ids import content_digests, derive_ids
+from ladderline.pipeline.files.json_lines import Envelope, Records
+from ladderline.pipeline.files.matches import FileMatches, from_events, from_rows, holds_events
+from ladderline.pipeline.files.options import ReadOptions
+from ladderline.pipeline.files.source import Path
+from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder.fingerprints import fingerprints
+from ladderline.pipeline.ladder.labels import fold as fold_label
+from ladderline.schemas import limits
+from ladderline.schemas.errors import InputError
 
 _LABEL_LIMITS = {"map": limits.MAPS, "race": limits.RACES, "format": limits.FORMATS}
 _STRAY = ".,;:!?*'\"\x00"

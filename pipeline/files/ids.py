@@ -11,8 +11,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.files.grid import Cells
-from pipeline.history import History
+from ladderline.pipeline.files.grid import Cells
+from ladderline.pipeline.history import History
 
 Digests = NDArray[np.uint64]
 

@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 import msgspec
 import numpy as np
 
-from pipeline.files import source
-from pipeline.files.grid import Cells, Lines, Sheet, as_text
-from schemas.errors import InputError
+from ladderline.pipeline.files import source
+from ladderline.pipeline.files.grid import Cells, Lines, Sheet, as_text
+from ladderline.schemas.errors import InputError
 
 _START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[{\]])')
 

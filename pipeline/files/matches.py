@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.files.dates import EARLIEST, latest_allowed, read_times
-from pipeline.files.grid import Cells, Lines, Note, Sheet, Table, counted, fold, is_missing, quoted
-from pipeline.files.headers import describe, find_layout, key_of, show_headers
-from pipeline.files.json_lines import Envelope, Records
-from pipeline.files.numbers import decimal_mark, read_numbers, readings, whole_ids
-from pipeline.files.options import ReadOptions
-from pipeline.files.outcomes import OUTCOME_FIELDS, flag, named_side, read_scores, side_words
-from pipeline.history import History
-from schemas import limits
-from schemas.decoding import decode_event
-from schemas.errors import InputError
-from schemas.events import Match
+from ladderline.pipeline.files.dates import EARLIEST, latest_allowed, read_times
+from ladderline.pipeline.files.grid import Cells, Lines, Note, Sheet, Table, counted, fold, is_missing, quoted
+from ladderline.pipeline.files.headers import describe, find_layout, key_of, show_headers
+from ladderline.pipeline.files.json_lines import Envelope, Records
+from ladderline.pipeline.files.numbers import decimal_mark, read_numbers, readings, whole_ids
+from ladderline.pipeline.files.options import ReadOptions
+from ladderline.pipeline.files.outcomes import OUTCOME_FIELDS, flag, named_side, read_scores, side_words
+from ladderline.pipeline.history import History
+from ladderline.schemas import limits
+from ladderline.schemas.decoding import decode_event
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Match
 
 _FIRST_SIDE_HAS_ADVANTAGE = ("home", "white")
 _NO_ADVANTAGE = ("none", "neither", "neutral", "no", "0")

@@ -8,7 +8,7 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.files.grid import Cells, Table, fold, is_missing
+from ladderline.pipeline.files.grid import Cells, Table, fold, is_missing
 
 _SPELLINGS = {
     "point": re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:[, '’]\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"),

@@ -8,10 +8,10 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.files.grid import Mask, Table, fold, is_missing
-from pipeline.files.headers import NOUNS, SIDES, key_of
-from pipeline.files.numbers import decimal_mark, read_numbers, readings
-from schemas import limits
+from ladderline.pipeline.files.grid import Mask, Table, fold, is_missing
+from ladderline.pipeline.files.headers import NOUNS, SIDES, key_of
+from ladderline.pipeline.files.numbers import decimal_mark, read_numbers, readings
+from ladderline.schemas import limits
 
 Floats = NDArray[np.float64]
 

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from pipeline.files import source
-from pipeline.files.grid import Cells, Lines, Sheet, as_text
-from schemas.errors import InputError
+from ladderline.pipeline.files import source
+from ladderline.pipeline.files.grid import Cells, Lines, Sheet, as_text
+from ladderline.schemas.errors import InputError
 
 
 def _cells(column: pa.ChunkedArray, rows: int) -> Cells:

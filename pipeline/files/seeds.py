@@ -5,16 +5,16 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pipeline.files import headers
-from pipeline.files.formats import open_file
-from pipeline.files.grid import Note, Sheet, Table, counted
-from pipeline.files.json_lines import Envelope, Records
-from pipeline.files.numbers import decimal_mark, read_numbers, whole_ids
-from pipeline.files.options import ReadOptions
-from pipeline.files.source import Path
-from schemas import limits
-from schemas.errors import InputError
-from schemas.events import SeededPlayer
+from ladderline.pipeline.files import headers
+from ladderline.pipeline.files.formats import open_file
+from ladderline.pipeline.files.grid import Note, Sheet, Table, counted
+from ladderline.pipeline.files.json_lines import Envelope, Records
+from ladderline.pipeline.files.numbers import decimal_mark, read_numbers, whole_ids
+from ladderline.pipeline.files.options import ReadOptions
+from ladderline.pipeline.files.source import Path
+from ladderline.schemas import limits
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import SeededPlayer
 
 _NAMES = ("name", "displayname", "playername", "username", "nickname", "handle", "tag")
 # Where a file has several names for one thing, the earlier is read. In standings, skill is the estimate.

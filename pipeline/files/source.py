@@ -10,7 +10,7 @@ import zlib
 from contextlib import nullcontext
 from typing import BinaryIO, cast
 
-from schemas.errors import InputError
+from ladderline.schemas.errors import InputError
 
 Path = str | os.PathLike[str]
 

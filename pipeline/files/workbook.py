@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
-from pipeline.files import source
-from pipeline.files.delimited import HEADER_WITHIN, HeaderScore
-from pipeline.files.grid import Cells, Lines, Note, Sheet, as_text, counted, fold, quoted
-from schemas.errors import InputError
+from ladderline.pipeline.files import source
+from ladderline.pipeline.files.delimited import HEADER_WITHIN, HeaderScore
+from ladderline.pipeline.files.grid import Cells, Lines, Note, Sheet, as_text, counted, fold, quoted
+from ladderline.schemas.errors import InputError
 
 _FAR_CELL = re.compile(rb' r="([A-Z]{2,3})\d+"[^<>]{0,100}[^/]>')  # past column Z, and not empty
 _ROW = re.compile(rb'row r="(\d{1,10})"')

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.rating.tables import Rows
+from ladderline.pipeline.rating.tables import Rows
 
 FARMING_MATCHES = 20
 FARMING_OPPONENTS = 3.0

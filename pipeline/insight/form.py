@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.rating.tables import Rows
-from pipeline.rating.units import POINTS
+from ladderline.pipeline.rating.tables import Rows
+from ladderline.pipeline.rating.units import POINTS
 
 
 def momentum(players: Rows) -> NDArray[np.float64]:

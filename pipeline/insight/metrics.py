@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import inlined, kernel
-from pipeline.history import DAY
-from pipeline.insight import flags
-from pipeline.rating.layouts import UNCOUNTED
-from pipeline.rating.state import State
-from pipeline.rating.tables import Row, Rows
-from pipeline.rating.units import NEVER, days_since, halved
+from ladderline.pipeline.compiled import inlined, kernel
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.insight import flags
+from ladderline.pipeline.rating.layouts import UNCOUNTED
+from ladderline.pipeline.rating.state import State
+from ladderline.pipeline.rating.tables import Row, Rows
+from ladderline.pipeline.rating.units import NEVER, days_since, halved
 
 _FULL_VARIETY = math.log(20)  # the entropy at which activity counts in full
 

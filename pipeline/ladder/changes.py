@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.history import to_datetime
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import Played
-from pipeline.ladder.standings import below_floor, or_null, positions, positions_of
-from pipeline.rating import layouts
-from pipeline.rating.tables import Rows, take
-from pipeline.rating.units import POINTS
-from schemas.messages import SCHEMA_VERSION, PlayerChange, RatingChange, Why
-from schemas.model import ModelSettings
+from ladderline.pipeline.history import to_datetime
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import Played
+from ladderline.pipeline.ladder.standings import below_floor, or_null, positions, positions_of
+from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.tables import Rows, take
+from ladderline.pipeline.rating.units import POINTS
+from ladderline.schemas.messages import SCHEMA_VERSION, PlayerChange, RatingChange, Why
+from ladderline.schemas.model import ModelSettings
 
 PLAYERS_A_MESSAGE = 250  # keeps a message under Kafka's default size even with the longest ids
 

@@ -5,8 +5,8 @@ from datetime import datetime
 import numpy as np
 from msgspec import Struct
 
-from schemas.events import Result
-from schemas.model import ModelSettings
+from ladderline.schemas.events import Result
+from ladderline.schemas.model import ModelSettings
 
 BYTE = np.dtype("u1")
 

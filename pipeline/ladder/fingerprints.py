@@ -6,8 +6,8 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.history import History
-from pipeline.ladder.labels import fold
+from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder.labels import fold
 
 
 def fingerprints(history: History) -> NDArray[np.uint32]:

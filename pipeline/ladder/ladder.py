@@ -6,18 +6,18 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from pipeline.history import History
-from pipeline.ladder import documents
-from pipeline.ladder.documents import AuditRecord, Notes, Progress
-from pipeline.ladder.labels import Labels
-from pipeline.ladder.match_ids import MatchIds
-from pipeline.ladder.roster import Roster
-from pipeline.rating import state as engine_state
-from pipeline.rating.state import State
-from pipeline.rating.tables import Roomy, Rows, Table
-from schemas import limits
-from schemas.errors import InputError
-from schemas.model import ModelSettings
+from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder import documents
+from ladderline.pipeline.ladder.documents import AuditRecord, Notes, Progress
+from ladderline.pipeline.ladder.labels import Labels
+from ladderline.pipeline.ladder.match_ids import MatchIds
+from ladderline.pipeline.ladder.roster import Roster
+from ladderline.pipeline.rating import state as engine_state
+from ladderline.pipeline.rating.state import State
+from ladderline.pipeline.rating.tables import Roomy, Rows, Table
+from ladderline.schemas import limits
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.model import ModelSettings
 
 TABLES = engine_state.TABLES | {
     "match_ids": documents.BYTE,

@@ -7,16 +7,16 @@ from typing import cast
 
 from msgspec import Struct
 
-from pipeline.history import History, to_datetime
-from pipeline.ladder.changes import match_changes
-from pipeline.ladder.commands import Handler, apply_command
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import Played, play
-from pipeline.ladder.solves import apply_solve
-from pipeline.ladder.sources import note_sources, note_versions
-from schemas.errors import InputError
-from schemas.events import Command, Event, Match, Solve
-from schemas.messages import RatingChange
+from ladderline.pipeline.history import History, to_datetime
+from ladderline.pipeline.ladder.changes import match_changes
+from ladderline.pipeline.ladder.commands.apply import Handler, apply_command
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import Played, play
+from ladderline.pipeline.ladder.solves import apply_solve
+from ladderline.pipeline.ladder.sources import note_sources, note_versions
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Command, Event, Match, Solve
+from ladderline.schemas.messages import RatingChange
 
 # Raise this with any change that makes a log give other messages. Reading it again then raises the epoch.
 ENGINE = 1

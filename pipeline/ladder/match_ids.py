@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import inlined, kernel
-from pipeline.rating.tables import NONE, Roomy, Table
+from ladderline.pipeline.compiled import inlined, kernel
+from ladderline.pipeline.rating.tables import NONE, Roomy, Table
 
 # Unknown outside the process, so that no one can send ids that all land in one slot. No result depends on it.
 _SALT = np.random.default_rng().integers(2**63, dtype=np.uint64)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import kernel
-from pipeline.history import History
-from pipeline.ladder.fingerprints import fingerprints
-from pipeline.ladder.ladder import Ladder
-from pipeline.rating import engine, layouts
-from pipeline.rating.tables import NONE, Rows
-from schemas import limits
-from schemas.errors import InputError
+from ladderline.pipeline.compiled import kernel
+from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder.fingerprints import fingerprints
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.rating import engine, layouts
+from ladderline.pipeline.rating.tables import NONE, Rows
+from ladderline.schemas import limits
+from ladderline.schemas.errors import InputError
 
 _CONFLICT = "match_id: conflict with an earlier match that has this id and different content"
 _FULL = "match_id: the ladder is full; start another"

@@ -5,17 +5,18 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.history import DAY, History
-from pipeline.insight.metrics import measure
-from pipeline.ladder import matches, upkeep
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.solves import anchoring_of, take_anchoring
-from pipeline.rating import engine
-from pipeline.rating.ratchet import Targets, correct
-from pipeline.rating.solve import Solver
-from schemas.errors import InputError
-from schemas.events import Seed, SeededPlayer
-from schemas.model import ModelSettings
+from ladderline.pipeline.history import DAY, History
+from ladderline.pipeline.insight.metrics import measure
+from ladderline.pipeline.ladder import matches
+from ladderline.pipeline.ladder.commands import upkeep
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.solves import anchoring_of, take_anchoring
+from ladderline.pipeline.rating import engine
+from ladderline.pipeline.rating.ratchet import Targets, correct
+from ladderline.pipeline.rating.solve import Solver
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Seed, SeededPlayer
+from ladderline.schemas.model import ModelSettings
 
 
 def rate_history(

@@ -5,16 +5,16 @@ from collections import deque
 import numpy as np
 from msgspec.structs import replace
 
-from pipeline.ladder.changes import Before, note_before
-from pipeline.ladder.commands import fingerprint_of
-from pipeline.ladder.effects import Effect
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.log import Entry, apply_batch, next_batch, play_batch
-from pipeline.ladder.upkeep import set_floor
-from pipeline.rating.layouts import NO_FLOOR
-from pipeline.rating.tables import Table
-from schemas.events import Configure, Match, Rebuild, SetFloor
-from schemas.model import ModelSettings
+from ladderline.pipeline.ladder.changes import Before, note_before
+from ladderline.pipeline.ladder.commands.apply import fingerprint_of
+from ladderline.pipeline.ladder.commands.effects import Effect
+from ladderline.pipeline.ladder.commands.upkeep import set_floor
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.log import Entry, apply_batch, next_batch, play_batch
+from ladderline.pipeline.rating.layouts import NO_FLOOR
+from ladderline.pipeline.rating.tables import Table
+from ladderline.schemas.events import Configure, Match, Rebuild, SetFloor
+from ladderline.schemas.model import ModelSettings
 
 _BATCH = 10_000
 

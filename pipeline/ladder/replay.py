@@ -7,14 +7,14 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.ladder.documents import Turn
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import link, mark_uncounted
-from pipeline.rating import engine, layouts
-from pipeline.rating.context import start_season
-from pipeline.rating.state import State
-from pipeline.rating.tables import NONE
-from schemas.model import ModelSettings
+from ladderline.pipeline.ladder.documents import Turn
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import link, mark_uncounted
+from ladderline.pipeline.rating import engine, layouts
+from ladderline.pipeline.rating.context import start_season
+from ladderline.pipeline.rating.state import State
+from ladderline.pipeline.rating.tables import NONE
+from ladderline.schemas.model import ModelSettings
 
 
 def rating_order(ladder: Ladder) -> NDArray[np.int64]:

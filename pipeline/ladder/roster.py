@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.rating.tables import NONE
+from ladderline.pipeline.rating.tables import NONE
 
 
 class Roster:

@@ -6,11 +6,11 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from pipeline.history import History
-from pipeline.ladder.changes import as_given
-from pipeline.ladder.ladder import Ladder, read_audit
-from pipeline.ladder.replay import replay
-from pipeline.rating.tables import take
+from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder.changes import as_given
+from ladderline.pipeline.ladder.ladder import Ladder, read_audit
+from ladderline.pipeline.ladder.replay import replay
+from ladderline.pipeline.rating.tables import take
 
 
 class AuditEntry(Struct):

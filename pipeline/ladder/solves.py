@@ -6,19 +6,19 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from pipeline.insight.metrics import Metrics, measure
-from pipeline.ladder.changes import labelled_changes, moves_since, note_before
-from pipeline.ladder.documents import Progress
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.standings import is_active, is_listed
-from pipeline.rating.layouts import UNCOUNTED
-from pipeline.rating.ratchet import Targets, correct
-from pipeline.rating.solve import Anchoring, Solver
-from pipeline.rating.state import State
-from pipeline.rating.tables import Rows
-from pipeline.rating.units import NEVER
-from schemas.events import Corrections, Insights, Solve
-from schemas.messages import RatingChange
+from ladderline.pipeline.insight.metrics import Metrics, measure
+from ladderline.pipeline.ladder.changes import labelled_changes, moves_since, note_before
+from ladderline.pipeline.ladder.documents import Progress
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.standings import is_active, is_listed
+from ladderline.pipeline.rating.layouts import UNCOUNTED
+from ladderline.pipeline.rating.ratchet import Targets, correct
+from ladderline.pipeline.rating.solve import Anchoring, Solver
+from ladderline.pipeline.rating.state import State
+from ladderline.pipeline.rating.tables import Rows
+from ladderline.pipeline.rating.units import NEVER
+from ladderline.schemas.events import Corrections, Insights, Solve
+from ladderline.schemas.messages import RatingChange
 
 Mask = NDArray[np.bool_]
 

@@ -3,10 +3,10 @@
 import msgspec
 import numpy as np
 
-from pipeline.ladder.ladder import Ladder
-from pipeline.rating.tables import NONE
-from schemas.events import Command, Correct, Void
-from schemas.publishing import Marked
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.rating.tables import NONE
+from ladderline.schemas.events import Command, Correct, Void
+from ladderline.schemas.publishing import Marked
 
 _DECODER = msgspec.json.Decoder(Marked)
 _UNMARKED = Marked()

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.history import DAY, to_datetime
-from pipeline.insight.form import momentum, stability
-from pipeline.ladder.ladder import Ladder
-from pipeline.rating.layouts import NO_FLOOR
-from pipeline.rating.score import scores
-from pipeline.rating.tables import NONE, Rows, take
-from pipeline.rating.units import NEVER, POINTS, to_points
-from schemas.messages import PlayerRow, Position, Standing
-from schemas.model import ModelSettings
+from ladderline.pipeline.history import DAY, to_datetime
+from ladderline.pipeline.insight.form import momentum, stability
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.rating.layouts import NO_FLOOR
+from ladderline.pipeline.rating.score import scores
+from ladderline.pipeline.rating.tables import NONE, Rows, take
+from ladderline.pipeline.rating.units import NEVER, POINTS, to_points
+from ladderline.schemas.messages import PlayerRow, Position, Standing
+from ladderline.schemas.model import ModelSettings
 
 R = TypeVar("R", bound=PlayerRow)
 

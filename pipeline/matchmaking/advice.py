@@ -2,10 +2,10 @@
 
 import math
 
-from pipeline.matchmaking import theory
-from pipeline.matchmaking.outcomes import Equilibrium, best_equilibrium, favourite_wins, window_for
-from pipeline.rating.units import POINTS
-from schemas.policy import Estimates, Recommendation, TradeOff
+from ladderline.pipeline.matchmaking import theory
+from ladderline.pipeline.matchmaking.outcomes import Equilibrium, best_equilibrium, favourite_wins, window_for
+from ladderline.pipeline.rating.units import POINTS
+from ladderline.schemas.policy import Estimates, Recommendation, TradeOff
 
 SORT_COSTS = (0.0025, 0.01, 0.04, 0.1, 0.25, 0.5)
 

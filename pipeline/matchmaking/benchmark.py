@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from pipeline.matchmaking import particles, theory
-from pipeline.matchmaking.advice import fitted_equilibrium, planning_drift
-from pipeline.matchmaking.outcomes import equilibrium_at, predicted_accuracy
-from pipeline.matchmaking.particles import ELO, FILTER, Rules
-from pipeline.rating.units import POINTS
-from schemas.policy import Arm, ArmName, Estimates, Gain, Interval
+from ladderline.pipeline.matchmaking import particles, theory
+from ladderline.pipeline.matchmaking.advice import fitted_equilibrium, planning_drift
+from ladderline.pipeline.matchmaking.outcomes import equilibrium_at, predicted_accuracy
+from ladderline.pipeline.matchmaking.particles import ELO, FILTER, Rules
+from ladderline.pipeline.rating.units import POINTS
+from ladderline.schemas.policy import Arm, ArmName, Estimates, Gain, Interval
 
 SEEDS = 8
 TIGHT = 0.98

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from pipeline.rating.units import POINTS
-from schemas.policy import Bridge, Offset
+from ladderline.pipeline.rating.units import POINTS
+from ladderline.schemas.policy import Bridge, Offset
 
 FEWEST_CROSSINGS = 20
 _PRIOR_SPREAD = 4.0  # log-odds: it only keeps the offset finite when one group wins every match

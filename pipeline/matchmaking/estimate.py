@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from pipeline.matchmaking.recent import TAIL, Matches, effective_population
-from pipeline.matchmaking.replay import Replay, Trace
-from pipeline.rating.units import POINTS
-from schemas.policy import Estimates, Shortfall, StandardErrors
+from ladderline.pipeline.matchmaking.recent import TAIL, Matches, effective_population
+from ladderline.pipeline.matchmaking.replay import Replay, Trace
+from ladderline.pipeline.rating.units import POINTS
+from ladderline.schemas.policy import Estimates, Shortfall, StandardErrors
 
 FEWEST_MATCHES = 300
 FEWEST_APPEARANCES = 10  # for each of the effective population

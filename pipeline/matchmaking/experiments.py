@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from scipy.optimize import minimize_scalar
 
-from pipeline.matchmaking import kinetic, particles, theory
+from ladderline.pipeline.matchmaking import kinetic, particles, theory
 
 _PERSISTENCE, _NOISE, _GAIN, _PERIODS = 0.99, 1.0, 0.1, 100
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.history import to_datetime
-from pipeline.matchmaking.bridges import estimate_offset, propose_bridges
-from pipeline.matchmaking.islands import MOST_ISLANDS, Players, find_islands, smallest_group
-from pipeline.matchmaking.kinetic import forecast
-from pipeline.matchmaking.recent import TAIL, Matches
-from pipeline.rating.units import to_points
-from schemas.policy import Estimates, Forecast, Gap, Health, Island, Mainland, Offset, Shortfall
+from ladderline.pipeline.history import to_datetime
+from ladderline.pipeline.matchmaking.bridges import estimate_offset, propose_bridges
+from ladderline.pipeline.matchmaking.islands import MOST_ISLANDS, Players, find_islands, smallest_group
+from ladderline.pipeline.matchmaking.kinetic import forecast
+from ladderline.pipeline.matchmaking.recent import TAIL, Matches
+from ladderline.pipeline.rating.units import to_points
+from ladderline.schemas.policy import Estimates, Forecast, Gap, Health, Island, Mainland, Offset, Shortfall
 
 FEWEST_APPEARANCES = 10  # on average, before the graph is dense enough to judge
 BRIDGE_SHARE = 0.1

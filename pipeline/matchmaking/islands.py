@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import ArpackNoConvergence, eigsh
 
-from pipeline.matchmaking.recent import Matches
+from ladderline.pipeline.matchmaking.recent import Matches
 
 ISLAND_CONDUCTANCE = 0.005
 FEWEST_PLAYERS = 10

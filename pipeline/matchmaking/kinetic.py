@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.integrate import solve_ivp
 
-from pipeline.matchmaking.islands import FEWEST_PLAYERS, ISLAND_CONDUCTANCE
-from pipeline.rating.units import POINTS, to_points
-from schemas.policy import Forecast
+from ladderline.pipeline.matchmaking.islands import FEWEST_PLAYERS, ISLAND_CONDUCTANCE
+from ladderline.pipeline.rating.units import POINTS, to_points
+from ladderline.schemas.policy import Forecast
 
 Vector = NDArray[np.float64]
 Meeting = Callable[[Vector], Vector]  # w: how often players this far apart in rating meet

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline.ladder.ladder import Ladder
-from pipeline.matchmaking.recent import TAIL, Matches
-from pipeline.rating import layouts
-from pipeline.rating.tables import Rows
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.matchmaking.recent import TAIL, Matches
+from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.tables import Rows
 
 
 def from_rows(

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.policy import Health, Island, Mainland, Policy
+from ladderline.schemas.policy import Health, Island, Mainland, Policy
 
 _BISECTIONS = 14
 _CLOSE_ENOUGH = 0.001

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import allocating_kernel, inlined
+from ladderline.pipeline.compiled import allocating_kernel, inlined
 
 SCORES, ELO, FILTER = range(3)
 

@@ -6,14 +6,14 @@ from itertools import accumulate, takewhile
 from msgspec import json
 from msgspec.structs import replace
 
-from pipeline.history import to_datetime
-from pipeline.matchmaking.advice import recommend, trade_off
-from pipeline.matchmaking.benchmark import compare_policies
-from pipeline.matchmaking.estimate import estimate
-from pipeline.matchmaking.health import check_health, forecast_window, island_numbers
-from pipeline.matchmaking.recent import TAIL, Matches, recent_count
-from schemas.model import ModelSettings
-from schemas.policy import Health, Island, Policy, Shortfall
+from ladderline.pipeline.history import to_datetime
+from ladderline.pipeline.matchmaking.advice import recommend, trade_off
+from ladderline.pipeline.matchmaking.benchmark import compare_policies
+from ladderline.pipeline.matchmaking.estimate import estimate
+from ladderline.pipeline.matchmaking.health import check_health, forecast_window, island_numbers
+from ladderline.pipeline.matchmaking.recent import TAIL, Matches, recent_count
+from ladderline.schemas.model import ModelSettings
+from ladderline.schemas.policy import Health, Island, Policy, Shortfall
 
 ID_BYTES = 600_000  # for the lists of players, which leaves a message under Kafka's default of 1 MiB
 _BRIDGE_BYTES = 200_000

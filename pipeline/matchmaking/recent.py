@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.history import DAY
+from ladderline.pipeline.history import DAY
 
 TAIL = 2_000_000  # the most matches that are ever looked at, which bounds the work
 RECENT = 20_000

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
-from pipeline.compiled import inlined, kernel
-from pipeline.matchmaking.particles import filter_match
-from pipeline.matchmaking.recent import Matches
-from pipeline.rating.units import POINTS
+from ladderline.pipeline.compiled import inlined, kernel
+from ladderline.pipeline.matchmaking.particles import filter_match
+from ladderline.pipeline.matchmaking.recent import Matches
+from ladderline.pipeline.rating.units import POINTS
 
 _SUREST = 1e-12
 _FETCHED = 128

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import kernel
-from pipeline.rating.evidence import weight_at
-from pipeline.rating.laplacian import EDGE, NotConvergedError, Vector, solve_tethered
-from pipeline.rating.tables import Rows
+from ladderline.pipeline.compiled import kernel
+from ladderline.pipeline.rating.evidence import weight_at
+from ladderline.pipeline.rating.laplacian import EDGE, NotConvergedError, Vector, solve_tethered
+from ladderline.pipeline.rating.tables import Rows
 
 FEWEST_ANCHORS = 3
 _SLACK = 1e-10

@@ -5,12 +5,12 @@ It learns how decisive an edge is, and what a few signals add. Nothing in the fi
 
 from typing import NamedTuple
 
-from pipeline.compiled import inlined
-from pipeline.history import DAY
-from pipeline.rating.layouts import SIGNALS
-from pipeline.rating.tables import Row
-from pipeline.rating.units import NEVER
-from pipeline.rating.weights import Belief, Lesson
+from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.rating.layouts import SIGNALS
+from ladderline.pipeline.rating.tables import Row
+from ladderline.pipeline.rating.units import NEVER
+from ladderline.pipeline.rating.weights import Belief, Lesson
 
 REACH = 4.0  # no signal is larger, so that an upset between wild seeds cannot throw the weights
 FORMAT_PRIOR = 0.02

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.compiled import inlined
-from pipeline.rating import layouts
-from pipeline.rating.state import Arrays, State
-from pipeline.rating.tables import NONE, KeyedTable, Row, touch
-from pipeline.rating.weights import (
+from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.state import Arrays, State
+from ladderline.pipeline.rating.tables import NONE, KeyedTable, Row, touch
+from ladderline.pipeline.rating.weights import (
     ADVANTAGE,
     AGAINST_RACE,
     MATCHUP,

@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import inlined, kernel
-from pipeline.rating import layouts
-from pipeline.rating.context import total
-from pipeline.rating.forecast import forecast, learn
-from pipeline.rating.rematch import rematch_weight
-from pipeline.rating.score import live_step
-from pipeline.rating.state import Arrays, State
-from pipeline.rating.tables import Row, Rows, touch
-from pipeline.rating.units import NEVER, days_since, halved, logistic
+from ladderline.pipeline.compiled import inlined, kernel
+from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.context import total
+from ladderline.pipeline.rating.forecast import forecast, learn
+from ladderline.pipeline.rating.rematch import rematch_weight
+from ladderline.pipeline.rating.score import live_step
+from ladderline.pipeline.rating.state import Arrays, State
+from ladderline.pipeline.rating.tables import Row, Rows, touch
+from ladderline.pipeline.rating.units import NEVER, days_since, halved, logistic
 
 CHUNK = 4_096  # matches between checks that the tables have room
 

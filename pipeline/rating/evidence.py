@@ -5,12 +5,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import inlined, kernel
-from pipeline.history import DAY
-from pipeline.rating.laplacian import EDGE
-from pipeline.rating.layouts import UNCOUNTED
-from pipeline.rating.tables import Row, Rows, Table, View
-from pipeline.rating.units import NEVER
+from ladderline.pipeline.compiled import inlined, kernel
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.rating.laplacian import EDGE
+from ladderline.pipeline.rating.layouts import UNCOUNTED
+from ladderline.pipeline.rating.tables import Row, Rows, Table, View
+from ladderline.pipeline.rating.units import NEVER
 
 HALF_LIVES_KEPT = 10
 

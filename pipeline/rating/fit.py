@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.compiled import allocating_kernel, inlined
-from pipeline.rating.evidence import Evidence
-from pipeline.rating.laplacian import NotConvergedError, Vector, solve_tethered
-from pipeline.rating.tables import Rows
+from ladderline.pipeline.compiled import allocating_kernel, inlined
+from ladderline.pipeline.rating.evidence import Evidence
+from ladderline.pipeline.rating.laplacian import NotConvergedError, Vector, solve_tethered
+from ladderline.pipeline.rating.tables import Rows
 
 # In log-odds. No strength is further from the exact one than the largest unbalanced pull divided by κ.
 TOLERANCE = 1e-7

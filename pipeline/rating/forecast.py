@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from pipeline.compiled import inlined
-from pipeline.rating.calibration import (
+from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.rating.calibration import (
     FORMAT_PRIOR,
     REACH,
     Signals,
@@ -18,7 +18,7 @@ from pipeline.rating.calibration import (
     tenure,
     within,
 )
-from pipeline.rating.context import (
+from ladderline.pipeline.rating.context import (
     Circumstances,
     Context,
     circumstances_of,
@@ -27,7 +27,7 @@ from pipeline.rating.context import (
     learn_context,
     total,
 )
-from pipeline.rating.skill import (
+from ladderline.pipeline.rating.skill import (
     ACTIVITY,
     Outlook,
     Traits,
@@ -40,9 +40,18 @@ from pipeline.rating.skill import (
     trait_edge,
     trait_gaps,
 )
-from pipeline.rating.state import Arrays
-from pipeline.rating.tables import NONE, Row
-from pipeline.rating.weights import FORMAT, Belief, Lesson, belief, opposite, revise, row_for, weight_key
+from ladderline.pipeline.rating.state import Arrays
+from ladderline.pipeline.rating.tables import NONE, Row
+from ladderline.pipeline.rating.weights import (
+    FORMAT,
+    Belief,
+    Lesson,
+    belief,
+    opposite,
+    revise,
+    row_for,
+    weight_key,
+)
 
 _SPREAD_HEAD_START = 50.0  # about 200 matches without a draw
 _MOST_EVIDENCE = 3.0

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import allocating_kernel, inlined
-from pipeline.rating.tables import Rows
-from schemas.errors import ServiceError
+from ladderline.pipeline.compiled import allocating_kernel, inlined
+from ladderline.pipeline.rating.tables import Rows
+from ladderline.schemas.errors import ServiceError
 
 Vector = NDArray[np.float64]  # a number for each player
 

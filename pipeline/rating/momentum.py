@@ -1,8 +1,8 @@
 """Momentum: how recent form sets the size of a player's live step."""
 
-from pipeline.compiled import inlined
-from pipeline.rating.tables import Row
-from pipeline.rating.units import ORIGIN, POINTS, logistic
+from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.rating.tables import Row
+from ladderline.pipeline.rating.units import ORIGIN, POINTS, logistic
 
 
 @inlined

@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.compiled import kernel
-from pipeline.rating import layouts
-from pipeline.rating.calibration import ACTIVITY, ADVANTAGE, ON_MAP, OPPOSITION, TENURE
-from pipeline.rating.context import total
-from pipeline.rating.forecast import forecast
-from pipeline.rating.skill import FAMILIARITY
-from pipeline.rating.state import Arrays, State
-from pipeline.rating.tables import NONE, Row, Rows
-from pipeline.rating.weights import ADVANTAGE as ADVANTAGE_TERM
-from pipeline.rating.weights import MATCHUP, RACES, key_parts
+from ladderline.pipeline.compiled import kernel
+from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.calibration import ACTIVITY, ADVANTAGE, ON_MAP, OPPOSITION, TENURE
+from ladderline.pipeline.rating.context import total
+from ladderline.pipeline.rating.forecast import forecast
+from ladderline.pipeline.rating.skill import FAMILIARITY
+from ladderline.pipeline.rating.state import Arrays, State
+from ladderline.pipeline.rating.tables import NONE, Row, Rows
+from ladderline.pipeline.rating.weights import ADVANTAGE as ADVANTAGE_TERM
+from ladderline.pipeline.rating.weights import MATCHUP, RACES, key_parts
 
 _NOBODY = 2**31 - 1  # a player number that owns no weights
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import inlined, kernel
-from pipeline.rating.laplacian import Vector
-from pipeline.rating.layouts import UNCOUNTED
-from pipeline.rating.state import State, settings_row
-from pipeline.rating.tables import Row, Rows
-from pipeline.rating.units import ORIGIN, POINTS, days_since, halved, logistic
-from schemas.limits import RATING
+from ladderline.pipeline.compiled import inlined, kernel
+from ladderline.pipeline.rating.laplacian import Vector
+from ladderline.pipeline.rating.layouts import UNCOUNTED
+from ladderline.pipeline.rating.state import State, settings_row
+from ladderline.pipeline.rating.tables import Row, Rows
+from ladderline.pipeline.rating.units import ORIGIN, POINTS, days_since, halved, logistic
+from ladderline.schemas.limits import RATING
 
 
 class Targets(NamedTuple):

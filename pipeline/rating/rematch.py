@@ -2,10 +2,10 @@
 
 import math
 
-from pipeline.compiled import inlined
-from pipeline.history import DAY
-from pipeline.rating.tables import NONE, Row, View, find, insert, touch
-from pipeline.rating.units import NEVER, days_since
+from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.rating.tables import NONE, Row, View, find, insert, touch
+from ladderline.pipeline.rating.units import NEVER, days_since
 
 FORGOTTEN = 0.01  # a load below this is dropped
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import inlined
-from pipeline.rating.layouts import NO_FLOOR
-from pipeline.rating.momentum import gain_and_damping
-from pipeline.rating.tables import Row
-from pipeline.rating.units import POINTS, to_log_odds, to_points
+from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.rating.layouts import NO_FLOOR
+from ladderline.pipeline.rating.momentum import gain_and_damping
+from ladderline.pipeline.rating.tables import Row
+from ladderline.pipeline.rating.units import POINTS, to_log_odds, to_points
 
 
 @inlined

@@ -6,11 +6,11 @@ A player's strength is a mean of their own, plus four traits whose weights the w
 import math
 from typing import NamedTuple
 
-from pipeline.compiled import inlined
-from pipeline.rating.layouts import TRAITS
-from pipeline.rating.tables import Row
-from pipeline.rating.units import NEVER, days_since, halved
-from pipeline.rating.weights import Belief, Lesson
+from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.rating.layouts import TRAITS
+from ladderline.pipeline.rating.tables import Row
+from ladderline.pipeline.rating.units import NEVER, days_since, halved
+from ladderline.pipeline.rating.weights import Belief, Lesson
 
 EXPERIENCE, ACTIVITY, RUST, FAMILIARITY = range(TRAITS)
 Traits = tuple[float, float, float, float]

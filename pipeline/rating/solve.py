@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import kernel
-from pipeline.history import DAY
-from pipeline.rating.anchors import page_rank, recent_graph, top_ranked
-from pipeline.rating.evidence import HALF_LIVES_KEPT, Evidence, earlier, first_since
-from pipeline.rating.fit import fit
-from pipeline.rating.laplacian import Vector
-from pipeline.rating.tables import Rows
-from pipeline.rating.units import days_since, halved, to_log_odds
-from schemas.model import ModelSettings
+from ladderline.pipeline.compiled import kernel
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.rating.anchors import page_rank, recent_graph, top_ranked
+from ladderline.pipeline.rating.evidence import HALF_LIVES_KEPT, Evidence, earlier, first_since
+from ladderline.pipeline.rating.fit import fit
+from ladderline.pipeline.rating.laplacian import Vector
+from ladderline.pipeline.rating.tables import Rows
+from ladderline.pipeline.rating.units import days_since, halved, to_log_odds
+from ladderline.schemas.model import ModelSettings
 
 _FURTHEST = 300.0  # log-odds from the centre, which is more than seeds can be apart
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from pipeline.history import DAY
-from pipeline.rating import layouts
-from pipeline.rating.tables import NONE, KeyedTable, Roomy, Rows, Table, View
-from pipeline.rating.units import NEVER
-from schemas.model import ModelSettings
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.tables import NONE, KeyedTable, Roomy, Rows, Table, View
+from ladderline.pipeline.rating.units import NEVER
+from ladderline.schemas.model import ModelSettings
 
 _SETTINGS = np.dtype([(name, "f8") for name in ModelSettings.__struct_fields__])
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import inlined, kernel
+from ladderline.pipeline.compiled import inlined, kernel
 
 Rows: TypeAlias = NDArray[Any]  # a structured array
 Row: TypeAlias = Any  # one of its rows; inside a kernel, its fields are attributes

@@ -6,8 +6,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import inlined
-from pipeline.history import DAY
+from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.history import DAY
 
 ORIGIN = 1500.0
 POINTS = 173.718  # points in one unit of log-odds: 400 points are odds of 10 to 1

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.compiled import inlined
-from pipeline.rating.tables import NONE, Row, View, find, insert, touch
-from pipeline.rating.units import NEVER, days_since
+from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.rating.tables import NONE, Row, View, find, insert, touch
+from ladderline.pipeline.rating.units import NEVER, days_since
 
 # Terms. A season resets those up to ADVANTAGE.
 MATCHUP, AGAINST_RACE, ON_MAP, RACES, OWN_ADVANTAGE, ADVANTAGE, FORMAT = range(1, 8)

@@ -9,8 +9,8 @@ from redis.asyncio.connection import parse_url
 from redis.asyncio.retry import Retry
 from redis.backoff import ExponentialWithJitterBackoff
 
-from schemas.config import RedisConfig
-from schemas.errors import InputError
+from ladderline.schemas.config import RedisConfig
+from ladderline.schemas.errors import InputError
 
 REDIS_ERRORS = (exceptions.RedisError, exceptions.RedisClusterException)
 _CONNECTIONS = 64

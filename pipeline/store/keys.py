@@ -5,7 +5,7 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.ladder.ladder import TABLES
+from ladderline.pipeline.ladder.ladder import TABLES
 
 FORMAT = 1  # of everything in Redis
 _PAGE_BYTES = 256 * 1024 - 16  # with Redis's own header, a page just fits one of its allocator's sizes

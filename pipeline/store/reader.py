@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from redis.asyncio import Redis
 
-from pipeline.ladder.documents import Notes, Progress
-from pipeline.ladder.ladder import TABLES, Ladder
-from pipeline.ladder.standings import Frame, standings_of
-from pipeline.rating.tables import NONE, Roomy, Rows
-from pipeline.store.keys import GenerationKeys, LadderKeys, Spans, rows_a_page, runs
-from pipeline.store.scripts import Scripts
-from schemas.messages import Standing
+from ladderline.pipeline.ladder.documents import Notes, Progress
+from ladderline.pipeline.ladder.ladder import TABLES, Ladder
+from ladderline.pipeline.ladder.standings import Frame, standings_of
+from ladderline.pipeline.rating.tables import NONE, Roomy, Rows
+from ladderline.pipeline.store.keys import GenerationKeys, LadderKeys, Spans, rows_a_page, runs
+from ladderline.pipeline.store.scripts import Scripts
+from ladderline.schemas.messages import Standing
 
 ROWS_A_CALL = 2_000  # with the next, keeps each call to a few milliseconds of Redis's time
 _PAGES_A_CALL = 16

@@ -7,7 +7,7 @@ from redis.asyncio import Redis
 
 class Scripts:
     def __init__(self, redis: Redis) -> None:
-        folder = files("pipeline.store") / "lua"
+        folder = files("ladderline.pipeline.store") / "lua"
         self.claim, self.commit, self.gather, self.names, self.walk = (
             redis.register_script((folder / f"{name}.lua").read_text("utf-8"))
             for name in ("claim", "commit", "gather", "names", "walk")

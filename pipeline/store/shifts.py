@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager, suppress
 
 from redis.asyncio.lock import Lock
 
-from pipeline.store.connection import REDIS_ERRORS
-from pipeline.store.store import Store
+from ladderline.pipeline.store.connection import REDIS_ERRORS
+from ladderline.pipeline.store.store import Store
 
 _LEASE_SECONDS = 10.0  # how long a killed worker keeps its ladder from the others
 

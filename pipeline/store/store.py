@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from redis.exceptions import BusyLoadingError, ResponseError
 
-from pipeline.ladder.documents import Notes
-from pipeline.store.connection import REDIS_ERRORS, address_of, connect
-from pipeline.store.keys import FORMAT, LadderKeys
-from pipeline.store.reader import StoredLadder, Summary, Superseded
-from pipeline.store.scripts import Scripts
-from schemas.config import RedisConfig
-from schemas.errors import ServiceError
+from ladderline.pipeline.ladder.documents import Notes
+from ladderline.pipeline.store.connection import REDIS_ERRORS, address_of, connect
+from ladderline.pipeline.store.keys import FORMAT, LadderKeys
+from ladderline.pipeline.store.reader import StoredLadder, Summary, Superseded
+from ladderline.pipeline.store.scripts import Scripts
+from ladderline.schemas.config import RedisConfig
+from ladderline.schemas.errors import ServiceError
 
 T = TypeVar("T")
 

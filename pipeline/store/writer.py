@@ -8,12 +8,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.ladder.ladder import TABLES, Ladder
-from pipeline.ladder.standings import is_listed, scores_of
-from pipeline.rating.tables import Rows, take
-from pipeline.store.keys import FORMAT, GenerationKeys, LadderKeys, Spans, rows_a_page, runs
-from pipeline.store.reader import Summary, Superseded
-from pipeline.store.store import Store
+from ladderline.pipeline.ladder.ladder import TABLES, Ladder
+from ladderline.pipeline.ladder.standings import is_listed, scores_of
+from ladderline.pipeline.rating.tables import Rows, take
+from ladderline.pipeline.store.keys import FORMAT, GenerationKeys, LadderKeys, Spans, rows_a_page, runs
+from ladderline.pipeline.store.reader import Summary, Superseded
+from ladderline.pipeline.store.store import Store
 
 PLAYERS_A_CALL = 2_000  # a batch's worth; many more would hold Redis up for other clients
 _PAGES_A_CALL = 8

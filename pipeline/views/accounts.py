@@ -6,12 +6,12 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pipeline.history import to_datetime
-from pipeline.ladder.labels import fold
-from pipeline.rating.tables import NONE, Row, Rows
-from pipeline.rating.units import NEVER
-from pipeline.views.source import NotFound, Source
-from schemas.messages import PlayerRow
+from ladderline.pipeline.history import to_datetime
+from ladderline.pipeline.ladder.labels import fold
+from ladderline.pipeline.rating.tables import NONE, Row, Rows
+from ladderline.pipeline.rating.units import NEVER
+from ladderline.pipeline.views.source import NotFound, Source
+from ladderline.schemas.messages import PlayerRow
 
 R = TypeVar("R", bound=PlayerRow)
 

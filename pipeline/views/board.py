@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.ladder.standings import is_active, player_rows
-from pipeline.rating.layouts import NO_FLOOR
-from pipeline.views.accounts import accounts_of, label_number, time_of, without_flags
-from pipeline.views.source import NotFound, Source
-from schemas.api import FinalStanding, LadderSummary, Leaderboard, PastSeason, SeasonStandings
-from schemas.messages import Standing
+from ladderline.pipeline.ladder.standings import is_active, player_rows
+from ladderline.pipeline.rating.layouts import NO_FLOOR
+from ladderline.pipeline.views.accounts import accounts_of, label_number, time_of, without_flags
+from ladderline.pipeline.views.source import NotFound, Source
+from ladderline.schemas.api import FinalStanding, LadderSummary, Leaderboard, PastSeason, SeasonStandings
+from ladderline.schemas.messages import Standing
 
 SCAN = 10_000  # the most players that one filtered page looks at
 _FIRST_STRIDE, _LONGEST_STRIDE = 250, 2_000

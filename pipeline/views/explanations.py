@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-from pipeline.rating.units import POINTS
-from schemas.api import HistoryEntry, PlayedMatch
-from schemas.messages import Position, Why
-from schemas.model import ModelSettings
+from ladderline.pipeline.rating.units import POINTS
+from ladderline.schemas.api import HistoryEntry, PlayedMatch
+from ladderline.schemas.messages import Position, Why
+from ladderline.schemas.model import ModelSettings
 
 _SETTLED_K, _UNSETTLED_K = 25, 70
 _WORTH_SAYING = 0.02  # a factor this near 1 is left out of the words, and stays in the arithmetic

@@ -12,18 +12,18 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from pipeline.ladder.standings import positions
-from pipeline.rating.layouts import DEVIATION_UNIT, GAIN_UNIT, NO_FLOOR
-from pipeline.rating.tables import NONE, Row, Rows
-from pipeline.rating.units import POINTS, to_points
-from pipeline.views import explanations
-from pipeline.views.accounts import Account, account_of
-from pipeline.views.matches import read_matches
-from pipeline.views.source import Source
-from schemas.api import HistoryEntry, HistoryPage, PlayedMatch
-from schemas.errors import InputError
-from schemas.messages import Why
-from schemas.model import ModelSettings
+from ladderline.pipeline.ladder.standings import positions
+from ladderline.pipeline.rating.layouts import DEVIATION_UNIT, GAIN_UNIT, NO_FLOOR
+from ladderline.pipeline.rating.tables import NONE, Row, Rows
+from ladderline.pipeline.rating.units import POINTS, to_points
+from ladderline.pipeline.views import explanations
+from ladderline.pipeline.views.accounts import Account, account_of
+from ladderline.pipeline.views.matches import read_matches
+from ladderline.pipeline.views.source import Source
+from ladderline.schemas.api import HistoryEntry, HistoryPage, PlayedMatch
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.messages import Why
+from ladderline.schemas.model import ModelSettings
 
 _NOTICEABLE = 0.05 / POINTS  # replays leave smaller steps than this unrecorded
 _AUDIT_HEAD_BYTES = 8_192  # holds all of a line but its lists, which can be thirty times longer

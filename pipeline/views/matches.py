@@ -5,13 +5,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.history import to_datetime
-from pipeline.ladder.changes import as_given
-from pipeline.rating import layouts
-from pipeline.rating.tables import Rows
-from pipeline.views.accounts import label_name
-from pipeline.views.source import Source
-from schemas.api import Outcome, PlayedMatch, Rival
+from ladderline.pipeline.history import to_datetime
+from ladderline.pipeline.ladder.changes import as_given
+from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.tables import Rows
+from ladderline.pipeline.views.accounts import label_name
+from ladderline.pipeline.views.source import Source
+from ladderline.schemas.api import Outcome, PlayedMatch, Rival
 
 _OUTCOMES: tuple[Outcome, ...] = ("loss", "draw", "win")
 _UNCOUNTED: dict[int, Literal["void", "banned", "self_play"]] = {

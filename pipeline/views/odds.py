@@ -7,18 +7,18 @@ from typing import Literal
 import numpy as np
 from msgspec.structs import astuple
 
-from pipeline.evaluation.scoring import score
-from pipeline.history import to_datetime
-from pipeline.rating import prediction
-from pipeline.rating.layouts import UNCOUNTED
-from pipeline.rating.state import State
-from pipeline.rating.tables import Rows
-from pipeline.rating.units import NEVER, POINTS, to_points
-from pipeline.rating.weights import MATCHUP, RACES, key_parts
-from pipeline.views.accounts import label_name, label_number
-from pipeline.views.players import own_weights, two_accounts
-from pipeline.views.source import NotFound, Source
-from schemas.api import (
+from ladderline.pipeline.evaluation.scoring import score
+from ladderline.pipeline.history import to_datetime
+from ladderline.pipeline.rating import prediction
+from ladderline.pipeline.rating.layouts import UNCOUNTED
+from ladderline.pipeline.rating.state import State
+from ladderline.pipeline.rating.tables import Rows
+from ladderline.pipeline.rating.units import NEVER, POINTS, to_points
+from ladderline.pipeline.rating.weights import MATCHUP, RACES, key_parts
+from ladderline.pipeline.views.accounts import label_name, label_number
+from ladderline.pipeline.views.players import own_weights, two_accounts
+from ladderline.pipeline.views.source import NotFound, Source
+from ladderline.schemas.api import (
     Accuracy,
     CalibrationBand,
     Contender,

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from pipeline.history import to_datetime
-from pipeline.ladder.standings import or_null, player_rows
-from pipeline.rating.layouts import DEVIATION_UNIT, NO_FLOOR, UNCOUNTED
-from pipeline.rating.score import scores
-from pipeline.rating.tables import NONE, Rows
-from pipeline.rating.units import POINTS, to_points
-from pipeline.rating.weights import AGAINST_RACE, ON_MAP, key_parts
-from pipeline.views.accounts import Account, account_of, time_of, without_flags
-from pipeline.views.matches import read_matches
-from pipeline.views.source import Source
-from schemas import limits
-from schemas.api import Chart, Edge, HeadToHead, Profile
-from schemas.errors import InputError
-from schemas.messages import PlayerRow
+from ladderline.pipeline.history import to_datetime
+from ladderline.pipeline.ladder.standings import or_null, player_rows
+from ladderline.pipeline.rating.layouts import DEVIATION_UNIT, NO_FLOOR, UNCOUNTED
+from ladderline.pipeline.rating.score import scores
+from ladderline.pipeline.rating.tables import NONE, Rows
+from ladderline.pipeline.rating.units import POINTS, to_points
+from ladderline.pipeline.rating.weights import AGAINST_RACE, ON_MAP, key_parts
+from ladderline.pipeline.views.accounts import Account, account_of, time_of, without_flags
+from ladderline.pipeline.views.matches import read_matches
+from ladderline.pipeline.views.source import Source
+from ladderline.schemas import limits
+from ladderline.schemas.api import Chart, Edge, HeadToHead, Profile
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.messages import PlayerRow
 
 REACH = 5_000  # the most of a player's latest matches that a chart or a head to head reads
 CHART_POINTS = 300

@@ -4,13 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from pipeline.matchmaking.pairing import pair_players
-from pipeline.rating.units import ORIGIN, POINTS, to_points
-from pipeline.views.accounts import accounts_of
-from pipeline.views.source import Source
-from schemas.api import Pairs, Queue, Skill
-from schemas.errors import InputError
-from schemas.policy import Policy
+from ladderline.pipeline.matchmaking.pairing import pair_players
+from ladderline.pipeline.rating.units import ORIGIN, POINTS, to_points
+from ladderline.pipeline.views.accounts import accounts_of
+from ladderline.pipeline.views.source import Source
+from ladderline.schemas.api import Pairs, Queue, Skill
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.policy import Policy
 
 
 async def skills(source: Source, ids: Sequence[str]) -> list[Skill]:

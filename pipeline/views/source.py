@@ -7,11 +7,11 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.ladder.documents import Notes, Progress
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.standings import Frame, frame_of, ranked
-from pipeline.rating.tables import NONE, Rows, take
-from schemas.errors import InputError
+from ladderline.pipeline.ladder.documents import Notes, Progress
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.standings import Frame, frame_of, ranked
+from ladderline.pipeline.rating.tables import NONE, Rows, take
+from ladderline.schemas.errors import InputError
 
 Numbers = Sequence[int] | NDArray[np.integer]
 

@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
-from pipeline.store.keys import rows_a_page, runs
-from pipeline.store.reader import StoredLadder, Superseded
-from pipeline.store.store import Store
-from pipeline.views.source import NotFound, Source
+from ladderline.pipeline.store.keys import rows_a_page, runs
+from ladderline.pipeline.store.reader import StoredLadder, Superseded
+from ladderline.pipeline.store.store import Store
+from ladderline.pipeline.views.source import NotFound, Source
 
 T = TypeVar("T")
 

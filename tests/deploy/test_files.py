@@ -15,10 +15,10 @@ import pytest
 import yaml
 from dockerfile_parse import DockerfileParser
 
+from ladderline.cli.main import cli
+from ladderline.workers.config import load_config, variables
 from tests.support.deployment import clean_environment
 from tests.support.monitoring import DEPLOY, ROOT, alerts, dashboard
-from workers.cli.main import cli
-from workers.config import load_config, variables
 
 MANIFESTS = [
     manifest

@@ -11,11 +11,11 @@ from urllib.parse import urlsplit
 import pytest
 import yaml
 
+from ladderline.stack.child import Child
+from ladderline.stack.ports import answers, free_port
 from tests.support.deployment import Deployment
 from tests.support.monitoring import DEPLOY, alerts, dashboard, defined_metrics, get, match
 from tests.support.waiting import wait_for
-from workers.stack.child import Child
-from workers.stack.ports import answers, free_port
 
 MATCHES = 4_000
 

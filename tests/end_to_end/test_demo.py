@@ -5,9 +5,9 @@ import httpx
 import psutil
 import pytest
 
+from ladderline.stack.child import Child
 from tests.support.deployment import LADDERLINE, clean_environment
 from tests.support.waiting import wait_for
-from workers.stack.child import Child
 
 
 @pytest.mark.servers

@@ -7,7 +7,7 @@ import time
 from aiokafka.admin import NewPartitions
 from redis import Redis
 
-from pipeline.broker.clients import open_admin
+from ladderline.pipeline.broker.clients import open_admin
 from tests.support.waiting import wait_for
 
 SOAK_KILLS = 20

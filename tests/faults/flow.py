@@ -6,10 +6,10 @@ from collections import defaultdict
 
 import msgspec
 
-from pipeline.broker.sender import Record
-from pipeline.broker.signatures import sign
-from pipeline.broker.topics import MATCHES
-from schemas.events import Ban, Correct, Erase, Match, Result, SetFloor, Void
+from ladderline.pipeline.broker.sender import Record
+from ladderline.pipeline.broker.signatures import sign
+from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.schemas.events import Ban, Correct, Erase, Match, Result, SetFloor, Void
 from tests.support.live import Live, won
 
 LEAVER, CHEAT = "leaver", "p1"

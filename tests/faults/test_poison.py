@@ -6,7 +6,7 @@ import msgspec
 import pytest
 from aiokafka import AIOKafkaProducer
 
-from pipeline.broker.sender import Record
+from ladderline.pipeline.broker.sender import Record
 from tests.support.live import won
 
 

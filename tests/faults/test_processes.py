@@ -7,11 +7,11 @@ from contextlib import closing
 
 import pytest
 
+from ladderline.workers.periodic import Job, run_periodic
 from tests.faults.faults import ask, freeze_in_a_batch
 from tests.faults.verdict import first_of_each_change, last_rows, rows_of
 from tests.support.deployment import config_for
 from tests.support.live import Live, won
-from workers.periodic import Job, run_periodic
 
 
 @pytest.fixture

@@ -6,14 +6,14 @@ import logging
 import msgspec
 from kafka import KafkaAdminClient, TopicPartition
 
-from pipeline.store.keys import FORMAT
-from schemas.errors import ServiceError
-from schemas.events import Erase, Rebuild
-from schemas.model import ModelSettings
+from ladderline.pipeline.store.keys import FORMAT
+from ladderline.schemas.errors import ServiceError
+from ladderline.schemas.events import Erase, Rebuild
+from ladderline.schemas.model import ModelSettings
+from ladderline.workers.rater.partition import Partition
+from ladderline.workers.solver import solve_now
 from tests.faults.verdict import first_of_each_change, last_rows, rows_of, stray_keys
 from tests.support.live import won
-from workers.rater.partition import Partition
-from workers.solver import solve_now
 
 
 def some_matches(start, stop):
@@ -122,7 +122,7 @@ def test_a_rebuild_survives_a_refill_with_the_same_epoch_and_floors(live):
 
 
 def test_an_idle_ladder_leaves_memory_and_comes_back(live, caplog):
-    caplog.set_level(logging.INFO, "workers.rater")
+    caplog.set_level(logging.INFO, "ladderline.workers.rater")
     live.deployment.configure(rater={"idle_seconds": 0.1})
     live.rater()
     rated(live, *some_matches(0, 12))

@@ -5,8 +5,8 @@ import hmac
 
 import msgspec
 
-from schemas.errors import ServiceError
-from schemas.events import Void
+from ladderline.schemas.errors import ServiceError
+from ladderline.schemas.events import Void
 from tests.support.live import won
 
 MATCHES = [won("a", "b", number) for number in range(10)]

@@ -6,14 +6,14 @@ from collections import Counter, defaultdict, deque
 import msgspec
 import pytest
 
-from pipeline.history import History
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.log import Entry, apply_batch, next_batch
-from pipeline.ladder.matches import play
-from pipeline.ladder.standings import standings
-from schemas.decoding import decode_event
-from schemas.events import Correct, Void
-from schemas.messages import PlayerRow, Rating, RatingChange
+from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.log import Entry, apply_batch, next_batch
+from ladderline.pipeline.ladder.matches import play
+from ladderline.pipeline.ladder.standings import standings
+from ladderline.schemas.decoding import decode_event
+from ladderline.schemas.events import Correct, Void
+from ladderline.schemas.messages import PlayerRow, Rating, RatingChange
 from tests.faults.flow import CHEAT, LEAVER
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pipeline.history import DAY
-from pipeline.synthetic import MAPS, RACES, SKILL_SPREAD, generate
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.synthetic import MAPS, RACES, SKILL_SPREAD, generate
 
 END = 20_000 * DAY + 5
 

@@ -7,9 +7,9 @@ from copy import deepcopy
 import msgspec
 import pytest
 
-from schemas import limits
-from schemas.decoding import decode_event, ladder_named_in
-from schemas.errors import InputError
+from ladderline.schemas import limits
+from ladderline.schemas.decoding import decode_event, ladder_named_in
+from ladderline.schemas.errors import InputError
 from tests.support.fuzzing import mangled_records
 from tests.support.ladder_log import START, LadderLog, match
 

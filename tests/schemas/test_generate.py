@@ -3,7 +3,7 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from schemas.generate import FOLDER, documents
+from ladderline.schemas.generate import FOLDER, documents
 from tests.support.published_schemas import validator_for
 
 MATCH = {
@@ -17,7 +17,7 @@ MATCH = {
 
 def test_the_committed_files_are_current():
     committed = {path.name: path.read_bytes() for path in FOLDER.iterdir()}
-    assert committed == documents(), "run: python -m schemas.generate"
+    assert committed == documents(), "run: python -m ladderline.schemas.generate"
 
 
 @pytest.mark.parametrize("name", [name for name in documents() if name.endswith(".schema.json")])

@@ -11,11 +11,11 @@ from functools import cached_property
 import msgspec
 import tomlkit
 
-from schemas.config import Config
+from ladderline.schemas.config import Config
+from ladderline.stack.child import Child
+from ladderline.stack.ports import answers, free_port
+from ladderline.workers.config import load_config
 from tests.support.waiting import wait_for
-from workers.config import load_config
-from workers.stack.child import Child
-from workers.stack.ports import answers, free_port
 
 LADDERLINE = (sys.executable, "-m", "ladderline")
 
@@ -101,7 +101,7 @@ class Deployment:
         return self.config.kafka.topic_prefix + name
 
     def create_topics(self):
-        from pipeline.broker.topics import ensure_topics
+        from ladderline.pipeline.broker.topics import ensure_topics
 
         asyncio.run(ensure_topics(self.config.kafka))
 

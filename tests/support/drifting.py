@@ -8,15 +8,15 @@ from datetime import date, timedelta
 import numpy as np
 from scipy.special import expit
 
-from pipeline.history import DAY, History
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import play
-from pipeline.matchmaking.ledger import from_ladder
-from pipeline.matchmaking.policy import build_policy
-from pipeline.matchmaking.recent import Matches
-from pipeline.rating.units import to_points
-from schemas.model import ModelSettings
-from schemas.policy import Policy, Recommendation
+from ladderline.pipeline.history import DAY, History
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import play
+from ladderline.pipeline.matchmaking.ledger import from_ladder
+from ladderline.pipeline.matchmaking.policy import build_policy
+from ladderline.pipeline.matchmaking.recent import Matches
+from ladderline.pipeline.rating.units import to_points
+from ladderline.schemas.model import ModelSettings
+from ladderline.schemas.policy import Policy, Recommendation
 
 
 def sorted_pairs(players, rating, sorting, rng):

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipeline.history import DAY, History
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import play
-from pipeline.synthetic import generate
-from schemas.model import ModelSettings
+from ladderline.pipeline.history import DAY, History
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import play
+from ladderline.pipeline.synthetic import generate
+from ladderline.schemas.model import ModelSettings
 
 START = 20_000 * DAY
 

@@ -6,16 +6,16 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from pipeline.history import DAY
-from pipeline.ladder.commands import is_repeat
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.log import Entry, Outcome, apply_batch, next_batch
-from pipeline.ladder.rebuild import Rebuilding
-from pipeline.ladder.standings import standings
-from schemas.decoding import decode_event
-from schemas.errors import InputError
-from schemas.events import Rebuild
-from schemas.model import ModelSettings
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.ladder.commands.apply import is_repeat
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.log import Entry, Outcome, apply_batch, next_batch
+from ladderline.pipeline.ladder.rebuild import Rebuilding
+from ladderline.pipeline.ladder.standings import standings
+from ladderline.schemas.decoding import decode_event
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Rebuild
+from ladderline.schemas.model import ModelSettings
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 DEFAULTS = ModelSettings()

@@ -5,15 +5,15 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from pipeline.history import History, to_micros
-from pipeline.ladder.commands import apply_command
-from pipeline.ladder.matches import play
-from pipeline.ladder.offline import rate_history
-from pipeline.store.store import open_store
-from pipeline.store.writer import LadderWriter
-from pipeline.synthetic import generate
-from schemas.events import Match
-from schemas.model import ModelSettings
+from ladderline.pipeline.history import History, to_micros
+from ladderline.pipeline.ladder.commands.apply import apply_command
+from ladderline.pipeline.ladder.matches import play
+from ladderline.pipeline.ladder.offline import rate_history
+from ladderline.pipeline.store.store import open_store
+from ladderline.pipeline.store.writer import LadderWriter
+from ladderline.pipeline.synthetic import generate
+from ladderline.schemas.events import Match
+from ladderline.schemas.model import ModelSettings
 
 END = datetime(2025, 3, 1, tzinfo=UTC)
 AWKWARD = [

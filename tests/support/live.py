@@ -7,15 +7,15 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from pipeline.broker.broker import open_broker, open_reader
-from pipeline.broker.clients import KAFKA_ERRORS, cancel_all
-from pipeline.broker.topics import MATCHES
-from pipeline.store.connection import REDIS_ERRORS
-from pipeline.store.reader import StoredLadder
-from pipeline.store.store import Store
-from schemas.events import Match, Participant, Side
+from ladderline.pipeline.broker.broker import open_broker, open_reader
+from ladderline.pipeline.broker.clients import KAFKA_ERRORS, cancel_all
+from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.pipeline.store.connection import REDIS_ERRORS
+from ladderline.pipeline.store.reader import StoredLadder
+from ladderline.pipeline.store.store import Store
+from ladderline.schemas.events import Match, Participant, Side
+from ladderline.workers.process import Process
 from tests.support.waiting import wait_for
-from workers.process import Process
 
 START = datetime(2024, 3, 1, tzinfo=UTC)
 PATIENCE = 240  # bounds only a failure, on a machine that may be very busy
@@ -164,7 +164,7 @@ class Live:
         return self._guests[-1]
 
     def rater(self):
-        from workers.rater.app import run_rater
+        from ladderline.workers.rater.app import run_rater
 
         return self.guest("rater", run_rater)
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import pytest
 
+from ladderline.cli.main import main
 from tests.support.deployment import Deployment
 from tests.support.ladder_log import figures
-from workers.cli.main import main
 
 KEY = "the operators' key"
 

@@ -5,9 +5,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from schemas.errors import ServiceError
-from workers.stack.cache import cached
-from workers.stack.programs import Program, locate
+from ladderline.schemas.errors import ServiceError
+from ladderline.stack.cache import cached
+from ladderline.stack.programs import Program, locate
 
 # For each command, its package on conda-forge, if there is one, and in Debian.
 _PACKAGES = {

@@ -4,7 +4,7 @@ import json
 
 from jsonschema import Draft202012Validator
 
-from schemas.generate import FOLDER
+from ladderline.schemas.generate import FOLDER
 
 
 def validator_for(name):

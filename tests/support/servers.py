@@ -3,9 +3,9 @@
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
-from workers.stack.kafka import KafkaServer
-from workers.stack.ports import LOOPBACK
-from workers.stack.redis import RedisServer
+from ladderline.stack.kafka import KafkaServer
+from ladderline.stack.ports import LOOPBACK
+from ladderline.stack.redis import RedisServer
 
 
 @dataclass(frozen=True)

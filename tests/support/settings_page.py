@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec import inspect
 
-from schemas.config import Config
-from workers.config import is_secret, meta_of, sections
+from ladderline.schemas.config import Config
+from ladderline.workers.config import is_secret, meta_of, sections
 
 PAGE = Path(__file__).parents[2] / "docs/settings.md"
 

@@ -6,11 +6,11 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from pipeline.history import DAY
-from pipeline.ladder.solves import anchoring_of, apply_solve, plan_solve
-from pipeline.rating.layouts import UNCOUNTED
-from pipeline.rating.solve import Solver
-from schemas.decoding import decode_event
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.ladder.solves import anchoring_of, apply_solve, plan_solve
+from ladderline.pipeline.rating.layouts import UNCOUNTED
+from ladderline.pipeline.rating.solve import Solver
+from ladderline.schemas.decoding import decode_event
 from tests.support.duels import duels
 
 

@@ -13,12 +13,12 @@ import trustme
 from cryptography.hazmat.primitives import serialization
 from redis import Redis
 
+from ladderline.stack.kafka import KafkaServer
+from ladderline.stack.ports import LOOPBACK, free_port
+from ladderline.stack.redis import RedisServer
 from tests.support.deployment import config_for
 from tests.support.servers import killed_at_exit
 from tests.support.waiting import wait_for
-from workers.stack.kafka import KafkaServer
-from workers.stack.ports import LOOPBACK, free_port
-from workers.stack.redis import RedisServer
 
 _SLOTS = 16_384
 _SERVICE = "ladderline"

@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from schemas.config import Config
-from schemas.errors import InputError
+from ladderline.schemas.config import Config
+from ladderline.schemas.errors import InputError
+from ladderline.workers.config import is_secret, load_config, secrets_in, variables
 from tests.support.settings_page import PAGE, settings_page
-from workers.config import is_secret, load_config, secrets_in, variables
 
 
 @pytest.fixture

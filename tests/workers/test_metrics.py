@@ -3,15 +3,15 @@ import time
 
 import pytest
 
-from pipeline.broker.signatures import verify
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.log import Entry, apply_batch
-from schemas.config import CommandsConfig
-from schemas.decoding import decode_event
-from schemas.errors import InputError
-from schemas.model import ModelSettings
+from ladderline.pipeline.broker.signatures import verify
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.log import Entry, apply_batch
+from ladderline.schemas.config import CommandsConfig
+from ladderline.schemas.decoding import decode_event
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.model import ModelSettings
+from ladderline.workers import metrics
 from tests.support.monitoring import ROOT, defined_metrics, match, samples_of
-from workers import metrics
 
 NOW = 1_780_000_000_000
 

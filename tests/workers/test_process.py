@@ -6,10 +6,10 @@ from contextlib import closing
 
 import pytest
 
-from schemas.config import Config
+from ladderline.schemas.config import Config
+from ladderline.stack.ports import free_port
+from ladderline.workers.process import Process
 from tests.support.deployment import Deployment, clean_environment, config_for
-from workers.process import Process
-from workers.stack.ports import free_port
 
 
 def working(role):
@@ -71,8 +71,8 @@ def test_a_server_that_is_away_at_the_start_is_reported_by_address_in_one_line(s
 
 CRASH = """
 import logging, threading, warnings
-from workers.config import load_config
-from workers.process import run_process
+from ladderline.workers.config import load_config
+from ladderline.workers.process import run_process
 
 async def main(process):
     def fail():
@@ -96,5 +96,10 @@ def test_a_crash_is_logged_as_json_with_no_secret():
     assert done.returncode == 1
     assert "sesame" not in done.stderr
     hidden = [json.loads(line) for line in done.stderr.splitlines() if "[hidden]" in line]
-    assert [line["logger"] for line in hidden] == ["aiokafka", "py.warnings", "python", "workers.process"]
+    assert [line["logger"] for line in hidden] == [
+        "aiokafka",
+        "py.warnings",
+        "python",
+        "workers.process",
+    ]
     assert hidden[-1]["traceback"].endswith("OSError: [hidden]")

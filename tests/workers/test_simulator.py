@@ -4,10 +4,10 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from pipeline.store.store import open_store
+from ladderline.cli.commands.matchmaking import advise, health
+from ladderline.pipeline.store.store import open_store
+from ladderline.workers import simulator
 from tests.support.drifting import DriftingLadder, write_csv
-from workers import simulator
-from workers.cli.commands.matchmaking import advise, health
 
 
 def from_redis(deployment, reading):

@@ -7,8 +7,8 @@ from typing import Any
 from litestar import Request
 from litestar.exceptions import HTTPException
 
-from schemas.config import HttpConfig
-from schemas.errors import InputError
+from ladderline.schemas.config import HttpConfig
+from ladderline.schemas.errors import InputError
 
 
 def check_tokens(config: HttpConfig) -> None:

@@ -2,9 +2,9 @@
 
 from itertools import groupby
 
-from schemas.api import Advice
-from schemas.policy import Policy
-from workers.cli.policy_text import advice_lines, health_lines
+from ladderline.pipeline.views.policy_text import advice_lines, health_lines
+from ladderline.schemas.api import Advice
+from ladderline.schemas.policy import Policy
 
 
 def _paragraphs(lines: list[str]) -> list[str]:

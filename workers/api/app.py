@@ -11,14 +11,14 @@ from litestar.exceptions import HTTPException, ValidationException
 from litestar.handlers import HTTPRouteHandler
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
-from pipeline.store.connection import REDIS_ERRORS
-from pipeline.views.source import NotFound
-from schemas.api import BODY_BYTES, Problem
-from schemas.errors import InputError, ServiceError
-from workers import metrics
-from workers.api.openapi import api_router, document
-from workers.api.pages import MEDIA_TYPES, page_files
-from workers.api.services import AnyRequest, Services
+from ladderline.pipeline.store.connection import REDIS_ERRORS
+from ladderline.pipeline.views.source import NotFound
+from ladderline.schemas.api import BODY_BYTES, Problem
+from ladderline.schemas.errors import InputError, ServiceError
+from ladderline.workers import metrics
+from ladderline.workers.api.openapi import api_router, document
+from ladderline.workers.api.pages import MEDIA_TYPES, page_files
+from ladderline.workers.api.services import AnyRequest, Services
 
 _log = logging.getLogger(__name__)
 

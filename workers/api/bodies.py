@@ -8,10 +8,10 @@ import msgspec
 from litestar import Request
 from litestar.exceptions import HTTPException
 
-from schemas.api import BATCH, BODY_BYTES
-from schemas.decoding import decode_event
-from schemas.errors import InputError
-from schemas.events import Event, Match, OperatorCommand
+from ladderline.schemas.api import BATCH, BODY_BYTES
+from ladderline.schemas.decoding import decode_event
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Event, Match, OperatorCommand
 
 T = TypeVar("T")
 

@@ -8,14 +8,14 @@ from typing import TypeVar
 
 import msgspec
 
-from pipeline.broker.broker import open_reader
-from pipeline.broker.reading import Reader
-from pipeline.broker.topics import CHANGES, REJECTS
-from schemas.api import BATCH
-from schemas.config import Config
-from schemas.events import Match, OperatorCommand
-from schemas.messages import RatingChange, Reject
-from workers.submission import Heading, heading_of, refused_among
+from ladderline.pipeline.broker.broker import open_reader
+from ladderline.pipeline.broker.reading import Reader
+from ladderline.pipeline.broker.topics import CHANGES, REJECTS
+from ladderline.pipeline.client.submission import Heading, heading_of, refused_among
+from ladderline.schemas.api import BATCH
+from ladderline.schemas.config import Config
+from ladderline.schemas.events import Match, OperatorCommand
+from ladderline.schemas.messages import RatingChange, Reject
 
 K = TypeVar("K")
 

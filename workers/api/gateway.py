@@ -7,18 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
-from pipeline.broker.broker import Broker, Receipt, open_broker
-from pipeline.broker.clients import KAFKA_ERRORS, KafkaAway
-from pipeline.broker.topics import CHANGES, REJECTS
-from pipeline.store.connection import REDIS_ERRORS
-from pipeline.store.store import Store
-from schemas.api import CommandReceipt, MatchReceipt
-from schemas.config import Config
-from schemas.errors import ServiceError
-from schemas.events import Match, OperatorCommand
-from workers.api.follower import Follower, Outcome, open_follower
-from workers.api.kept import Kept
-from workers.delivery import wait_until_rated
+from ladderline.pipeline.broker.broker import Broker, Receipt, open_broker
+from ladderline.pipeline.broker.clients import KAFKA_ERRORS, KafkaAway
+from ladderline.pipeline.broker.topics import CHANGES, REJECTS
+from ladderline.pipeline.client.delivery import wait_until_rated
+from ladderline.pipeline.store.connection import REDIS_ERRORS
+from ladderline.pipeline.store.store import Store
+from ladderline.schemas.api import CommandReceipt, MatchReceipt
+from ladderline.schemas.config import Config
+from ladderline.schemas.errors import ServiceError
+from ladderline.schemas.events import Match, OperatorCommand
+from ladderline.workers.api.follower import Follower, Outcome, open_follower
+from ladderline.workers.api.kept import Kept
 
 SEND_SECONDS = 10
 WAIT_SECONDS = 30

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from typing import Generic, TypeVar
 
-from pipeline.broker.clients import KafkaAway
+from ladderline.pipeline.broker.clients import KafkaAway
 
 T = TypeVar("T")
 

@@ -8,9 +8,9 @@ import msgspec
 from litestar import Litestar, Router
 from litestar.openapi import OpenAPIConfig
 
-from schemas import api
-from schemas.events import Match, OperatorCommand
-from workers.api import reads, writes
+from ladderline.schemas import api
+from ladderline.schemas.events import Match, OperatorCommand
+from ladderline.workers.api import reads, writes
 
 _BODIES: dict[str, Any] = {
     "submit_matches": Match | Annotated[list[Match], msgspec.Meta(min_length=1, max_length=api.BATCH)],

@@ -5,15 +5,15 @@ from typing import Annotated, Literal
 from litestar import get, post
 from litestar.params import Parameter
 
-from pipeline.views import board, history, odds, players, queues
-from pipeline.views.source import NotFound, Source
-from schemas import api, limits
-from schemas.errors import InputError
-from schemas.policy import Health, Policy
-from workers.api.access import is_operator, require
-from workers.api.advice import advice_of
-from workers.api.bodies import decode, read_body
-from workers.api.services import AnyRequest, LadderName, Limit, Offset, PlayerId, services, text
+from ladderline.pipeline.views import board, history, odds, players, queues
+from ladderline.pipeline.views.source import NotFound, Source
+from ladderline.schemas import api, limits
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.policy import Health, Policy
+from ladderline.workers.api.access import is_operator, require
+from ladderline.workers.api.advice import advice_of
+from ladderline.workers.api.bodies import decode, read_body
+from ladderline.workers.api.services import AnyRequest, LadderName, Limit, Offset, PlayerId, services, text
 
 
 def _from_operator(request: AnyRequest) -> bool:

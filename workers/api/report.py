@@ -8,14 +8,14 @@ from pathlib import Path
 
 import msgspec
 
-from pipeline.evaluation.backtest import Backtest
-from pipeline.views import board, history, odds, players
-from pipeline.views.source import MemorySource
-from schemas.api import Leaderboard, Seasons
-from schemas.errors import InputError
-from schemas.policy import Policy
-from workers.api.advice import advice_of
-from workers.api.pages import page_files
+from ladderline.pipeline.evaluation.backtest import Backtest
+from ladderline.pipeline.views import board, history, odds, players
+from ladderline.pipeline.views.source import MemorySource
+from ladderline.schemas.api import Leaderboard, Seasons
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.policy import Policy
+from ladderline.workers.api.advice import advice_of
+from ladderline.workers.api.pages import page_files
 
 _PLAYERS_A_FILE = 8
 _RECENT = 100  # as in page/chart.js
@@ -72,7 +72,7 @@ async def write_report(folder: Path, contents: Contents, on_progress: Callable[[
     (folder / "data").mkdir(parents=True, exist_ok=True)
     # First, since it marks the folder as a report's, even if this run is cut short.
     written = {_write_data(folder, "ladder", index)}
-    own_source = (files("workers.api") / "report_source.js").read_bytes()
+    own_source = (files("ladderline.workers.api") / "report_source.js").read_bytes()
     for name, content in (page_files() | {"source.js": own_source}).items():
         (folder / name).write_bytes(content)
 

@@ -8,14 +8,14 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from pipeline.store.store import open_store
-from schemas.config import HttpConfig
-from schemas.errors import ServiceError
-from workers.api.access import check_tokens
-from workers.api.app import create_app
-from workers.api.gateway import Gateway
-from workers.api.services import Services
-from workers.process import Process
+from ladderline.pipeline.store.store import open_store
+from ladderline.schemas.config import HttpConfig
+from ladderline.schemas.errors import ServiceError
+from ladderline.workers.api.access import check_tokens
+from ladderline.workers.api.app import create_app
+from ladderline.workers.api.gateway import Gateway
+from ladderline.workers.api.services import Services
+from ladderline.workers.process import Process
 
 _log = logging.getLogger(__name__)
 _GRACE_SECONDS = 5

@@ -7,16 +7,16 @@ from typing import Annotated, Any, TypeVar
 from litestar import Request
 from litestar.params import Parameter
 
-from pipeline.ladder.ladder import Ladder
-from pipeline.matchmaking.pairing import read_policy
-from pipeline.store.store import Store
-from pipeline.views.source import MemorySource, Source
-from pipeline.views.stored import StoredSource, view_ladder
-from schemas import limits
-from schemas.api import PAGE
-from schemas.config import Config
-from schemas.policy import Policy
-from workers.api.gateway import Gateway
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.matchmaking.pairing import read_policy
+from ladderline.pipeline.store.store import Store
+from ladderline.pipeline.views.source import MemorySource, Source
+from ladderline.pipeline.views.stored import StoredSource, view_ladder
+from ladderline.schemas import limits
+from ladderline.schemas.api import PAGE
+from ladderline.schemas.config import Config
+from ladderline.schemas.policy import Policy
+from ladderline.workers.api.gateway import Gateway
 
 T = TypeVar("T")
 

@@ -5,10 +5,10 @@ from typing import Annotated
 from litestar import Response, post
 from litestar.params import Parameter
 
-from schemas.api import CommandReceipt, MatchReceipts
-from workers.api.access import require
-from workers.api.bodies import command_in, matches_in, read_body
-from workers.api.services import AnyRequest, services, text
+from ladderline.schemas.api import CommandReceipt, MatchReceipts
+from ladderline.workers.api.access import require
+from ladderline.workers.api.bodies import command_in, matches_in, read_body
+from ladderline.workers.api.services import AnyRequest, services, text
 
 _Ladder = Annotated[str | None, text("For a body that names no ladder. Otherwise that is `default`.")]
 _Wait = Annotated[bool, Parameter(description="Answer with the outcome, if it comes within 30 s.")]

@@ -2,10 +2,10 @@
 
 import time
 
-from pipeline.broker.reading import Reader
-from pipeline.broker.topics import MATCHES
-from pipeline.store.store import Store
-from schemas.status import Backlog
+from ladderline.pipeline.broker.reading import Reader
+from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.pipeline.store.store import Store
+from ladderline.schemas.status import Backlog
 
 _LOOK_AHEAD = 100  # offsets; transaction markers take some, and hold no record
 

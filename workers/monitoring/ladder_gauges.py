@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
-from pipeline.ladder.standings import below_floor, is_active, is_listed
-from pipeline.rating.layouts import UNCOUNTED
-from pipeline.rating.tables import Rows
-from pipeline.store.reader import StoredLadder
-from schemas import limits
-from schemas.policy import Policy
-from workers import metrics
-from workers.monitoring.solves import SolveNote
+from ladderline.pipeline.ladder.standings import below_floor, is_active, is_listed
+from ladderline.pipeline.rating.layouts import UNCOUNTED
+from ladderline.pipeline.rating.tables import Rows
+from ladderline.pipeline.store.reader import StoredLadder
+from ladderline.schemas import limits
+from ladderline.schemas.policy import Policy
+from ladderline.workers import metrics
+from ladderline.workers.monitoring.solves import SolveNote
 
 Values = Iterator[tuple[metrics.Surveyed, float | None]]  # None where there is nothing to measure yet
 

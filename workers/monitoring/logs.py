@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from urllib.parse import quote
 
-from schemas.config import LogConfig
-from workers import metrics
+from ladderline.schemas.config import LogConfig
+from ladderline.workers import metrics
 
 _HIDDEN = "[hidden]"
 _URL_LOGIN = r"(?<=://)[^\s/]{1,1000}(?=@)"
@@ -70,14 +70,14 @@ class Formatter(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "role": self._role,
-            "logger": record.name,
+            "logger": record.name.removeprefix("ladderline."),
             "message": _shortened(self._redact(message)),
         }
         if record.exc_info and record.exc_info[0]:
             fields["traceback"] = _shortened(self._redact(self.formatException(record.exc_info)))
         if self._as_json:
             return json.dumps(fields)
-        line = f"{fields['time']} {record.levelname} {record.name} {fields['message']}"
+        line = f"{fields['time']} {record.levelname} {fields['logger']} {fields['message']}"
         return "\n  | ".join(map(_printable, [line, *fields.get("traceback", "").splitlines()]))
 
 

@@ -6,13 +6,13 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from pipeline.store.connection import REDIS_ERRORS
-from pipeline.store.store import Store
-from schemas.config import Config
-from schemas.status import Worker
-from workers import metrics
-from workers.monitoring.presence import BEAT_SECONDS, Presence
-from workers.monitoring.survey import SURVEYORS, Survey
+from ladderline.pipeline.store.connection import REDIS_ERRORS
+from ladderline.pipeline.store.store import Store
+from ladderline.schemas.config import Config
+from ladderline.schemas.status import Worker
+from ladderline.workers import metrics
+from ladderline.workers.monitoring.presence import BEAT_SECONDS, Presence
+from ladderline.workers.monitoring.survey import SURVEYORS, Survey
 
 _ANSWER_SECONDS = 5
 _FAREWELL_SECONDS = 2  # after which the entry is left to expire

@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from pipeline.store.store import Store
-from schemas.status import ROLES, Worker
+from ladderline.pipeline.store.store import Store
+from ladderline.schemas.status import ROLES, Worker
 
 BEAT_SECONDS = 2.0
 SILENT_SECONDS = 8  # a worker that has been silent for this long is taken to be dead

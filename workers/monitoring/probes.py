@@ -14,8 +14,8 @@ from prometheus_client import make_wsgi_app
 from prometheus_client.exposition import ThreadingWSGIServer
 from prometheus_client.registry import CollectorRegistry
 
-from schemas.config import METRICS_PORTS, MetricsConfig
-from schemas.errors import InputError
+from ladderline.schemas.config import METRICS_PORTS, MetricsConfig
+from ladderline.schemas.errors import InputError
 
 Probe = Callable[[], str | None]  # what is wrong, if anything
 

@@ -6,13 +6,13 @@ import time
 import msgspec
 import numpy as np
 
-from pipeline.history import DAY
-from pipeline.ladder.ladder import Ladder
-from pipeline.rating.anchors import page_rank, recent_graph, top_ranked
-from pipeline.rating.evidence import earlier, first_since
-from pipeline.rating.units import POINTS, to_log_odds
-from pipeline.store.store import Store
-from schemas.events import Solve
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.rating.anchors import page_rank, recent_graph, top_ranked
+from ladderline.pipeline.rating.evidence import earlier, first_since
+from ladderline.pipeline.rating.units import POINTS, to_log_odds
+from ladderline.pipeline.store.store import Store
+from ladderline.schemas.events import Solve
 
 
 class SolveNote(msgspec.Struct):

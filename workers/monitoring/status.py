@@ -4,18 +4,18 @@ import asyncio
 import time
 from collections.abc import Awaitable, Collection
 
-from pipeline.broker import clients
-from pipeline.broker.broker import open_reader
-from pipeline.broker.topics import MATCHES
-from pipeline.store import connection
-from pipeline.store.store import open_store
-from schemas.config import Config
-from schemas.errors import ServiceError
-from schemas.status import ROLES, Lag, Server, Status, Worker
-from workers.config import secrets_in
-from workers.monitoring.backlog import backlogs
-from workers.monitoring.logs import Redactor
-from workers.monitoring.presence import Presence
+from ladderline.pipeline.broker import clients
+from ladderline.pipeline.broker.broker import open_reader
+from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.pipeline.store import connection
+from ladderline.pipeline.store.store import open_store
+from ladderline.schemas.config import Config
+from ladderline.schemas.errors import ServiceError
+from ladderline.schemas.status import ROLES, Lag, Server, Status, Worker
+from ladderline.workers.config import secrets_in
+from ladderline.workers.monitoring.backlog import backlogs
+from ladderline.workers.monitoring.logs import Redactor
+from ladderline.workers.monitoring.presence import Presence
 
 BEHIND_SECONDS = 60  # a record that has waited longer is a problem
 _ANSWER_SECONDS = 5

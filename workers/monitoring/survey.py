@@ -9,19 +9,19 @@ from contextlib import suppress
 from redis.asyncio import RedisCluster
 from redis.exceptions import LockError, ResponseError
 
-from pipeline.broker.broker import open_reader
-from pipeline.broker.clients import cancel_all
-from pipeline.broker.topics import MATCHES
-from pipeline.store.connection import REDIS_ERRORS
-from pipeline.store.store import Store
-from schemas.config import Config
-from schemas.errors import InputError, ServiceError
-from workers import metrics
-from workers.metrics import Reading
-from workers.monitoring import ladder_gauges
-from workers.monitoring.backlog import backlogs
-from workers.monitoring.presence import SILENT_SECONDS
-from workers.monitoring.solves import latest_solve
+from ladderline.pipeline.broker.broker import open_reader
+from ladderline.pipeline.broker.clients import cancel_all
+from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.pipeline.store.connection import REDIS_ERRORS
+from ladderline.pipeline.store.store import Store
+from ladderline.schemas.config import Config
+from ladderline.schemas.errors import InputError, ServiceError
+from ladderline.workers import metrics
+from ladderline.workers.metrics import Reading
+from ladderline.workers.monitoring import ladder_gauges
+from ladderline.workers.monitoring.backlog import backlogs
+from ladderline.workers.monitoring.presence import SILENT_SECONDS
+from ladderline.workers.monitoring.solves import latest_solve
 
 SURVEYORS = ("solver", "simulator")  # no match waits on their time
 _KAFKA_SECONDS = 10

@@ -14,21 +14,21 @@ import faust
 from aiokafka import TopicPartition
 from mode import CrashingSupervisor
 
-from pipeline.broker.broker import Broker, open_broker
-from pipeline.broker.clients import KafkaAway, open_consumer
-from pipeline.broker.homes import Signing
-from pipeline.broker.topics import MATCHES, group_of
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.log import Entry, apply_batch
-from pipeline.ladder.solves import plan_solve
-from pipeline.store.connection import REDIS_ERRORS
-from pipeline.store.store import Store, open_store
-from schemas.events import Event, Match, Participant, Side, Void
-from schemas.model import ModelSettings
-from workers import metrics
-from workers.process import Process, back_off
-from workers.rater.repairs import Repairs
-from workers.rater.session import Chunk, Session
+from ladderline.pipeline.broker.broker import Broker, open_broker
+from ladderline.pipeline.broker.clients import KafkaAway, open_consumer
+from ladderline.pipeline.broker.homes import Signing
+from ladderline.pipeline.broker.topics import MATCHES, group_of
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.log import Entry, apply_batch
+from ladderline.pipeline.ladder.solves import plan_solve
+from ladderline.pipeline.store.connection import REDIS_ERRORS
+from ladderline.pipeline.store.store import Store, open_store
+from ladderline.schemas.events import Event, Match, Participant, Side, Void
+from ladderline.schemas.model import ModelSettings
+from ladderline.workers import metrics
+from ladderline.workers.process import Process, back_off
+from ladderline.workers.rater.repairs import Repairs
+from ladderline.workers.rater.session import Chunk, Session
 
 _SAVE_SECONDS = 0.2
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000

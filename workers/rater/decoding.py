@@ -2,14 +2,14 @@
 
 from aiokafka import ConsumerRecord
 
-from pipeline.broker.homes import Signing
-from pipeline.broker.signatures import verify
-from pipeline.ladder.log import Entry
-from schemas.config import CommandsConfig
-from schemas.decoding import decode_event, ladder_named_in
-from schemas.errors import InputError
-from schemas.events import Match
-from workers.rater.outputs import Refusal
+from ladderline.pipeline.broker.homes import Signing
+from ladderline.pipeline.broker.signatures import verify
+from ladderline.pipeline.ladder.log import Entry
+from ladderline.schemas.config import CommandsConfig
+from ladderline.schemas.decoding import decode_event, ladder_named_in
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Match
+from ladderline.workers.rater.outputs import Refusal
 
 
 def decode_records(

@@ -8,26 +8,26 @@ from typing import TYPE_CHECKING, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.broker.broker import open_reader
-from pipeline.broker.homes import Home
-from pipeline.broker.topics import MATCHES
-from pipeline.ladder.commands import Handler, is_repeat
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.log import ENGINE, Entry, Outcome, apply_batch, next_batch
-from pipeline.ladder.rebuild import Rebuilding
-from pipeline.ladder.standings import frame_of
-from pipeline.rating.tables import take
-from pipeline.store.writer import PLAYERS_A_CALL, LadderWriter, Outgoing, outbox_entries
-from schemas.errors import InputError
-from schemas.events import Command, Rebuild
-from workers import metrics
-from workers.rater import outputs
-from workers.rater.decoding import decode_records
-from workers.rater.outputs import Refusal
-from workers.rater.repairs import Doubt, listed_in
+from ladderline.pipeline.broker.broker import open_reader
+from ladderline.pipeline.broker.homes import Home
+from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.pipeline.ladder.commands.apply import Handler, is_repeat
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.log import ENGINE, Entry, Outcome, apply_batch, next_batch
+from ladderline.pipeline.ladder.rebuild import Rebuilding
+from ladderline.pipeline.ladder.standings import frame_of
+from ladderline.pipeline.rating.tables import take
+from ladderline.pipeline.store.writer import PLAYERS_A_CALL, LadderWriter, Outgoing, outbox_entries
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Command, Rebuild
+from ladderline.workers import metrics
+from ladderline.workers.rater import outputs
+from ladderline.workers.rater.decoding import decode_records
+from ladderline.workers.rater.outputs import Refusal
+from ladderline.workers.rater.repairs import Doubt, listed_in
 
 if TYPE_CHECKING:
-    from workers.rater.partition import Partition
+    from ladderline.workers.rater.partition import Partition
 
 
 class Behind(Exception):

@@ -9,14 +9,14 @@ from zlib import crc32
 
 import msgspec
 
-from pipeline.broker.homes import Home
-from pipeline.broker.sender import Record, Sender
-from pipeline.broker.topics import CHANGES, RATINGS, REJECTS
-from pipeline.ladder.documents import Progress
-from pipeline.ladder.standings import Frame, is_listed, player_rows
-from pipeline.rating.tables import Rows
-from schemas.messages import SCHEMA_VERSION, Rating, Reject
-from workers import metrics
+from ladderline.pipeline.broker.homes import Home
+from ladderline.pipeline.broker.sender import Record, Sender
+from ladderline.pipeline.broker.topics import CHANGES, RATINGS, REJECTS
+from ladderline.pipeline.ladder.documents import Progress
+from ladderline.pipeline.ladder.standings import Frame, is_listed, player_rows
+from ladderline.pipeline.rating.tables import Rows
+from ladderline.schemas.messages import SCHEMA_VERSION, Rating, Reject
+from ladderline.workers import metrics
 
 encode = msgspec.json.Encoder().encode
 

@@ -9,22 +9,22 @@ from collections import defaultdict
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.errors import CommitFailedError
 
-from pipeline.broker.broker import Broker
-from pipeline.broker.homes import Home
-from pipeline.broker.sender import Record
-from pipeline.broker.signatures import sign
-from pipeline.broker.topics import CHANGES, MATCHES, POLICIES, RATINGS
-from pipeline.ladder.log import ENGINE, Entry
-from pipeline.store.store import Checkpoint, Store
-from schemas import limits
-from schemas.errors import ServiceError
-from schemas.events import Configure, Match
-from workers import metrics
-from workers.rater.decoding import decode_records
-from workers.rater.lane import Behind, Lane
-from workers.rater.outputs import Refusal, send_rejects
-from workers.rater.repairs import Repairs
-from workers.rater.tasks import Tasks
+from ladderline.pipeline.broker.broker import Broker
+from ladderline.pipeline.broker.homes import Home
+from ladderline.pipeline.broker.sender import Record
+from ladderline.pipeline.broker.signatures import sign
+from ladderline.pipeline.broker.topics import CHANGES, MATCHES, POLICIES, RATINGS
+from ladderline.pipeline.ladder.log import ENGINE, Entry
+from ladderline.pipeline.store.store import Checkpoint, Store
+from ladderline.schemas import limits
+from ladderline.schemas.errors import ServiceError
+from ladderline.schemas.events import Configure, Match
+from ladderline.workers import metrics
+from ladderline.workers.rater.decoding import decode_records
+from ladderline.workers.rater.lane import Behind, Lane
+from ladderline.workers.rater.outputs import Refusal, send_rejects
+from ladderline.workers.rater.repairs import Repairs
+from ladderline.workers.rater.tasks import Tasks
 
 _BACKLOG_BYTES = 4 * 2**20  # of records waiting in lanes; past it, the partition is not fetched
 _LANES_AT_ONCE = 16

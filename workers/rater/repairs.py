@@ -3,11 +3,11 @@
 import asyncio
 from typing import NamedTuple
 
-from pipeline.broker.homes import Home
-from pipeline.broker.sender import Sender
-from pipeline.store.reader import StoredLadder, Superseded
-from pipeline.store.store import Store
-from workers.rater.outputs import Ratings, ratings_of, send_ratings
+from ladderline.pipeline.broker.homes import Home
+from ladderline.pipeline.broker.sender import Sender
+from ladderline.pipeline.store.reader import StoredLadder, Superseded
+from ladderline.pipeline.store.store import Store
+from ladderline.workers.rater.outputs import Ratings, ratings_of, send_ratings
 
 _ROUNDS = 3
 

@@ -10,19 +10,19 @@ from typing import NamedTuple
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.errors import OffsetOutOfRangeError
 
-from pipeline.broker.broker import Broker
-from pipeline.broker.clients import cancel_all
-from pipeline.broker.topics import MATCHES
-from pipeline.store.connection import REDIS_ERRORS
-from pipeline.store.store import Store
-from pipeline.store.writer import Replaced
-from schemas.errors import ServiceError
-from workers import metrics
-from workers.process import Process, back_off
-from workers.rater.lane import Behind
-from workers.rater.partition import Partition
-from workers.rater.repairs import Repairs
-from workers.rater.tasks import Tasks
+from ladderline.pipeline.broker.broker import Broker
+from ladderline.pipeline.broker.clients import cancel_all
+from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.pipeline.store.connection import REDIS_ERRORS
+from ladderline.pipeline.store.store import Store
+from ladderline.pipeline.store.writer import Replaced
+from ladderline.schemas.errors import ServiceError
+from ladderline.workers import metrics
+from ladderline.workers.process import Process, back_off
+from ladderline.workers.rater.lane import Behind
+from ladderline.workers.rater.partition import Partition
+from ladderline.workers.rater.repairs import Repairs
+from ladderline.workers.rater.tasks import Tasks
 
 _RECORDS_A_FETCH = 2_000
 _GRACE_SECONDS = 5  # for a batch to finish. Cutting one short is safe, and only repeats work.

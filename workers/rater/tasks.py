@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Coroutine
 from typing import Any
 
-from pipeline.broker.clients import KafkaAway, cancel_all
+from ladderline.pipeline.broker.clients import KafkaAway, cancel_all
 
 
 class Tasks:

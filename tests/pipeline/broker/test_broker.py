@@ -4,14 +4,14 @@ import signal
 import pytest
 from aiokafka.admin import NewTopic
 
-from pipeline.broker import clients, sender
-from pipeline.broker.broker import open_broker
-from pipeline.broker.clients import KafkaAway, open_admin, open_consumer
-from pipeline.broker.homes import Home
-from pipeline.broker.sender import Record
-from pipeline.broker.topics import MATCHES
-from schemas.errors import ServiceError
-from schemas.model import ModelSettings
+from ladderline.pipeline.broker import clients, sender
+from ladderline.pipeline.broker.broker import open_broker
+from ladderline.pipeline.broker.clients import KafkaAway, open_admin, open_consumer
+from ladderline.pipeline.broker.homes import Home
+from ladderline.pipeline.broker.sender import Record
+from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.schemas.errors import ServiceError
+from ladderline.schemas.model import ModelSettings
 from tests.support.deployment import config_for
 
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pipeline.evaluation.backtest import TUNED, backtest
-from pipeline.evaluation.schedule import Schedule
-from pipeline.evaluation.walk import predict_ladderline
-from pipeline.history import DAY
-from pipeline.rating.engine import CHUNK
-from schemas.errors import InputError
-from schemas.model import ModelSettings
+from ladderline.pipeline.evaluation.backtest import TUNED, backtest
+from ladderline.pipeline.evaluation.schedule import Schedule
+from ladderline.pipeline.evaluation.walk import predict_ladderline
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.rating.engine import CHUNK
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.model import ModelSettings
 from tests.support.duels import duels, rated, swapped, varied, with_results
 
 DEFAULTS = ModelSettings()

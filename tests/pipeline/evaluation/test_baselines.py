@@ -3,11 +3,11 @@ import math
 import numpy as np
 import pytest
 
-from pipeline.evaluation import glicko2, trueskill
-from pipeline.evaluation.backtest import BASELINES
-from pipeline.evaluation.elo import predict_elo
-from pipeline.evaluation.schedule import Schedule
-from pipeline.rating.units import POINTS
+from ladderline.pipeline.evaluation import glicko2, trueskill
+from ladderline.pipeline.evaluation.backtest import BASELINES
+from ladderline.pipeline.evaluation.elo import predict_elo
+from ladderline.pipeline.evaluation.schedule import Schedule
+from ladderline.pipeline.rating.units import POINTS
 from tests.support.duels import duels, swapped, varied, with_results
 
 

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from pipeline.evaluation.scoring import difference, log_losses, score
+from ladderline.pipeline.evaluation.scoring import difference, log_losses, score
 
 
 def test_scores_match_arithmetic():

@@ -3,8 +3,8 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from pipeline.evaluation.scoring import log_losses
-from pipeline.evaluation.tuning import Knob, fit_settings
+from ladderline.pipeline.evaluation.scoring import log_losses
+from ladderline.pipeline.evaluation.tuning import Knob, fit_settings
 from tests.support.duels import win
 
 KNOBS = {"x": Knob(1, 0.01, 100), "y": Knob(1, 0.01, 100)}

@@ -1,7 +1,7 @@
 import pytest
 
-from pipeline.files.histories import read_history
-from pipeline.files.options import ReadOptions
+from ladderline.pipeline.files.histories import read_history
+from ladderline.pipeline.files.options import ReadOptions
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pipeline.history import to_datetime
-from schemas.errors import InputError
+from ladderline.pipeline.history import to_datetime
+from ladderline.schemas.errors import InputError
 
 
 @pytest.fixture

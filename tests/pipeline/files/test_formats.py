@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pyarrow import parquet
 
-from pipeline.files import delimited, source
-from schemas.errors import InputError
+from ladderline.pipeline.files import delimited, source
+from ladderline.schemas.errors import InputError
 
 HEADER = ["Date", "Player 1", "Player 2", "Result", "Map", "Importance"]
 ROWS = [

@@ -1,6 +1,6 @@
 import pytest
 
-from schemas.errors import InputError
+from ladderline.schemas.errors import InputError
 
 OWN = "played_at,player_a,player_b,result\n"
 

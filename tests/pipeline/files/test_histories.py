@@ -3,11 +3,11 @@ import json
 import msgspec
 import pytest
 
-from pipeline.files.histories import read_history
-from pipeline.files.ids import is_derived
-from schemas import limits
-from schemas.decoding import decode_event
-from schemas.errors import InputError
+from ladderline.pipeline.files.histories import read_history
+from ladderline.pipeline.files.ids import is_derived
+from ladderline.schemas import limits
+from ladderline.schemas.decoding import decode_event
+from ladderline.schemas.errors import InputError
 
 WITH_IDS = "match_id,played_at,player_a,player_b,result\n"
 NO_IDS = "date,winner,loser,map\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from schemas.errors import InputError
+from ladderline.schemas.errors import InputError
 
 
 def table(header, *rows):

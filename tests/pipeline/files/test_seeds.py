@@ -1,10 +1,10 @@
 import pytest
 
-from pipeline.files import tables
-from pipeline.files.options import ReadOptions
-from pipeline.files.seeds import read_seeds
-from schemas.errors import InputError
-from schemas.events import SeededPlayer
+from ladderline.pipeline.files import tables
+from ladderline.pipeline.files.options import ReadOptions
+from ladderline.pipeline.files.seeds import read_seeds
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import SeededPlayer
 
 IDS = ["=SUM(A1)", "'@x", " spaced ", "e\u0301", "007", "1.0", "NA", "a\rb"]
 STANDINGS = [

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.files import tables
-from pipeline.files.tables import Column
+from ladderline.pipeline.files import tables
+from ladderline.pipeline.files.tables import Column
 
 quick = settings(max_examples=100, deadline=None, derandomize=True)
 texts = st.text("'=+-@ \t\r\n\",a투\x00\x1b\x9b\u202e", max_size=6)

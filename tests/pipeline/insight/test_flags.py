@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from pipeline.insight import flags
-from pipeline.insight.metrics import measure
-from pipeline.rating.state import State
-from pipeline.synthetic import generate
-from schemas.model import ModelSettings
+from ladderline.pipeline.insight import flags
+from ladderline.pipeline.insight.metrics import measure
+from ladderline.pipeline.rating.state import State
+from ladderline.pipeline.synthetic import generate
+from ladderline.schemas.model import ModelSettings
 from tests.support.duels import START, duels, rated, win
 
 

@@ -7,14 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import entropy
 
-from pipeline.history import DAY
-from pipeline.insight.form import momentum, stability
-from pipeline.insight.metrics import measure
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import play
-from pipeline.rating import layouts
-from pipeline.rating.context import start_season
-from schemas.model import ModelSettings
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.insight.form import momentum, stability
+from ladderline.pipeline.insight.metrics import measure
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import play
+from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.context import start_season
+from ladderline.schemas.model import ModelSettings
 from tests.support.duels import duels, rated
 from tests.support.solving import histories
 

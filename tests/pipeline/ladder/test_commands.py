@@ -1,10 +1,10 @@
 import pytest
 
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.snapshots import audit_entries, mend
-from pipeline.ladder.solves import plan_solve
-from pipeline.rating.layouts import VOID
-from schemas import limits
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.snapshots import audit_entries, mend
+from ladderline.pipeline.ladder.solves import plan_solve
+from ladderline.pipeline.rating.layouts import VOID
+from ladderline.schemas import limits
 from tests.support.ladder_log import LadderLog, contents, match, some_matches
 
 

@@ -7,11 +7,11 @@ from zlib import crc32
 import msgspec
 import pytest
 
-from pipeline.history import History
-from pipeline.ladder.commands import fingerprint_of
-from pipeline.ladder.comparison import digest
-from pipeline.ladder.fingerprints import fingerprints
-from schemas.decoding import decode_event
+from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder.commands.apply import fingerprint_of
+from ladderline.pipeline.ladder.fingerprints import fingerprints
+from ladderline.pipeline.sync.comparison import digest
+from ladderline.schemas.decoding import decode_event
 from tests.support.ladder_log import match
 
 

@@ -16,13 +16,13 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.log import next_batch
-from pipeline.ladder.solves import plan_solve
-from pipeline.store.store import Store
-from pipeline.store.writer import LadderWriter
-from schemas.config import RedisConfig
-from schemas.model import ModelSettings
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.log import next_batch
+from ladderline.pipeline.ladder.solves import plan_solve
+from ladderline.pipeline.store.store import Store
+from ladderline.pipeline.store.writer import LadderWriter
+from ladderline.schemas.config import RedisConfig
+from ladderline.schemas.model import ModelSettings
 from tests.support.corrected_history import CorrectedHistory
 from tests.support.ladder_log import LadderLog, contents, match
 

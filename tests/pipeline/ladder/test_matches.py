@@ -1,6 +1,6 @@
 import pytest
 
-from schemas import limits
+from ladderline.schemas import limits
 from tests.support.ladder_log import START, LadderLog, contents, match, some_matches
 
 

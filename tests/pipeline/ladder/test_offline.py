@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from pipeline.history import DAY
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import play
-from pipeline.ladder.offline import period_ends, rate_history
-from pipeline.ladder.standings import standings
-from pipeline.rating.units import POINTS, to_points
-from pipeline.synthetic import generate
-from schemas.errors import InputError
-from schemas.events import SeededPlayer
-from schemas.model import ModelSettings
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import play
+from ladderline.pipeline.ladder.offline import period_ends, rate_history
+from ladderline.pipeline.ladder.standings import standings
+from ladderline.pipeline.rating.units import POINTS, to_points
+from ladderline.pipeline.synthetic import generate
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import SeededPlayer
+from ladderline.schemas.model import ModelSettings
 from tests.support.duels import START, duels, swapped, varied
 from tests.support.solving import histories, solve_now
 

@@ -8,17 +8,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
-from pipeline.history import to_datetime
-from pipeline.ladder.commands import apply_command
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import play
-from pipeline.ladder.solves import PLAYERS_A_PART, apply_solve, plan_solve
-from pipeline.ladder.standings import scores_of, standings
-from pipeline.rating.layouts import NO_FLOOR
-from pipeline.rating.units import POINTS, to_log_odds, to_points
-from schemas import limits
-from schemas.events import Corrections, Insights, SetFloor, Solve
-from schemas.model import ModelSettings
+from ladderline.pipeline.history import to_datetime
+from ladderline.pipeline.ladder.commands.apply import apply_command
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import play
+from ladderline.pipeline.ladder.solves import PLAYERS_A_PART, apply_solve, plan_solve
+from ladderline.pipeline.ladder.standings import scores_of, standings
+from ladderline.pipeline.rating.layouts import NO_FLOOR
+from ladderline.pipeline.rating.units import POINTS, to_log_odds, to_points
+from ladderline.schemas import limits
+from ladderline.schemas.events import Corrections, Insights, SetFloor, Solve
+from ladderline.schemas.model import ModelSettings
 from tests.support.duels import START, duels, rated, swapped, varied
 from tests.support.solving import apply_all, histories, row_of, slow_fit, solve_now
 

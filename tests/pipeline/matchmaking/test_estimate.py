@@ -4,11 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pipeline.history import DAY
-from pipeline.matchmaking.estimate import estimate, sorting_in_use
-from pipeline.matchmaking.recent import effective_population, recent_count
-from pipeline.matchmaking.replay import Replay
-from schemas.policy import Shortfall
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.matchmaking.estimate import estimate, sorting_in_use
+from ladderline.pipeline.matchmaking.recent import effective_population, recent_count
+from ladderline.pipeline.matchmaking.replay import Replay
+from ladderline.schemas.policy import Shortfall
 from tests.support.drifting import DriftingLadder
 
 

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from pipeline.matchmaking import experiments
+from ladderline.pipeline.matchmaking import experiments
 
 
 def test_particles_approach_the_map_as_the_root_of_their_number():

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from pipeline.matchmaking.bridges import estimate_offset, propose_bridges
-from pipeline.matchmaking.health import check_health
-from pipeline.matchmaking.recent import recent_count
+from ladderline.pipeline.matchmaking.bridges import estimate_offset, propose_bridges
+from ladderline.pipeline.matchmaking.health import check_health
+from ladderline.pipeline.matchmaking.recent import recent_count
 from tests.support.drifting import DriftingLadder
 
 

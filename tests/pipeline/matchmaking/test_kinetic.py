@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import norm
 
-from pipeline.matchmaking.kinetic import all_meet, energy, evolve, forecast, within
+from ladderline.pipeline.matchmaking.kinetic import all_meet, energy, evolve, forecast, within
 
 BELL = norm.ppf(np.linspace(0.005, 0.995, 120), scale=0.7)
 

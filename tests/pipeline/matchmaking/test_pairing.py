@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from ladderline import Policy, pair_players, read_policy
-from schemas.policy import Health, Island, Mainland
+from ladderline.schemas.policy import Health, Island, Mainland
 from tests.support.drifting import policy_of
 
 ISLAND = Island(

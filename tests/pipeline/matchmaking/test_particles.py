@@ -1,8 +1,16 @@
 import numpy as np
 import pytest
 
-from pipeline.matchmaking import outcomes, theory
-from pipeline.matchmaking.particles import ELO, FILTER, SCORES, Rules, generator, population, simulate
+from ladderline.pipeline.matchmaking import outcomes, theory
+from ladderline.pipeline.matchmaking.particles import (
+    ELO,
+    FILTER,
+    SCORES,
+    Rules,
+    generator,
+    population,
+    simulate,
+)
 
 
 def run(players, rules, periods, accuracy=0.0, seed=0):

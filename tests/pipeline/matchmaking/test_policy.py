@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from pipeline.ladder.ladder import Ladder
-from pipeline.matchmaking import ledger, policy
-from pipeline.rating import layouts
-from schemas.model import ModelSettings
-from schemas.policy import Policy
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.matchmaking import ledger, policy
+from ladderline.pipeline.rating import layouts
+from ladderline.schemas.model import ModelSettings
+from ladderline.schemas.policy import Policy
 from tests.support.drifting import DriftingLadder, RatedLadder
 
 

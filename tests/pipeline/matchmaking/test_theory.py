@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.matchmaking import outcomes, theory
+from ladderline.pipeline.matchmaking import outcomes, theory
 
 accuracies, sortings = st.floats(0.01, 0.99), st.floats(0, 0.99)
 persistences, noises = st.floats(0.5, 1), st.floats(0.01, 100)

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.rating.anchors import page_rank, top_ranked
-from pipeline.rating.laplacian import EDGE
+from ladderline.pipeline.rating.anchors import page_rank, top_ranked
+from ladderline.pipeline.rating.laplacian import EDGE
 from tests.support.duels import duels, rated, varied
 from tests.support.solving import slow_page_rank, solution_of, weighed_matches
 

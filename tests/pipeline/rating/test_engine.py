@@ -5,12 +5,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pipeline.history import DAY
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import play
-from pipeline.rating import engine, layouts
-from pipeline.rating.units import POINTS, to_log_odds
-from schemas.model import ModelSettings
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import play
+from ladderline.pipeline.rating import engine, layouts
+from ladderline.pipeline.rating.units import POINTS, to_log_odds
+from ladderline.schemas.model import ModelSettings
 from tests.support.duels import duels, random_pairs, rated, swapped, varied
 
 

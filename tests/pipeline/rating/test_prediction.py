@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from pipeline.ladder.matches import play
-from pipeline.rating.context import start_season
-from pipeline.rating.prediction import Entrant, matchups, predict, side_advantage
-from pipeline.rating.state import State
-from pipeline.rating.tables import NONE
-from pipeline.rating.weights import AGAINST_RACE, key_parts
+from ladderline.pipeline.ladder.matches import play
+from ladderline.pipeline.rating.context import start_season
+from ladderline.pipeline.rating.prediction import Entrant, matchups, predict, side_advantage
+from ladderline.pipeline.rating.state import State
+from ladderline.pipeline.rating.tables import NONE
+from ladderline.pipeline.rating.weights import AGAINST_RACE, key_parts
 from tests.support.duels import duels, random_pairs, rated, varied, win
 
 

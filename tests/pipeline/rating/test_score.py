@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 
-from pipeline.rating.layouts import NO_FLOOR
-from pipeline.rating.score import scores
-from pipeline.rating.units import POINTS, to_log_odds
+from ladderline.pipeline.rating.layouts import NO_FLOOR
+from ladderline.pipeline.rating.score import scores
+from ladderline.pipeline.rating.units import POINTS, to_log_odds
 from tests.support.duels import rated, varied
 
 

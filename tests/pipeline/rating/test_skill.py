@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pipeline.rating.skill import EXPERIENCE
-from pipeline.synthetic import generate
+from ladderline.pipeline.rating.skill import EXPERIENCE
+from ladderline.pipeline.synthetic import generate
 from tests.support.duels import START, duels, random_pairs, rated, varied, win
 
 

@@ -5,16 +5,16 @@ from hypothesis import strategies as st
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from pipeline.history import DAY
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import play
-from pipeline.ladder.upkeep import seed
-from pipeline.rating import fit, layouts
-from pipeline.rating.laplacian import NotConvergedError
-from pipeline.rating.solve import Anchoring, Solver
-from pipeline.rating.units import to_log_odds
-from schemas.events import Seed, SeededPlayer
-from schemas.model import ModelSettings
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.ladder.commands.upkeep import seed
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import play
+from ladderline.pipeline.rating import fit, layouts
+from ladderline.pipeline.rating.laplacian import NotConvergedError
+from ladderline.pipeline.rating.solve import Anchoring, Solver
+from ladderline.pipeline.rating.units import to_log_odds
+from ladderline.schemas.events import Seed, SeededPlayer
+from ladderline.schemas.model import ModelSettings
 from tests.support.duels import duels, random_pairs, rated, varied
 from tests.support.solving import histories, slow_fit, solution_of
 

@@ -3,8 +3,8 @@ import uuid
 
 import pytest
 
-from pipeline.store.store import open_store
-from schemas.config import RedisConfig
+from ladderline.pipeline.store.store import open_store
+from ladderline.schemas.config import RedisConfig
 
 
 def _runner(server):

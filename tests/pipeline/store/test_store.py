@@ -4,10 +4,10 @@ import pytest
 from redis import Redis
 from redis.exceptions import BusyLoadingError, ConnectionError
 
-from pipeline.store.keys import FORMAT
-from pipeline.store.store import Store, open_store
-from schemas.config import RedisConfig
-from schemas.errors import InputError, ServiceError
+from ladderline.pipeline.store.keys import FORMAT
+from ladderline.pipeline.store.store import Store, open_store
+from ladderline.schemas.config import RedisConfig
+from ladderline.schemas.errors import InputError, ServiceError
 from tests.support.waiting import wait_for
 
 

@@ -11,13 +11,13 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from pipeline.ladder.ladder import Ladder, read_audit
-from pipeline.ladder.log import Entry, apply_batch
-from pipeline.ladder.standings import standings
-from pipeline.store.keys import FORMAT
-from pipeline.store.writer import LadderWriter
-from schemas.decoding import decode_event
-from schemas.model import ModelSettings
+from ladderline.pipeline.ladder.ladder import Ladder, read_audit
+from ladderline.pipeline.ladder.log import Entry, apply_batch
+from ladderline.pipeline.ladder.standings import standings
+from ladderline.pipeline.store.keys import FORMAT
+from ladderline.pipeline.store.writer import LadderWriter
+from ladderline.schemas.decoding import decode_event
+from ladderline.schemas.model import ModelSettings
 
 SENT_AT = int(datetime(2026, 6, 1, tzinfo=UTC).timestamp() * 1000)
 

@@ -1,12 +1,12 @@
 import pytest
 from redis.exceptions import OutOfMemoryError, ResponseError
 
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.log import Entry, apply_batch
-from pipeline.ladder.standings import standings
-from pipeline.store.reader import StoredLadder
-from pipeline.store.writer import LadderWriter, Outgoing, Replaced
-from schemas.model import ModelSettings
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.log import Entry, apply_batch
+from ladderline.pipeline.ladder.standings import standings
+from ladderline.pipeline.store.reader import StoredLadder
+from ladderline.pipeline.store.writer import LadderWriter, Outgoing, Replaced
+from ladderline.schemas.model import ModelSettings
 from tests.support.live import won
 
 

@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.ladder.changes import match_changes
-from pipeline.ladder.commands import apply_command
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.standings import standings
-from pipeline.views.history import history
-from pipeline.views.source import MemorySource
-from schemas.errors import InputError
-from schemas.events import Ban, Correct, Merge, Seed, SeededPlayer, SetFloor, Void
-from schemas.model import ModelSettings
+from ladderline.pipeline.ladder.changes import match_changes
+from ladderline.pipeline.ladder.commands.apply import apply_command
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.standings import standings
+from ladderline.pipeline.views.history import history
+from ladderline.pipeline.views.source import MemorySource
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Ban, Correct, Merge, Seed, SeededPlayer, SetFloor, Void
+from ladderline.schemas.model import ModelSettings
 from tests.support.ladders import END, add_matches, command, history_of, match, sample_ladder
 
 

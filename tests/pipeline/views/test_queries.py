@@ -4,16 +4,16 @@ from collections import Counter
 
 import pytest
 
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.standings import standings
-from pipeline.views import board, odds, players, queues
-from pipeline.views.accounts import without_flags
-from pipeline.views.board import Filter
-from pipeline.views.source import MemorySource, NotFound
-from schemas.api import Queue
-from schemas.errors import InputError
-from schemas.events import Ban, Merge, Season, Void
-from schemas.model import ModelSettings
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.standings import standings
+from ladderline.pipeline.views import board, odds, players, queues
+from ladderline.pipeline.views.accounts import without_flags
+from ladderline.pipeline.views.board import Filter
+from ladderline.pipeline.views.source import MemorySource, NotFound
+from ladderline.schemas.api import Queue
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Ban, Merge, Season, Void
+from ladderline.schemas.model import ModelSettings
 from tests.support.ladders import add_matches, command, match, sample, sample_ladder
 
 

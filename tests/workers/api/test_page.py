@@ -13,13 +13,15 @@ import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect, sync_playwright
 
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.standings import standings
-from pipeline.matchmaking.ledger import from_ladder
-from pipeline.matchmaking.policy import build_policy
-from pipeline.store.store import open_store
-from schemas.events import Season
-from schemas.model import ModelSettings
+from ladderline.cli.commands.report import report
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.standings import standings
+from ladderline.pipeline.matchmaking.ledger import from_ladder
+from ladderline.pipeline.matchmaking.policy import build_policy
+from ladderline.pipeline.store.store import open_store
+from ladderline.schemas.events import Season
+from ladderline.schemas.model import ModelSettings
+from ladderline.stack.ports import LOOPBACK
 from tests.support.deployment import Deployment, config_for
 from tests.support.ladders import (
     AWKWARD,
@@ -30,8 +32,6 @@ from tests.support.ladders import (
     sample_ladder,
     store_ladder,
 )
-from workers.cli.commands.report import report
-from workers.stack.ports import LOOPBACK
 
 expect.set_options(timeout=45_000)
 

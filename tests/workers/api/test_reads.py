@@ -10,18 +10,18 @@ import msgspec
 import pytest
 from redis import Redis
 
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.standings import standings
-from pipeline.store.reader import Superseded
-from pipeline.store.store import open_store
-from pipeline.views import board, history, odds, players
-from pipeline.views.source import MemorySource
-from pipeline.views.stored import StoredSource
-from schemas.events import Season, Void
-from schemas.model import ModelSettings
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.standings import standings
+from ladderline.pipeline.store.reader import Superseded
+from ladderline.pipeline.store.store import open_store
+from ladderline.pipeline.views import board, history, odds, players
+from ladderline.pipeline.views.source import MemorySource
+from ladderline.pipeline.views.stored import StoredSource
+from ladderline.schemas.events import Season, Void
+from ladderline.schemas.model import ModelSettings
+from ladderline.stack.ports import LOOPBACK
 from tests.support.deployment import Deployment, config_for
 from tests.support.ladders import AWKWARD, add_matches, command, match, sample_ladder, store_ladder
-from workers.stack.ports import LOOPBACK
 
 
 @pytest.fixture(scope="module")

@@ -12,12 +12,12 @@ import httpx
 import msgspec
 import pytest
 
-from pipeline.store.store import open_store
-from schemas.api import BODY_BYTES
-from schemas.policy import Health, Mainland, Policy
+from ladderline.pipeline.store.store import open_store
+from ladderline.schemas.api import BODY_BYTES
+from ladderline.schemas.policy import Health, Mainland, Policy
+from ladderline.workers.api import gateway
 from tests.support.deployment import Deployment
 from tests.support.ladders import history_of, match
-from workers.api import gateway
 
 
 @pytest.fixture(scope="module")

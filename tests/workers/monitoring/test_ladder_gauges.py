@@ -4,19 +4,19 @@ import msgspec
 import numpy as np
 import pytest
 
-from pipeline.history import History
-from pipeline.ladder.ladder import Ladder
-from pipeline.ladder.matches import play
-from pipeline.ladder.solves import plan_solve
-from pipeline.rating.layouts import APPEARANCE, MATCH, VOID
-from pipeline.rating.units import to_log_odds
-from schemas.events import Corrections, Match
-from schemas.model import ModelSettings
-from schemas.policy import Health, Policy, Shortfall
+from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import play
+from ladderline.pipeline.ladder.solves import plan_solve
+from ladderline.pipeline.rating.layouts import APPEARANCE, MATCH, VOID
+from ladderline.pipeline.rating.units import to_log_odds
+from ladderline.schemas.events import Corrections, Match
+from ladderline.schemas.model import ModelSettings
+from ladderline.schemas.policy import Health, Policy, Shortfall
+from ladderline.workers import metrics
+from ladderline.workers.monitoring.ladder_gauges import of_policy, of_predictions
+from ladderline.workers.monitoring.solves import describe_solve
 from tests.support.monitoring import match
-from workers import metrics
-from workers.monitoring.ladder_gauges import of_policy, of_predictions
-from workers.monitoring.solves import describe_solve
 
 
 def test_predictions_are_scored_over_the_matches_that_count():

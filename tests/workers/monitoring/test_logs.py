@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from schemas.config import LogConfig
-from workers.monitoring.logs import Formatter, Handler, Redactor
+from ladderline.schemas.config import LogConfig
+from ladderline.workers.monitoring.logs import Formatter, Handler, Redactor
 
 SECRET = "sésame/\\'\"42"
 
@@ -17,7 +17,7 @@ def formatter(form="json", secrets=(SECRET,)):
     return Formatter("rater", LogConfig(format=form), Redactor(secrets))
 
 
-def record(message, *arguments, name="workers.rater", level=logging.WARNING, failure=None):
+def record(message, *arguments, name="ladderline.workers.rater", level=logging.WARNING, failure=None):
     try:
         raise ValueError(failure)
     except ValueError:
@@ -27,7 +27,12 @@ def record(message, *arguments, name="workers.rater", level=logging.WARNING, fai
 def test_a_line_is_json_with_fixed_fields():
     line = json.loads(formatter().format(record("ladder %r", "eu")))
     assert line.pop("time").endswith("+00:00")
-    assert line == {"level": "warning", "role": "rater", "logger": "workers.rater", "message": "ladder 'eu'"}
+    assert line == {
+        "level": "warning",
+        "role": "rater",
+        "logger": "workers.rater",
+        "message": "ladder 'eu'",
+    }
 
 
 @pytest.mark.parametrize("form", ["json", "text"])
@@ -85,7 +90,7 @@ def test_nothing_is_written_until_the_process_has_started(capsys):
 def test_a_clients_repeats_are_counted_and_our_own_are_all_written(capsys):
     handler = Handler(formatter(), holding=False)
     for second in range(21):
-        for name in ("aiokafka.client", "workers.rater"):
+        for name in ("aiokafka.client", "ladderline.workers.rater"):
             entry = record("node %d is away", second, name=name)
             entry.created = second
             handler.handle(entry)

@@ -4,12 +4,12 @@ from urllib.parse import urlsplit
 import pytest
 from prometheus_client import CollectorRegistry
 
-from schemas.config import MetricsConfig
-from schemas.errors import InputError
+from ladderline.schemas.config import MetricsConfig
+from ladderline.schemas.errors import InputError
+from ladderline.stack.ports import free_port
+from ladderline.workers.monitoring import probes
+from ladderline.workers.monitoring.probes import serving
 from tests.support.monitoring import get
-from workers.monitoring import probes
-from workers.monitoring.probes import serving
-from workers.stack.ports import free_port
 
 
 def test_a_probe_says_what_is_wrong_even_beside_a_silent_client():

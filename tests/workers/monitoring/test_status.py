@@ -2,10 +2,10 @@ import asyncio
 import json
 import time
 
+from ladderline.stack.ports import free_port
+from ladderline.workers.monitoring.status import read_status
 from tests.support.deployment import config_for
 from tests.support.monitoring import get, match, samples
-from workers.monitoring.status import read_status
-from workers.stack.ports import free_port
 
 
 def status_of(deployment, **options):

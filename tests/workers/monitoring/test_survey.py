@@ -6,14 +6,14 @@ import msgspec
 import pytest
 from redis import Redis
 
-from pipeline.store.store import open_store
-from schemas.status import Worker
+from ladderline.pipeline.store.store import open_store
+from ladderline.schemas.status import Worker
+from ladderline.stack.ports import free_port
+from ladderline.workers import metrics
+from ladderline.workers.monitoring.presence import Presence
+from ladderline.workers.monitoring.survey import Survey
 from tests.support.deployment import config_for
 from tests.support.topologies import redis_cluster, redis_sentinel
-from workers import metrics
-from workers.monitoring.presence import Presence
-from workers.monitoring.survey import Survey
-from workers.stack.ports import free_port
 
 
 async def reading(survey, gauge):

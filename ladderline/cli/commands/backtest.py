@@ -1,0 +1,158 @@
+"""`backtest`: how well the model would have predicted a history, beside the usual rating systems."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ladderline.cli.inputs import Files, history_files
+from ladderline.cli.options import ladder_option, result_format
+from ladderline.cli.output import Column, print_lines, print_result, print_rows, write
+from ladderline.cli.progress import progress
+from ladderline.schemas.config import Config
+from ladderline.schemas.errors import InputError
+
+if TYPE_CHECKING:
+    from ladderline.pipeline.evaluation.backtest import Backtest, Outcome, Tuning
+    from ladderline.pipeline.evaluation.scoring import Difference
+
+_NAMES = {"ladderline": "Ladderline", "elo": "Elo", "glicko2": "Glicko-2", "trueskill": "TrueSkill"}
+_SCORES = [
+    Column("model"),
+    Column("log_loss", "log loss", ".4f"),
+    Column("brier", "Brier", ".4f"),
+    Column("accuracy", spec=".1%"),
+    Column("calibration_error", "calibration error", ".1%"),
+]
+_BANDS = [
+    Column("band", "favourite given"),
+    Column("matches", spec=","),
+    Column("predicted", spec=".1%"),
+    Column("observed", spec=".1%"),
+]
+_TERMS = [
+    Column("term", "context term"),
+    Column("change", "change in log loss", "+z.4f"),
+    Column("interval", "95% interval"),
+]
+
+
+@click.command()
+@history_files()
+@click.option("--tune", is_flag=True, help="Fit the settings to the training rows, and print them as config.")
+@click.option(
+    "--predictions",
+    type=click.Path(dir_okay=False, writable=True, readable=False, path_type=Path),
+    metavar="OUT.csv",
+    help="Write match_id,p_a for every match, in time order.",
+)
+@ladder_option
+@result_format
+@click.pass_obj
+def backtest(
+    config: Config, files: Files, tune: bool, predictions: Path | None, ladder: str, output: str
+) -> None:
+    """Score predictions on a history, beside Elo, Glicko-2 and TrueSkill.
+
+    Each day's matches are predicted from the days before. The first 70% of the matches tune the other
+    systems, and the rest are scored. Needs no server.
+    """
+    from ladderline.pipeline.evaluation import backtest as evaluation
+
+    if predictions:
+        _check_destination(predictions, files)
+    history = files.history()
+    own_section = ladder != "default" or ladder in config.ladders
+    with progress("Passes over the matches") as bar:
+        outcome = evaluation.backtest(
+            history,
+            config.settings_for(ladder),
+            tune=tune,
+            ladder=ladder if own_section else None,
+            on_pass=bar.advance,
+        )
+    if predictions:
+        _write_predictions(predictions, outcome)
+    if output == "json":
+        print_result(outcome.result, output)
+    else:
+        _print_report(outcome.result)
+
+
+def _check_destination(path: Path, files: Files) -> None:
+    if str(path) == "-":
+        raise InputError("--predictions: the report goes to stdout, so name a file")
+    if not path.parent.is_dir():
+        raise InputError(f"--predictions: there is no folder {path.parent}")
+    if path.exists() and any(Path(read).exists() and path.samefile(read) for read in files.paths):
+        raise InputError(f"--predictions: {path} is the history itself; name another file")
+
+
+def _write_predictions(path: Path, outcome: "Outcome") -> None:
+    from ladderline.pipeline.files.tables import csv_lines
+
+    rows = zip(outcome.match_ids, outcome.predictions.tolist(), strict=True)
+    try:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(csv_lines(["match_id", "p_a"], rows))
+    except OSError as error:
+        raise InputError(f"--predictions: cannot write {path}: {error.strerror}") from error
+
+
+def _interval(gap: "Difference") -> str | None:
+    return None if gap.low is None else f"{gap.low:+z.4f} to {gap.high:+z.4f}"
+
+
+def _verdict(gap: "Difference") -> str:
+    if gap.low is None or gap.high is None:
+        return "too few days were scored to tell that from luck"
+    finding = "better" if gap.high < 0 else "worse" if gap.low > 0 else "too close to call"
+    return f"{finding} (95% interval {_interval(gap)})"
+
+
+def _print_report(result: "Backtest") -> None:
+    from msgspec.structs import asdict
+
+    tuned = "Every system is" if result.tuning else "All but Ladderline are"
+    print_lines(
+        f"Scored on the last {result.test_matches:,} of {result.matches:,} matches,"
+        f" from {result.test_from.date()}.",
+        f"{tuned} tuned on the earlier ones. A lower log loss is better, and guessing scores 0.6931.",
+        "",
+    )
+    print_rows(({"model": _NAMES[name]} | asdict(s) for name, s in result.models.items()), "table", _SCORES)
+    gap, rival = result.difference, _NAMES[result.best_baseline]
+    print_lines(
+        "",
+        f"Against {rival}, the best of the others: {gap.log_loss:+z.4f}, {_verdict(gap)}.",
+        "",
+        "How often Ladderline's favourites won, beside the chance that it gave them:",
+    )
+    bands = result.models["ladderline"].calibration
+    print_rows(({"band": f"{b.low:.0%} to {b.high:.0%}"} | asdict(b) for b in bands), "table", _BANDS)
+    if result.context:
+        print_lines("", "What each kind of context adds. Below 0, it helps:")
+        terms = result.context.items()
+        print_rows(
+            ({"term": t, "change": g.log_loss, "interval": _interval(g)} for t, g in terms), "table", _TERMS
+        )
+    if result.tuning:
+        _print_tuning(result.tuning, result.models["ladderline"].log_loss)
+
+
+def _print_tuning(tuning: "Tuning", log_loss: float) -> None:
+    """All of it is TOML, so that it can be pasted whole."""
+    before, after = f"{tuning.untuned_log_loss:.4f}", f"{log_loss:.4f}"
+    if float(after) < float(before):
+        finding = f"Tuning lowered the log loss from {before} to {after}. To use these settings,"
+    else:
+        finding = f"Tuning did not help: your settings score {before}, and these {after}. To use them anyway,"
+    print_lines(
+        "",
+        f"# {finding}",
+        "# put them in the config file. If it already has this section, put the lines in that.",
+    )
+    write([tuning.toml])
+
+
+COMMANDS = [backtest]

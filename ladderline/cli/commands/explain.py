@@ -1,0 +1,184 @@
+"""`predict`, `player`, `balance` and `seasons`: what a ladder knows, from files or live."""
+
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from ladderline.cli.options import ladder_option, list_format, result_format
+from ladderline.cli.output import Column, note, print_lines, print_result, print_rows
+from ladderline.cli.servers import with_store
+from ladderline.cli.text.standings import top_option
+from ladderline.cli.viewing import Subject, player_called, subject_options
+from ladderline.schemas.config import Config
+
+if TYPE_CHECKING:
+    from ladderline.pipeline.views.source import Source
+    from ladderline.schemas.api import HistoryPage, MatchPrediction, PastSeason, Profile, SeasonStandings
+
+_MATCHUPS = [
+    *map(Column, ("map", "race", "against")),
+    Column("win_percent", "wins %", ".1f"),
+    Column("low", "from", ".1f"),
+    Column("high", "to", ".1f"),
+    Column("matches", spec=",.0f"),
+]
+_FINAL = [
+    *map(Column, ("rank", "player", "name")),
+    Column("score", spec=".0f"),
+    Column("tier"),
+    Column("skill", spec=".0f"),
+    Column("season_matches", "matches that season"),
+]
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b")
+@subject_options
+@click.option("--map", "on_map", metavar="NAME", help="The map.")
+@click.option("--match-format", metavar="NAME", help="The match's format, such as bo3.")
+@click.option("--race-a", metavar="NAME", help="A's race.  [default: the one last played]")
+@click.option("--race-b", metavar="NAME", help="B's race.  [default: the one last played]")
+@click.option("--advantage", type=click.Choice(["a", "b"], case_sensitive=False), help="Who has it.")
+@result_format
+def predict(
+    subject: Subject,
+    a: str,
+    b: str,
+    on_map: str | None,
+    match_format: str | None,
+    race_a: str | None,
+    race_b: str | None,
+    advantage: Literal["a", "b"] | None,
+    output: str,
+) -> None:
+    """Show the chance that A beats B, and what it is made of.
+
+    A and B are ids or names. With no FILE, it reads the live ladder.
+    """
+    from ladderline.cli.text.player import print_prediction
+    from ladderline.pipeline.views import odds
+
+    async def view(source: "Source") -> "MatchPrediction":
+        conditions = odds.Conditions(on_map, match_format, race_a, race_b, advantage)
+        return await odds.predict(
+            source, await player_called(source, a), await player_called(source, b), conditions
+        )
+
+    found = subject.view(view)
+    for remark in found.notes:
+        note(remark)
+    if output == "json":
+        print_result(found, output)
+    else:
+        print_prediction(found)
+
+
+@click.command()
+@click.argument("who", metavar="ID")
+@subject_options
+@click.option(
+    "--last",
+    type=click.IntRange(1, 10**6),
+    default=10,
+    show_default=True,
+    metavar="N",
+    help="Matches to explain.",
+)
+@list_format
+def player(subject: Subject, who: str, last: int, output: str) -> None:
+    """Show a player's profile, and why each change was the size it was.
+
+    ID may be a name. With no FILE, it reads the live ladder. CSV holds the history alone.
+    """
+    from msgspec.structs import asdict
+
+    from ladderline.cli.text.player import print_history_csv, print_player
+    from ladderline.pipeline.views import history, players
+
+    async def view(source: "Source") -> "tuple[Profile, HistoryPage]":
+        found = await player_called(source, who)
+        profile = await players.profile(source, found, flags=True)
+        return profile, await history.history(source, found, last, reasons=True)
+
+    profile, page = subject.view(view)
+    if output == "json":
+        print_result(asdict(profile) | {"history": page.entries}, output)
+    elif output == "csv":
+        print_history_csv(page.entries)
+    else:
+        print_player(profile, page.entries)
+    if page.next:
+        note(f"The latest {last:,} matches and commands; --last shows more.")
+
+
+@click.command()
+@subject_options
+@click.option("--map", "on_map", metavar="NAME", help="Only this map.")
+@list_format
+def balance(subject: Subject, on_map: str | None, output: str) -> None:
+    """Show how often each race beats each other on each map, between equal players.
+
+    With no FILE, it reads the live ladder.
+    """
+    from msgspec.structs import asdict
+
+    from ladderline.pipeline.views import odds
+
+    found = subject.view(lambda source: odds.balance(source, on_map))
+    if not found.complete:
+        note(f"The {len(found.matchups):,} most played matchups; --map shows a map's own.")
+    if output == "json":
+        print_result(found, output)
+        return
+    overall = "(all maps)" if output == "table" else None
+    rows = [
+        {"map": rate.map or overall, "race": rate.race, "against": rate.against}
+        | {key: value for key, value in asdict(rate).items() if key != "map"}
+        for rate in found.matchups
+    ]
+    print_rows(rows, output, _MATCHUPS, empty="No match this season has had two different races.")
+    if output == "table" and (side := found.advantage):
+        print_lines(
+            "",
+            f"The side with the advantage wins {side.win_percent:.1f}% ({side.low:.1f} to {side.high:.1f}), "
+            f"over {side.matches:,.0f} matches.",
+        )
+
+
+@click.command()
+@click.argument("season", required=False)
+@ladder_option
+@top_option
+@list_format
+@click.pass_obj
+def seasons(config: Config, season: str | None, ladder: str, top: int | None, output: str) -> None:
+    """List the live ladder's past seasons, or show the final standings of one.
+
+    SEASON is its name or its number.
+    """
+    from ladderline.pipeline.views import board
+    from ladderline.pipeline.views.source import NotFound
+    from ladderline.pipeline.views.stored import view_ladder
+
+    async def listing(source: "Source") -> "list[PastSeason]":
+        return board.past_seasons(source)
+
+    async def final(source: "Source") -> "SeasonStandings":
+        past = board.past_seasons(source)
+        named = [one for one in past if one.name == season] or [
+            one for one in past if str(one.season) == season
+        ]
+        if not named:
+            raise NotFound(f"no season {season!r} has ended; `ladderline seasons` lists those that have")
+        return await board.season_standings(source, named[0].season, 0, top or named[0].players)
+
+    if season is None:
+        columns = ["season", "name", "last_played_at", "players"]
+        found = with_store(config, lambda store: view_ladder(store, ladder, listing))
+        print_rows(found, output, columns, empty="No season has ended yet.")
+    else:
+        print_rows(with_store(config, lambda store: view_ladder(store, ladder, final)).rows, output, _FINAL)
+
+
+COMMANDS = [predict, player, balance, seasons]

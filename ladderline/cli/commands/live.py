@@ -1,0 +1,105 @@
+"""`standings`, `solve` and `tail`: looking at a running pipeline."""
+
+import click
+
+from ladderline.cli.options import ladder_option, list_format, result_format
+from ladderline.cli.output import note, print_lines, print_result, write
+from ladderline.cli.progress import progress
+from ladderline.cli.servers import read_ladder, with_servers, with_store
+from ladderline.cli.text.standings import print_standings, top_option
+from ladderline.schemas.config import Config
+
+_TOPICS = ["matches", "rating-changes", "ratings", "policies", "rejects", "homes"]
+
+
+@click.command()
+@ladder_option
+@top_option
+@list_format
+@click.pass_obj
+def standings(config: Config, ladder: str, top: int | None, output: str) -> None:
+    """Print a live ladder, best first."""
+    from ladderline.cli.typos import no_ladder
+    from ladderline.pipeline.store.reader import StoredLadder
+    from ladderline.pipeline.store.store import Store
+
+    rows = read_ladder(config, ladder, StoredLadder.standings)
+    print_standings(rows or [], output, top)
+    if rows is None and output == "table" and (others := with_store(config, Store.ladders)):
+        note(f"Note: {no_ladder(ladder, others)}")
+
+
+@click.command()
+@ladder_option
+@result_format
+@click.pass_obj
+def solve(config: Config, ladder: str, output: str) -> None:
+    """Solve a live ladder now, and wait until its corrections are applied."""
+    from ladderline.cli.sending import catch_up, check_key
+    from ladderline.pipeline.broker.broker import Broker
+    from ladderline.pipeline.files.grid import counted
+    from ladderline.pipeline.store.store import Store
+    from ladderline.schemas.events import Solve
+    from ladderline.workers.solver import solve_now
+
+    async def work(store: Store, broker: Broker) -> list[Solve]:
+        await catch_up(store, broker, ladder, patient=True)
+        check_key(broker)
+        with progress("Solving"):
+            return await solve_now(store, broker, ladder)
+
+    parts = with_servers(config, work)
+    corrected = sum(len(part.corrections.player) for part in parts)
+    result = {"ladder": ladder, "matches": parts[0].matches, "corrected": corrected}
+    if output == "json":
+        print_result(result, output)
+    else:
+        matches = counted(parts[0].matches, "match", "matches")
+        print_lines(f"Solved {matches}, and corrected {counted(corrected, 'player')}.")
+
+
+@click.command()
+@click.argument("topic", type=click.Choice(_TOPICS))
+@click.option("--from-start", is_flag=True, help="Begin with the oldest record, and not the next one.")
+@click.option("--follow/--no-follow", default=True, help="With --no-follow, print what is there and stop.")
+@click.option("--ladder", help="Only this ladder's records.")
+@click.option("--count", type=click.IntRange(min=1), help="Stop after this many.")
+@click.option("--keys", is_flag=True, help="Wrap each value with its key, partition and offset.")
+@click.option("--format", "output", type=click.Choice(["table", "json"]), default="json", show_default=True)
+@click.pass_obj
+def tail(
+    config: Config,
+    topic: str,
+    from_start: bool,
+    follow: bool,
+    ladder: str | None,
+    count: int | None,
+    keys: bool,
+    output: str,
+) -> None:
+    """Print a topic's records as they arrive, one line each."""
+    import asyncio
+    from contextlib import aclosing, suppress
+
+    from ladderline.cli.text.records import ladder_of, line_for
+    from ladderline.pipeline.broker.broker import open_reader
+
+    async def work() -> None:
+        left = count
+        async with open_reader(config) as reader:
+            ends = await reader.ends(topic)
+            starts = await reader.starts(topic) if from_start or not follow else ends
+            async with aclosing(reader.read(topic, starts, None if follow else ends)) as runs:
+                async for records in runs:
+                    shown = [record for record in records if ladder is None or ladder_of(record) == ladder][
+                        :left
+                    ]
+                    write(line_for(record, output, with_key=keys) for record in shown)
+                    if left is not None and (left := left - len(shown)) == 0:
+                        return
+
+    with suppress(KeyboardInterrupt):
+        asyncio.run(work())
+
+
+COMMANDS = [standings, solve, tail]

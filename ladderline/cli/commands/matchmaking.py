@@ -1,0 +1,223 @@
+"""`theory`, `advise`, `health` and `experiments`: how to pair players, and whether the ladder is whole."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from msgspec.structs import replace
+
+from ladderline.cli.inputs import Files, history_files
+from ladderline.cli.options import ladder_option, result_format
+from ladderline.cli.output import note, print_lines, print_result
+from ladderline.cli.progress import progress
+from ladderline.cli.servers import with_store
+from ladderline.schemas.config import Config
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.model import ModelSettings
+
+if TYPE_CHECKING:
+    from ladderline.pipeline.matchmaking.recent import Matches
+    from ladderline.plots import Album
+    from ladderline.schemas.policy import Health
+
+_RATED_AT_ONCE = 50_000
+
+
+class _Number(click.FloatRange):
+    """click's own range lets NaN through."""
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = float(super().convert(value, param, ctx))
+        if math.isnan(number):
+            self.fail("nan is not a number.", param, ctx)
+        return number
+
+
+_plot_option = click.option(
+    "--plot", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Draw pictures there."
+)
+_sort_cost_option = click.option(
+    "--sort-cost",
+    type=_Number(1e-6, 1),
+    help="What waiting for a closer opponent costs (κ).  [default: the sort_cost setting]",
+)
+
+
+def _draw(folder: Path | None, draw: Callable[["Album"], None]) -> None:
+    if folder is None:
+        return
+    with progress("Drawing"):
+        from ladderline.plots import Album
+
+        album = Album(folder)
+        draw(album)
+    note(f"Drew {', '.join(map(str, album.paths))}." if album.paths else "There is nothing to draw yet.")
+
+
+def _show(lines: list[str]) -> None:
+    print_lines(*lines[:-1])
+
+
+@dataclass(frozen=True)
+class _Source:
+    """What a file or a live ladder has to be looked at."""
+
+    matches: "Matches"
+    settings: ModelSettings
+    names: dict[str, str]
+    earlier: "Health | None" = None
+
+
+def _rate_files(files: Files, ladder: str, settings: ModelSettings) -> _Source:
+    """No solve is run, since skills do not depend on them."""
+    from ladderline.pipeline.ladder.ladder import Ladder
+    from ladderline.pipeline.ladder.matches import play
+    from ladderline.pipeline.matchmaking.ledger import from_ladder
+
+    history, rated = files.history(), Ladder.new(ladder, settings)
+    with progress("Rating", len(history)) as bar:
+        for start in range(0, len(history), _RATED_AT_ONCE):
+            for place, reason in play(rated, history[start : start + _RATED_AT_ONCE]).refusals:
+                raise InputError(f"match {history.match_id[start + place]!r}: {reason}")
+            bar.advance(_RATED_AT_ONCE)
+    return _Source(from_ladder(rated), settings, dict(zip(rated.roster.ids, rated.roster.names, strict=True)))
+
+
+def _read_live(config: Config, ladder: str) -> _Source:
+    from ladderline.pipeline.ladder.ladder import Ladder
+    from ladderline.pipeline.matchmaking.ledger import from_ladder
+    from ladderline.workers.simulator import read_tail
+
+    with progress("Reading"):
+        live = with_store(config, lambda store: store.read(ladder, lambda stored: read_tail(stored, store)))
+    if live is None:
+        note(f"Ladder {ladder!r} has no matches.")
+        settings = config.settings_for(ladder)
+        return _Source(from_ladder(Ladder.new(ladder, settings)), settings, {})
+    names = dict(zip(live.matches.players, live.names, strict=True))
+    return _Source(live.matches, live.settings, names, live.earlier)
+
+
+def _read(config: Config, files: Files, ladder: str) -> _Source:
+    return _rate_files(files, ladder, config.settings_for(ladder)) if files else _read_live(config, ladder)
+
+
+@click.command()
+@click.option(
+    "--persistence",
+    type=_Number(0, 1),
+    default=0.99,
+    show_default=True,
+    help="Correlation of a skill with itself a match later (λ).",
+)
+@click.option(
+    "--noise",
+    type=_Number(1e-9, 1e9),
+    default=1.0,
+    show_default=True,
+    help="Variance of luck in a result, as a multiple of the variance of skill (β²).",
+)
+@_sort_cost_option
+@_plot_option
+@result_format
+@click.pass_obj
+def theory(
+    config: Config, persistence: float, noise: float, sort_cost: float | None, plot: Path | None, output: str
+) -> None:
+    """Show the best steady state of a model ladder."""
+    from ladderline.cli.text.theory import theory_lines
+    from ladderline.pipeline.matchmaking.theory import steady_state
+
+    cost = sort_cost or config.defaults.sort_cost
+    state = steady_state(persistence, noise, cost)
+    _draw(plot, lambda album: album.draw_theory(persistence, noise, cost))
+    if output == "json":
+        print_result(asdict(state), output)
+    else:
+        _show(theory_lines(state))
+
+
+@click.command()
+@history_files(required=False)
+@ladder_option
+@_sort_cost_option
+@_plot_option
+@result_format
+@click.pass_obj
+def advise(
+    config: Config, files: Files, ladder: str, sort_cost: float | None, plot: Path | None, output: str
+) -> None:
+    """Advise how tightly to match, and how fast ratings should move.
+
+    With no FILE, it reads the live ladder.
+    """
+    from ladderline.pipeline.matchmaking.policy import as_message, build_policy
+    from ladderline.pipeline.views.policy_text import advice_lines
+
+    source = _read(config, files, ladder)
+    settings = replace(source.settings, sort_cost=sort_cost or source.settings.sort_cost)
+    with progress("Simulating"):
+        policy = build_policy(ladder, source.matches, settings, earlier=source.earlier)
+    _draw(plot, lambda album: album.draw_advice(policy))
+    if output == "json":
+        print_result(as_message(policy), output)
+    else:
+        _show(advice_lines(policy))
+
+
+@click.command()
+@history_files(required=False)
+@ladder_option
+@click.option(
+    "--window",
+    type=_Number(1, 20_000),
+    metavar="POINTS",
+    help="Forecast a search window of this many points either side.  [default: the advised one]",
+)
+@_plot_option
+@result_format
+@click.pass_obj
+def health(
+    config: Config, files: Files, ladder: str, window: float | None, plot: Path | None, output: str
+) -> None:
+    """Look for groups that no longer meet, and propose matches to join them.
+
+    With no FILE, it reads the live ladder.
+    """
+    from ladderline.pipeline.matchmaking.policy import build_policy
+    from ladderline.pipeline.views.policy_text import health_lines, not_enough
+
+    source = _read(config, files, ladder)
+    with progress("Checking"):
+        policy = build_policy(
+            ladder, source.matches, source.settings, earlier=source.earlier, window=window, benchmark=False
+        )
+    _draw(plot, lambda album: album.draw_health(policy, source.matches))
+    if output == "json":
+        print_result(policy.health, output)
+    else:
+        no_forecast = not_enough("No forecast", policy.shortfall) if policy.shortfall else []
+        _show(health_lines(policy.health, source.names) + no_forecast)
+
+
+@click.command()
+@_plot_option
+@result_format
+def experiments(plot: Path | None, output: str) -> None:
+    """Run the experiments of the papers behind the advice."""
+    from ladderline.cli.text.theory import experiment_lines
+    from ladderline.pipeline.matchmaking.experiments import run_experiments
+
+    with progress("Simulating"):
+        found = run_experiments()
+    _draw(plot, lambda album: album.draw_experiments(found))
+    if output == "json":
+        print_result(found, output)
+    else:
+        _show(experiment_lines(found))
+
+
+COMMANDS = [theory, advise, health, experiments]

@@ -1,0 +1,282 @@
+"""The operator's commands, and `audit`, which lists those that were applied."""
+
+import functools
+import os
+import secrets
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ladderline.cli.inputs import Files, history_files, seed_file
+from ladderline.cli.options import Number, ladder_option, list_format
+from ladderline.cli.output import note, print_rows
+from ladderline.schemas import limits
+from ladderline.schemas.config import Config
+from ladderline.schemas.errors import InputError
+
+if TYPE_CHECKING:
+    from ladderline.cli.operating import Operation
+    from ladderline.pipeline.ladder.ladder import Ladder
+
+Function = Callable[..., Any]
+
+_FLOOR = click.IntRange(-limits.RATING, limits.RATING)
+_NUMBERS_MAY_BE_NEGATIVE = {"ignore_unknown_options": True}
+_SHARED = [
+    ladder_option,
+    click.option("--reason", help="Kept in the audit record, where `erase` cannot reach it."),
+    click.option("--command-id", help="Sending the same id again changes nothing.  [default: random]"),
+    click.option("--dry-run", is_flag=True, help="Show who would move, and send nothing."),
+    click.option("--wait/--no-wait", default=True, help="With --no-wait, return once Kafka has the command."),
+    list_format,
+]
+_id_file = click.option(
+    "--file", "id_file", type=click.Path(allow_dash=True, readable=False), help="More ids, one on each line."
+)
+
+
+def _unseen(text: str) -> Callable[[Function], Function]:
+    return click.option("--unseen", is_flag=True, help=text)
+
+
+def _operation(command: Function) -> Function:
+    """Adds the shared options. The command gets them as its first argument."""
+
+    @click.pass_obj
+    @functools.wraps(command)
+    def gather(config: Config, /, ladder: str, command_id: str | None, **given: Any) -> None:
+        from ladderline.cli.operating import Operation
+
+        shared = {name: given.pop(name) for name in ("reason", "dry_run", "wait", "output")}
+        command_id = secrets.token_hex(8) if command_id is None else command_id
+        command(Operation(config, ladder, command_id, **shared), **given)
+
+    return functools.reduce(lambda decorated, option: option(decorated), reversed(_SHARED), gather)
+
+
+def _ids(given: tuple[str, ...], path: str | None, noun: str) -> list[str]:
+    from ladderline.pipeline.files import source
+
+    ids = list(given)
+    if path is not None:
+        lines = source.as_utf8(source.read_bytes(path), source.name_of(path), None).splitlines()
+        ids += (line.strip().decode() for line in lines if line.strip())
+    if not ids:
+        raise click.UsageError(f"name at least one {noun}")
+    return list(dict.fromkeys(ids))
+
+
+@click.command()
+@click.argument("match_ids", nargs=-1, metavar="MATCH_ID...")
+@_id_file
+@_unseen("Void a match that has yet to arrive, when it does.")
+@_operation
+def void(operation: "Operation", match_ids: tuple[str, ...], id_file: str | None, unseen: bool) -> None:
+    """Take matches out of every count. They stay in the history, marked void."""
+    from ladderline.schemas.events import Void
+
+    operation.run(Void, {"match_ids": _ids(match_ids, id_file, "match")}, unseen=unseen)
+
+
+@click.command()
+@click.option("--winner", metavar="PLAYER", help="Who really won.")
+@click.option("--draw", is_flag=True, help="It was a draw.")
+@click.option("--reverse", is_flag=True, help="The result was entered backward.")
+@click.option(
+    "--score",
+    type=(str, Number(-limits.SIDE_SCORE, limits.SIDE_SCORE)),
+    multiple=True,
+    metavar="PLAYER SCORE",
+    help="A side's score. May be repeated.",
+)
+@click.option(
+    "--replace-player", type=(str, str), multiple=True, metavar="OLD NEW", help="Who really played."
+)
+@click.option("--race", type=(str, str), multiple=True, metavar="PLAYER RACE", help="May be repeated.")
+@click.option("--played-at", metavar="TIME", help="Such as 2026-03-01T18:04.")
+@click.option("--map", metavar="NAME")
+@click.option("--match-format", metavar="NAME", help="Such as bo3.")
+@click.option("--importance", type=Number(0, limits.IMPORTANCE), metavar="NUMBER")
+@click.option("--restore", is_flag=True, help="Count a void match again.")
+@_unseen("Allow a match that has yet to arrive, or a player who is new.")
+@_operation
+@history_files()
+def correct(operation: "Operation", files: Files, restore: bool, unseen: bool, **flags: Any) -> None:
+    """Put one match right with the flags below, or many from files that have their ids."""
+    from ladderline.cli.edits import Edits, edited, results_of
+    from ladderline.schemas.events import Correct
+
+    edits, first = Edits(**flags), files.paths[0]
+    if not edits and (first == "-" or os.path.exists(first)):
+        if not (results := results_of(files.history())):
+            raise InputError(f"{first}: holds no match")
+        return operation.run(Correct, {"matches": results, "restore": restore}, unseen=unseen)
+    if not (edits or restore):
+        raise click.UsageError(f"there is no file {first}; for a match, say what to change, as with --winner")
+    if len(files.paths) > 1:
+        raise click.UsageError("flags correct one match; for many, give a file")
+
+    def fields(copy: "Ladder") -> dict[str, Any]:
+        again = operation.command_id in copy.command_fingerprints
+        result = edited(copy, first, edits, files.options.time_zone, again=again)
+        return {"matches": [result], "restore": restore}
+
+    return operation.run(Correct, fields, unseen=unseen)
+
+
+@click.command()
+@click.argument("players", nargs=-1, metavar="PLAYER...")
+@_id_file
+@_unseen("Ban a player who has yet to play.")
+@_operation
+def ban(operation: "Operation", players: tuple[str, ...], id_file: str | None, unseen: bool) -> None:
+    """Take players' matches, past and future, out of every count. This cannot be undone."""
+    from ladderline.schemas.events import Ban
+
+    operation.run(Ban, {"players": _ids(players, id_file, "player")}, unseen=unseen)
+
+
+@click.command()
+@click.argument("player")
+@click.argument("into")
+@_operation
+def merge(operation: "Operation", player: str, into: str) -> None:
+    """Give PLAYER's matches, past and future, to the account INTO. This cannot be undone."""
+    from ladderline.schemas.events import Merge
+
+    operation.run(Merge, {"player": player, "into": into})
+
+
+@click.command()
+@click.argument("players", nargs=-1, metavar="PLAYER...")
+@_id_file
+@_operation
+def erase(operation: "Operation", players: tuple[str, ...], id_file: str | None) -> None:
+    """Swap players' ids and names for anonymous ids. Their matches stay, and Kafka's log keeps the ids."""
+    from ladderline.schemas.events import Erase
+
+    ids = _ids(players, id_file, "player")
+    kept = f"{operation.reason or ''} {operation.command_id}"
+    if named := set(ids) & {word.strip(".,:;'\"()") for word in kept.split()}:
+        raise InputError(f"--reason and --command-id are kept for good, so leave {min(named)!r} out of them")
+    operation.run(Erase, {"players": ids})
+
+
+@click.command("set-floor", context_settings=_NUMBERS_MAY_BE_NEGATIVE)
+@click.argument("player")
+@click.argument("floor")
+@_operation
+def set_floor(operation: "Operation", player: str, floor: str) -> None:
+    """Move a player's floor to FLOOR points, or remove it with `none`."""
+    from ladderline.schemas.events import SetFloor
+
+    try:
+        points = None if floor.lower() in ("none", "null") else _FLOOR.convert(floor, None, None)
+    except click.BadParameter:
+        raise InputError(
+            f"FLOOR is `none` or a whole number within ±{limits.RATING:,}, and not {floor!r}"
+        ) from None
+    operation.run(SetFloor, {"player": player, "floor": points})
+
+
+@click.command()
+@click.option("--name", help="Of the season that ends.  [default: Season N]")
+@click.option("--keep-floors/--clear-floors", default=True, show_default=True)
+@_operation
+def season(operation: "Operation", name: str | None, keep_floors: bool) -> None:
+    """End the season: archive the standings, and reset context and season counts."""
+    from ladderline.schemas.events import Season
+
+    operation.run(Season, {"name": name, "keep_floors": keep_floors})
+
+
+@click.command(context_settings=_NUMBERS_MAY_BE_NEGATIVE)
+@seed_file()
+@click.argument("rating", type=Number(-limits.RATING, limits.RATING), required=False)
+@click.option("--deviation", type=Number(1, 1_000), metavar="POINTS", help="How unsure one player's is.")
+@click.option("--name", help="One player's display name.")
+@click.option("--floor", type=_FLOOR, metavar="POINTS", help="One player's floor.")
+@click.option("--skip-played", is_flag=True, help="Leave out those who have already played.")
+@_operation
+def seed(operation: "Operation", files: Files, rating: float | None, skip_played: bool, **more: Any) -> None:
+    """Start a player from RATING, or many from a file, before their first match."""
+    from ladderline.schemas.events import Seed, SeededPlayer
+
+    if rating is None and any(value is not None for value in more.values()):
+        raise click.UsageError("--deviation, --name and --floor go with PLAYER RATING")
+    if rating is None and (first := files.paths[0]) != "-" and not os.path.exists(first):
+        raise click.UsageError(f"there is no file {first}; for a player, give a RATING too")
+    players = files.seeds() if rating is None else [SeededPlayer(files.paths[0], rating, **more)]
+
+    def fields(copy: "Ladder") -> dict[str, Any]:
+        if operation.command_id in copy.command_fingerprints and not skip_played:
+            return {"players": players}
+        rows, matches = copy.roster.rows, copy.state.players.rows["matches"]
+        played = {player.id for player in players if player.id in rows and matches[rows[player.id]]}
+        if played and not skip_played:
+            others = f", as have {len(played) - 1:,} more" if len(played) > 1 else ""
+            advice = "; --skip-played seeds the rest" if len(played) < len(players) else ""
+            raise InputError(
+                f"{min(played)!r} has already played{others}, and keeps the rating earned{advice}"
+            )
+        if len(played) == len(players):
+            raise InputError("there is no one to seed")
+        if played:
+            note(f"Skipped {len(played):,} who have already played.")
+        return {"players": [player for player in players if player.id not in played]}
+
+    operation.run(Seed, fields)
+
+
+@click.command()
+@click.option(
+    "--config-settings", is_flag=True, help="Use the model settings in this config, and not the ladder's own."
+)
+@_operation
+def rebuild(operation: "Operation", config_settings: bool) -> None:
+    """Recreate a ladder from Kafka's log under one set of settings, and switch to it. Floors are kept."""
+    from ladderline.schemas.events import Rebuild
+
+    def fields(copy: "Ladder") -> dict[str, Any]:
+        settings = operation.config.settings_for(copy.name)
+        if settings != copy.settings and not config_settings:
+            note("The config's model settings differ from the ladder's; --config-settings would use them.")
+        return {"settings": settings if config_settings else None}
+
+    operation.run(Rebuild, fields)
+
+
+@click.command()
+@ladder_option
+@click.option("--player", help="Only commands that named this player.")
+@click.option("--match", "match_id", metavar="MATCH_ID", help="Only commands that named this match.")
+@list_format
+@click.pass_obj
+def audit(config: Config, ladder: str, player: str | None, match_id: str | None, output: str) -> None:
+    """List the commands that a ladder has applied, oldest first."""
+    from msgspec.structs import asdict
+
+    from ladderline.cli.sending import existing_copy
+    from ladderline.cli.servers import with_store
+    from ladderline.pipeline.ladder.snapshots import AuditEntry, audit_entries
+
+    entries = [
+        asdict(entry)
+        for entry in audit_entries(
+            with_store(config, lambda s: existing_copy(s, ladder, ("players", "audit")))
+        )
+        if player in (None, *entry.players) and match_id in (None, *entry.match_ids)
+    ]
+    for entry in entries if output == "table" else ():
+        for field in ("players", "match_ids"):
+            if len(entry[field]) > 3:
+                entry[field] = [*entry[field][:2], f"and {len(entry[field]) - 2:,} more"]
+    print_rows(entries, output, AuditEntry.__struct_fields__, empty="No command to show.")
+
+
+# The first argument of each is either one thing or a file of many.
+for _command, _metavar in ((correct, "(MATCH_ID | FILE...)"), (seed, "(PLAYER | FILE)")):
+    next(parameter for parameter in _command.params if parameter.name == "paths").metavar = _metavar
+
+COMMANDS = [void, correct, ban, merge, erase, set_floor, season, seed, rebuild, audit]

@@ -1,0 +1,66 @@
+"""`status`: whether each part is well."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from ladderline.cli.options import Number, result_format
+from ladderline.cli.output import Column, print_lines, print_result, print_rows
+from ladderline.schemas.config import Config
+from ladderline.schemas.errors import ServiceError
+
+if TYPE_CHECKING:
+    from ladderline.schemas.status import Status
+
+
+@click.command()
+@click.option(
+    "--wait",
+    type=Number(min=0),
+    default=0,
+    metavar="SECONDS",
+    help="Keep asking for this long, until all is well.",
+)
+@result_format
+@click.pass_obj
+def status(config: Config, wait: float, output: str) -> None:
+    """Say whether Kafka, Redis and each worker are well, and how far behind rating is.
+
+    Exits with status 1 if anything is not.
+    """
+    import asyncio
+
+    from ladderline.workers.monitoring.status import read_status
+
+    found = asyncio.run(read_status(config, wait=wait))
+    if output == "json":
+        print_result(found, output)
+    else:
+        _print_screen(found)
+    if not found.ok:
+        raise ServiceError("; ".join(found.problems))
+
+
+def _print_screen(found: "Status") -> None:
+    rows = [
+        (name, "well" if server.ok else "DOWN", server.address, "")
+        for name, server in (("Kafka", found.kafka), ("Redis", found.redis))
+    ]
+    for worker in found.workers:
+        detail = f"process {worker.pid} on {worker.host}, progress {worker.progress_age_seconds:.0f} s ago"
+        rows.append((worker.role, "well" if worker.ready else "NOT READY", worker.metrics_url, detail))
+    keys = ("part", "state", "address", "detail")
+    print_rows(
+        [dict(zip(keys, row, strict=True)) for row in rows], "table", [Column(key, key) for key in keys]
+    )
+    if found.lag is None:
+        lag = "unknown"
+    elif found.lag.records:
+        lag = f"{found.lag.records:,} records, the oldest waiting for {found.lag.age_seconds:,.1f} s"
+    else:
+        lag = "none"
+    verdict = "All is well." if found.ok else "Not well."
+    print_lines("", f"Lag: {lag}", *(f"Note: {note}" for note in found.notes), verdict)
+
+
+COMMANDS = [status]

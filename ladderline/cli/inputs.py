@@ -1,0 +1,121 @@
+"""FILE arguments and the options that say how to read them, for any command."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ladderline.pipeline.files.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
+
+if TYPE_CHECKING:
+    from ladderline.pipeline.history import History
+    from ladderline.schemas.events import SeededPlayer
+
+Command = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Files:
+    """The files that a command was given, not yet read. False if there are none."""
+
+    paths: tuple[str, ...]
+    options: ReadOptions
+
+    def __bool__(self) -> bool:
+        return bool(self.paths)
+
+    def history(self) -> "History":
+        """Reads the matches, and says on stderr how."""
+        from ladderline.pipeline.files.histories import read_history
+
+        return self._read(functools.partial(read_history, self.paths))  # type: ignore[no-any-return]
+
+    def seeds(self) -> "list[SeededPlayer]":
+        """Reads the ratings in the one file, and says on stderr how."""
+        from ladderline.pipeline.files.seeds import read_seeds
+
+        return self._read(functools.partial(read_seeds, self.paths[0]))  # type: ignore[no-any-return]
+
+    def _read(self, reader: Command) -> Any:
+        from ladderline.cli.output import note
+        from ladderline.cli.progress import progress
+
+        # Held back so that a failure is one line.
+        remarks: list[str] = []
+        with progress("Reading"):
+            found = reader(self.options, remarks.append)
+        for remark in remarks:
+            note(remark)
+        return found
+
+
+def _mapping(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    mapping: dict[str, str] = {}
+    for pair in pairs:
+        field, equals, header = map(str.strip, pair.partition("="))
+        if not equals:
+            raise click.BadParameter(f'"{pair}" is not FIELD=HEADER, such as played_at=When')
+        if mapping.setdefault(field.lower(), header) != header:
+            raise click.BadParameter(f"{field} is given twice")
+    return mapping
+
+
+_TABLE_OPTIONS = [
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        callback=_mapping,
+        metavar="FIELD=HEADER",
+        help="Read a field from this column, or with no header, from none. May be repeated.",
+    ),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--decimal", type=click.Choice(DECIMAL_MARKS), help="Settles numbers such as 1,250."),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        help="Of a text file, such as cp1252 or cp949.  [default: UTF-8, or UTF-16]",
+    ),
+]
+_HISTORY_OPTIONS = [
+    click.option("--date-order", type=click.Choice(DATE_ORDERS), help="Settles dates such as 01/02/2026."),
+    click.option(
+        "--time-zone", default="UTC", show_default=True, metavar="ZONE", help="Of times that name no zone."
+    ),
+    click.option("--from-ladder", metavar="NAME", help="Take this ladder's events from a file of several."),
+]
+
+
+def _with_files(parameters: list[Callable[[Command], Command]]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gather(*args: Any, paths: str | tuple[str, ...], **given: Any) -> Any:
+            chosen = {
+                field.name: given.pop(field.name) for field in fields(ReadOptions) if field.name in given
+            }
+            files = Files((paths,) if isinstance(paths, str) else paths, ReadOptions(**chosen))
+            return command(*args, files=files, **given)
+
+        decorated: Command = gather
+        for parameter in reversed(parameters):
+            decorated = parameter(decorated)
+        return decorated
+
+    return decorate
+
+
+_PATH = click.Path(allow_dash=True, readable=False)  # for completion; the reader reports what is wrong
+
+
+def history_files(*, required: bool = True) -> Callable[[Command], Command]:
+    """Adds FILE... and the reading options. The command gets them as `files: Files`."""
+    metavar = "FILE..." if required else "[FILE]..."
+    paths = click.argument("paths", nargs=-1, required=required, type=_PATH, metavar=metavar)
+    return _with_files([paths, *_TABLE_OPTIONS, *_HISTORY_OPTIONS])
+
+
+def seed_file() -> Callable[[Command], Command]:
+    """Adds one FILE of ratings and its reading options. The command gets them as `files: Files`."""
+    return _with_files([click.argument("paths", type=_PATH, metavar="FILE"), *_TABLE_OPTIONS])

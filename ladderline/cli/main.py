@@ -1,0 +1,92 @@
+"""The entry point: finds the commands, and turns a failure into one line and an exit status."""
+
+import importlib
+import os
+import pkgutil
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from ladderline.cli import commands
+from ladderline.cli.servers import NO_SERVERS
+from ladderline.schemas.errors import InputError, ServiceError
+
+_MAY_NEED_NO_SERVER = {
+    *("rate", "backtest", "sample", "theory", "experiments"),
+    *("advise", "health", "player", "predict", "balance", "report"),
+}
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    envvar="LADDERLINE_CONFIG",
+    metavar="FILE",
+    help="A TOML file.",
+)
+@click.version_option(package_name="ladderline")
+@click.pass_context
+def cli(context: click.Context, config: Path | None) -> None:
+    """Ratings and matchmaking for competitive games. Try `ladderline demo`."""
+    from ladderline.workers.config import load_config
+
+    # `up` shows its config file only while it runs, and keeps the contents beside it.
+    if config and not config.exists() and (saved := config.with_name("ladderline.saved.toml")).exists():
+        stopped = ServiceError(
+            f"that stack is not running; start it with `ladderline up --dir {config.parent}`"
+        )
+        if context.invoked_subcommand in ("up", "demo"):
+            config = context.params["config"] = None
+        elif context.invoked_subcommand in _MAY_NEED_NO_SERVER:
+            # Its settings hold, but its ports may be another program's by now.
+            config, context.meta[NO_SERVERS] = saved, stopped
+        else:
+            raise stopped
+    context.obj = load_config(config)
+
+
+for _module in pkgutil.iter_modules(commands.__path__):
+    for _command in importlib.import_module(f"{commands.__name__}.{_module.name}").COMMANDS:
+        cli.add_command(_command)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    line = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in message)
+    click.echo(f"ladderline: {line}", err=True)
+    sys.exit(status)
+
+
+def _has_stray_bytes(argument: str) -> bool:
+    return any("\udc80" <= character <= "\udcff" for character in argument)
+
+
+def main() -> None:
+    # The maths is many small array operations, which a pool of BLAS threads only slows.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        status = cli.main(prog_name="ladderline", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        status = error.exit_code
+    except click.NoSuchOption as error:
+        hint = "; it comes before the command, as in `ladderline --config FILE status`"
+        _fail(
+            f"--config is misplaced{hint}" if error.option_name == "--config" else error.format_message(), 2
+        )
+    except click.ClickException as error:
+        _fail(" ".join(error.format_message().split()), error.exit_code)
+    except InputError as error:
+        _fail(str(error), 2)
+    except ServiceError as error:
+        _fail(str(error), 1)
+    except UnicodeEncodeError as error:
+        # Python carries an argument's stray bytes as surrogates, which fail wherever it is first encoded.
+        if error.reason != "surrogates not allowed" or not any(map(_has_stray_bytes, sys.argv)):
+            raise
+        _fail("an argument is not UTF-8", 2)
+    except click.Abort:
+        status = 130
+    sys.exit(status)

@@ -1,0 +1,36 @@
+"""Options that many commands share."""
+
+import math
+from typing import Any
+
+import click
+
+from ladderline.schemas import limits
+
+
+class Number(click.FloatRange):
+    """Refuses NaN, which passes every range, ends no wait, and is null in JSON."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number", param, ctx)
+        return number
+
+
+def _ladder_name(_context: click.Context, _option: click.Parameter, name: str) -> str:
+    if not 0 < len(name.encode(errors="replace")) <= limits.ID_BYTES:
+        raise click.BadParameter(f"a ladder's name is 1 to {limits.ID_BYTES} bytes")
+    return name
+
+
+ladder_option = click.option(
+    "--ladder", default="default", show_default=True, callback=_ladder_name, help="The ladder's name."
+)
+result_format = click.option(
+    "--format", "output", type=click.Choice(["table", "json"]), default="table", show_default=True
+)
+list_format = click.option(
+    "--format", "output", type=click.Choice(["table", "json", "csv"]), default="table", show_default=True
+)

@@ -1,0 +1,79 @@
+"""Results to stdout and remarks to stderr. Users' text stays text in both."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+
+import click
+
+from ladderline.pipeline.files import tables
+from ladderline.pipeline.files.tables import Column, Row, safe_text
+
+__all__ = ["Column", "note", "print_csv", "print_lines", "print_result", "print_rows", "safe_text", "write"]
+
+
+def note(message: str) -> None:
+    """One line on stderr."""
+    click.echo(safe_text(message), err=True)
+
+
+def write(chunks: Iterable[str | bytes]) -> None:
+    """Writes to stdout as given, in UTF-8 whatever the locale.
+
+    When the reader has gone, as `head` does, the command ends quietly with status 0.
+    """
+    try:
+        sys.stdout.flush()
+        for chunk in chunks:
+            sys.stdout.buffer.write(chunk.encode(errors="replace") if isinstance(chunk, str) else chunk)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        # Python flushes stdout once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise SystemExit(0) from None
+
+
+def print_lines(*lines: str) -> None:
+    """Prose, which may hold users' text."""
+    write(f"{safe_text(line)}\n" for line in lines)
+
+
+def print_rows(
+    rows: Iterable[Row], output: str, columns: Sequence[Column | str] = (), *, empty: str = "Nothing to show."
+) -> None:
+    """Prints structs or dicts as `table`, `json` or `csv`.
+
+    `columns` chooses and rounds what the table shows, and is the CSV header when there is no row.
+    """
+    listed = list(rows)
+    if output == "json":
+        write([tables.json_rows(listed)])
+    elif output == "csv":
+        _write_csv(tables.csv_rows(listed, [c if isinstance(c, str) else c.key for c in columns]))
+    elif listed:
+        header, *body = tables.table_rows(listed, columns)
+        if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+            header = click.style(header, bold=True)
+        write(["\n".join([header, *body, ""])])
+    else:
+        print_lines(empty)
+
+
+def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Prints rows of values as they come, for more than fit in memory."""
+    _write_csv(tables.csv_lines(header, rows))
+
+
+def _write_csv(chunks: Iterable[str]) -> None:
+    # A file gets the exact text, so that it can be read back. A screen gets what is safe to show.
+    if sys.stdout.isatty():
+        chunks = ("\n".join(map(safe_text, chunk.split("\n"))) for chunk in chunks)
+    write(chunks)
+
+
+def print_result(result: Row, output: str) -> None:
+    """Prints one struct or dict, which may be nested, as `table` or `json`."""
+    if output == "json":
+        write([tables.json_result(result)])
+    else:
+        write(f"{line}\n" for line in tables.table_result(result))

@@ -1,0 +1,79 @@
+"""Prints what came of a command, and who moved."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ladderline.cli.output import Column, print_lines, print_result, print_rows
+from ladderline.pipeline.files.grid import counted, quoted
+from ladderline.schemas.messages import Position, RatingChange
+
+_SHOWN = 20
+_COLUMNS = [
+    Column("player"),
+    Column("score_before", "score was", ".1f"),
+    Column("score_after", "is", ".1f"),
+    Column("skill_before", "skill was", ".1f"),
+    Column("skill_after", "is", ".1f"),
+    Column("floor_before", "floor was"),
+    Column("floor_after", "is"),
+]
+
+
+class Move(Struct):
+    player: str
+    before: Position
+    after: Position
+
+    @property
+    def size(self) -> float:
+        was, now = self.before, self.after
+        return max(abs(now.score - was.score), abs(now.skill - was.skill))
+
+
+class Report(Struct):
+    ladder: str
+    type: str
+    command_id: str
+    status: Literal["applied", "repeat", "dry-run", "sent"]
+    waiting: list[str]  # matches that have yet to arrive
+    moved: list[Move]
+
+
+def moves_in(changes: list[RatingChange]) -> list[Move]:
+    """Each player once, the greatest move first."""
+    moves: dict[str, Move] = {}
+    for change in changes:
+        for entry in change.players:
+            moves.setdefault(entry.player, Move(entry.player, entry.before, entry.after)).after = entry.after
+    return sorted(moves.values(), key=lambda move: (-move.size, move.player))
+
+
+def _flat(move: Move) -> dict[str, object]:
+    return {"player": move.player} | {
+        f"{field}_{when}": getattr(getattr(move, when), field)
+        for field in Position.__struct_fields__
+        for when in ("before", "after")
+    }
+
+
+def print_report(report: Report, output: str) -> None:
+    if output == "json":
+        return print_result(report, output)
+    if output == "csv":
+        return print_rows(map(_flat, report.moved), output, _COLUMNS)
+    command, players = f"{report.type} {quoted(report.command_id)}", counted(len(report.moved), "player")
+    headlines = {
+        "applied": f"Applied {command}, which affected {players}.",
+        "repeat": f"The ladder has already applied {command}, so nothing changes.",
+        "dry-run": f"Dry run: {report.type} would affect {players}. Nothing was sent.",
+        "sent": f"Sent {command}.",
+    }
+    print_lines(headlines[report.status])
+    if report.waiting:
+        print_lines(f"It waits for {counted(len(report.waiting), 'match', 'matches')} not yet seen.")
+    if report.moved:
+        print_rows(map(_flat, report.moved[:_SHOWN]), output, _COLUMNS)
+    if rest := report.moved[_SHOWN:]:
+        print_lines(f"{len(rest):,} more, by {rest[0].size:.1f} points or less; --format csv lists all.")
+    return None

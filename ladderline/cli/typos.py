@@ -1,0 +1,82 @@
+"""Stops a command that names a ladder, player or match which is not there."""
+
+import difflib
+
+import numpy as np
+
+from ladderline.pipeline.files.grid import quoted
+from ladderline.pipeline.files.ids import is_derived
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.rating.tables import NONE
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Ban, Command, Correct, Erase, Merge, SetFloor, Void
+
+_COMPARED = 50_000  # near misses are looked for among this many ids, which takes about a second
+_LISTED = 5
+
+
+def _suggestion(wanted: str, spellings: dict[str, str]) -> str:
+    """`spellings` leads from folded text to the id that it belongs to."""
+    folded = wanted.strip().casefold()
+    near = (
+        [folded] if folded in spellings else difflib.get_close_matches(folded, list(spellings)[:_COMPARED], 1)
+    )
+    return f" (did you mean {quoted(spellings[near[0]])}?)" if near else ""
+
+
+def no_ladder(name: str, ladders: list[str]) -> InputError:
+    hint = _suggestion(name, {ladder.casefold(): ladder for ladder in ladders})
+    if not ladders:
+        return InputError(f"there is no ladder {quoted(name)}, nor any other yet")
+    listed = ", ".join(map(quoted, ladders[:_LISTED]))
+    listed += f" and {len(ladders) - _LISTED:,} more" if len(ladders) > _LISTED else ""
+    return InputError(f"there is no ladder {quoted(name)}{hint}; --ladder takes {listed}")
+
+
+def _others(missing: list[str]) -> str:
+    return f", nor {len(missing) - 1:,} more of those given" if len(missing) > 1 else ""
+
+
+def check_players(ladder: Ladder, players: list[str], advice: str = "") -> None:
+    roster = ladder.roster
+    if missing := [player for player in players if player not in roster.rows]:
+        spellings = {name.casefold(): player for player, name in zip(roster.ids, roster.names, strict=True)}
+        spellings |= {player.casefold(): player for player in roster.ids}
+        hint = _suggestion(missing[0], spellings)
+        raise InputError(
+            f"ladder {quoted(ladder.name)} has no player {quoted(missing[0])}{hint}{_others(missing)}{advice}"
+        )
+
+
+def check_matches(ladder: Ladder, match_ids: list[str], advice: str = "") -> None:
+    if missing := unseen_matches(ladder, match_ids):
+        if is_derived(missing[0]):
+            advice = "; for a file with no match_id column, use `publish --sync`"
+        raise InputError(
+            f"ladder {quoted(ladder.name)} has no match {quoted(missing[0])}{_others(missing)}{advice}"
+        )
+
+
+def unseen_matches(ladder: Ladder, match_ids: list[str]) -> list[str]:
+    return [match_ids[at] for at in np.flatnonzero(ladder.match_ids.find(match_ids) == NONE)]
+
+
+def matches_named(command: Command) -> list[str]:
+    if isinstance(command, Correct):
+        return [result.match_id for result in command.matches]
+    return command.match_ids if isinstance(command, Void) else []
+
+
+def check_names(ladder: Ladder, command: Command) -> None:
+    check_matches(ladder, matches_named(command), "; if it has yet to arrive, add --unseen")
+    if isinstance(command, Correct):
+        players = [side.players[0].id for result in command.matches for side in result.sides]
+        check_players(ladder, list(dict.fromkeys(players)), "; if they are new, add --unseen")
+    elif isinstance(command, Ban):
+        check_players(ladder, command.players, "; to ban them before their first match, add --unseen")
+    elif isinstance(command, Erase):
+        check_players(ladder, command.players)
+    elif isinstance(command, Merge):
+        check_players(ladder, [command.player, command.into])
+    elif isinstance(command, SetFloor):
+        check_players(ladder, [command.player])

@@ -1,0 +1,134 @@
+"""The config file in a stack's folder.
+
+The settings live in `ladderline.saved.toml`. `ladderline.toml` is a link to it that exists only while the
+stack is ready, so its presence can be waited for, and an edit through either name is kept.
+"""
+
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, MutableMapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from ladderline.schemas.config import Config
+from ladderline.stack.ports import LOOPBACK, free_port
+from ladderline.workers.config import load_config
+
+Settings = Mapping[str, Any]
+
+# Of [kafka] and [redis], the keys that do not describe a way to reach some other server.
+_PORTABLE = {"kafka": {"topic_prefix", "partitions"}, "redis": {"key_prefix"}}
+_HEADER = "Written by `ladderline up`. Edits are kept, and apply at its next start."
+# Waits for this process to end, and removes the link if it was killed too abruptly to do so.
+_SWEEP = """trap '' HUP INT TERM; read line; if [ -L "$1" ]; then command -p rm -f "$1"; fi"""
+
+
+def overriding_variables() -> list[str]:
+    """The variables now set that would point a process at other servers than the stack's."""
+    portable = {f"LADDERLINE_{name}_{key}".upper() for name, keys in _PORTABLE.items() for key in keys}
+    sections = tuple(f"LADDERLINE_{name.upper()}_" for name in _PORTABLE)
+    return sorted(name for name in os.environ if name.startswith(sections) and name not in portable)
+
+
+def stack_environment() -> dict[str, str]:
+    """This process's variables, less those that would override the stack's servers and ports."""
+    barred = {*overriding_variables(), "LADDERLINE_HTTP_PORT", "LADDERLINE_METRICS_PORT"}
+    return {name: text for name, text in os.environ.items() if name not in barred}
+
+
+def read_settings(path: Path) -> tomlkit.TOMLDocument:
+    """Only what the file sets, with its comments. Raises InputError if it is not a valid config."""
+    load_config(path, {})
+    return tomlkit.parse(path.read_text("utf-8-sig"))
+
+
+class ConfigFile:
+    def __init__(self, directory: Path) -> None:
+        self.path = directory / "ladderline.toml"
+        self.saved = directory / "ladderline.saved.toml"
+
+    @contextmanager
+    def announced(self) -> Iterator[None]:
+        """`path` exists for the length of the block."""
+        self.withdraw()
+        sweep: list[str | Path] = ["/bin/sh", "-c", _SWEEP, "sh", self.path]
+        with subprocess.Popen(sweep, stdin=subprocess.PIPE, process_group=0):
+            self.path.symlink_to(self.saved.name)
+            try:
+                yield
+            finally:
+                self.withdraw()
+
+    def withdraw(self) -> None:
+        """Removes `path`. A real file there is an edit that replaced the link, or the user's own config."""
+        if self.path.is_symlink() and self.path.readlink() == Path(self.saved.name):
+            self.path.unlink()
+        elif self.path.exists():
+            document = read_settings(self.path)
+            if not self.saved.exists():
+                original = shutil.copy(self.path, self.path.with_name("ladderline.original.toml"))
+                print(f"The stack takes over {self.path}; yours is kept as {original}", file=sys.stderr)
+            elif "kafka" not in document:
+                # Not a copy of the saved file, so it adds to it.
+                document = _merge(read_settings(self.saved), document.unwrap())
+            self._save(document)
+            self.path.unlink()
+
+    def prepare(self, *layers: Settings) -> tuple[Config, int, int]:
+        """Saves `layers` over what was saved. Returns the config, and Kafka's and Redis's ports."""
+        document = read_settings(self.saved) if self.saved.exists() else tomlkit.parse(f"# {_HEADER}\n")
+        last = load_config(self.saved, {}) if self.saved.exists() else None
+        for layer in layers:
+            _merge(document, layer)
+        for name, portable in _PORTABLE.items():
+            for key in set(document.setdefault(name, {})) - portable:
+                del document[name][key]
+        kafka_port = free_port(_local_port(last.kafka.bootstrap_servers[0]) if last else 0)
+        redis_port = free_port(_local_port(last.redis.url) if last else 0)
+        document["kafka"].update(bootstrap_servers=[f"{LOOPBACK}:{kafka_port}"], replication_factor=1)
+        document["redis"]["url"] = f"redis://{LOOPBACK}:{redis_port}/0"
+        # The workers share this file, and cannot share a port.
+        document.get("metrics", {}).pop("port", None)
+
+        http = document.setdefault("http", {})
+        http.setdefault("host", LOOPBACK)
+        wanted = load_config(None).http.port if "LADDERLINE_HTTP_PORT" in os.environ else http.get("port", 0)
+        wanted = 0 if wanted in (kafka_port, redis_port) else int(wanted)
+        http["port"] = free_port(wanted, os.getenv("LADDERLINE_HTTP_HOST") or str(http["host"]))
+        http.setdefault("token", secrets.token_urlsafe(24))
+        http.setdefault("operator_token", secrets.token_urlsafe(24))
+        self._save(document)
+        return load_config(self.saved, stack_environment()), kafka_port, redis_port
+
+    def _save(self, document: tomlkit.TOMLDocument) -> None:
+        draft = self.saved.with_name("ladderline.draft.toml")
+        try:
+            draft.touch(mode=0o600)
+            with draft.open("w", encoding="utf-8") as output:
+                print(document.as_string(), end="", file=output, flush=True)
+                os.fsync(output.fileno())
+            # Layers that are valid apart may not be together, and must not spoil the next start.
+            load_config(draft, {})
+            draft.replace(self.saved)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _local_port(address: str) -> int:
+    port = address.removeprefix("redis://").removeprefix(f"{LOOPBACK}:").removesuffix("/0")
+    return int(port) if port.isdecimal() and int(port) < 1 << 16 else 0
+
+
+def _merge(document: Any, layer: Settings) -> Any:
+    for key, value in layer.items():
+        if isinstance(value, Mapping) and isinstance(document.get(key), MutableMapping):
+            _merge(document[key], value)
+        else:
+            document[key] = value
+    return document

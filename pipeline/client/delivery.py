@@ -1,0 +1,54 @@
+"""Waits until what was appended to a ladder's log has been dealt with."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from ladderline.pipeline.broker.broker import Broker, Receipt
+from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.pipeline.store.store import Store
+from ladderline.schemas.errors import ServiceError
+
+PATIENCE_SECONDS = 180.0  # a rater's first start compiles its engine
+_POLL_SECONDS = 0.03
+
+
+class NotRatedYet(ServiceError):
+    """Kafka has the records, and they will be rated once a rater gets to them."""
+
+
+async def wait_until_rated(
+    store: Store,
+    broker: Broker,
+    receipt: Receipt,
+    *,
+    patience: float = PATIENCE_SECONDS,
+    on_progress: Callable[[int], None] = lambda records_left: None,
+) -> None:
+    """Returns once their effects are in Redis and on the output topics.
+
+    Raises NotRatedYet if no rater moves for `patience` seconds.
+    """
+
+    async def reach(partition: int, end: int) -> None:
+        reached, moved_at = (-1, -1), time.monotonic()
+        while (offset := (await store.checkpoint(partition)).offset) < end:
+            # A long command on another ladder holds the checkpoint back, and not this ladder.
+            own = (await store.offsets([receipt.ladder]))[receipt.ladder].published
+            home = broker.homes.known.get(receipt.ladder)
+            if own >= end and home and home.partition == partition:
+                return
+            if (offset, own) != reached:
+                reached, moved_at = (offset, own), time.monotonic()
+                on_progress(end - offset)
+            elif time.monotonic() - moved_at > patience:
+                raise NotRatedYet(
+                    f"Kafka has the records, but nothing has been rated for {patience:g} s; "
+                    "see `ladderline status`, or start `ladderline worker rater`"
+                )
+            await asyncio.sleep(_POLL_SECONDS)
+
+    await reach(receipt.partition, receipt.end)
+    home = await broker.partition_for(receipt.ladder)
+    if home != receipt.partition:  # they were forwarded
+        await reach(home, (await broker.ends(MATCHES))[home])

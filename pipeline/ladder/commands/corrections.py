@@ -1,0 +1,113 @@
+"""Commands that change the history: void, correct, ban, merge and resort."""
+
+from copy import deepcopy
+
+import numpy as np
+
+from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder.changes import note_before
+from ladderline.pipeline.ladder.commands.effects import Effect, account_of
+from ladderline.pipeline.ladder.documents import Waiting
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import describe
+from ladderline.pipeline.ladder.replay import correcting
+from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.tables import NONE
+from ladderline.schemas import limits
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Ban, Correct, Merge, Resort, Void
+
+
+def _check_room_to_wait(ladder: Ladder, unseen: list[str], field: str) -> None:
+    if len(ladder.notes.waiting.keys() | unseen) > limits.WAITING:
+        raise InputError(f"{field}: at most {limits.WAITING:,} commands can wait for matches not yet seen")
+
+
+def _waiting_for(ladder: Ladder, match_id: str) -> Waiting:
+    ladder.notes_changed = True
+    return ladder.notes.waiting.setdefault(match_id, Waiting())
+
+
+def void(ladder: Ladder, command: Void) -> Effect:
+    rows = ladder.match_ids.find(command.match_ids)
+    unseen = [command.match_ids[at] for at in np.flatnonzero(rows == NONE)]
+    _check_room_to_wait(ladder, unseen, "match_ids")
+    for match_id in unseen:
+        _waiting_for(ladder, match_id).void = True
+    status, rows = ladder.state.matches.rows["status"], rows[rows != NONE]
+    if (status[rows] & layouts.VOID).all():
+        return Effect(note_before(ladder, []), match_ids=command.match_ids)
+    before = note_before(ladder)
+    with correcting(ladder):
+        status[rows] |= layouts.VOID
+    return Effect(before, match_ids=command.match_ids)
+
+
+def correct(ladder: Ladder, command: Correct) -> Effect:
+    history = History.of(command.matches)
+    rows = ladder.match_ids.find(history.match_id)
+    unseen = [command.matches[at] for at in np.flatnonzero(rows == NONE)]
+    _check_room_to_wait(ladder, [result.match_id for result in unseen], "matches")
+    ladder.learn_labels(history)
+    ladder.enrol(history.player_a + history.player_b)
+    for result in unseen:
+        waiting = _waiting_for(ladder, result.match_id)
+        waiting.result, waiting.void = deepcopy(result), waiting.void and not command.restore
+    seen = np.flatnonzero(rows != NONE)
+    if not len(seen):
+        return Effect(note_before(ladder, []), match_ids=history.match_id)
+
+    before, rows = note_before(ladder), rows[seen]
+    sides, status = ladder.state.appearances.rows.reshape(-1, 2), ladder.state.matches.rows["status"]
+    with correcting(ladder):
+        old = sides[rows]
+        describe(ladder, rows, history.take(seen))
+        status[rows] |= layouts.CORRECTED
+        if command.restore:
+            status[rows] &= ~np.uint8(layouts.VOID)
+        # The ledger follows its player to the other side, and says nothing of one who is new to the match.
+        players = sides["player"][rows]
+        swapped = (players != old["player"]) & (players == old["player"][:, ::-1])
+        for field in layouts.LEDGER:
+            sides[field][rows] = np.where(swapped, old[field][:, ::-1], old[field])
+        for field in ("rating_before", "rating_after"):
+            sides[field][rows] = np.where(swapped | (players == old["player"]), sides[field][rows], np.nan)
+    return Effect(before, match_ids=history.match_id)
+
+
+def ban(ladder: Ladder, command: Ban) -> Effect:
+    """A player who has not yet been seen is banned ahead of their matches."""
+    ladder.enrol(command.players)
+    players = [ladder.roster.rows[player] for player in command.players]
+    if ladder.state.players.rows["banned"][players].all():
+        return Effect(note_before(ladder, []), players)
+    before = note_before(ladder)
+    with correcting(ladder):
+        ladder.state.players.rows["banned"][players] = True
+    return Effect(before, players)
+
+
+def merge(ladder: Ladder, command: Merge) -> Effect:
+    """The account that remains keeps its own seed, and the higher of the two floors."""
+    source, target = account_of(ladder, command.player, "player"), account_of(ladder, command.into, "into")
+    if source == target:
+        return Effect(note_before(ladder, []), [target])
+    players, appearances = ladder.state.players.rows, ladder.state.appearances.rows
+    if players["banned"][[source, target]].any():
+        raise InputError("player: a banned account cannot be merged; ban the other one instead")
+    before = note_before(ladder)
+    with correcting(ladder):
+        theirs = appearances["player"] == source
+        appearances["player"][theirs] = target
+        appearances["rating_before"][theirs] = appearances["rating_after"][theirs] = np.nan
+        for row in [source, *np.flatnonzero(players["merged_into"] == source).tolist()]:
+            players["merged_into"][row] = ladder.roster.rows[ladder.roster.ids[row]] = target
+        players["floor"][target] = players["floor"][[source, target]].max()
+    return Effect(before, [source, target])
+
+
+def resort(ladder: Ladder, _command: Resort) -> Effect:
+    before = note_before(ladder)
+    with correcting(ladder):
+        ladder.notes.sorted_matches = len(ladder.state.matches)
+    return Effect(before)

@@ -1,0 +1,115 @@
+"""Commands that leave the history as it is: seed, set-floor, erase, season and settings."""
+
+import math
+
+import numpy as np
+
+from ladderline.pipeline.ladder.changes import note_before
+from ladderline.pipeline.ladder.commands.effects import Effect, account_of
+from ladderline.pipeline.ladder.documents import EndedSeason, Turn
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.replay import adopt_settings
+from ladderline.pipeline.ladder.standings import ranked, scores_of
+from ladderline.pipeline.rating.context import start_season
+from ladderline.pipeline.rating.layouts import NO_FLOOR
+from ladderline.pipeline.rating.tables import take
+from ladderline.pipeline.rating.units import POINTS, to_log_odds, to_points
+from ladderline.schemas import limits
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Configure, Erase, Season, Seed, SetFloor
+from ladderline.schemas.model import ModelSettings
+
+
+def seed(ladder: Ladder, command: Seed) -> Effect:
+    """Only before a player's first match, so that a seed never overwrites an earned rating."""
+    state, roster = ladder.state, ladder.roster
+    for at, given in enumerate(command.players):
+        if given.id in roster.rows and state.players.rows["matches"][roster.rows[given.id]]:
+            raise InputError(f"players[{at}]: {given.id!r} has already played, and keeps the rating earned")
+    ladder.enrol(given.id for given in command.players)
+    numbers = [roster.rows[given.id] for given in command.players]
+    before = note_before(ladder, numbers)
+    players = before.rows.copy()
+    players["seed"] = [to_log_odds(given.rating) for given in command.players]
+    players["seed_variance"] = [((given.deviation or math.inf) / POINTS) ** 2 for given in command.players]
+    if ladder.settings.non_demotion:
+        floors = [NO_FLOOR if given.floor is None else given.floor for given in command.players]
+        players["floor"] = np.maximum(players["floor"], floors)
+    state.start(players, 0.0)
+    state.players.rows[numbers] = players
+    for number, given in zip(numbers, command.players, strict=True):
+        if given.name:
+            roster.rename(number, given.name)
+    return Effect(before, numbers)
+
+
+def set_floor(ladder: Ladder, command: SetFloor) -> Effect:
+    player = account_of(ladder, command.player, "player")
+    if command.floor is not None and not ladder.settings.non_demotion:
+        raise InputError("floor: this ladder has non_demotion off, so it has no floors")
+    before = note_before(ladder, [player])
+    ladder.state.players.rows["floor"][player] = NO_FLOOR if command.floor is None else command.floor
+    return Effect(before, [player])
+
+
+def erase(ladder: Ladder, command: Erase) -> Effect:
+    """Erases every id that was merged into the account too."""
+    accounts = [account_of(ladder, player, f"players[{at}]") for at, player in enumerate(command.players)]
+    players = ladder.state.players.rows
+    aliases = np.flatnonzero(np.isin(players["merged_into"], accounts)).tolist()
+    rows = [row for row in dict.fromkeys(accounts + aliases) if not players["erased"][row]]
+    players["erased"][rows] = True
+    anonymous = {ladder.roster.anonymise(row): ladder.roster.ids[row] for row in rows}
+    for waiting in ladder.notes.waiting.values():
+        for side in waiting.result.sides if waiting.result else []:
+            for named in side.players:
+                if named.id in anonymous:
+                    named.id, named.name, ladder.notes_changed = anonymous[named.id], None, True
+    return Effect(note_before(ladder, rows), rows, erased=list(anonymous))
+
+
+def season(ladder: Ladder, command: Season) -> Effect:
+    state, notes = ladder.state, ladder.notes
+    name = command.name or f"Season {len(notes.seasons) + 1}"
+    if any(name == ended.name for ended in notes.seasons):
+        raise InputError(f"name: a season called {name!r} has already ended")
+    if len(notes.seasons) >= limits.SEASONS:
+        raise InputError(f"name: a ladder can have {limits.SEASONS:,} seasons")
+    before = note_before(ladder)
+    order = ranked(state.players.rows, ladder.roster.ids, ladder.settings)
+    notes.seasons.append(
+        EndedSeason(name, state.clock, len(ladder.archive), len(order), ladder.settings.tier_width)
+    )
+    players, archived = take(state.players.rows, order), ladder.archive.add(len(order))
+    archived["player"], archived["score"] = order, scores_of(players, ladder.settings)
+    archived["skill"], archived["deviation"] = to_points(players["skill"]), POINTS * players["deviation"]
+    for field in ("matches", "wins", "losses", "draws", "season_matches", "floor"):
+        archived[field] = players[field]
+
+    notes.turns.append(Turn(len(state.matches), state.clock, None))
+    start_season(state)
+    if not command.keep_floors:
+        state.players.rows["floor"] = NO_FLOOR
+    ladder.rewritten = True
+    return Effect(before)
+
+
+def _shown_alike(one: ModelSettings, other: ModelSettings) -> bool:
+    """Whether every player's row reads the same under both."""
+    shaping = ("barrier", "tier_width", "non_demotion", "insight", "provisional_matches", "active_days")
+    return all(getattr(one, name) == getattr(other, name) for name in (*shaping, "initial_variance"))
+
+
+def configure(ladder: Ladder, command: Configure) -> Effect:
+    state, settings = ladder.state, command.settings
+    ladder.notes.configured, ladder.notes_changed = settings, True
+    reshaped = not _shown_alike(settings, state.settings)
+    before = note_before(ladder, None if reshaped else [])
+    if settings != state.settings:
+        ladder.notes.turns.append(Turn(len(state.matches), state.clock, settings))
+        adopt_settings(state, settings)
+    if reshaped:
+        if not settings.non_demotion:
+            state.players.rows["floor"] = NO_FLOOR
+        ladder.rewritten = True
+    return Effect(before)

@@ -1,0 +1,1 @@
+"""Comparing a file with a ladder, and exporting one."""

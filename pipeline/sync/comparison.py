@@ -1,0 +1,155 @@
+"""Compares a file with a ladder: which rows are new, and which have changed or gone since it was published.
+
+A row is compared with what its file last said, and not with what the match says now, so an operator's own
+commands are never undone.
+"""
+
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder.fingerprints import fingerprints
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.snapshots import stored_history
+from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.tables import NONE
+from ladderline.pipeline.sync.departures import (
+    Departures,
+    IsDerived,
+    accounts_in,
+    find_departures,
+    stored_accounts,
+)
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.publishing import VOIDED, Source
+
+TABLES = ("ladder", "players", "matches", "appearances", "match_ids", "sources", "synced")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    new: History
+    source: Source  # to send the new rows under
+    known: int
+    was: History  # the matches whose rows have changed, as they are stored
+    now: History  # and as the file has them, under the stored ids
+    versions: list[int]
+    returned: list[bool]  # whether each was voided for having gone, and is back
+    gone: History
+    left: int  # matches of this file that it lacks, where it may only be an extract
+    covers_ladder: bool  # whether the ladder holds nothing but rows of this file
+
+
+def digest(text: str) -> int:
+    """From 1 to 2⁵². Stored, so it must never change."""
+    hashed = blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
+    return (int.from_bytes(hashed, "little") >> 12) + 1
+
+
+def _version(match_id: str, fingerprint: int) -> int:
+    return digest(f"{fingerprint} {match_id}")
+
+
+def compare(ladder: Ladder, history: History, names: list[str], derived: IsDerived) -> Comparison:
+    """`names` are the files' own, without folders. `derived` tells an id that was made from its row.
+
+    Raises InputError if a row has the id of what is plainly another match.
+    """
+    prints = fingerprints(history)
+    latest: dict[int, int] = dict(ladder.synced.rows.tolist())
+    ids, rows, same = _identify(ladder, history, prints, latest)
+    differing = np.flatnonzero((rows != NONE) & ~same)
+    _check_same_matches(ladder, history.take(differing), rows[differing], latest)
+
+    present = np.zeros(len(ladder.state.matches), np.bool_)
+    present[rows[rows != NONE]] = True
+    dropped = np.zeros_like(present)
+    dropped[[row for row, version in latest.items() if version == VOIDED]] = True
+    name = digest("/".join(sorted(names))) if names else 0
+    source = Source(digest(f"{name} {ids[0] if ids else ''} {len(ids)}"), name, max(len(names), 1))
+    found = Departures(source)
+    if len(history):
+        found = find_departures(ladder, history, rows, present, dropped, source, derived)
+    for place, row in found.edited.items():
+        rows[place] = row
+
+    status = ladder.state.matches.rows["status"]
+    differing = np.flatnonzero((rows != NONE) & ~same)
+    was = stored_history(ladder, rows[differing])
+    now = _as_stored(ladder, history.take(differing), rows[differing])
+    returned = dropped[rows[differing]] & (status[rows[differing]] & layouts.VOID != 0)
+    changed = np.flatnonzero((fingerprints(was) != fingerprints(now)) | returned)
+    new = replace(history, match_id=ids).take(np.flatnonzero(rows == NONE))
+    return Comparison(
+        new,
+        found.source,
+        len(history) - len(new) - len(changed),
+        was.take(changed),
+        replace(now, match_id=was.match_id).take(changed),
+        [_version(history.match_id[place], int(prints[place])) for place in differing[changed].tolist()],
+        returned[changed].tolist(),
+        stored_history(ladder, np.array(sorted(found.gone), np.int64)),
+        found.left,
+        bool(present.all()),
+    )
+
+
+def _identify(
+    ladder: Ladder, history: History, prints: NDArray[np.uint32], latest: dict[int, int]
+) -> tuple[list[str], NDArray[np.int64], NDArray[np.bool_]]:
+    """Each row's id, its stored match or NONE, and whether it says what it said when last published."""
+    ids, rows = list(history.match_id), ladder.match_ids.find(history.match_id)
+    followed = np.zeros(len(history), np.bool_)
+    if latest:
+        stands_for = {version: row for row, version in latest.items()}
+        versions = map(_version, ids, prints.tolist())
+        edited = np.array([stands_for.get(version, NONE) for version in versions], np.int64)
+        followed = edited != NONE
+        rows[followed] = edited[followed]
+        # An edited row keeps the id that was made from its old text, which another row may now have.
+        while len(clashes := np.flatnonzero(~followed & np.isin(rows, edited[followed]))):
+            for place in clashes.tolist():
+                ids[place] += "+"
+            rows[clashes] = ladder.match_ids.find([ids[place] for place in clashes.tolist()])
+    as_first = (rows != NONE) & ~np.isin(rows, list(latest))
+    as_first[as_first] = ladder.state.matches.rows["fingerprint"][rows[as_first]] == prints[as_first]
+    return ids, rows, followed | as_first
+
+
+def _check_same_matches(
+    ladder: Ladder, given: History, rows: NDArray[np.int64], latest: dict[int, int]
+) -> None:
+    """Files that each number their rows from 1 must not overwrite one another."""
+    other = (
+        (given.played_at != ladder.state.matches.rows["played_at"][rows])
+        & (np.sort(accounts_in(ladder, given)) != np.sort(stored_accounts(ladder, rows))).any(axis=1)
+        & ~np.isin(rows, list(latest))
+    )
+    if other.any():
+        raise InputError(
+            f"match_id {given.match_id[int(other.argmax())]!r} is already that of a match at another time "
+            "between other players; if ids are not unique across files, leave them out with "
+            "--column match_id=, and if it is the same match, use `ladderline correct`"
+        )
+
+
+def _as_stored(ladder: Ladder, given: History, rows: NDArray[np.int64]) -> History:
+    """The rows without names, and between the ladder's accounts, so that no erased id comes back."""
+    ids, erased = ladder.roster.ids, ladder.state.players.rows["erased"]
+    stored = ladder.state.appearances.rows["player"].reshape(-1, 2)[rows].tolist()
+    sides: list[list[str]] = []
+    for pair, accounts in zip(zip(given.player_a, given.player_b, strict=True), stored, strict=True):
+        numbers = [ladder.roster.rows.get(player, NONE) for player in pair]
+        if numbers[0] == accounts[1] or numbers[1] == accounts[0]:
+            accounts.reverse()
+        named = [
+            ids[account] if number == account or erased[account] else player
+            for player, number, account in zip(pair, numbers, accounts, strict=True)
+        ]
+        sides.append(named if named[0] != named[1] else list(pair))
+    nameless = [""] * len(given)
+    a, b = [pair[0] for pair in sides], [pair[1] for pair in sides]
+    return replace(given, player_a=a, player_b=b, name_a=nameless, name_b=nameless)

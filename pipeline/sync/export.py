@@ -1,0 +1,102 @@
+"""A ladder as JSON Lines: its seeds, its matches and season ends in rating order, then its standings."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.replay import rating_order, turn_places
+from ladderline.pipeline.ladder.snapshots import stored_history
+from ladderline.pipeline.ladder.standings import is_listed, standings
+from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.units import POINTS, to_points
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Id, Season, Seed, SeededPlayer
+
+EXPORT_VERSION = 1
+_MATCHES_A_CHUNK = 5_000
+_CAUSES = {layouts.VOID: "void", layouts.BANNED: "ban", layouts.SELF_PLAY: "merge"}
+_FIRST_LINE = re.compile(rb'[^\n]*"export_version"')
+_COMMAND_LINE = re.compile(rb'^[^\n]{0,8}"type": ?"(?:seed|season)"[^\n]*', re.MULTILINE)
+_VERSION = f',"export_version":{EXPORT_VERSION}}}\n'.encode()
+_encode = msgspec.json.Encoder().encode
+
+
+class _Line(msgspec.Struct):
+    export_version: int
+    type: str
+    player: SeededPlayer | None = None
+    name: Id | None = None
+    before: str | None = None
+
+
+def _line(fields: object, more: dict[str, Any] | None = None) -> bytes:
+    text = _encode(fields)[:-1]
+    return text + b"," + _encode(more)[1:-1] + _VERSION if more else text + _VERSION
+
+
+def export_lines(ladder: Ladder) -> Iterator[bytes]:
+    """Some thousands of lines at a time."""
+    order = rating_order(ladder)
+    counted = np.flatnonzero(ladder.state.matches.rows["status"][order] & layouts.UNCOUNTED == 0)
+    # With no match, the standings are the seeds.
+    if len(order):
+        yield from (_line({"type": "seed", "player": player}) for player in _seeds(ladder))
+        ends = [place for place, turn in turn_places(ladder) if turn.settings is None]
+        for season, (start, end) in enumerate(pairwise([0, *ends, len(order)])):
+            for at in range(start, end, _MATCHES_A_CHUNK):
+                yield _matches(ladder, order[at : min(at + _MATCHES_A_CHUNK, end)])
+            if season < len(ends):
+                before = next(iter(ladder.match_ids.take(order[counted[counted >= end][:1]])), None)
+                yield _line({"type": "season", "name": ladder.notes.seasons[season].name, "before": before})
+    for standing in standings(ladder):
+        yield _line({"type": "standing", "ladder": ladder.name}, msgspec.structs.asdict(standing))
+
+
+def _seeds(ladder: Ladder) -> Iterator[SeededPlayer]:
+    players = ladder.state.players.rows
+    for row in np.flatnonzero(is_listed(players) & ~np.isnan(players["seed"])).tolist():
+        # Rounding undoes the trip through log-odds.
+        deviation = round(POINTS * float(players["seed_variance"][row]) ** 0.5, 9)
+        yield SeededPlayer(
+            ladder.roster.ids[row],
+            round(to_points(float(players["seed"][row])), 9),
+            deviation if np.isfinite(deviation) else None,
+            ladder.roster.names[row] or None,
+        )
+
+
+def _matches(ladder: Ladder, rows: NDArray[np.int64]) -> bytes:
+    marks = [
+        {"void": True, "void_cause": _CAUSES[status & -status]} if status else None
+        for status in (ladder.state.matches.rows["status"][rows] & layouts.UNCOUNTED).tolist()
+    ]
+    return b"".join(map(_line, stored_history(ladder, rows).events(ladder.name), marks))
+
+
+def read_turning_points(raw: bytes, ladder: str) -> tuple[Seed | None, list[tuple[str | None, Season]]]:
+    """An export's seeds, and its season ends, each with the id of the match after it. Ids are left empty.
+
+    Any other file has none. Raises InputError for an export of a newer format.
+    """
+    if not _FIRST_LINE.match(raw[: 2**17]):
+        return None, []
+    try:
+        version = msgspec.json.decode(raw[: 2**17].partition(b"\n")[0], type=dict).get("export_version", 0)
+        if isinstance(version, int) and version > EXPORT_VERSION:
+            raise InputError(f"the export has format {version}, which is newer than this Ladderline's")
+        lines = [msgspec.json.decode(found[0], type=_Line) for found in _COMMAND_LINE.finditer(raw)]
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"a line of the export is damaged: {error}") from None
+    players = [line.player for line in lines if line.type == "seed" and line.player]
+    seasons = [
+        (line.before, Season(ladder=ladder, command_id="", name=line.name))
+        for line in lines
+        if line.type == "season"
+    ]
+    return Seed(ladder=ladder, command_id="", players=players) if players else None, seasons

@@ -1,0 +1,74 @@
+import csv
+import io
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from ladderline.cli.main import cli
+from ladderline.schemas.errors import InputError
+
+CONTRACT = (
+    "rank,player,name,score,tier,floor,skill,deviation,matches,wins,losses,draws,provisional,active,"
+    "momentum,poe,stability,clutch,entropy,activity_points"
+)
+MATCHES = """played_at,player_a,player_b,result
+2026-01-01,ann,bo,1
+2026-01-02,bo,cy,0.5
+2026-01-20,cy,ann,0
+"""
+
+
+@pytest.fixture
+def rate(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "matches.csv").write_text(MATCHES)
+
+    def run(*options, config=()):
+        result = CliRunner().invoke(cli, [*config, "rate", "matches.csv", *options], catch_exceptions=False)
+        assert result.exit_code == 0, result.stderr
+        return result.stdout
+
+    return run
+
+
+def test_json_lists_every_player_best_first_with_the_contracts_fields(rate):
+    rows = json.loads(rate("--format", "json"))
+    assert ",".join(rows[0]).startswith(CONTRACT)
+    assert [row["rank"] for row in rows] == [1, 2, 3]
+    assert rows[0]["score"] > rows[1]["score"] > rows[2]["score"]
+    assert [rows[0][field] for field in ("player", "wins", "floor", "clutch")] == ["ann", 2, None, 50]
+
+
+def test_csv_holds_the_same_unrounded_numbers(rate):
+    rows, expected = (
+        list(csv.DictReader(io.StringIO(rate("--format", "csv")))),
+        json.loads(rate("--format", "json")),
+    )
+    assert list(rows[0]) == list(expected[0])
+    assert [float(row["score"]) for row in rows] == [row["score"] for row in expected]
+
+
+def test_the_table_shows_the_top_players_and_no_empty_column(rate):
+    header, best = map(str.split, rate("--top", "1").splitlines())
+    assert header[:3] == ["rank", "player", "score"]
+    assert "draws" not in header
+    assert (best[1], best[-1]) == ("ann", "provisional")
+
+
+def test_seeds_start_players_and_list_those_yet_to_play(rate, tmp_path):
+    (tmp_path / "seeds.csv").write_text("player,rating\nann,2100\ndee,1900\n")
+    first, second, *_ = json.loads(rate("--seeds", "seeds.csv", "--format", "json"))
+    assert first["score"] == pytest.approx(2100, abs=50)
+    assert (second["player"], second["score"], second["matches"]) == ("dee", pytest.approx(1900), 0)
+
+
+def test_the_ladder_chooses_the_settings(rate, tmp_path):
+    (tmp_path / "config.toml").write_text("[ladders.casual]\nnon_demotion = false\ninsight = false\n")
+    best = json.loads(rate("--ladder", "casual", "--format", "json", config=["--config", "config.toml"]))[0]
+    assert (best["tier"], best["poe"]) == (best["score"] // 100, None)
+
+
+def test_a_missing_file_of_seeds_is_named(rate):
+    with pytest.raises(InputError, match=r"nowhere\.csv"):
+        rate("--seeds", "nowhere.csv")

@@ -1,0 +1,28 @@
+import time
+
+from click.testing import CliRunner
+
+from ladderline.cli.commands.sample import sample
+from ladderline.pipeline.files.histories import read_history
+from ladderline.schemas.decoding import decode_event
+
+
+def run(*options):
+    return CliRunner().invoke(sample, ["--players", "20", "--matches", "300", "--days", "1", *options])
+
+
+def test_every_format_holds_the_same_history(tmp_path):
+    histories = []
+    for output in ("csv", "jsonl", "json"):
+        (tmp_path / output).write_bytes(run("--format", output, "--until", "2025-02-01").stdout_bytes)
+        histories.append(list(read_history([tmp_path / output]).events("x")))
+    assert histories[0] == histories[1] == histories[2]
+    assert len(histories[0]) == 300
+    assert {str(match.played_at.date()) for match in histories[0]} == {"2025-01-31"}
+
+
+def test_naming_a_ladder_gives_events_and_none_is_in_the_future():
+    events = [decode_event(line) for line in run("--ladder", "ranked").stdout_bytes.splitlines()]
+    assert {event.ladder for event in events} == {"ranked"}
+    assert max(event.played_at.timestamp() for event in events) < time.time()
+    assert run("--until", "2999-01-01").exit_code == 2

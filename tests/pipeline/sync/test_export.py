@@ -1,0 +1,44 @@
+import json
+
+import pytest
+
+from ladderline.pipeline.sync.export import export_lines, read_turning_points
+from ladderline.schemas.errors import InputError
+from tests.support.ladder_log import LadderLog, match
+
+
+def lines_of(log):
+    return list(map(json.loads, b"".join(export_lines(log.ladder)).splitlines()))
+
+
+def test_an_export_runs_in_rating_order_and_marks_all_that_does_not_count():
+    log = LadderLog(
+        *(match(f"m{day}", "ann", other, day=day) for day, other in ((3, "bob"), (1, "cy"), (2, "dee")))
+    )
+    log.command("resort")
+    log.send(match("late", "ann", "eve"), match("kept", "ann", "fay", day=4, importance=0.1))
+    log.command("void", match_ids=["m1"])
+    log.command("ban", players=["dee"])
+    log.command("merge", player="eve", into="ann")
+    lines = lines_of(log)
+    assert [(line["match_id"], line.get("void"), line.get("void_cause")) for line in lines[:5]] == [
+        ("m1", True, "void"),
+        ("m2", True, "ban"),
+        ("m3", None, None),
+        ("late", True, "merge"),
+        ("kept", None, None),
+    ]
+    assert lines[4]["importance"] == 0.1
+    assert [(line["type"], line["rank"]) for line in lines[5:]] == [("standing", n) for n in (1, 2, 3)]
+    assert {line["export_version"] for line in lines} == {1}
+
+
+def test_a_win_too_narrow_for_the_stored_scores_is_still_a_win():
+    narrow = match("m", "ann", "bob")
+    narrow["sides"][0]["score"], narrow["sides"][1]["score"] = 10**9, 10**9 + 1
+    assert [side["score"] for side in lines_of(LadderLog(narrow))[0]["sides"]] == [0, 1]
+
+
+def test_a_newer_export_is_refused():
+    with pytest.raises(InputError, match="format 2"):
+        read_turning_points(b'{"type":"standing","export_version":2}\n', "test")
