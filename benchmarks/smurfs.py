@@ -20,7 +20,7 @@ Players = NDArray[np.int64]
 
 def _play_day(ladder: Ladder, day: int, a: Players, b: Players, a_won: NDArray[np.bool_]) -> None:
     count = len(a)
-    history = History(
+    history = History.of_duels(
         match_id=[f"{day}-{at}" for at in range(count)],
         played_at=np.full(count, day * DAY),
         player_a=list(map(str, a)),

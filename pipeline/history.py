@@ -1,17 +1,22 @@
-"""Matches as columns: the one form in which files and topics reach the engine."""
+"""Matches of any shape as columns: the one form in which files and topics reach the engine."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime, timedelta
+from itertools import chain, groupby, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ladderline.schemas.events import Match, Participant, Result, Side
 
 DAY = 86_400_000_000  # times are microseconds since 1970, UTC
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+
+Numbers = NDArray[np.int64]
 
 
 def to_micros(moment: datetime) -> int:
@@ -22,96 +27,355 @@ def to_datetime(micros: int) -> datetime:
     return _EPOCH + _MICROSECOND * micros
 
 
+def starts_of(counts: ArrayLike) -> Numbers:
+    """Where runs of these lengths start when laid end to end, and then where the last ends."""
+    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+
+
+def spans(firsts: NDArray[np.integer], counts: NDArray[np.integer]) -> Numbers:
+    """The numbers in each run, end to end."""
+    starts = starts_of(counts)
+    return np.asarray(np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], counts))
+
+
+class Stats(NamedTuple):
+    """In-match statistics, in the order of the participants whom they belong to."""
+
+    counts: NDArray[np.uint8]  # for each participant
+    name: list[str]
+    value: NDArray[np.float64]
+
+    @classmethod
+    def none(cls, participants: int) -> "Stats":
+        return cls(np.zeros(participants, np.uint8), [], np.zeros(0))
+
+    def take(self, participants: Numbers) -> "Stats":
+        counts = self.counts[participants]
+        picked = spans(starts_of(self.counts)[participants], counts) if self.name else np.zeros(0, np.int64)
+        return Stats(counts, _take(self.name, picked), self.value[picked])
+
+
+@dataclass(frozen=True)
+class Participants:
+    """A row for each player in each match, side after side. Text that was not given is empty."""
+
+    player: list[str]
+    name: list[str]
+    race: list[str]
+    party: list[str]
+    share: NDArray[np.float64]
+    left: NDArray[np.bool_]
+    bot: NDArray[np.bool_]
+    stats: Stats
+    # The side's own, repeated for each of its players.
+    side: NDArray[np.uint8]  # counts from 0 in each match
+    rank: NDArray[np.uint8]  # 1 more than the number of sides that finished ahead
+    score: NDArray[np.float64]  # NaN if not given; a duel with only a result has 1, 0.5 or 0
+    advantage: NDArray[np.bool_]
+
+    def __len__(self) -> int:
+        return len(self.player)
+
+    def take(self, rows: Numbers) -> "Participants":
+        return Participants(*(_take(getattr(self, column.name), rows) for column in fields(self)))
+
+
 @dataclass(frozen=True)
 class History:
     """Valid matches, in the order in which they are rated. Text that was not given is empty."""
 
     match_id: list[str]
     played_at: NDArray[np.int64]
-    player_a: list[str]
-    player_b: list[str]
-    score_a: NDArray[np.float64]  # with only a result known, 1, 0.5 or 0
-    score_b: NDArray[np.float64]
-    name_a: list[str]
-    name_b: list[str]
-    race_a: list[str]
-    race_b: list[str]
     map: list[str]
     format: list[str]
-    advantage: NDArray[np.int8]  # 1 for side a, -1 for side b, 0 for neither
     importance: NDArray[np.float64]
+    rated: NDArray[np.bool_]
+    sizes: Numbers  # how many participants each has
+    participants: Participants
 
     def __len__(self) -> int:
         return len(self.match_id)
 
     def __getitem__(self, rows: slice) -> "History":
-        return History(*(getattr(self, column.name)[rows] for column in fields(self)))
+        return self.take(np.arange(*rows.indices(len(self))))
+
+    @property
+    def starts(self) -> Numbers:
+        """Match n's participants are those from `starts[n]` to `starts[n + 1]`."""
+        return starts_of(self.sizes)
+
+    @property
+    def match_of(self) -> Numbers:
+        """Each participant's match."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    @property
+    def sides(self) -> Numbers:
+        """How many each match has."""
+        return self.participants.side[self.starts[1:] - 1].astype(np.int64) + 1
 
     @property
     def result(self) -> NDArray[np.float64]:
-        """Side a's outcome: 1, 0.5 or 0."""
-        return np.asarray((np.sign(self.score_a - self.score_b) + 1) / 2)
+        """How each match's first side did against its last: 1, 0.5 or 0."""
+        rank, starts = self.participants.rank.astype(np.int64), self.starts
+        return np.asarray((np.sign(rank[starts[1:] - 1] - rank[starts[:-1]]) + 1) / 2)
 
-    def take(self, rows: Sequence[int] | NDArray[np.intp]) -> "History":
-        picked = np.asarray(rows, dtype=np.intp)
-        order = picked.tolist()
-        columns = [getattr(self, column.name) for column in fields(self)]
-        return History(*([c[row] for row in order] if isinstance(c, list) else c[picked] for c in columns))  # type: ignore[arg-type]
+    def take(self, rows: Sequence[int] | NDArray[np.integer]) -> "History":
+        picked = np.asarray(rows, np.int64)
+        own = (_take(getattr(self, column.name), picked) for column in fields(self)[:-1])
+        return History(*own, self.participants.take(spans(self.starts[picked], self.sizes[picked])))  # type: ignore[call-arg]
+
+    def with_participants(self, **columns: Any) -> "History":
+        return replace(self, participants=replace(self.participants, **columns))
+
+    @classmethod
+    def joined(cls, histories: Sequence["History"]) -> "History":
+        """One or more, end to end."""
+        return _join(histories) if len(histories) > 1 else histories[0]  # type: ignore[no-any-return]
+
+    @classmethod
+    def of_columns(
+        cls,
+        match_id: list[str],
+        played_at: NDArray[np.int64],
+        sizes: ArrayLike,
+        player: list[str],
+        side: ArrayLike,
+        *,
+        rank: ArrayLike = math.nan,
+        score: ArrayLike = math.nan,
+        advantage: ArrayLike = False,
+        share: ArrayLike = 1.0,
+        left: ArrayLike = False,
+        bot: ArrayLike = False,
+        name: list[str] | None = None,
+        race: list[str] | None = None,
+        party: list[str] | None = None,
+        stats: Stats | None = None,
+        map: list[str] | None = None,
+        format: list[str] | None = None,
+        importance: ArrayLike = 1.0,
+        rated: ArrayLike = True,
+    ) -> "History":
+        """From `player` to `stats` the columns are the participants'. A number may be one value for all.
+
+        Where every side of a match has a `rank`, that decides it, and otherwise every side has a `score`.
+        A side whose players all left comes last.
+        """
+        matches, count = len(match_id), len(player)
+        sizes, side = _column(sizes, matches, np.int64), _column(side, count, np.uint8)
+        score, left = _column(score, count, np.float64), _column(left, count, np.bool_)
+        match_of, firsts = np.repeat(np.arange(matches), sizes), starts_of(sizes)[:-1]
+
+        def in_whole_match(holds: NDArray[np.bool_]) -> NDArray[np.bool_]:
+            return np.logical_and.reduceat(holds, firsts)[match_of]
+
+        rank, advantage = _column(rank, count, np.float64), _column(advantage, count, np.bool_)
+        rank = _ranks(match_of, side, np.where(in_whole_match(~np.isnan(rank)), rank, -score), left)
+        if len(bare := np.flatnonzero((sizes == 2)[match_of] & ~in_whole_match(~np.isnan(score)))):
+            lead = rank[bare].reshape(-1, 2).astype(np.int64)
+            score[bare] = (lead[:, ::-1] - lead + 1).ravel() / 2
+        participants = Participants(
+            player,
+            name or [""] * count,
+            race or [""] * count,
+            party or [""] * count,
+            _column(share, count, np.float64),
+            left,
+            _column(bot, count, np.bool_),
+            stats or Stats.none(count),
+            side,
+            rank,
+            score,
+            advantage & ~in_whole_match(advantage),
+        )
+        return cls(
+            match_id,
+            played_at,
+            map or [""] * matches,
+            format or [""] * matches,
+            _column(importance, matches, np.float64),
+            _column(rated, matches, np.bool_),
+            sizes,
+            participants,
+        )
+
+    @classmethod
+    def of_duels(
+        cls,
+        match_id: list[str],
+        played_at: NDArray[np.int64],
+        player_a: list[str],
+        player_b: list[str],
+        score_a: ArrayLike,
+        score_b: ArrayLike,
+        *,
+        advantage: ArrayLike = 0,
+        **columns: Any,
+    ) -> "History":
+        """`advantage` is 1 for side a and −1 for side b. Takes `name_a`, `race_b` and so on too."""
+        for text in ("name", "race"):
+            if f"{text}_a" in columns:
+                columns[text] = _alternating(columns.pop(f"{text}_a"), columns.pop(f"{text}_b"))
+        count = len(match_id)
+        return cls.of_columns(
+            match_id,
+            played_at,
+            2,
+            _alternating(player_a, player_b),
+            np.tile([0, 1], count),
+            score=np.column_stack([score_a, score_b]).ravel(),
+            advantage=(_column(advantage, count, np.int8)[:, None] == (1, -1)).ravel(),
+            **columns,
+        )
 
     @classmethod
     def of(cls, results: Sequence[Result]) -> "History":
         """The columns of results that `schemas.decoding` has accepted."""
-        side_a = [result.sides[0] for result in results]
-        side_b = [result.sides[1] for result in results]
-        a = [side.players[0] for side in side_a]
-        b = [side.players[0] for side in side_b]
-        scores = np.array(list(map(_scores, side_a, side_b)), np.float64).reshape(-1, 2)
-        return cls(
-            match_id=[result.match_id for result in results],
-            played_at=np.array([to_micros(result.played_at) for result in results], np.int64),
-            player_a=[player.id for player in a],
-            player_b=[player.id for player in b],
-            score_a=scores[:, 0],
-            score_b=scores[:, 1],
-            name_a=[player.name or "" for player in a],
-            name_b=[player.name or "" for player in b],
-            race_a=[player.race or "" for player in a],
-            race_b=[player.race or "" for player in b],
+        sides = [side for result in results for side in result.sides]
+        players = [player for side in sides for player in side.players]
+        side_counts, side_sizes = [len(r.sides) for r in results], [len(side.players) for side in sides]
+        first_sides = starts_of(side_counts)
+        sizes = np.diff(starts_of(side_sizes)[first_sides])
+
+        def of_sides(values: Any, kind: type[Any]) -> NDArray[Any]:
+            return np.repeat(np.array(values, kind), side_sizes)
+
+        ranks = np.array([side.rank for side in sides], np.float64)
+        if not np.isnan(ranks).all():
+            ranks[np.repeat([result.is_decided_by_score for result in results], side_counts)] = np.nan
+        stats = None
+        if given := [player.stats for player in players if player.stats]:
+            counts = np.array([len(player.stats or ()) for player in players], np.uint8)
+            values = np.fromiter(chain.from_iterable(map(dict.values, given)), np.float64)
+            stats = Stats(counts, list(chain.from_iterable(given)), values)
+        return cls.of_columns(
+            [result.match_id for result in results],
+            np.array([to_micros(result.played_at) for result in results], np.int64),
+            sizes,
+            [player.id for player in players],
+            of_sides(np.arange(len(sides)) - np.repeat(first_sides[:-1], side_counts), np.uint8),
+            rank=of_sides(ranks, np.float64),
+            score=of_sides([side.score for side in sides], np.float64),
+            advantage=of_sides([side.advantage for side in sides], np.bool_),
+            share=[1.0 if player.share is None else player.share for player in players],
+            left=[player.left for player in players],  # type: ignore[arg-type]
+            bot=[player.bot for player in players],  # type: ignore[arg-type]
+            name=[player.name or "" for player in players],
+            race=[player.race or "" for player in players],
+            party=[player.party or "" for player in players],
+            stats=stats,
             map=[result.map or "" for result in results],
             format=[result.format or "" for result in results],
-            advantage=np.array(
-                [bool(x.advantage) - bool(y.advantage) for x, y in zip(side_a, side_b, strict=True)], np.int8
-            ),
-            importance=np.array([1.0 if r.importance is None else r.importance for r in results], np.float64),
+            importance=[1.0 if result.importance is None else result.importance for result in results],
+            rated=[result.rated is not False for result in results],
         )
 
     def events(self, ladder: str) -> Iterator[Match]:
         """The matches as a game server would publish them."""
-        sides_a = map(_side, self.player_a, self.name_a, self.race_a, self.score_a, self.advantage > 0)
-        sides_b = map(_side, self.player_b, self.name_b, self.race_b, self.score_b, self.advantage < 0)
-        for row, sides in enumerate(zip(sides_a, sides_b, strict=True)):
-            importance = float(self.importance[row])
-            yield Match(
-                ladder=ladder,
-                match_id=self.match_id[row],
-                played_at=to_datetime(int(self.played_at[row])),
-                sides=list(sides),
-                map=self.map[row] or None,
-                format=self.format[row] or None,
-                importance=None if importance == 1 else importance,
-            )
+        for start in range(0, len(self), _EVENTS_AT_ONCE):
+            yield from _events(self[start : start + _EVENTS_AT_ONCE], ladder)
 
-
-def _scores(a: Side, b: Side) -> tuple[float, float]:
-    if a.score is not None and b.score is not None:
-        return a.score, b.score
-    assert a.rank is not None
-    assert b.rank is not None
-    outcome = 0.5 if a.rank == b.rank else float(a.rank < b.rank)
-    return outcome, 1 - outcome
-
-
-def _side(player: str, name: str, race: str, score: float, advantage: bool) -> Side:
-    return Side(
-        [Participant(player, name or None, race or None)], float(score), None, bool(advantage) or None
+    # Duels only.
+    player_a = property(lambda self: self.participants.player[::2])
+    player_b = property(lambda self: self.participants.player[1::2])
+    name_a = property(lambda self: self.participants.name[::2])
+    name_b = property(lambda self: self.participants.name[1::2])
+    race_a = property(lambda self: self.participants.race[::2])
+    race_b = property(lambda self: self.participants.race[1::2])
+    score_a = property(lambda self: self.participants.score[::2])
+    score_b = property(lambda self: self.participants.score[1::2])
+    advantage = property(
+        lambda self: self.participants.advantage[::2].astype(np.int8) - self.participants.advantage[1::2]
     )
+
+
+_EVENTS_AT_ONCE = 20_000
+
+
+def _column(values: ArrayLike, count: int, kind: type[Any]) -> NDArray[Any]:
+    return np.full(count, values, kind) if np.isscalar(values) else np.array(values, kind)
+
+
+def _alternating(first: list[str], second: list[str]) -> list[str]:
+    both = first + second
+    both[::2], both[1::2] = first, second
+    return both
+
+
+def _take(column: Any, rows: Numbers) -> Any:
+    if isinstance(column, list):
+        return list(map(column.__getitem__, rows.tolist()))
+    return column.take(rows)
+
+
+def _join(parts: Sequence[Any]) -> Any:
+    first = parts[0]
+    if isinstance(first, list):
+        return list(chain.from_iterable(parts))
+    if isinstance(first, np.ndarray):
+        return np.concatenate(parts)
+    names = first._fields if isinstance(first, Stats) else [column.name for column in fields(first)]
+    return type(first)(*(_join([getattr(part, name) for part in parts]) for name in names))
+
+
+def _ranks(
+    match_of: Numbers, side: NDArray[np.uint8], behind: NDArray[np.float64], left: NDArray[np.bool_]
+) -> NDArray[np.uint8]:
+    """Each participant's rank, where a side that is less far `behind` finished ahead."""
+    opens = np.ones(len(side), np.bool_)
+    opens[1:] = (side[1:] != side[:-1]) | (match_of[1:] != match_of[:-1])
+    firsts = np.flatnonzero(opens)
+    match, behind = match_of[firsts], np.where(np.logical_and.reduceat(left, firsts), np.inf, behind[firsts])
+    order = np.lexsort((behind, match))
+    differs = np.ones(len(order), np.bool_)
+    differs[1:] = (behind[order[1:]] != behind[order[:-1]]) | (match[1:] != match[:-1])
+    places, ranks = np.arange(len(order)), np.empty(len(order), np.uint8)
+    ranks[order] = 1 + np.maximum.accumulate(places * differs) - (places - side[firsts])
+    return ranks[np.cumsum(opens) - 1]
+
+
+def _events(history: History, ladder: str) -> Iterator[Match]:
+    each, stats = history.participants, history.participants.stats
+    values = stats.value.tolist()
+    players = list(
+        map(
+            Participant,
+            each.player,
+            *([text or None for text in column] for column in (each.name, each.race, each.party)),
+            [
+                dict(zip(stats.name[start:end], values[start:end], strict=True)) if end > start else None
+                for start, end in pairwise(starts_of(stats.counts).tolist())
+            ],
+            [None if share == 1 else share for share in each.share.tolist()],
+            *([flag or None for flag in column.tolist()] for column in (each.left, each.bot)),
+        )
+    )
+    numbers, ranks, advantages = each.side.tolist(), each.rank.tolist(), each.advantage.tolist()
+    scores = [None if math.isnan(score) else score for score in each.score.tolist()]
+    for row, (start, end) in enumerate(pairwise(history.starts.tolist())):
+        # A duel's scores say it all, unless they point the other way.
+        by_score = end - start == 2 and ranks[start] - ranks[end - 1] == _sign(
+            scores[end - 1] - scores[start]
+        )  # type: ignore[operator]
+        sides = []
+        for _, seats in groupby(range(start, end), numbers.__getitem__):
+            at, *others = seats
+            rank = None if by_score else ranks[at]
+            sides.append(Side(players[at : at + 1 + len(others)], scores[at], rank, advantages[at] or None))
+        importance = float(history.importance[row])
+        yield Match(
+            ladder=ladder,
+            match_id=history.match_id[row],
+            played_at=to_datetime(int(history.played_at[row])),
+            sides=sides,
+            map=history.map[row] or None,
+            format=history.format[row] or None,
+            importance=None if importance == 1 else importance,
+            rated=None if history.rated[row] else False,
+            decided_by="rank" if end - start == 2 and not by_score else None,
+        )
+
+
+def _sign(number: float) -> int:
+    return (number > 0) - (number < 0)

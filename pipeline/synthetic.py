@@ -133,7 +133,7 @@ def generate(*, players: int, matches: int, days: int, seed: int, end: int) -> S
     win_chance = np.where(series, game**2 * (3 - 2 * game), game)
     result = (random.random(matches) < win_chance).astype(np.float64)
 
-    history = History(
+    history = History.of_duels(
         match_id=[f"s{seed}-{number}" for number in range(1, matches + 1)],
         played_at=_times(matches, days, end, random),
         player_a=_spelled(handles, a),

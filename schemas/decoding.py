@@ -13,7 +13,19 @@ from msgspec import structs
 
 from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Command, Correct, Event, Id, Match, Merge, Result, Seed, Solve
+from ladderline.schemas.events import (
+    Command,
+    Correct,
+    Event,
+    Id,
+    Match,
+    Merge,
+    Participant,
+    Result,
+    Seed,
+    Side,
+    Solve,
+)
 
 _DECODER: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 _SURELY_SHORT = limits.ID_BYTES // 4  # UTF-8 takes at most four bytes a character
@@ -21,6 +33,13 @@ _ESCAPE = re.compile(rb"\\.", re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # +1 and −1
 _REASON_LENGTH = 400
+
+# The optional fields that are ignored in a duel if they have the wrong type.
+EXTRAS: dict[type[msgspec.Struct], tuple[str, ...]] = {
+    Result: ("rated", "decided_by"),
+    Participant: ("party", "stats", "share", "left", "bot"),
+}
+_EXTRA_FIELD = re.compile(rf"\.({'|'.join(EXTRAS[Result] + EXTRAS[Participant])})\b")
 
 
 class _Addressed(msgspec.Struct):
@@ -76,9 +95,49 @@ def _parse(raw: bytes) -> Event:
     except UnicodeDecodeError as error:
         raise InputError(f"the record is not UTF-8 (byte {error.start})") from None
     except msgspec.ValidationError as error:
+        if _EXTRA_FIELD.search(str(error)) and (lenient := _without_bad_extras(raw)):
+            return _parse(lenient)
         raise InputError(_plainly(error)) from None
     except msgspec.DecodeError as error:
         raise InputError(_not_finite(raw) or f"the record is not JSON: {error}") from None
+
+
+_Fields = dict[str, msgspec.Raw]
+
+
+def _without_bad_extras(raw: bytes) -> bytes | None:
+    """The record less its duels' extras of the wrong type, or None if they have none.
+
+    A game server may have been sending fields of its own under those names.
+    """
+    dropped = []
+
+    def drop_from(fields: _Fields, kind: type[msgspec.Struct]) -> None:
+        for name in fields.keys() & EXTRAS[kind]:
+            try:
+                msgspec.json.decode(fields[name], type=kind.__annotations__[name])
+            except msgspec.ValidationError:
+                dropped.append(fields.pop(name))
+
+    def mended(result: _Fields) -> dict[str, Any]:
+        sides = msgspec.json.decode(result["sides"], type=list[_Fields])
+        players = [msgspec.json.decode(side["players"], type=list[_Fields]) for side in sides]
+        if list(map(len, players)) != [1, 1]:
+            return result
+        drop_from(result, Result)
+        for (player,) in players:
+            drop_from(player, Participant)
+        return result | {"sides": [side | {"players": own} for side, own in zip(sides, players, strict=True)]}
+
+    try:
+        record: dict[str, Any] = msgspec.json.decode(raw, type=_Fields)
+        if msgspec.json.decode(record["type"]) == "correct":
+            record["matches"] = list(map(mended, msgspec.json.decode(record["matches"], type=list[_Fields])))
+        else:
+            record = mended(record)
+    except (KeyError, msgspec.DecodeError):
+        return None
+    return msgspec.json.encode(record) if dropped else None
 
 
 def _plainly(error: msgspec.ValidationError) -> str:
@@ -117,20 +176,37 @@ def _check_text(value: object, path: str) -> None:
     elif isinstance(value, list):
         for at, item in enumerate(value):
             _check_text(item, f"{path}[{at}]")
+    elif isinstance(value, dict):
+        _check_text(list(value), path)
     elif isinstance(value, msgspec.Struct):
         for name in value.__struct_fields__:
             _check_text(getattr(value, name), f"{path}.{name}")
 
 
-def _check_result(result: Result, sent_at_ms: int | None, path: str) -> None:
-    sides = result.sides
-    if len(sides) != 2 or len(sides[0].players) != 1 or len(sides[1].players) != 1:
-        raise InputError(f"{path}sides: a match has two sides of one player; no other shape is supported")
-    a, b = sides
-    if a.players[0].id == b.players[0].id:
-        raise InputError(f"{path}sides: the same player is on both sides, and no one plays against themself")
-    if (a.score is None or b.score is None) and (a.rank is None or b.rank is None):
+def _check_sides(sides: list[Side], path: str) -> None:
+    if not 2 <= len(sides) <= limits.PARTICIPANTS:
+        raise InputError(f"{path}sides: a match has 2 to {limits.PARTICIPANTS} sides, not {len(sides):,}")
+    ids = [player.id for side in sides for player in side.players]
+    if len(ids) > limits.PARTICIPANTS:
+        raise InputError(f"{path}sides: a match has up to {limits.PARTICIPANTS} players, not {len(ids):,}")
+    scored = ranked = 0
+    for at, side in enumerate(sides):
+        if not side.players:
+            raise InputError(f"{path}sides[{at}].players: a side needs at least one player")
+        if side.score is None and side.rank is None:
+            raise InputError(f"{path}sides[{at}]: every side needs a score, or every side a rank")
+        scored, ranked = scored + (side.score is not None), ranked + (side.rank is not None)
+    if max(scored, ranked) < len(sides):
         raise InputError(f"{path}sides: every side needs a score, or every side a rank")
+    if len(set(ids)) < len(ids):
+        twice = Counter(ids).most_common(1)[0][0]
+        raise InputError(
+            f"{path}sides: the player {twice!r} is listed twice, and no one plays against themself"
+        )
+
+
+def _check_result(result: Result, sent_at_ms: int | None, path: str) -> None:
+    _check_sides(result.sides, path)
     if result.played_at.year < limits.EARLIEST_YEAR:
         raise InputError(f"{path}played_at: before the year {limits.EARLIEST_YEAR}")
     if sent_at_ms is not None and result.played_at.timestamp() > sent_at_ms / 1000 + limits.FUTURE_SECONDS:

@@ -1,11 +1,12 @@
 """The records on the `matches` topic. Unknown fields are ignored."""
 
 from datetime import datetime
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
 from ladderline.schemas import limits
+from ladderline.schemas.described import says
 from ladderline.schemas.model import ModelSettings
 
 T = TypeVar("T")
@@ -24,6 +25,11 @@ class Participant(Struct, omit_defaults=True, gc=False):
     id: Id
     name: Label | None = None
     race: Label | None = None
+    party: Annotated[Label | None, says("The same for team-mates who queued together.")] = None
+    stats: Annotated[dict[Id, _Finite], Meta(max_length=limits.STATS)] | None = None
+    share: Annotated[float, Meta(ge=0, le=1, description="The part of the match played.")] | None = None
+    left: Annotated[bool | None, says("A leaver has lost, whatever their side did.")] = None
+    bot: Annotated[bool | None, says("A bot has a skill, and is never ranked.")] = None
 
 
 class Side(Struct, omit_defaults=True, gc=False):
@@ -36,7 +42,11 @@ class Side(Struct, omit_defaults=True, gc=False):
 
 
 class Result(Struct, kw_only=True, omit_defaults=True, gc=False):
-    """What happened in a match. Today it has two sides of one player."""
+    """What happened in a match: 2 to 250 sides, with up to 250 players in all.
+
+    Where sides give both, `rank` decides the result and `score` only the margin. In a duel `score` decides,
+    unless `decided_by` is `rank`.
+    """
 
     match_id: Id
     played_at: Annotated[datetime, Meta(tz=True)]
@@ -44,6 +54,20 @@ class Result(Struct, kw_only=True, omit_defaults=True, gc=False):
     map: Label | None = None
     format: Label | None = None
     importance: Annotated[float, Meta(ge=0, le=limits.IMPORTANCE)] | None = None
+    rated: Annotated[bool | None, says("False stores and shows the match, and moves nothing.")] = None
+    decided_by: Literal["rank", "score"] | None = None
+
+    @property
+    def is_duel(self) -> bool:
+        sides = self.sides
+        return len(sides) == 2 and len(sides[0].players) == len(sides[1].players) == 1
+
+    @property
+    def is_decided_by_score(self) -> bool:
+        prefers_score = self.decided_by == "score" or (self.decided_by is None and self.is_duel)
+        if prefers_score and all(side.score is not None for side in self.sides):
+            return True
+        return any(side.rank is None for side in self.sides)
 
 
 class Match(Result, kw_only=True, tag="match"):
@@ -104,6 +128,7 @@ class SeededPlayer(Struct, omit_defaults=True):
     deviation: Annotated[float, Meta(ge=1, le=1_000)] | None = None
     name: Label | None = None
     floor: WholePoints | None = None
+    matches: Annotated[int, Meta(ge=0, le=10**7, description="How many it was earned over.")] | None = None
 
 
 class Seed(Command, kw_only=True, tag="seed"):
@@ -124,6 +149,10 @@ class Season(Command, kw_only=True, tag="season"):
 
     name: Id | None = None
     keep_floors: bool = True
+    soft_reset: Annotated[
+        Annotated[float, Meta(ge=0, le=1)] | None,
+        says("Pulls ratings this share of the way to the middle, clears floors, and starts placement."),
+    ] = None
 
 
 class Resort(Command, kw_only=True, tag="resort"):

@@ -1,6 +1,8 @@
 """Every limit on what a ladder accepts."""
 
-MATCH_BYTES = 64 * 1024
+MATCH_BYTES = 256 * 1024
+PARTICIPANTS = 250  # players in a match, and so sides too
+STATS = 16  # of one player in one match
 COMMAND_BYTES = 900 * 1024  # under Kafka's default of 1 MiB for a batch
 NESTING = 64
 ID_BYTES = 256  # also a display name, map, race or format
@@ -14,6 +16,7 @@ FUTURE_SECONDS = 86_400
 MAPS = 4_096
 RACES = 256
 FORMATS = 256
+STAT_NAMES = 32
 LADDERS = 10_000
 SEASONS = 10_000
 WAITING = 10_000  # voids and corrections of matches not yet seen, a ladder

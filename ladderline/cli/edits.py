@@ -1,6 +1,6 @@
 """Turns `correct`'s flags into the whole of a match, starting from what the ladder has stored."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from ladderline.cli.typos import check_matches
@@ -45,7 +45,7 @@ def edited(ladder: Ladder, match_id: str, edits: Edits, zone: str, *, again: boo
     """`again` says that the ladder has had this very command, so its swaps are already made."""
     check_matches(ladder, [match_id], "; to correct one that has yet to arrive, give a file and --unseen")
     stored = stored_history(ladder, ladder.match_ids.find([match_id]))
-    [result] = results_of(replace(stored, name_a=[""], name_b=[""]))
+    [result] = results_of(stored.with_participants(name=[""] * len(stored.participants)))
     a, b = result.sides
 
     def side_of(player: str, option: str) -> Side:

@@ -3,8 +3,7 @@
 import functools
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import fields, replace
-from itertools import chain
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,7 +30,6 @@ from ladderline.schemas.errors import InputError
 
 _LABEL_LIMITS = {"map": limits.MAPS, "race": limits.RACES, "format": limits.FORMATS}
 _STRAY = ".,;:!?*'\"\x00"
-_COLUMNS = [column.name for column in fields(History)]
 
 
 def read_history(
@@ -47,7 +45,7 @@ def read_history(
     if not paths:
         raise InputError("no file was given")
     files = _read_files(paths, options, note)
-    history = _joined([file.history for file in files])
+    history = History.joined([file.history for file in files])
     _check_labels(files, history)
     _mention_near_misses(files, note)
     history = _with_ids(files, history, note)
@@ -82,13 +80,6 @@ def _read_files(paths: Sequence[Path], options: ReadOptions, note: Note) -> list
             f"--column: no column {show_headers(unmatched.values())}, and events have no columns"
         )
     return files
-
-
-def _joined(histories: list[History]) -> History:
-    if len(histories) == 1:
-        return histories[0]
-    columns = [[getattr(history, name) for history in histories] for name in _COLUMNS]
-    return History(*(list(chain(*c)) if isinstance(c[0], list) else np.concatenate(c) for c in columns))  # type: ignore[arg-type]
 
 
 def _sort_times(file: FileMatches) -> np.typing.NDArray[np.int64]:

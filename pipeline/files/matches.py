@@ -112,7 +112,7 @@ def from_rows(sheet: Sheet, options: ReadOptions, note: Note) -> FileMatches:
     played_at, assumed = read_times(table, options)
     mark = options.decimal or decimal_mark(table, ["importance"])
     texts = ("match_id", "player_a", "player_b", "name_a", "name_b", "race_a", "race_b", "map", "format")
-    history = History(
+    history = History.of_duels(
         **{field: table.texts(field) for field in texts},
         played_at=played_at,
         score_a=score_a[~unplayed],

@@ -61,7 +61,7 @@ def stored_history(ladder: Ladder, rows: NDArray[np.int64]) -> History:
         return list(map(names.__getitem__, numbers.tolist()))
 
     races = ["", *notes.races]
-    return History(
+    return History.of_duels(
         match_id=ladder.match_ids.take(rows),
         played_at=matches["played_at"].copy(),
         player_a=texts(roster.ids, a["player"]),

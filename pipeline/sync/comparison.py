@@ -150,6 +150,5 @@ def _as_stored(ladder: Ladder, given: History, rows: NDArray[np.int64]) -> Histo
             for player, number, account in zip(pair, numbers, accounts, strict=True)
         ]
         sides.append(named if named[0] != named[1] else list(pair))
-    nameless = [""] * len(given)
-    a, b = [pair[0] for pair in sides], [pair[1] for pair in sides]
-    return replace(given, player_a=a, player_b=b, name_a=nameless, name_b=nameless)
+    players = [player for pair in sides for player in pair]
+    return given.with_participants(player=players, name=[""] * len(players))

@@ -124,17 +124,13 @@ class RatedLadder:
 
 def history_of(ids, a, b, outcome, days):
     """A player has at most one match a day. Day 0 is 2020-01-01."""
-    blank = [""] * len(a)
-    return History(
+    return History.of_duels(
         [f"{day}-{player}" for day, player in zip(days.tolist(), a.tolist(), strict=True)],
         (18_262 + days) * DAY,
         [ids[player] for player in a],
         [ids[player] for player in b],
         outcome,
         1 - outcome,
-        *[blank] * 6,
-        np.zeros(len(a), np.int8),
-        np.ones(len(a)),
     )
 
 

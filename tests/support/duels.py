@@ -1,7 +1,5 @@
 """Small histories for tests of the model."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ladderline.pipeline.history import DAY, History
@@ -23,7 +21,7 @@ def duels(a, b, result, day=0.0, **columns):
     def text(value):
         return [value] * count if isinstance(value, str) else [str(item) for item in value]
 
-    return History(
+    return History.of_duels(
         match_id=[f"m{row}" for row in range(count)],
         played_at=START + (numbers(day) * DAY).astype(np.int64),
         player_a=[str(player) for player in a],
@@ -50,8 +48,23 @@ def win(random, log_odds):
     return (random.logistic(size=len(log_odds)) < log_odds).astype(float)
 
 
+def columns_of(history):
+    """A history of duels as the arguments of `History.of_duels`."""
+    each = history.participants
+    columns = {
+        name: getattr(history, name) for name in ("match_id", "played_at", "map", "format", "importance")
+    }
+    for name in ("player", "score", "name", "race"):
+        columns[f"{name}_a"], columns[f"{name}_b"] = getattr(each, name)[::2], getattr(each, name)[1::2]
+    return columns | {"advantage": each.advantage[::2].astype(np.int8) - each.advantage[1::2]}
+
+
+def altered(history, **columns):
+    return History.of_duels(**columns_of(history) | columns)
+
+
 def with_results(history, results):
-    return replace(history, score_a=results, score_b=1 - results)
+    return altered(history, score_a=results, score_b=1 - results)
 
 
 def varied(matches=1_500, players=30, days=400, seed=1):
@@ -59,7 +72,7 @@ def varied(matches=1_500, players=30, days=400, seed=1):
     history = generate(players=players, matches=matches, days=days, seed=seed, end=START).history
     random = np.random.default_rng(seed)
     history = with_results(history, np.where(random.random(matches) < 0.1, 0.5, history.result))
-    return replace(history, advantage=random.integers(-1, 2, matches).astype(np.int8))
+    return altered(history, advantage=random.integers(-1, 2, matches).astype(np.int8))
 
 
 def swapped(history):
@@ -69,7 +82,7 @@ def swapped(history):
         for name in ("player", "score", "name", "race")
         for side, other in ("ab", "ba")
     }
-    return replace(history, advantage=-history.advantage, **columns)
+    return altered(history, advantage=-history.advantage, **columns)
 
 
 def rated(history, **settings):

@@ -11,7 +11,7 @@ from ladderline.pipeline.history import DAY
 from ladderline.pipeline.rating.engine import CHUNK
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.model import ModelSettings
-from tests.support.duels import duels, rated, swapped, varied, with_results
+from tests.support.duels import altered, duels, rated, swapped, varied, with_results
 
 DEFAULTS = ModelSettings()
 HISTORY = varied(matches=3_000, days=40)
@@ -62,7 +62,7 @@ def test_changing_everything_in_the_test_rows_changes_no_tuned_setting(tuned):
         name: getattr(HISTORY, name)[:CUT] + [f"new {value}" for value in getattr(HISTORY, name)[CUT:]]
         for name in ("player_a", "player_b", "race_a", "map", "format")
     }
-    changed = backtest(replace(changed_from(HISTORY, CUT), **others), DEFAULTS, tune=True).result
+    changed = backtest(altered(changed_from(HISTORY, CUT), **others), DEFAULTS, tune=True).result
     for name, scores in tuned.result.models.items():
         assert changed.models[name].settings == scores.settings
         assert changed.models[name].log_loss != scores.log_loss
