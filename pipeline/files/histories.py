@@ -28,6 +28,10 @@ from ladderline.pipeline.ladder.labels import fold as fold_label
 from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
 
+_COLUMNS = (
+    *("played_at", "player_a", "player_b", "score_a", "score_b", "race_a", "race_b"),
+    *("map", "format", "advantage", "importance"),
+)
 _LABEL_LIMITS = {"map": limits.MAPS, "race": limits.RACES, "format": limits.FORMATS}
 _STRAY = ".,;:!?*'\"\x00"
 
@@ -157,7 +161,7 @@ def _repeats(files: list[FileMatches], history: History, note: Note) -> np.typin
     if (conflicts := np.flatnonzero(digests != digests[first])).size:
         row = int(conflicts[0])
         earlier = int(first[row])
-        columns = ((name, getattr(history, name)) for name in _COLUMNS if not name.startswith("name"))
+        columns = ((name, getattr(history, name)) for name in _COLUMNS)
         what = next(name for name, column in columns if column[row] != column[earlier])
         raise InputError(
             f"{_place(files, row)}: match_id {quoted(history.match_id[row])} is also at "
