@@ -1,11 +1,12 @@
 """A made-up ladder's history, with the truth behind it. The same arguments give the same history."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.history import DAY, History
+from ladderline.pipeline.history import DAY, History, Stats
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -14,6 +15,7 @@ RACES = ("Human", "Machine", "Swarm")
 MAPS = ("Basin", "Canyon", "Crossing", "Delta", "Glacier", "Harbour", "Mesa", "Quarry")
 SKILL_SPREAD = 0.9  # standard deviation, in log-odds
 SKILL_MEMORY_DAYS = 700.0  # the correlation of a skill with its past falls by a factor of e in this time
+PARTY_EDGE = 0.3  # of a side whose players all came in parties, in log-odds
 
 _IMBALANCE_SPREAD = 0.25  # of one matchup on one map, in log-odds
 _ACTIVITY_SPREAD = 0.9  # of the logarithm of how much a player plays
@@ -23,6 +25,10 @@ _LATE_JOINERS = 0.3
 _OFF_RACE = 0.05
 _BEST_OF_THREE = 0.08
 _IMPORTANT = 0.03
+_LOBBY_BLUR = 0.8  # added to ratings before the queue is cut into lobbies, in log-odds
+_LARGEST_PARTY = 3
+_WITH_FRIENDS = 0.3  # how often a circle of friends queues as a party
+_ONLINE = 3  # one player in this many is in the queue at a time
 _MOST_PERIODS = 200  # skill is constant within a period
 _PLAYER_PERIODS = 20_000_000  # fewer periods for a huge ladder, since each sorts every player
 _SECOND = 1_000_000
@@ -46,7 +52,7 @@ class Synthetic:
     skill: Floats  # each player's at the end, in log-odds
     main_race: Indices  # each player's, in RACES
     imbalance: Floats  # [map, race, opposing race]: the first race's edge, in log-odds
-    win_chance: Floats  # each match's true chance that side a wins
+    win_chance: Floats  # each match's true chance that its first side finishes ahead of its last
 
 
 def _handles(count: int, random: np.random.Generator) -> list[str]:
@@ -81,6 +87,19 @@ def _pairs(
     return queue[first], queue[np.where(second == first, neighbour, second)]
 
 
+def _periods(
+    players: int, matches: int, days: int, random: np.random.Generator
+) -> Iterator[tuple[slice, Floats, Floats]]:
+    """Each period's matches, its true skills, and the ratings that the matchmaker goes by."""
+    skill = random.normal(0, SKILL_SPREAD, players)
+    periods = max(1, min(days, _MOST_PERIODS, _PLAYER_PERIODS // players))
+    kept = np.exp(-days / periods / SKILL_MEMORY_DAYS)
+    for period in range(periods):
+        skill = kept * skill + random.normal(0, SKILL_SPREAD * np.sqrt(1 - kept**2), players)
+        rows = slice(matches * period // periods, matches * (period + 1) // periods)
+        yield rows, skill, skill + random.normal(0, _RATING_NOISE, players)
+
+
 def _play(
     players: int, matches: int, days: int, random: np.random.Generator
 ) -> tuple[Indices, Indices, Floats, Floats]:
@@ -92,13 +111,7 @@ def _play(
     joins = np.zeros(players, np.intp)
     joins[2 : len(given)] = np.where(random.random(len(given)) < _LATE_JOINERS, given, 0)[2:]
     activity = random.lognormal(0, _ACTIVITY_SPREAD, players)
-    skill = random.normal(0, SKILL_SPREAD, players)
-    periods = max(1, min(days, _MOST_PERIODS, _PLAYER_PERIODS // players))
-    kept = np.exp(-days / periods / SKILL_MEMORY_DAYS)
-    for period in range(periods):
-        rows = slice(matches * period // periods, matches * (period + 1) // periods)
-        skill = kept * skill + random.normal(0, SKILL_SPREAD * np.sqrt(1 - kept**2), players)
-        rating = skill + random.normal(0, _RATING_NOISE, players)
+    for rows, skill, rating in _periods(players, matches, days, random):
         a[rows], b[rows] = _pairs(rating, activity * (joins <= rows.stop), a[rows], random)
         lead[rows] = skill[a[rows]] - skill[b[rows]]
     return a, b, lead, skill
@@ -109,12 +122,8 @@ def _spelled(names: tuple[str, ...] | list[str], picks: Indices) -> list[str]:
     return spelled
 
 
-def generate(*, players: int, matches: int, days: int, seed: int, end: int) -> Synthetic:
-    """Matches over the `days` whole UTC days before `end`, which is in microseconds since 1970."""
-    if players < 2 or matches < 0 or days < 1:
-        raise ValueError("a history needs at least two players and one day")
-    random = np.random.default_rng(seed)
-    handles = _handles(players, random)
+def _duels(handles: list[str], ids: list[str], days: int, end: int, random: np.random.Generator) -> Synthetic:
+    players, matches = len(handles), len(ids)
     main_race = random.integers(len(RACES), size=players)
     edges = np.triu(random.normal(0, _IMBALANCE_SPREAD, (len(MAPS), len(RACES), len(RACES))), 1)
     imbalance = edges - edges.transpose(0, 2, 1)
@@ -134,7 +143,7 @@ def generate(*, players: int, matches: int, days: int, seed: int, end: int) -> S
     result = (random.random(matches) < win_chance).astype(np.float64)
 
     history = History.of_duels(
-        match_id=[f"s{seed}-{number}" for number in range(1, matches + 1)],
+        match_id=ids,
         played_at=_times(matches, days, end, random),
         player_a=_spelled(handles, a),
         player_b=_spelled(handles, b),
@@ -150,3 +159,103 @@ def generate(*, players: int, matches: int, days: int, seed: int, end: int) -> S
         importance=np.where(occasion < _IMPORTANT, 2.0, 1.0),
     )
     return Synthetic(history, handles, skill, main_race, imbalance, win_chance)
+
+
+def _queue_once(
+    rating: Floats, eagerness: Floats, circle: Indices, lobbies: int, size: int, random: np.random.Generator
+) -> tuple[Indices, Indices]:
+    """A row of players for each lobby, and the ticket that each came on. Friends sit side by side."""
+    players = len(rating)
+    ticket = np.where(random.random(players)[circle] < _WITH_FRIENDS, circle, np.arange(players))
+    keenness = eagerness + random.gumbel(size=players)[ticket]
+    online = np.argpartition(-keenness, lobbies * size - 1)[: lobbies * size]
+    level = np.bincount(ticket, rating)[ticket] / np.bincount(ticket)[ticket]
+    blurred = level + random.normal(0, _LOBBY_BLUR, players)[ticket]
+    seated = random.permutation(online[np.argsort(blurred[online])].reshape(lobbies, size))
+    seated = np.take_along_axis(seated, np.argsort(random.random(players)[ticket[seated]]), 1)
+    return seated, ticket[seated]
+
+
+def _fill_lobbies(
+    players: int, shape: tuple[int, int, int], days: int, random: np.random.Generator
+) -> tuple[Indices, Indices, Floats, Floats]:
+    """Each seat's player, ticket and skill, by [match, side, seat], and the skills at the end."""
+    matches, size = shape[0], shape[1] * shape[2]
+    seated, tickets = np.empty((2, matches, size), np.intp)
+    skills = np.empty((matches, size))
+    largest = min(shape[2], _LARGEST_PARTY)
+    circle = np.arange(players) // largest * largest
+    joins = random.integers(matches // 2 + 1, size=players) * (random.random(players) < _LATE_JOINERS)
+    joins[:size] = 0
+    activity, unseen = random.normal(0, _ACTIVITY_SPREAD, players), np.ones(players, np.bool_)
+    for rows, skill, rating in _periods(players, matches, days, random):
+        present = joins <= rows.stop
+        at_once = max(1, int(present.sum()) // size // _ONLINE)
+        for start in range(rows.start, rows.stop, at_once):
+            now = slice(start, min(start + at_once, rows.stop))
+            eagerness = np.where(present, activity + 100 * unseen, -np.inf)  # so that everyone gets a match
+            seated[now], tickets[now] = _queue_once(rating, eagerness, circle, now.stop - start, size, random)
+            unseen[seated[now]] = False
+        skills[rows] = skill[seated[rows]]
+    return seated.reshape(shape), tickets.reshape(shape), skills.reshape(shape), skill
+
+
+def _kills_and_deaths(form: Floats, random: np.random.Generator) -> Stats:
+    lead = 0.2 * (form - form.mean((1, 2), keepdims=True)).ravel()
+    counts = random.poisson(15 * np.exp(np.column_stack([lead, -lead])))
+    return Stats(np.full(len(lead), 2, np.uint8), ["kills", "deaths"] * len(lead), counts.ravel() * 1.0)
+
+
+def _lobbies(
+    handles: list[str],
+    ids: list[str],
+    days: int,
+    end: int,
+    random: np.random.Generator,
+    sides: int,
+    team_size: int,
+) -> Synthetic:
+    """Sides finish in order of strength plus Gumbel luck, so any two compare as a logistic duel."""
+    matches = len(ids)
+    seated, tickets, skills, skill = _fill_lobbies(len(handles), (matches, sides, team_size), days, random)
+    beside = np.pad(tickets[..., 1:] == tickets[..., :-1], ((0, 0), (0, 0), (1, 1)))
+    in_party = beside[..., 1:] | beside[..., :-1]
+    strength = np.sqrt(team_size) * skills.mean(2) + PARTY_EDGE * in_party.mean(2)
+    luck = random.gumbel(size=strength.shape)
+    played = strength + luck
+    rank = 1 + np.argsort(np.argsort(-played))
+    score = np.round(4 * (played - played.min(1, keepdims=True))) + sides - rank
+    score += random.integers(3, 10, size=(matches, 1))
+    history = History.of_columns(
+        ids,
+        _times(matches, days, end, random),
+        sides * team_size,
+        _spelled(handles, seated.ravel()),
+        np.tile(np.repeat(np.arange(sides), team_size), matches),
+        rank=np.repeat(rank, team_size),
+        score=np.repeat(score, team_size),
+        party=_spelled([*handles, ""], np.where(in_party, tickets, -1).ravel()),
+        stats=_kills_and_deaths(skills + luck[..., None] / np.sqrt(team_size), random),
+        map=_spelled(MAPS, random.integers(len(MAPS), size=matches)),
+    )
+    no_races = np.zeros(len(handles), np.intp), np.zeros((len(MAPS), len(RACES), len(RACES)))
+    return Synthetic(history, handles, skill, *no_races, 1 / (1 + np.exp(strength[:, -1] - strength[:, 0])))
+
+
+def generate(
+    *, players: int, matches: int, days: int, seed: int, end: int, team_size: int = 1, sides: int = 2
+) -> Synthetic:
+    """Matches over the `days` whole UTC days before `end`, which is in microseconds since 1970.
+
+    Duels have races, series and important matches. Any other shape has scores and statistics, and
+    teams have parties.
+    """
+    if matches < 0 or days < 1 or team_size < 1 or sides < 2:
+        raise ValueError("a history needs at least one day, and two sides of one player")
+    if players < sides * team_size:
+        raise ValueError(f"{sides} sides of {team_size} need at least {sides * team_size} players")
+    random = np.random.default_rng(seed)
+    handles, ids = _handles(players, random), [f"s{seed}-{number}" for number in range(1, matches + 1)]
+    if sides * team_size == 2:
+        return _duels(handles, ids, days, end, random)
+    return _lobbies(handles, ids, days, end, random, sides, team_size)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ladderline.cli.commands.sample import seats_of, shape_options
 from ladderline.cli.output import note, print_lines
 from ladderline.cli.progress import progress
 from ladderline.cli.servers import read_ladder, with_servers, with_store
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from ladderline.stack.local import Stack
 
 _LADDER = "default"
-_PLAYERS, _MATCHES, _DAYS = 300, 24_000, 365
+_PLAYERS, _SEATS, _DAYS = 300, 48_000, 365
 _SOLVES = 8  # a live ladder is solved as it goes, so the history is sent in stretches with a solve after each
 _SHOWN = 15
 _POLICY_SECONDS = 300
@@ -24,8 +25,9 @@ _POLICY_SECONDS = 300
 
 @click.command()
 @click.option("--exit", "then_exit", is_flag=True, help="Stop after printing, and do not wait for Ctrl-C.")
+@shape_options
 @click.pass_context
-def demo(context: click.Context, then_exit: bool) -> None:
+def demo(context: click.Context, then_exit: bool, team_size: int, sides: int) -> None:
     """Rate a sample history through a local Kafka and Redis, and serve its ladder page.
 
     Everything is deleted afterwards. `up` runs the same stack and keeps its data.
@@ -39,6 +41,7 @@ def demo(context: click.Context, then_exit: bool) -> None:
     from ladderline.stack.local import local_stack
     from ladderline.stack.settings import read_settings
 
+    matches = _SEATS // seats_of(team_size, sides)
     source = context.find_root().params["config"]
     given = read_settings(source).unwrap() if source else {}
     intervals = {"solver": {"interval_seconds": 10}, "simulator": {"interval_seconds": 5}}
@@ -48,7 +51,9 @@ def demo(context: click.Context, then_exit: bool) -> None:
         tempfile.TemporaryDirectory(prefix="ladderline-demo-") as directory,
         local_stack(Path(directory), intervals, given) as stack,
     ):
-        with_servers(stack.config, _rate_sample)
+        with_servers(
+            stack.config, lambda store, broker: _rate_sample(store, broker, matches, team_size, sides)
+        )
         print_standings(read_ladder(stack.config, _LADDER, StoredLadder.standings) or [], "table", _SHOWN)
         policy = with_store(stack.config, lambda store: _final_policy(store, stack))
         print_lines("", "The simulator has published this to the `policies` topic:", "")
@@ -59,7 +64,7 @@ def demo(context: click.Context, then_exit: bool) -> None:
             stack.wait()
 
 
-async def _rate_sample(store: "Store", broker: "Broker") -> None:
+async def _rate_sample(store: "Store", broker: "Broker", matches: int, team_size: int, sides: int) -> None:
     from datetime import UTC, datetime
 
     from ladderline.pipeline.client.delivery import wait_until_rated
@@ -68,8 +73,10 @@ async def _rate_sample(store: "Store", broker: "Broker") -> None:
     from ladderline.workers.solver import solve_now
 
     now = to_micros(datetime.now(UTC))
-    history = generate(players=_PLAYERS, matches=_MATCHES, days=_DAYS, seed=1, end=now).history
-    stretch = len(history) // _SOLVES
+    history = generate(
+        players=_PLAYERS, matches=matches, days=_DAYS, seed=1, end=now, team_size=team_size, sides=sides
+    ).history
+    stretch = -(-len(history) // _SOLVES)
     with progress("Rating sample matches", len(history)) as bar:
         for start in range(0, len(history), stretch):
             receipt = await broker.append(_LADDER, history[start : start + stretch].events(_LADDER))

@@ -26,3 +26,14 @@ def test_naming_a_ladder_gives_events_and_none_is_in_the_future():
     assert {event.ladder for event in events} == {"ranked"}
     assert max(event.played_at.timestamp() for event in events) < time.time()
     assert run("--until", "2999-01-01").exit_code == 2
+
+
+def test_teams_have_a_row_a_player():
+    header, *rows = run("--team-size", "3", "--sides", "4").stdout.splitlines()
+    assert header == "match_id,played_at,map,side,player,rank,score,party,stat_kills,stat_deaths"
+    assert [row.split(",")[3] for row in rows] == list("111222333444") * 300
+
+
+def test_a_shape_that_cannot_be_filled_is_refused():
+    assert "give at least 22" in run("--team-size", "11").stderr
+    assert "over the 250 players" in run("--sides", "251").stderr
