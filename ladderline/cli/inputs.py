@@ -10,6 +10,7 @@ import click
 from ladderline.pipeline.files.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 
 if TYPE_CHECKING:
+    from ladderline.pipeline.files.histories import Reading
     from ladderline.pipeline.history import History
     from ladderline.schemas.events import SeededPlayer
 
@@ -28,9 +29,13 @@ class Files:
 
     def history(self) -> "History":
         """Reads the matches, and says on stderr how."""
-        from ladderline.pipeline.files.histories import read_history
+        return self.reading().history
 
-        return self._read(functools.partial(read_history, self.paths))  # type: ignore[no-any-return]
+    def reading(self) -> "Reading":
+        """The same, with what else the files said."""
+        from ladderline.pipeline.files.histories import read_files
+
+        return self._read(functools.partial(read_files, self.paths))  # type: ignore[no-any-return]
 
     def seeds(self) -> "list[SeededPlayer]":
         """Reads the ratings in the one file, and says on stderr how."""

@@ -82,6 +82,19 @@ class Cells:
         """`convert` of each row's text."""
         return np.fromiter(map(convert, self.values), dtype, len(self.values))[self.codes]
 
+    def respelled(self, spelling: Callable[[str], str]) -> "Cells":
+        return Cells(self.codes, list(map(spelling, self.values)))
+
+    def take(self, rows: Mask | Lines) -> "Cells":
+        return Cells(self.codes[rows], self.values)
+
+    def numbers(self) -> NDArray[np.int32]:
+        """Equal for the rows that hold the same text."""
+        return Cells.of(self.values).codes[self.codes]
+
+    def used(self) -> set[str]:
+        return set(map(self.values.__getitem__, np.flatnonzero(np.bincount(self.codes)).tolist()))
+
     def tolist(self) -> list[str]:
         texts: list[str] = np.fromiter(self.values, object, len(self.values))[self.codes].tolist()
         return texts
@@ -91,6 +104,19 @@ class Cells:
         pairs, codes = np.unique(self.codes.astype(np.int64) * width + other.codes, return_inverse=True)
         values = [combine(self.values[pair // width], other.values[pair % width]) for pair in pairs.tolist()]
         return Cells(codes.astype(np.int32), values)
+
+
+def numbered(*columns: NDArray[np.integer]) -> Lines:
+    """Numbers the distinct rows of these columns from 0, in the order in which they first appear."""
+    numbers = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        keys = numbers * (int(column.max(initial=0)) + 1) + column
+        if column is not columns[-1] and not numbers.any():
+            numbers = keys
+            continue
+        _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        numbers = np.argsort(np.argsort(firsts))[inverse]
+    return numbers
 
 
 @dataclass(frozen=True)
@@ -128,6 +154,7 @@ class Table:
     lines: Lines
     headers: Mapping[str, str]
     cells: Mapping[str, Cells]
+    groups: Lines  # equal for rows that stand or fall together, as those of one match do
 
     @classmethod
     def read(cls, sheet: Sheet, positions: Mapping[str, int], *, exact: bool = False) -> "Table":
@@ -135,7 +162,8 @@ class Table:
         lines, columns = sheet.load(wanted)
         loaded = {at: _cleaned(c, sheet.guarded, exact) for at, c in zip(wanted, columns, strict=True)}
         headers = {field: _tidy(sheet.header[at]) for field, at in positions.items()}
-        return cls(sheet.name, sheet.unit, lines, headers, {f: loaded[at] for f, at in positions.items()})
+        cells = {field: loaded[at] for field, at in positions.items()}
+        return cls(sheet.name, sheet.unit, lines, headers, cells, lines)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -152,11 +180,16 @@ class Table:
         headers = {**self.headers, field: self.headers[like or field]}
         return replace(self, headers=headers, cells={**self.cells, field: cells})
 
+    def take(self, rows: Mask | Lines) -> "Table":
+        cells = {field: cells.take(rows) for field, cells in self.cells.items()}
+        return replace(self, lines=self.lines[rows], cells=cells, groups=self.groups[rows])
+
     def without(self, rows: Mask) -> "Table":
-        if not rows.any():
-            return self
-        kept = {field: Cells(cells.codes[~rows], cells.values) for field, cells in self.cells.items()}
-        return replace(self, lines=self.lines[~rows], cells=kept)
+        return self.take(~rows) if rows.any() else self
+
+    def in_groups(self, groups: Lines) -> "Table":
+        """With the rows of each group together."""
+        return replace(self, groups=groups).take(np.argsort(groups, kind="stable"))
 
     def skipping(self, rows: Mask, reason: str, note: Note) -> "Table":
         """Leaves rows out, and says so."""

@@ -53,6 +53,13 @@ FIELDS = (
     *("score_a", "score_b", "name_a", "name_b", "race_a", "race_b", "map", "format", "best_of"),
     *("advantage", "neutral", "importance", "void"),
 )
+STAT = "stat_"
+_OF_A_PLAYER = {
+    "player": ("playerid", "player", "playername"),
+    "side": ("side", "team"),
+    "name": ("name", "playername"),
+    **{field: (field,) for field in ("rank", "score", "party", "share", "left", "bot", "race", "rated")},
+}
 _LISTED_HEADERS = 20
 _LONGEST_HEADER = 200
 
@@ -100,7 +107,9 @@ def _meanings() -> dict[str, _Meaning]:
 
 def count_known(row: Iterable[str], mapped: Mapping[str, str]) -> int:
     """How much a row looks like the header of a history."""
-    known = {key for keys in _WHOLE_MATCH.values() for key in keys} | set(map(key_of, mapped.values()))
+    known = {key for keys in (_WHOLE_MATCH | _OF_A_PLAYER).values() for key in keys} | set(
+        map(key_of, mapped.values())
+    )
     keys = {key_of(cell) for cell in row if cell} - {""}
     # A row of data may well hold "1", "a" or "p2".
     return sum(key in known or (len(key) > 2 and key in _meanings()) for key in keys)
@@ -258,6 +267,19 @@ def find_layout(sheet: Sheet, mapped: Mapping[str, str]) -> Layout:
     found = {field: found[field] for field in FIELDS if field in found and field not in unread}
     _complete(sheet, columns, sides, found)
     return Layout(sides, found)
+
+
+def find_player_rows(sheet: Sheet, mapped: Mapping[str, str]) -> Layout | None:
+    """The columns of a table with one row a player, if it is one."""
+    found = mapped_positions(sheet, mapped)
+    for field, keys in (_WHOLE_MATCH | _OF_A_PLAYER).items():
+        if field not in mapped and (at := Columns(sheet, set(found.values())).first(keys, field)) is not None:
+            found[field] = at
+    found |= {
+        STAT + h.strip()[len(STAT) :]: at for at, h in enumerate(sheet.header) if fold(h).startswith(STAT)
+    }
+    fits = {"match_id", "player"} <= found.keys() and found.keys() & {"rank", "score"}
+    return Layout("players", found) if fits else None
 
 
 def _complete(sheet: Sheet, columns: Columns, sides: str, found: dict[str, int]) -> None:

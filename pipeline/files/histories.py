@@ -3,11 +3,12 @@
 import functools
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ladderline.pipeline.files.dates import time_zone
+from ladderline.pipeline.files.events import from_events, holds_events
 from ladderline.pipeline.files.formats import open_file
 from ladderline.pipeline.files.grid import Note, counted, fold, quoted
 from ladderline.pipeline.files.headers import (
@@ -19,7 +20,8 @@ from ladderline.pipeline.files.headers import (
 )
 from ladderline.pipeline.files.ids import content_digests, derive_ids
 from ladderline.pipeline.files.json_lines import Envelope, Records
-from ladderline.pipeline.files.matches import FileMatches, from_events, from_rows, holds_events
+from ladderline.pipeline.files.layouts import from_rows
+from ladderline.pipeline.files.matches import FileMatches, sides_of
 from ladderline.pipeline.files.options import ReadOptions
 from ladderline.pipeline.files.source import Path
 from ladderline.pipeline.history import History
@@ -28,17 +30,29 @@ from ladderline.pipeline.ladder.labels import fold as fold_label
 from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
 
-_COLUMNS = (
-    *("played_at", "player_a", "player_b", "score_a", "score_b", "race_a", "race_b"),
-    *("map", "format", "advantage", "importance"),
-)
 _LABEL_LIMITS = {"map": limits.MAPS, "race": limits.RACES, "format": limits.FORMATS}
 _STRAY = ".,;:!?*'\"\x00"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A history, and what else its files said."""
+
+    history: History
+    # What each participant's side was called, if the files have one row a player.
+    sides: list[str] | None
 
 
 def read_history(
     paths: Sequence[Path], options: ReadOptions | None = None, note: Note | None = None
 ) -> History:
+    """The history alone, of `read_files`."""
+    return read_files(paths, options, note).history
+
+
+def read_files(
+    paths: Sequence[Path], options: ReadOptions | None = None, note: Note | None = None
+) -> Reading:
     """The matches in these files, of any format that is read. `-` is standard input.
 
     `note` is told how each file was read and what was left out. InputError names a bad row and its cause.
@@ -50,12 +64,18 @@ def read_history(
         raise InputError("no file was given")
     files = _read_files(paths, options, note)
     history = History.joined([file.history for file in files])
-    _check_labels(files, history)
-    _mention_near_misses(files, note)
+    labels = {"map": set(history.map), "race": set(history.participants.race), "format": set(history.format)}
+    _check_labels(files, history, labels)
+    _mention_near_misses(files, labels, note)
     history = _with_ids(files, history, note)
     order = np.argsort(np.concatenate(list(map(_sort_times, files))), kind="stable")
     order = order[~_repeats(files, history, note)[order]]
-    return history if np.array_equal(order, np.arange(len(history))) else history.take(order)
+    sides = None
+    if any(file.sides for file in files):
+        sides = [side for file in files for side in file.sides or file.history.participants.player]
+    if np.array_equal(order, np.arange(len(history))):
+        return Reading(history, sides)
+    return Reading(history.take(order), sides_of(sides, history, order))
 
 
 def _read_files(paths: Sequence[Path], options: ReadOptions, note: Note) -> list[FileMatches]:
@@ -100,28 +120,30 @@ def _place(files: list[FileMatches], row: int) -> str:
     return f"{file.name}, {file.unit} {file.lines[row]}"
 
 
-def _check_labels(files: list[FileMatches], history: History) -> None:
+def _check_labels(files: list[FileMatches], history: History, used: dict[str, set[str]]) -> None:
     for kind, limit in _LABEL_LIMITS.items():
-        if len({fold_label(label) for file in files for label in file.labels[kind]} - {""}) <= limit:
+        if len(set(map(fold_label, used[kind])) - {""}) <= limit:
             continue
         seen = {""}
-        columns = [history.race_a, history.race_b] if kind == "race" else [getattr(history, kind)]
-        for row, labels in enumerate(zip(*columns, strict=True)):
-            seen.update(fold_label(label) for label in labels)
+        rows = history.match_of.tolist() if kind == "race" else range(len(history))
+        for row, label in zip(
+            rows, getattr(history.participants if kind == "race" else history, kind), strict=True
+        ):
+            seen.add(fold_label(label))
             if len(seen) - 1 > limit:
-                fix = "--column race_a= --column race_b=" if kind == "race" else f"--column {kind}="
+                paired = kind == "race" and not any(file.sides for file in files)
+                fix = "--column race_a= --column race_b=" if paired else f"--column {kind}="
                 raise InputError(
                     f"{_place(files, row)}: a ladder has at most {limit:,} {kind}s, and this is one more; "
                     f"if the column is something else, leave it out with {fix}"
                 )
 
 
-def _mention_near_misses(files: list[FileMatches], note: Note) -> None:
+def _mention_near_misses(files: list[FileMatches], used: dict[str, set[str]], note: Note) -> None:
     """Points out what looks like a slip of typing. Joining them would be a guess."""
     kinds = {"player": set().union(*(file.players for file in files))}
-    for kind in _LABEL_LIMITS:
-        labels = sorted(label for file in files for label in file.labels[kind])
-        kinds[kind] = set({fold_label(label): label for label in labels}.values())
+    for kind, labels in used.items():
+        kinds[kind] = set({fold_label(label): label for label in sorted(labels)}.values())
     for kind, texts in kinds.items():
         spellings = defaultdict(list)
         for text in texts:
@@ -150,6 +172,13 @@ def _with_ids(files: list[FileMatches], history: History, note: Note) -> History
     return replace(history, match_id=[match_id or next(derived) for match_id in history.match_id])
 
 
+def _difference(one: History, other: History) -> str:
+    if sorted(one.participants.player) != sorted(other.participants.player):
+        return "player"
+    columns = ("played_at", "map", "format", "importance", "rated")
+    return next((name for name in columns if getattr(one, name)[0] != getattr(other, name)[0]), "result")
+
+
 def _repeats(files: list[FileMatches], history: History, note: Note) -> np.typing.NDArray[np.bool_]:
     """The rows whose id came before. One that says something else is an error."""
     rows = np.arange(len(history))
@@ -161,11 +190,10 @@ def _repeats(files: list[FileMatches], history: History, note: Note) -> np.typin
     if (conflicts := np.flatnonzero(digests != digests[first])).size:
         row = int(conflicts[0])
         earlier = int(first[row])
-        columns = ((name, getattr(history, name)) for name in _COLUMNS)
-        what = next(name for name, column in columns if column[row] != column[earlier])
+        what = _difference(history.take([row]), history.take([earlier]))
         raise InputError(
             f"{_place(files, row)}: match_id {quoted(history.match_id[row])} is also at "
-            f"{_place(files, earlier)}, with another {'result' if what.startswith('score') else what}; "
+            f"{_place(files, earlier)}, with another {what}; "
             "fix one, or if these are not the ids of single matches, leave them out with --column match_id="
         )
     repeats: np.typing.NDArray[np.bool_] = first != rows

@@ -7,12 +7,13 @@ the letter case and spacing of a race, map or format.
 import hashlib
 import re
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.files.grid import Cells
-from ladderline.pipeline.history import History
+from ladderline.pipeline.history import History, starts_of
 
 Digests = NDArray[np.uint64]
 
@@ -48,20 +49,50 @@ def _label(text: str) -> str:
     return " ".join(text.split()).casefold()
 
 
-def content_digests(history: History) -> Digests:
-    """Equal for rows that say the same."""
-    numbers = (history.score_a, history.score_b, history.importance)
-    words = [
-        history.played_at.astype(np.uint64),
-        *(_texts(column, str) for column in (history.player_a, history.player_b)),
-        *(_texts(column, _label) for column in (history.race_a, history.race_b, history.map, history.format)),
-        *((column + 0.0).view(np.uint64) for column in numbers),  # adding zero turns -0.0 into 0.0
-        (history.advantage + 1).astype(np.uint64),
-    ]
-    state = np.zeros(len(history), np.uint64)
+def _bits(numbers: NDArray[np.float64]) -> Digests:
+    return np.where(np.isnan(numbers), np.inf, numbers + 0.0).view(
+        np.uint64
+    )  # adding zero turns -0.0 into 0.0
+
+
+def _digest(*words: NDArray[Any]) -> Digests:
+    state = np.zeros(len(words[0]), np.uint64)
     for word in words:
-        state = _absorb(state, word)
+        state = _absorb(state, word.astype(np.uint64))
     return state
+
+
+def content_digests(history: History) -> Digests:
+    """Equal for matches that say the same. Beyond duels, the order of sides and players does not count."""
+    each, a = history.participants, history.starts[:-1]
+    b = a + 1
+    player, race, score = _texts(each.player, str), _texts(each.race, _label), _bits(each.score)
+    labels, importance = (
+        (_texts(history.map, _label), _texts(history.format, _label)),
+        _bits(history.importance),
+    )
+    advantage = each.advantage[a].astype(np.int64) - each.advantage[b] + 1
+    digests = _digest(
+        history.played_at,
+        player[a],
+        player[b],
+        race[a],
+        race[b],
+        *labels,
+        score[a],
+        score[b],
+        importance,
+        advantage,
+    )
+    duels = (history.sizes == 2) & (history.result == (np.sign(each.score[a] - each.score[b]) + 1) / 2)
+    if duels.all():
+        return digests
+    opens = np.diff(history.match_of * 256 + each.side, prepend=-1) != 0
+    sides = _digest(
+        np.add.reduceat(_digest(player, race, score, each.rank, each.advantage), np.flatnonzero(opens))
+    )
+    line_ups = np.add.reduceat(sides, starts_of(history.sides)[:-1])
+    return np.where(duels, digests, _digest(history.played_at, line_ups, *labels, importance))
 
 
 def derive_ids(digests: Digests) -> list[str]:

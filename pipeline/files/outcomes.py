@@ -20,6 +20,8 @@ _DRAWS = frozenset(
     {"draw", "drawn", "drew", "d", "tie", "tied", "x", "=", "1⁄2", "1/2", "0.5", "0,5", "무승부"}
 )
 _RESULT_WORDS = {"win": 1.0, "w": 1.0, "victory": 1.0, "loss": 0.0, "lose": 0.0, "l": 0.0, "defeat": 0.0}
+_OWN_WORDS = {"won": 1.0, "winner": 1.0, "lost": 0.0, "loser": 0.0}
+_UNRATED = frozenset({"unrated", "casual", "friendly"})
 _SCORELINE = re.compile(r"(\d{1,9}(?:\.5)?|1/2) ?[-–—:] ?(\d{1,9}(?:\.5)?|1/2)")
 _YES = frozenset({"true", "t", "yes", "y", "1", "1.0", "x", "✓", "wahr", "vrai"})
 _NO = frozenset({"false", "f", "no", "n", "0", "0.0", "falsch", "faux"})
@@ -29,6 +31,28 @@ def flag(text: str) -> bool:
     if fold(text) not in _YES and fold(text) not in _NO and not is_missing(text):
         raise ValueError("is not true or false")
     return fold(text) in _YES
+
+
+def rated(text: str) -> bool:
+    """A match is rated unless it says otherwise."""
+    return is_missing(text) or fold(text) == "rated" or (fold(text) not in _UNRATED and flag(text))
+
+
+def _own_result(text: str) -> float:
+    word = _keyword(text)
+    if is_missing(text) or word in _DRAWS - _YES:
+        return math.nan if is_missing(text) else 0.5
+    try:
+        return (_RESULT_WORDS | _OWN_WORDS)[word] if word in _RESULT_WORDS | _OWN_WORDS else float(flag(text))
+    except ValueError:
+        raise ValueError("is not win, draw or loss; if it is a place, give --column rank=HEADER") from None
+
+
+def own_result(table: Table) -> Floats:
+    """1, 0.5 or 0 for the player of each row, by `result`, or by a `winner` that is a flag or a name."""
+    if "result" in table or "winner" not in table:
+        return table.parse("result", _own_result, np.float64)
+    return table.parse("winner", _own_result, np.float64)
 
 
 def side_words(table: Table, sides: str) -> dict[str, float]:

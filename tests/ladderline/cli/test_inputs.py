@@ -11,7 +11,7 @@ from ladderline.cli.inputs import history_files, seed_file
 @history_files(required=False)
 def first_match(files, greeting):
     history = files.history() if files else None
-    click.echo(f"{greeting}{history.player_a[0]} {history.played_at[0]}" if history else "no file")
+    click.echo(f"{greeting}{history.participants.player[0]} {history.played_at[0]}" if history else "no file")
 
 
 @click.command()

@@ -85,7 +85,7 @@ def test_two_sheets_that_fit_need_a_choice(read):
     book = workbook(Spring=[HEADER, ROWS[0]], Autumn=[HEADER, ROWS[1]])
     with pytest.raises(InputError, match="--sheet"):
         read(book)
-    assert read(book, sheet="autumn").player_a == ["102"]
+    assert read(book, sheet="autumn").participants.player[::2] == ["102"]
 
 
 def test_a_workbooks_bad_row_has_the_number_that_the_sheet_shows(read):
@@ -164,6 +164,6 @@ def test_a_large_file_keeps_its_ids_and_names_its_bad_line(read):
         f"match-number-{n},2025-01-31,x{n % 7},y\n" for n in range(40_000)
     )
     history = read(text)
-    assert (history.match_id[-1], history.player_a[-1]) == ("match-number-39999", f"x{39_999 % 7}")
+    assert (history.match_id[-1], history.participants.player[-2]) == ("match-number-39999", f"x{39_999 % 7}")
     with pytest.raises(InputError, match='line 40002: "y" plays against themself'):
         read(text + "last,2025-01-31,y,y")

@@ -1,6 +1,7 @@
 import pytest
 
 from ladderline.schemas.errors import InputError
+from tests.support.duels import columns_of
 
 OWN = "played_at,player_a,player_b,result\n"
 
@@ -27,9 +28,9 @@ def test_the_home_side_has_the_advantage_except_on_neutral_ground(read, notes):
         "2020-03-02,West,East,0,3,Cup,TRUE\n"
         "2999-03-03,West,East,NA,NA,Cup,FALSE\n"
     )
-    assert history.advantage.tolist() == [1, 0]
+    assert columns_of(history)["advantage"].tolist() == [1, 0]
     assert history.result.tolist() == [0.5, 0]
-    assert history.score_b.tolist() == [1, 3]
+    assert history.participants.score[1::2].tolist() == [1, 3]
     assert "skipped 1 row with no result, as not yet played (line 4)" in notes[0]
 
 
@@ -69,19 +70,26 @@ def test_common_headers_need_no_option(matches, header, row):
 
 def test_a_repeated_race_header_follows_the_order_of_the_players(read):
     history = read("Date,Player 2,Race,Player 1,Race,Result\n2025-01-31,y,Zerg,x,Terran,1")
-    assert (history.player_a, history.race_a, history.race_b) == (["x"], ["Terran"], ["Zerg"])
+    assert (
+        history.participants.player[::2],
+        history.participants.race[::2],
+        history.participants.race[1::2],
+    ) == (["x"], ["Terran"], ["Zerg"])
 
 
 def test_an_option_maps_any_other_header_and_the_reading_is_reported(read, notes):
     columns = {"played_at": "wann", "winner": "Sieger", "loser": "Verlierer", "map": ""}
     history = read("Liga\nWann,Verlierer,Sieger,Map\n2025-01-31,y,x,Basin", columns=columns)
-    assert (history.player_a, history.result.tolist(), history.map) == (["x"], [1], [""])
+    assert (history.participants.player[::2], history.result.tolist(), history.map) == (["x"], [1], [""])
     assert 'played_at="Wann", player_a="Sieger", player_b="Verlierer"; not used: "Map"' in notes[-1]
 
 
 def test_a_mapping_need_fit_only_one_of_several_files(read):
     other = "Wann,player_a,player_b,result\n2025-01-01,x,z,1"
-    assert read(f"{OWN}2025-01-31,x,y,1", other, columns={"played_at": "Wann"}).player_b == ["z", "y"]
+    assert read(f"{OWN}2025-01-31,x,y,1", other, columns={"played_at": "Wann"}).participants.player[1::2] == [
+        "z",
+        "y",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_rows_are_in_time_order_and_ties_follow_the_way_the_file_runs(read, date
 
 def test_several_files_are_merged_by_time(read):
     history = read(days(1, 3), f"{NO_IDS}2025-01-02,z,y,", event("e", 4))
-    assert history.player_a == ["x", "z", "x", " x"]
+    assert history.participants.player[::2] == ["x", "z", "x", " x"]
 
 
 def test_a_repeated_id_with_the_same_content_is_one_match(read, notes):
@@ -130,7 +130,7 @@ def test_rows_that_are_left_out_are_counted(read, notes):
 
 def test_names_that_look_like_a_slip_are_pointed_out_and_kept_apart(read, notes):
     history = read(f"{NO_IDS}2025-01-31,Bob,y,Mesa\n2025-01-31,bob.,y,MESA")
-    assert history.player_a == ["Bob", "bob."]
+    assert history.participants.player[::2] == ["Bob", "bob."]
     assert notes[1:] == ['"Bob" and "bob." look alike, and count as different players']
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from ladderline.schemas.errors import InputError
+from tests.support.duels import columns_of
 
 
 def table(header, *rows):
@@ -64,9 +65,18 @@ def test_an_unclear_outcome_is_refused_with_its_line(read, header, rows, message
 
 @pytest.mark.parametrize(("mark", "score"), [("point", 1200), ("comma", 1.2)])
 def test_an_option_settles_the_decimal_mark(read, mark, score):
-    assert read(table("p1;p2;score 1;score 2", "x;y;1,200;950"), decimal=mark).score_a.tolist() == [score]
+    assert read(table("p1;p2;score 1;score 2", "x;y;1,200;950"), decimal=mark).participants.score[
+        ::2
+    ].tolist() == [score]
 
 
 def test_an_advantage_names_a_side_or_a_player(read):
     rows = [f"x;y;1;{text}" for text in ("a", "B", "", "y", "none", "-1")]
-    assert read(table("p1;p2;result;advantage", *rows)).advantage.tolist() == [1, -1, 0, -1, 0, -1]
+    assert columns_of(read(table("p1;p2;result;advantage", *rows)))["advantage"].tolist() == [
+        1,
+        -1,
+        0,
+        -1,
+        0,
+        -1,
+    ]

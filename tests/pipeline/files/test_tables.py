@@ -74,4 +74,6 @@ def test_no_csv_cell_starts_a_formula_and_the_guard_can_be_undone(text):
 def test_our_own_csv_reads_back_as_the_same_players(read):
     players = ["=SUM(A1)", "'=x", "'t Hooft", "-1", "@a,b", '"q"', "\x1b[31m", " x"]
     rows = [["2025-01-31", player, "y"] for player in players]
-    assert read("".join(tables.csv_lines(["date", "winner", "loser"], rows))).player_a == players
+    assert (
+        read("".join(tables.csv_lines(["date", "winner", "loser"], rows))).participants.player[::2] == players
+    )

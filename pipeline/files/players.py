@@ -1,0 +1,278 @@
+"""Matches of any shape from a table with one row a player. The rows of a match need not be adjacent."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ladderline.pipeline.files.grid import Cells, Mask, Note, Table, fold, is_missing, numbered, quoted
+from ladderline.pipeline.files.headers import STAT
+from ladderline.pipeline.files.matches import FileMatches, read_dates, read_importance, with_labels
+from ladderline.pipeline.files.numbers import decimal_mark, read_numbers, readings, whole_ids
+from ladderline.pipeline.files.options import ReadOptions
+from ladderline.pipeline.files.outcomes import flag, own_result, rated
+from ladderline.pipeline.history import History, Numbers, Stats
+from ladderline.schemas import limits
+
+_PLACE = re.compile(r"[#=tp]?-? ?(\d{1,7})(?:st|nd|rd|th|[.=t])?")
+_UNPLACED = frozenset({"dnf", "dns", "dq", "dsq", "nc", "ret", "retired", "wd", "cut"})
+_LAST_PLACE = 1_000_000
+_OF_A_MATCH = ("match_id", "game", "played_at", "time", "map", "format", "importance", "rated", "void")
+
+
+@dataclass(frozen=True)
+class _Runs:
+    """Adjacent rows that belong together: a match's, or a side's."""
+
+    firsts: Numbers
+    of: Numbers  # each row's run
+
+    @classmethod
+    def along(cls, numbers: NDArray[np.integer]) -> "_Runs":
+        opens = np.diff(numbers, prepend=-1) != 0
+        return cls(np.flatnonzero(opens), np.cumsum(opens) - 1)
+
+    @property
+    def sizes(self) -> Numbers:
+        return np.diff(self.firsts, append=len(self.of))
+
+    def anywhere(self, holds: Mask) -> Mask:
+        """For each row, whether this holds somewhere in its run."""
+        return np.logical_or.reduceat(holds, self.firsts)[self.of]
+
+    def stating(self, given: Mask) -> Numbers:
+        """For each row, the first of its run that gives a value, or the first of its run."""
+        rows = np.minimum.reduceat(np.where(given, np.arange(len(given)), len(given)), self.firsts)
+        return np.where(rows < len(given), rows, self.firsts)[self.of]
+
+    def differing(self, values: NDArray[np.float64]) -> Mask:
+        return np.asarray(np.abs(values - values[self.stating(~np.isnan(values))]) > 0)
+
+    def mostly_differ(self, values: NDArray[np.float64]) -> bool:
+        """Whether a column that should be the run's own is plainly each row's."""
+        return bool(2 * self.anywhere(self.differing(values))[self.firsts].sum() > (self.sizes > 1).sum())
+
+
+def _shared(table: Table, field: str, runs: _Runs, values: NDArray[Any], given: Mask, whose: str) -> Numbers:
+    """The row that states each row's value. A match or a side need say a thing only once."""
+    stating = runs.stating(given)
+    table.refuse(
+        given & (values != values[stating]),
+        lambda row: (
+            f"{table.shown(field, row)} differs from {quoted(table[field][stating[row]])} at {table.unit} "
+            f"{table.lines[stating[row]]}, of the same {whose}"
+        ),
+    )
+    return stating
+
+
+def _in_matches(table: Table) -> tuple[Table, _Runs]:
+    """Each match's rows together, with what is the match's own on all of them."""
+    keys = ["match_id"] if "match_id" in table else ["game", "played_at", "time"]
+    table.require(keys[0], "each row needs its match")
+    table = table.in_groups(numbered(*(table[key].numbers() for key in keys)))
+    matches = _Runs.along(table.groups)
+    for field in _OF_A_MATCH:
+        if field in table and field not in keys:
+            cells = table[field]
+            spelled = cells.respelled(fold).numbers()
+            stating = _shared(table, field, matches, spelled, cells.map(bool, bool), "match")
+            table = table.having(field, cells.take(stating))
+    return table, matches
+
+
+def _without_repeats(table: Table, matches: _Runs, note: Note) -> Table:
+    """A whole match that comes again is one match, and otherwise a player is listed once."""
+    rows, seats = np.arange(len(table)), numbered(table.groups, table["player"].numbers())
+    first = np.unique(seats, return_index=True)[1][seats]
+    if (again := first != rows).any():
+        same = np.all([(n := cells.numbers()) == n[first] for cells in table.cells.values()], axis=0)
+        times = np.bincount(seats)[seats]
+        table.refuse(
+            again & matches.anywhere(~same | (times != times[matches.firsts][matches.of])),
+            lambda row: (
+                f"{table.shown('player', row)} is in this match already, at {table.unit} "
+                f"{table.lines[first[row]]}"
+            ),
+        )
+    return table.skipping(again, "repeating an earlier match", note)
+
+
+def _place(text: str) -> float:
+    if is_missing(text):
+        return math.nan
+    if fold(text) in _UNPLACED:
+        return _LAST_PLACE + 1
+    found = _PLACE.fullmatch(fold(text))
+    place = float(found[1]) if found else min(readings(text).values(), default=-1)
+    if not 0 <= place <= _LAST_PLACE:
+        raise ValueError("is not a place, such as 1, 2nd or DNF")
+    return place
+
+
+def _places(table: Table, matches: _Runs) -> NDArray[np.float64]:
+    """By `rank`, or else by `result` or `winner`. Lower is better."""
+    if "rank" not in table:
+        return 2 - own_result(table)
+    places = table.parse("rank", _place, np.float64)
+    if not (matches.anywhere(places == 0) | np.isnan(places)).all():  # if all do, places count from 0
+        table.refuse(places == 0, lambda row: f"{table.shown('rank', row)} is not a place: the best is 1")
+    return places
+
+
+def _in_sides(table: Table, field: str) -> tuple[Numbers, _Runs]:
+    """The order that puts each side's rows together, and those runs."""
+    sides = numbered(table.groups, table[field].numbers())
+    order = np.argsort(sides, kind="stable")
+    return order, _Runs.along(sides[order])
+
+
+def _side_field(table: Table, matches: _Runs, places: NDArray[np.float64], remarks: list[str]) -> str:
+    if "side" not in table:
+        if "rank" not in table and (np.add.reduceat(places == 1, matches.firsts) > 1).any():
+            remarks.append("those with the same result are one side")
+            return "result" if "result" in table else "winner"
+        return "player"
+    order, sides = _in_sides(table, "side")
+    named = table["side"].map(bool, bool)
+    if not named.any():
+        return "player"
+    if fold(table.headers["side"]) != "side" and sides.mostly_differ(places[order]):  # as in motor racing
+        remarks.append(f"players of one {table.headers['side']} finish apart, so each is a side")
+        return "player"
+    table.refuse(
+        ~named & matches.anywhere(named),
+        lambda _: f"{table.headers['side']} is empty, and others in the match have one",
+    )
+    return "side"
+
+
+def _stats(table: Table, options: ReadOptions) -> Stats:
+    fields = [field for field in table.cells if field.startswith(STAT)]
+    if not fields:
+        return Stats.none(len(table))
+    mark = options.decimal or decimal_mark(table, fields)
+    values = np.column_stack(
+        [read_numbers(table, f, mark, -limits.SIDE_SCORE, limits.SIDE_SCORE) for f in fields]
+    )
+    given = ~np.isnan(values)
+    counts = given.sum(axis=1)
+    table.refuse(counts > limits.STATS, lambda _: f"a player has at most {limits.STATS} statistics")
+    names = Cells(np.nonzero(given)[1].astype(np.int32), [field.removeprefix(STAT) for field in fields])
+    return Stats(counts.astype(np.uint8), names.tolist(), values[given])
+
+
+def _share(table: Table, options: ReadOptions) -> NDArray[np.float64]:
+    if "share" not in table:
+        return np.ones(len(table))
+    percent = table["share"].map(lambda text: text.endswith("%"), bool)
+    bare = table.having("share", table["share"].respelled(lambda text: text.rstrip("% ")))
+    mark = options.decimal or decimal_mark(bare, ["share"])
+    share = read_numbers(bare, "share", mark, 0, 100) / np.where(percent, 100, 1)
+    table.refuse(share > 1, lambda row: f"{table.shown('share', row)} is not from 0 to 1")
+    return np.nan_to_num(share, nan=1.0)
+
+
+def _check_shapes(table: Table, matches: _Runs, side: Numbers, places: Any, scores: Any) -> None:
+    def refuse(wrong: Mask, cause: Callable[[int], str]) -> None:
+        table.refuse(wrong & (matches.stating(wrong) == np.arange(len(table))), cause)
+
+    sizes = matches.sizes[matches.of]
+    refuse(
+        sizes > limits.PARTICIPANTS,
+        lambda row: f"a match has up to {limits.PARTICIPANTS} players, and this one has {sizes[row]:,}",
+    )
+    refuse(~matches.anywhere(side > 0), lambda _: "a match needs two sides, and this one has one")
+    unplaced, unscored = np.isnan(places), np.isnan(scores)
+    refuse(
+        matches.anywhere(unplaced)
+        & matches.anywhere(unscored)
+        & np.where(matches.anywhere(~unplaced), unplaced, unscored),
+        lambda row: (
+            f"{quoted(table['player'][row])} has no result: every side needs a rank, or every side a score"
+        ),
+    )
+
+
+def _advantage(text: str) -> bool:
+    return fold(text) in ("home", "h") or (fold(text) not in ("away", "a", "neutral") and flag(text))
+
+
+def from_players(table: Table, options: ReadOptions, note: Note) -> FileMatches:
+    table = table.skipping(table.repeated_headers(("match_id", "player")), "repeating the header", note)
+    table = with_labels(
+        whole_ids(table, ("match_id", "game", "player", "side", "party", "winner")), ["race", "party"]
+    )
+    table, matches = _in_matches(table)
+    table.require("player", "each row needs one; if the row is a total or a note, delete it")
+    table = _without_repeats(table, matches, note)
+    table = table.skipping(table.parse("void", flag, bool), "marked void", note)
+    unplayed = np.all([table[f].map(is_missing, bool) for f in ("rank", "score", "result", "winner")], axis=0)
+    unplayed = ~_Runs.along(table.groups).anywhere(~unplayed)
+    table = table.skipping(unplayed, "with no result, as not yet played", note)
+
+    remarks: list[str] = []
+    matches = _Runs.along(table.groups)
+    places = _places(table, matches)
+    field = _side_field(table, matches, places, remarks)
+    labels = (
+        table[field].joined(table["player"], lambda side, player: side or player)
+        if table.blank([field]).any()
+        else table[field]
+    )
+    table = table.having("side", labels, like=field)
+    order, sides = _in_sides(table, "side")
+    table, places = table.take(order), places[order]
+    scores = read_numbers(
+        table,
+        "score",
+        options.decimal or decimal_mark(table, ["score"]),
+        -limits.SIDE_SCORE,
+        limits.SIDE_SCORE,
+    )
+    if sides.mostly_differ(scores):
+        remarks.append("team-mates' scores differ, so a side's is their sum")
+        scores = np.add.reduceat(scores, sides.firsts)[sides.of].clip(-limits.SIDE_SCORE, limits.SIDE_SCORE)
+    decider = next((f for f in ("rank", "result", "winner") if f in table), "rank")
+    places = places[_shared(table, decider, sides, places, ~np.isnan(places), "side")]
+    scores = scores[_shared(table, "score", sides, scores, ~np.isnan(scores), "side")]
+    side = sides.of - sides.of[matches.firsts][matches.of]
+    _check_shapes(table, matches, side, places, scores)
+
+    heads = table.take(matches.firsts)
+    played_at, assumed = read_dates(heads, options)
+    history = History.of_columns(
+        heads.texts("match_id"),
+        played_at,
+        matches.sizes,
+        table.texts("player"),
+        side,
+        rank=places,
+        score=scores,
+        advantage=sides.anywhere(table.parse("advantage", _advantage, bool)),
+        share=_share(table, options),
+        left=table.parse("left", flag, bool),
+        bot=table.parse("bot", flag, bool),
+        name=table.texts("name"),
+        race=table.texts("race"),
+        party=table.texts("party"),
+        stats=_stats(table, options),
+        map=heads.texts("map"),
+        format=heads.texts("format"),
+        importance=read_importance(heads, options),
+        rated=heads.parse("rated", rated, bool),
+    )
+    return FileMatches(
+        table.name,
+        table.unit,
+        heads.lines,
+        history,
+        table["player"].used(),
+        [*remarks, assumed],
+        dated="played_at" in table,
+        sides=table["side"].tolist(),
+    )
