@@ -1,6 +1,7 @@
 """Options that many commands share."""
 
 import math
+from datetime import datetime
 from typing import Any
 
 import click
@@ -17,6 +18,19 @@ class Number(click.FloatRange):
         if math.isnan(number := super().convert(value, param, ctx)):
             self.fail(f"{value} is not a number", param, ctx)
         return number
+
+
+def moment(text: str | None, zone: str) -> datetime | None:
+    """The value of `--played-at`. `zone` is that of a time which names none."""
+    from ladderline.pipeline.files.dates import time_zone
+
+    if text is None:
+        return None
+    try:
+        given = datetime.fromisoformat(text)
+    except ValueError:
+        raise click.UsageError(f"--played-at: {text!r} is not a time such as 2026-03-01T18:04") from None
+    return given if given.tzinfo else given.replace(tzinfo=time_zone(zone))
 
 
 def _ladder_name(_context: click.Context, _option: click.Parameter, name: str) -> str:

@@ -5,9 +5,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from ladderline.cli.output import note, safe_text
+from ladderline.pipeline.client.progress import Progress
 
 _BAR_AFTER_SECONDS = 0.7
 _BAR_SECONDS = 0.1
@@ -15,27 +15,10 @@ _LINE_SECONDS = 5.0
 _LONGEST_LINE_SECONDS = 60.0
 
 
-@dataclass
-class Progress:
-    """How far the work is. Setting it costs next to nothing, since another thread draws it."""
-
-    description: str
-    total: float | None = None
-    done: float = 0
-
-    def advance(self, amount: float = 1) -> None:
-        self.done += amount
-
-    def update(self, done: float, total: float | None = None) -> None:
-        self.done = done
-        if total is not None:
-            self.total = total
-
-    @property
-    def count(self) -> str:
-        if self.total:
-            return f"{self.done:,.0f} of {self.total:,.0f}"
-        return f"{self.done:,.0f}" if self.done else ""
+def _count(state: Progress) -> str:
+    if state.total:
+        return f"{state.done:,.0f} of {state.total:,.0f}"
+    return f"{state.done:,.0f}" if state.done else ""
 
 
 def _draw_bar(state: Progress, finished_within: Callable[[float], bool]) -> None:
@@ -57,14 +40,14 @@ def _draw_bar(state: Progress, finished_within: Callable[[float], bool]) -> None
         task = bar.add_task("", total=None, count="")
         while not finished_within(_BAR_SECONDS):
             label = safe_text(state.description)
-            bar.update(task, description=label, total=state.total, completed=state.done, count=state.count)
+            bar.update(task, description=label, total=state.total, completed=state.done, count=_count(state))
             bar.refresh()
 
 
 def _write_lines(state: Progress, finished_within: Callable[[float], bool]) -> None:
     started, pause = time.monotonic(), _LINE_SECONDS
     while not finished_within(pause):
-        note(f"{state.description}: {state.count or 'working'} ({time.monotonic() - started:.0f} s)")
+        note(f"{state.description}: {_count(state) or 'working'} ({time.monotonic() - started:.0f} s)")
         pause = min(1.5 * pause, _LONGEST_LINE_SECONDS)
 
 

@@ -6,6 +6,7 @@ commands are never undone.
 
 from dataclasses import dataclass, replace
 from hashlib import blake2b
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +17,7 @@ from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.snapshots import stored_history
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.tables import NONE
-from ladderline.pipeline.sync.departures import (
-    Departures,
-    IsDerived,
-    accounts_in,
-    find_departures,
-    stored_accounts,
-)
+from ladderline.pipeline.sync.departures import Departures, IsDerived, find_departures, games_in
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.publishing import VOIDED, Source
 
@@ -79,7 +74,7 @@ def compare(ladder: Ladder, history: History, names: list[str], derived: IsDeriv
     status = ladder.state.matches.rows["status"]
     differing = np.flatnonzero((rows != NONE) & ~same)
     was = stored_history(ladder, rows[differing])
-    now = _as_stored(ladder, history.take(differing), rows[differing])
+    now = _as_stored(ladder, history.take(differing), was)
     returned = dropped[rows[differing]] & (status[rows[differing]] & layouts.VOID != 0)
     changed = np.flatnonzero((fingerprints(was) != fingerprints(now)) | returned)
     new = replace(history, match_id=ids).take(np.flatnonzero(rows == NONE))
@@ -123,32 +118,42 @@ def _check_same_matches(
     ladder: Ladder, given: History, rows: NDArray[np.int64], latest: dict[int, int]
 ) -> None:
     """Files that each number their rows from 1 must not overwrite one another."""
-    other = (
-        (given.played_at != ladder.state.matches.rows["played_at"][rows])
-        & (np.sort(accounts_in(ladder, given)) != np.sort(stored_accounts(ladder, rows))).any(axis=1)
-        & ~np.isin(rows, list(latest))
-    )
-    if other.any():
-        raise InputError(
-            f"match_id {given.match_id[int(other.argmax())]!r} is already that of a match at another time "
-            "between other players; if ids are not unique across files, leave them out with "
-            "--column match_id=, and if it is the same match, use `ladderline correct`"
-        )
+    redated = (given.played_at != ladder.state.matches.rows["played_at"][rows]) & ~np.isin(rows, list(latest))
+    given, stored = given.take(np.flatnonzero(redated)), stored_history(ladder, rows[redated])
+    for match_id, now, was in zip(
+        given.match_id, games_in(ladder, given), games_in(ladder, stored), strict=True
+    ):
+        if now.players != was.players:
+            raise InputError(
+                f"match_id {match_id!r} is already that of a match at another time "
+                "between other players; if ids are not unique across files, leave them out with "
+                "--column match_id=, and if it is the same match, use `ladderline correct`"
+            )
 
 
-def _as_stored(ladder: Ladder, given: History, rows: NDArray[np.int64]) -> History:
+def _as_stored(ladder: Ladder, given: History, stored: History) -> History:
     """The rows without names, and between the ladder's accounts, so that no erased id comes back."""
-    ids, erased = ladder.roster.ids, ladder.state.players.rows["erased"]
-    stored = ladder.state.appearances.rows["player"].reshape(-1, 2)[rows].tolist()
-    sides: list[list[str]] = []
-    for pair, accounts in zip(zip(given.player_a, given.player_b, strict=True), stored, strict=True):
-        numbers = [ladder.roster.rows.get(player, NONE) for player in pair]
-        if numbers[0] == accounts[1] or numbers[1] == accounts[0]:
-            accounts.reverse()
-        named = [
-            ids[account] if number == account or erased[account] else player
-            for player, number, account in zip(pair, numbers, accounts, strict=True)
-        ]
-        sides.append(named if named[0] != named[1] else list(pair))
-    players = [player for pair in sides for player in pair]
+    lineups = (
+        [history.participants.player[start:end] for start, end in pairwise(history.starts.tolist())]
+        for history in (given, stored)
+    )
+    players = [player for now, was in zip(*lineups, strict=True) for player in _renamed(ladder, now, was)]
     return given.with_participants(player=players, name=[""] * len(players))
+
+
+def _renamed(ladder: Ladder, given: list[str], stored: list[str]) -> list[str]:
+    """An erased player of the stored match takes the place of one who is not in it: a stranger, if any."""
+    roster, erased = ladder.roster, ladder.state.players.rows["erased"]
+    accounts = [roster.ids[roster.rows[player]] if player in roster.rows else player for player in given]
+    # Two ids that were merged into one account stay two, or the match would list a player twice.
+    named = [
+        account if account in stored and accounts.count(account) == 1 else player
+        for player, account in zip(given, accounts, strict=True)
+    ]
+    others = [at for at, account in enumerate(accounts) if account not in stored]
+    anonymous = [
+        player for player in dict.fromkeys(stored) if erased[roster.rows[player]] and player not in accounts
+    ]
+    for at, player in zip(sorted(others, key=lambda at: given[at] in roster.rows), anonymous, strict=False):
+        named[at] = player
+    return named

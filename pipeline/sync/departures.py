@@ -7,6 +7,7 @@ another club's, a rolling window and an extract all lack matches that must stay.
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from ladderline.pipeline.history import History
 from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.snapshots import stored_history
 from ladderline.pipeline.rating.layouts import UNCOUNTED, VOID
 from ladderline.pipeline.rating.tables import NONE
 from ladderline.schemas.publishing import Source
@@ -36,39 +38,44 @@ class Departures:
     left: int = 0
 
 
-class _Game(NamedTuple):
+class Game(NamedTuple):
+    """A match between accounts. NONE is a player whom the ladder lacks, or who was erased."""
+
     time: int
-    a: int
-    b: int
-    half_points: int
+    players: tuple[int, ...]  # sorted
+    result: tuple[tuple[int, int, int], ...]  # each player's side, account and rank
 
 
-def accounts_in(ladder: Ladder, history: History) -> Numbers:
-    """Two for each row. NONE is a player whom the ladder lacks, and may be one who was erased."""
-    rows = ladder.roster.rows
-    sides = [[rows.get(player, NONE) for player in side] for side in (history.player_a, history.player_b)]
-    return np.array(sides, np.int64).T
+def games_in(ladder: Ladder, history: History) -> list[Game]:
+    each, erased = history.participants, set(np.flatnonzero(ladder.state.players.rows["erased"]).tolist())
+    numbers = map(ladder.roster.rows.get, each.player, repeat(NONE))
+    accounts = [NONE if number in erased else number for number in numbers]
+    seats = list(zip(each.side.tolist(), accounts, each.rank.tolist(), strict=True))
+    return [
+        Game(time, tuple(sorted(accounts[start:end])), tuple(sorted(seats[start:end])))
+        for time, (start, end) in zip(
+            history.played_at.tolist(), pairwise(history.starts.tolist()), strict=True
+        )
+    ]
 
 
-def stored_accounts(ladder: Ladder, rows: Numbers) -> Numbers:
-    accounts = ladder.state.appearances.rows["player"].reshape(-1, 2)[rows].astype(np.int64)
-    return np.where(ladder.state.players.rows["erased"][accounts], NONE, accounts)
+def _same_meeting(game: Game) -> list[Hashable]:
+    return [(game.time, game.players)]
 
 
-def _same_meeting(game: _Game) -> list[Hashable]:
-    return [(game.time, min(game.a, game.b), max(game.a, game.b))]
-
-
-def _same_result(game: _Game) -> list[Hashable]:
+def _same_result(game: Game) -> list[Hashable]:
     return [game]
 
 
-def _one_player_differs(game: _Game) -> list[Hashable]:
-    return [(game.time, game.a), (game.time, game.b)]
+def _one_player_differs(game: Game) -> list[Hashable]:
+    """A key for the line-up without each player, and one for all of it, in case one was added."""
+    marks = list(map(hash, zip(game.players, strict=True)))
+    whole = sum(marks)
+    return [(game.time, whole - mark) for mark in [*marks, 0]]
 
 
-def _time_differs(game: _Game) -> list[Hashable]:
-    return [game[1:]]
+def _time_differs(game: Game) -> list[Hashable]:
+    return [game.result]
 
 
 class _Likenesses:
@@ -77,9 +84,7 @@ class _Likenesses:
     def __init__(self, ladder: Ladder, history: History, rows: Numbers, derived: IsDerived) -> None:
         self._ladder, self._derived = ladder, derived
         places = np.flatnonzero(rows == NONE)
-        new = history.take(places)
-        columns = (new.played_at, *accounts_in(ladder, new).T, (2 * new.result).astype(np.int64))
-        self._new = dict(zip(places.tolist(), map(_Game, *(c.tolist() for c in columns)), strict=True))
+        self._new = dict(zip(places.tolist(), games_in(ladder, history.take(places)), strict=True))
         self._latest_known = history.played_at[rows != NONE].max(initial=np.iinfo(np.int64).min)
 
     def pair(self, rows: Numbers, taken: Iterable[int], *, loosely: bool) -> dict[int, int]:
@@ -88,12 +93,9 @@ class _Likenesses:
             return {}
         state = self._ladder.state
         rows = rows[[self._derived(match_id.rstrip("+")) for match_id in self._ladder.match_ids.take(rows)]]
-        columns = (
-            state.matches.rows["played_at"][rows],
-            *stored_accounts(self._ladder, rows).T,
-            state.appearances.rows["half_points"][2 * rows],
+        stored = dict(
+            zip(rows.tolist(), games_in(self._ladder, stored_history(self._ladder, rows)), strict=True)
         )
-        stored = dict(zip(rows.tolist(), map(_Game, *(c.tolist() for c in columns)), strict=True))
         used, pairs = set(taken), {}
         for keys in (_same_result, _same_meeting, _one_player_differs, _time_differs)[: 4 if loosely else 2]:
             if keys is _one_player_differs:  # a guess must not make a new row void

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -16,7 +16,7 @@ from ladderline.pipeline.ladder.standings import is_listed, standings
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.units import POINTS, to_points
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Id, Season, Seed, SeededPlayer
+from ladderline.schemas.events import Id, Season, SeededPlayer
 
 EXPORT_VERSION = 1
 _MATCHES_A_CHUNK = 5_000
@@ -79,13 +79,18 @@ def _matches(ladder: Ladder, rows: NDArray[np.int64]) -> bytes:
     return b"".join(map(_line, stored_history(ladder, rows).events(ladder.name), marks))
 
 
-def read_turning_points(raw: bytes, ladder: str) -> tuple[Seed | None, list[tuple[str | None, Season]]]:
-    """An export's seeds, and its season ends, each with the id of the match after it. Ids are left empty.
+class TurningPoints(NamedTuple):
+    seeds: list[SeededPlayer]
+    seasons: list[tuple[str | None, Season]]  # each with the id of the match after it, and no command id
+
+
+def read_turning_points(raw: bytes, ladder: str) -> TurningPoints:
+    """An export's seeds and season ends.
 
     Any other file has none. Raises InputError for an export of a newer format.
     """
     if not _FIRST_LINE.match(raw[: 2**17]):
-        return None, []
+        return TurningPoints([], [])
     try:
         version = msgspec.json.decode(raw[: 2**17].partition(b"\n")[0], type=dict).get("export_version", 0)
         if isinstance(version, int) and version > EXPORT_VERSION:
@@ -99,4 +104,4 @@ def read_turning_points(raw: bytes, ladder: str) -> tuple[Seed | None, list[tupl
         for line in lines
         if line.type == "season"
     ]
-    return Seed(ladder=ladder, command_id="", players=players) if players else None, seasons
+    return TurningPoints(players, seasons)

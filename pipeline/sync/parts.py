@@ -6,11 +6,24 @@ import msgspec
 from msgspec.structs import replace
 
 from ladderline.schemas import limits
+from ladderline.schemas.decoding import decode_event
+from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import Command
 
 C = TypeVar("C", bound=Command)
 
 _ID_ENDING_BYTES = 16
+
+
+def checked_parts(command: C, now_ms: int) -> list[C]:
+    """The command, cut to fit. Raises InputError if the rater could not read a part."""
+    try:
+        parts = in_parts(command)
+        for part in parts:
+            decode_event(msgspec.json.encode(part), now_ms)
+    except UnicodeEncodeError:
+        raise InputError("an argument is not UTF-8") from None
+    return parts
 
 
 def in_parts(command: C) -> list[C]:

@@ -5,7 +5,7 @@ import click
 from ladderline.cli.options import ladder_option, list_format, result_format
 from ladderline.cli.output import note, print_lines, print_result, write
 from ladderline.cli.progress import progress
-from ladderline.cli.servers import read_ladder, with_servers, with_store
+from ladderline.cli.servers import read_ladder, with_store
 from ladderline.cli.text.standings import print_standings, top_option
 from ladderline.schemas.config import Config
 
@@ -19,9 +19,9 @@ _TOPICS = ["matches", "rating-changes", "ratings", "policies", "rejects", "homes
 @click.pass_obj
 def standings(config: Config, ladder: str, top: int | None, output: str) -> None:
     """Print a live ladder, best first."""
-    from ladderline.cli.typos import no_ladder
     from ladderline.pipeline.store.reader import StoredLadder
     from ladderline.pipeline.store.store import Store
+    from ladderline.pipeline.sync.typos import no_ladder
 
     rows = read_ladder(config, ladder, StoredLadder.standings)
     print_standings(rows or [], output, top)
@@ -35,20 +35,18 @@ def standings(config: Config, ladder: str, top: int | None, output: str) -> None
 @click.pass_obj
 def solve(config: Config, ladder: str, output: str) -> None:
     """Solve a live ladder now, and wait until its corrections are applied."""
-    from ladderline.cli.sending import catch_up, check_key
-    from ladderline.pipeline.broker.broker import Broker
+    from ladderline.cli.sending import with_client
+    from ladderline.pipeline.client.client import Client
     from ladderline.pipeline.files.grid import counted
-    from ladderline.pipeline.store.store import Store
     from ladderline.schemas.events import Solve
     from ladderline.workers.solver import solve_now
 
-    async def work(store: Store, broker: Broker) -> list[Solve]:
-        await catch_up(store, broker, ladder, patient=True)
-        check_key(broker)
+    async def work(client: Client) -> list[Solve]:
+        client.check_key()
         with progress("Solving"):
-            return await solve_now(store, broker, ladder)
+            return await solve_now(client.store, client.broker, ladder)
 
-    parts = with_servers(config, work)
+    parts = with_client(config, ladder, work, patient=True)
     corrected = sum(len(part.corrections.player) for part in parts)
     result = {"ladder": ladder, "matches": parts[0].matches, "corrected": corrected}
     if output == "json":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ladderline.cli.inputs import Files, history_files, seed_file
-from ladderline.cli.options import Number, ladder_option, list_format
+from ladderline.cli.options import Number, ladder_option, list_format, moment
 from ladderline.cli.output import note, print_rows
 from ladderline.schemas import limits
 from ladderline.schemas.config import Config
@@ -91,9 +91,15 @@ def void(operation: "Operation", match_ids: tuple[str, ...], id_file: str | None
     help="A side's score. May be repeated.",
 )
 @click.option(
+    "--rank", type=(str, click.IntRange(1)), multiple=True, metavar="PLAYER RANK", help="A side's place."
+)
+@click.option(
     "--replace-player", type=(str, str), multiple=True, metavar="OLD NEW", help="Who really played."
 )
 @click.option("--race", type=(str, str), multiple=True, metavar="PLAYER RACE", help="May be repeated.")
+@click.option("--left", multiple=True, metavar="PLAYER", help="They left before the end.")
+@click.option("--stayed", multiple=True, metavar="PLAYER", help="They did not leave.")
+@click.option("--rated/--unrated", default=None, help="Whether the match moves ratings.")
 @click.option("--played-at", metavar="TIME", help="Such as 2026-03-01T18:04.")
 @click.option("--map", metavar="NAME")
 @click.option("--match-format", metavar="NAME", help="Such as bo3.")
@@ -104,9 +110,10 @@ def void(operation: "Operation", match_ids: tuple[str, ...], id_file: str | None
 @history_files()
 def correct(operation: "Operation", files: Files, restore: bool, unseen: bool, **flags: Any) -> None:
     """Put one match right with the flags below, or many from files that have their ids."""
-    from ladderline.cli.edits import Edits, edited, results_of
+    from ladderline.pipeline.sync.edits import Edits, edited, results_of
     from ladderline.schemas.events import Correct
 
+    flags["played_at"] = moment(flags["played_at"], files.options.time_zone)
     edits, first = Edits(**flags), files.paths[0]
     if not edits and (first == "-" or os.path.exists(first)):
         if not (results := results_of(files.history())):
@@ -119,7 +126,7 @@ def correct(operation: "Operation", files: Files, restore: bool, unseen: bool, *
 
     def fields(copy: "Ladder") -> dict[str, Any]:
         again = operation.command_id in copy.command_fingerprints
-        result = edited(copy, first, edits, files.options.time_zone, again=again)
+        result = edited(copy, first, edits, again=again)
         return {"matches": [result], "restore": restore}
 
     return operation.run(Correct, fields, unseen=unseen)
@@ -156,11 +163,7 @@ def erase(operation: "Operation", players: tuple[str, ...], id_file: str | None)
     """Swap players' ids and names for anonymous ids. Their matches stay, and Kafka's log keeps the ids."""
     from ladderline.schemas.events import Erase
 
-    ids = _ids(players, id_file, "player")
-    kept = f"{operation.reason or ''} {operation.command_id}"
-    if named := set(ids) & {word.strip(".,:;'\"()") for word in kept.split()}:
-        raise InputError(f"--reason and --command-id are kept for good, so leave {min(named)!r} out of them")
-    operation.run(Erase, {"players": ids})
+    operation.run(Erase, {"players": _ids(players, id_file, "player")})
 
 
 @click.command("set-floor", context_settings=_NUMBERS_MAY_BE_NEGATIVE)
@@ -201,6 +204,8 @@ def season(operation: "Operation", name: str | None, keep_floors: bool) -> None:
 @_operation
 def seed(operation: "Operation", files: Files, rating: float | None, skip_played: bool, **more: Any) -> None:
     """Start a player from RATING, or many from a file, before their first match."""
+    from ladderline.pipeline.sync.seeding import to_seed
+    from ladderline.pipeline.sync.typos import some_of
     from ladderline.schemas.events import Seed, SeededPlayer
 
     if rating is None and any(value is not None for value in more.values()):
@@ -210,21 +215,13 @@ def seed(operation: "Operation", files: Files, rating: float | None, skip_played
     players = files.seeds() if rating is None else [SeededPlayer(files.paths[0], rating, **more)]
 
     def fields(copy: "Ladder") -> dict[str, Any]:
-        if operation.command_id in copy.command_fingerprints and not skip_played:
-            return {"players": players}
-        rows, matches = copy.roster.rows, copy.state.players.rows["matches"]
-        played = {player.id for player in players if player.id in rows and matches[rows[player.id]]}
-        if played and not skip_played:
-            others = f", as have {len(played) - 1:,} more" if len(played) > 1 else ""
-            advice = "; --skip-played seeds the rest" if len(played) < len(players) else ""
-            raise InputError(
-                f"{min(played)!r} has already played{others}, and keeps the rating earned{advice}"
-            )
-        if len(played) == len(players):
-            raise InputError("there is no one to seed")
-        if played:
-            note(f"Skipped {len(played):,} who have already played.")
-        return {"players": [player for player in players if player.id not in played]}
+        again = operation.command_id in copy.command_fingerprints
+        seeding = to_seed(copy, players, skip_played=skip_played, again=again)
+        if seeding.skipped:
+            note(f"Skipped {seeding.skipped:,} who have already played.")
+        if seeding.banned:
+            note(f"Banned, and so off the ladder until `ladderline unban`: {some_of(seeding.banned)}.")
+        return {"players": seeding.players}
 
     operation.run(Seed, fields)
 
@@ -258,14 +255,11 @@ def audit(config: Config, ladder: str, player: str | None, match_id: str | None,
     from msgspec.structs import asdict
 
     from ladderline.cli.sending import existing_copy
-    from ladderline.cli.servers import with_store
     from ladderline.pipeline.ladder.snapshots import AuditEntry, audit_entries
 
     entries = [
         asdict(entry)
-        for entry in audit_entries(
-            with_store(config, lambda s: existing_copy(s, ladder, ("players", "audit")))
-        )
+        for entry in audit_entries(existing_copy(config, ladder, ("players", "audit")))
         if player in (None, *entry.players) and match_id in (None, *entry.match_ids)
     ]
     for entry in entries if output == "table" else ():

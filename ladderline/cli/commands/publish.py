@@ -1,13 +1,14 @@
 """`publish` and `export`: a history into a live ladder, and out of one."""
 
-from typing import Any
+import io
+import os
+import sys
 
 import click
 
 from ladderline.cli.inputs import Files, history_files
 from ladderline.cli.options import ladder_option, result_format
-from ladderline.cli.output import note, print_lines, print_result, write
-from ladderline.cli.servers import with_store
+from ladderline.cli.output import note, write
 from ladderline.schemas.config import Config
 
 
@@ -21,19 +22,52 @@ from ladderline.schemas.config import Config
 @click.option("--dry-run", is_flag=True, help="Compare and count, and send nothing.")
 @result_format
 @click.pass_obj
-def publish(config: Config, /, files: Files, output: str, **options: Any) -> None:
+def publish(
+    config: Config, /, files: Files, ladder: str, wait: bool, dry_run: bool, output: str, **consent: bool
+) -> None:
     """Send a history of matches to a live ladder: only those that it does not have."""
-    from ladderline.cli.publishing import Publication
+    from ladderline.cli.sending import remark_if_no_rater, with_client
+    from ladderline.cli.text import publishing as text
+    from ladderline.pipeline.client.client import Client
+    from ladderline.pipeline.client.publishing import carry_out
+    from ladderline.pipeline.files.ids import is_derived
+    from ladderline.pipeline.sync.comparison import TABLES, compare
+    from ladderline.pipeline.sync.export import read_turning_points
+    from ladderline.pipeline.sync.plan import Consent, plan_for
+    from ladderline.schemas.operating import Counts
 
-    if options["sync"] and options["append"]:
+    if consent["sync"] and consent["append"]:
         raise click.UsageError("give --sync or --append, not both")
-    counts = Publication(config, **options).run(files)
-    if output == "json":
-        return print_result(counts, output)
-    extras = {"corrected": counts.corrected, "voided": counts.voided, "rejected": counts.rejected}
-    parts = [f"{counts.new:,} new", f"{counts.known:,} already known"]
-    parts += [f"{count:,} {what}" for what, count in extras.items() if count]
-    return print_lines(f"{'Dry run' if options['dry_run'] else 'Published'}: {', '.join(parts)}.")
+    points, history = read_turning_points(_only_file(files), ladder), files.history()
+    names = [] if "-" in files.paths else [os.path.basename(path) for path in files.paths]
+
+    async def work(client: Client) -> Counts:
+        copy = await client.copy(ladder, TABLES, may_be_new=True)
+        found = compare(copy, history, names, is_derived)
+        text.note_differences(found)
+        plan = plan_for(copy, found, points, Consent(**consent))
+        text.note_plan(plan)
+        if not dry_run:
+            await remark_if_no_rater(client.store)
+            if (rejects := await carry_out(client, plan, wait=wait)) is not None:
+                text.note_rejects(rejects)
+                plan.counts.rejected = rejects.total()
+        return plan.counts
+
+    text.print_counts(with_client(config, ladder, work, patient=wait), output, dry_run=dry_run)
+
+
+def _only_file(files: Files) -> bytes:
+    """Empty if there are several."""
+    from ladderline.pipeline.files import source
+
+    path = files.paths[0]
+    if len(files.paths) > 1 or not (path == "-" or os.path.isfile(path)):
+        return b""
+    raw = source.read_bytes(path)
+    if path == "-":  # the matches have yet to be read from it
+        sys.stdin = io.TextIOWrapper(io.BytesIO(raw))
+    return raw
 
 
 @click.command()
@@ -45,7 +79,7 @@ def export(config: Config, ladder: str) -> None:
     from ladderline.cli.sending import existing_copy
     from ladderline.pipeline.sync.export import export_lines
 
-    copy = with_store(config, lambda store: existing_copy(store, ladder))
+    copy = existing_copy(config, ladder)
     if any(turn.settings for turn in copy.notes.turns):
         note("The ladder's settings changed along the way, so rating this again gives other skills.")
     with progress("Exporting"):

@@ -1,12 +1,9 @@
 """Prints what came of a command, and who moved."""
 
-from typing import Literal
-
-from msgspec import Struct
-
 from ladderline.cli.output import Column, print_lines, print_result, print_rows
 from ladderline.pipeline.files.grid import counted, quoted
-from ladderline.schemas.messages import Position, RatingChange
+from ladderline.schemas.messages import Position
+from ladderline.schemas.operating import Move, Report
 
 _SHOWN = 20
 _COLUMNS = [
@@ -18,35 +15,6 @@ _COLUMNS = [
     Column("floor_before", "floor was"),
     Column("floor_after", "is"),
 ]
-
-
-class Move(Struct):
-    player: str
-    before: Position
-    after: Position
-
-    @property
-    def size(self) -> float:
-        was, now = self.before, self.after
-        return max(abs(now.score - was.score), abs(now.skill - was.skill))
-
-
-class Report(Struct):
-    ladder: str
-    type: str
-    command_id: str
-    status: Literal["applied", "repeat", "dry-run", "sent"]
-    waiting: list[str]  # matches that have yet to arrive
-    moved: list[Move]
-
-
-def moves_in(changes: list[RatingChange]) -> list[Move]:
-    """Each player once, the greatest move first."""
-    moves: dict[str, Move] = {}
-    for change in changes:
-        for entry in change.players:
-            moves.setdefault(entry.player, Move(entry.player, entry.before, entry.after)).after = entry.after
-    return sorted(moves.values(), key=lambda move: (-move.size, move.player))
 
 
 def _flat(move: Move) -> dict[str, object]:

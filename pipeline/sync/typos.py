@@ -28,9 +28,13 @@ def no_ladder(name: str, ladders: list[str]) -> InputError:
     hint = _suggestion(name, {ladder.casefold(): ladder for ladder in ladders})
     if not ladders:
         return InputError(f"there is no ladder {quoted(name)}, nor any other yet")
-    listed = ", ".join(map(quoted, ladders[:_LISTED]))
-    listed += f" and {len(ladders) - _LISTED:,} more" if len(ladders) > _LISTED else ""
-    return InputError(f"there is no ladder {quoted(name)}{hint}; --ladder takes {listed}")
+    return InputError(f"there is no ladder {quoted(name)}{hint}; --ladder takes {some_of(ladders)}")
+
+
+def some_of(names: list[str]) -> str:
+    shown = list(map(quoted, names[:_LISTED]))
+    last = f"{len(names) - _LISTED:,} more" if len(names) > _LISTED else shown.pop()
+    return f"{', '.join(shown)} and {last}" if shown else last
 
 
 def _others(missing: list[str]) -> str:
@@ -70,12 +74,17 @@ def matches_named(command: Command) -> list[str]:
 def check_names(ladder: Ladder, command: Command) -> None:
     check_matches(ladder, matches_named(command), "; if it has yet to arrive, add --unseen")
     if isinstance(command, Correct):
-        players = [side.players[0].id for result in command.matches for side in result.sides]
+        players = [each.id for result in command.matches for side in result.sides for each in side.players]
         check_players(ladder, list(dict.fromkeys(players)), "; if they are new, add --unseen")
     elif isinstance(command, Ban):
         check_players(ladder, command.players, "; to ban them before their first match, add --unseen")
     elif isinstance(command, Erase):
         check_players(ladder, command.players)
+        kept = f"{command.reason or ''} {command.command_id}"
+        if named := set(command.players) & {word.strip(".,:;'\"()") for word in kept.split()}:
+            raise InputError(
+                f"--reason and --command-id are kept for good, so leave {min(named)!r} out of them"
+            )
     elif isinstance(command, Merge):
         check_players(ladder, [command.player, command.into])
     elif isinstance(command, SetFloor):

@@ -1,0 +1,78 @@
+"""One caller's line to the live ladders."""
+
+from collections.abc import Collection, Iterable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from itertools import islice
+
+from ladderline.pipeline.broker.broker import Broker, Receipt, open_reader
+from ladderline.pipeline.broker.reading import Reader
+from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.pipeline.client.copies import existing_copy, load_copy
+from ladderline.pipeline.client.delivery import PATIENCE_SECONDS, NotRatedYet, wait_until_rated
+from ladderline.pipeline.client.progress import Showing, unshown
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.store.store import Store
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Event
+
+_EVENTS_A_SEND = 5_000
+# How long a rater may stand still before a command goes ahead with what Redis holds.
+_CATCH_UP_SECONDS = {True: 10.0, False: 2.0}
+
+
+@dataclass(frozen=True)
+class Client:
+    store: Store
+    broker: Broker
+    progress: Showing = unshown
+    patience: float = PATIENCE_SECONDS  # how long a wait goes on while no rater moves
+
+    def reader(self) -> AbstractAsyncContextManager[Reader]:
+        """One that no other call is using."""
+        return open_reader(self.broker.config)
+
+    async def send(self, ladder: str, events: Iterable[Event], total: int) -> Receipt:
+        """Any number of events, in order. Returns once Kafka has them."""
+        receipt, unsent = Receipt(ladder, await self.broker.partition_for(ladder), 0), iter(events)
+        with self.progress("Publishing", total) as bar:
+            while run := list(islice(unsent, _EVENTS_A_SEND)):
+                receipt = await self.broker.append(ladder, run, receipt.partition)
+                bar.advance(len(run))
+        return receipt
+
+    async def wait_for(self, receipt: Receipt, patience: float | None = None) -> None:
+        with self.progress("Waiting for the rater", None) as bar:
+            await wait_until_rated(
+                self.store,
+                self.broker,
+                receipt,
+                patience=patience or self.patience,
+                on_progress=bar.count_down,
+            )
+
+    async def catch_up(self, ladder: str, *, patient: bool) -> bool:
+        """Lets the rater finish what was sent before. False if none is keeping up."""
+        partition = await self.broker.partition_for(ladder)
+        if patient or ladder in self.broker.homes.known:
+            receipt = Receipt(ladder, partition, (await self.broker.ends(MATCHES))[partition])
+            try:
+                await self.wait_for(receipt, _CATCH_UP_SECONDS[patient])
+            except NotRatedYet:
+                return False
+        return True
+
+    def check_key(self) -> None:
+        """Call it after `catch_up`, and before sending any record but a match."""
+        if self.broker.homes.signing and not self.broker.config.commands.key:
+            raise InputError(
+                "this installation takes only signed commands; set [commands] key to the raters' key"
+            )
+
+    async def copy(self, ladder: str, tables: Collection[str] | None, *, may_be_new: bool) -> Ladder:
+        """As `load_copy`. A ladder that does not exist is an empty one, or else an InputError."""
+        with self.progress("Reading the ladder", None):
+            if not may_be_new:
+                return await existing_copy(self.store, ladder, tables)
+            copy = await load_copy(self.store, ladder, tables)
+        return copy or Ladder.new(ladder, self.broker.config.settings_for(ladder))

@@ -1,0 +1,31 @@
+"""A live ladder's copy in memory, to check things against or to try them on."""
+
+import asyncio
+from collections.abc import Collection
+
+from ladderline.pipeline.ladder.ladder import TABLES, Ladder
+from ladderline.pipeline.ladder.snapshots import mend
+from ladderline.pipeline.store.reader import StoredLadder
+from ladderline.pipeline.store.store import Store
+from ladderline.pipeline.sync.typos import no_ladder
+
+
+async def load_copy(store: Store, name: str, tables: Collection[str] | None = None) -> Ladder | None:
+    """Of some tables; or by default of all, with skills and counts that are those of its history."""
+
+    async def load(stored: StoredLadder) -> tuple[Ladder, bool]:
+        copy, after = await stored.load(tables or TABLES.keys()), await store.ladder(name)
+        return copy, after is not None and after.summary == stored.summary
+
+    if (loaded := await store.read(name, load)) is None:
+        return None
+    copy, held_still = loaded
+    if tables is None and not held_still:
+        await asyncio.to_thread(mend, copy)
+    return copy
+
+
+async def existing_copy(store: Store, name: str, tables: Collection[str] | None = None) -> Ladder:
+    if (copy := await load_copy(store, name, tables)) is None:
+        raise no_ladder(name, await store.ladders())
+    return copy

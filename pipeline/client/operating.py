@@ -1,0 +1,127 @@
+"""Carries out an operator's command: checks it, then tries it on a copy or sends it."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from ladderline.pipeline.client.client import Client
+from ladderline.pipeline.client.delivery import NotRatedYet
+from ladderline.pipeline.client.rebuilding import read_again
+from ladderline.pipeline.client.submission import submit
+from ladderline.pipeline.files.grid import quoted
+from ladderline.pipeline.ladder.commands.apply import Handler, apply_command, is_repeat
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.sync.parts import checked_parts
+from ladderline.pipeline.sync.typos import check_names, matches_named, unseen_matches
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Command, Rebuild, Seed
+from ladderline.schemas.messages import RatingChange
+from ladderline.schemas.operating import Move, Report
+
+_FOR_CHECKS = ("ladder", "players", "matches", "appearances", "match_ids", "audit")
+
+
+async def dry_run(client: Client, command: Command) -> Report:
+    """Who would move if the command were sent as it is. Nothing is sent.
+
+    Raises InputError with the reason for which the rater would refuse it. It holds the whole ladder in
+    memory, and may take as long as the command does.
+    """
+    operation = await prepare(client, command.ladder, type(command), lambda _: command, dry=True, unseen=True)
+    return await operation.try_out()
+
+
+async def prepare(
+    client: Client,
+    ladder: str,
+    kind: type[Command],
+    make: Callable[[Ladder], Command],
+    *,
+    dry: bool,
+    unseen: bool,
+) -> "Operation":
+    """`make` is given a copy of the ladder. Unless `unseen`, a name that it lacks is taken for a typo."""
+    await client.broker.partition_for(ladder)
+    if kind is Rebuild or not dry:  # to try a rebuild is to check the log's signatures
+        client.check_key()
+    copy = await client.copy(ladder, None if dry else _FOR_CHECKS, may_be_new=unseen or kind is Seed)
+    command = make(copy)
+    parts = [part for part in checked_parts(command, int(time.time() * 1000)) if not is_repeat(copy, part)]
+    for part in () if unseen else parts:
+        check_names(copy, part)
+    return Operation(client, copy, command, parts, unseen_matches(copy, matches_named(command)))
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A command that has passed its checks."""
+
+    client: Client
+    copy: Ladder
+    command: Command
+    parts: list[Command]  # those that the ladder has not had
+    waiting: list[str]
+
+    def _report(self, status: Literal["applied", "dry-run", "sent"], changes: list[RatingChange]) -> Report:
+        is_new = changes or (self.parts and status != "applied")
+        return Report(
+            self.copy.name,
+            self.command.type,
+            self.command.command_id,
+            status if is_new else "repeat",
+            self.waiting,
+            moves_in(changes),
+        )
+
+    async def try_out(self) -> Report:
+        """On the copy, which must have been prepared as `dry`."""
+        changes = []
+        for part in self.parts:
+            handler = await self._rebuilt(part) if isinstance(part, Rebuild) else None
+            with self.client.progress("Trying it on a copy", None):
+                applied = await asyncio.to_thread(apply_command, self.copy, part, datetime.now(UTC), handler)
+            changes += applied.changes
+        return self._report("dry-run", changes)
+
+    async def _rebuilt(self, command: Rebuild) -> Handler:
+        end = self.copy.progress.offset
+        with self.client.progress("Reading the log", end) as bar:
+            rebuilt = await read_again(self.client.broker, self.copy, command, end, bar.update)
+        if rebuilt.unverified:
+            raise InputError(
+                f"the command {quoted(min(rebuilt.unverified))} is signed with a key that this config lacks; "
+                "give it the raters' [commands] key and old_keys"
+            )
+        return rebuilt.handler
+
+    async def send(self, *, wait: bool) -> Report:
+        """Raises InputError if the rater refuses any part."""
+        parts, ladder = self.parts, self.copy.name
+        if not (parts and wait):
+            await self.client.send(ladder, parts, len(parts))  # type: ignore[arg-type]
+            return self._report("sent", [])
+        try:
+            done = await submit(self.client, ladder, parts)
+        except NotRatedYet as error:
+            raise NotRatedYet(f"{error}; the command's id is {quoted(self.command.command_id)}") from None
+        if not done.rejects:
+            return self._report("applied", done.changes)
+        place = min(done.rejects)
+        if len(done.rejects) == len(parts):
+            raise InputError(f"rejected: {done.rejects[place].reason}")
+        raise InputError(
+            f"{len(parts) - len(done.rejects)} of {len(parts)} parts were applied, and "
+            f"{quoted(parts[place].command_id)} was rejected: {done.rejects[place].reason}"
+        )
+
+
+def moves_in(changes: list[RatingChange]) -> list[Move]:
+    """Each player once, the greatest move first."""
+    moves: dict[str, Move] = {}
+    for change in changes:
+        for entry in change.players:
+            moves.setdefault(entry.player, Move(entry.player, entry.before, entry.after)).after = entry.after
+    return sorted(moves.values(), key=lambda move: (-move.size, move.player))
