@@ -1,23 +1,29 @@
-"""For a matchmaker: many players' skills at once, and pairs for a queue."""
+"""For a matchmaker: many players' skills at once, and pairs or lobbies for a queue."""
 
+import asyncio
 import math
 from collections import Counter
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from ladderline.pipeline.matchmaking.lobbies import form_matches, opening_window
 from ladderline.pipeline.matchmaking.pairing import pair_players
+from ladderline.pipeline.matchmaking.tickets import Ticket, check_shape, check_tickets, ticket_error
 from ladderline.pipeline.rating.units import ORIGIN, POINTS, to_points
 from ladderline.pipeline.views.accounts import accounts_of
 from ladderline.pipeline.views.source import Source
 from ladderline.schemas.api import Pairs, Queue, Skill
 from ladderline.schemas.errors import InputError
+from ladderline.schemas.lobbies import QUEUED_PLAYERS, Lobbies, LobbyRequest
 from ladderline.schemas.policy import Policy
 
 
 async def skills(source: Source, ids: Sequence[str]) -> list[Skill]:
-    return (await _skills_and_accounts(source, ids))[0]
+    return (await skills_and_accounts(source, ids))[0]
 
 
-async def _skills_and_accounts(source: Source, ids: Sequence[str]) -> tuple[list[Skill], dict[str, int]]:
+async def skills_and_accounts(source: Source, ids: Sequence[str]) -> tuple[list[Skill], dict[str, int]]:
     unsure = POINTS * math.sqrt(source.frame.settings.initial_variance)
     found = [Skill(player, ORIGIN, unsure, 0, known=False, banned=False) for player in ids]
     known, numbers, rows = await accounts_of(source, ids)
@@ -31,7 +37,7 @@ async def pairs(source: Source, queue: Queue, policy: Policy | None) -> Pairs:
     for player, times in Counter(queue.players).most_common(1):
         if times > 1:
             raise InputError(f"players: {player!r} is listed {times} times")
-    found, accounts = await _skills_and_accounts(source, queue.players)
+    found, accounts = await skills_and_accounts(source, queue.players)
     allowed = [player for player in found if not player.banned]
     # Merged ids are one account, which cannot meet itself. The id that has waited longest stands for it.
     distinct: dict[int | str, Skill] = {}
@@ -45,3 +51,48 @@ async def pairs(source: Source, queue: Queue, policy: Policy | None) -> Pairs:
         [one.player for one in found if one.banned],
         policy.recommended.sorting if policy and policy.recommended else 0.0,
     )
+
+
+async def lobbies(source: Source, queue: LobbyRequest, policy: Policy | None) -> Lobbies:
+    ids = [player for ticket in queue.tickets for player in ticket.players]
+    if len(ids) > QUEUED_PLAYERS:
+        raise InputError(f"tickets: they hold {len(ids):,} players, and the limit is {QUEUED_PLAYERS:,}")
+    check_shape(queue.team_size, queue.sides)
+    found, accounts = await skills_and_accounts(source, ids)
+    skill_of = {one.player: one.skill for one in found}
+    banned = [one.player for one in found if one.banned]
+    tickets = [
+        Ticket(
+            ticket.players if isinstance(ticket.players, dict) else {p: skill_of[p] for p in ticket.players},
+            ticket.waited,
+            ticket.regions,
+            ticket.recent,
+        )
+        for ticket in queue.tickets
+    ]
+    check_tickets(tickets, queue.team_size)
+    barred, seen = set(banned), set[int | str]()
+    waiting, entered = set[int](), []
+    for place, ticket in sorted(enumerate(queue.tickets), key=lambda listed: -listed[1].waited):
+        own = {accounts.get(player, player) for player in ticket.players}
+        if len(own) < len(ticket.players):
+            raise ticket_error(place, ticket.players, "it lists one player twice, or two merged ids")
+        if barred.isdisjoint(ticket.players):
+            waiting.add(place)
+            # As in `pairs`, the ticket that has waited longest stands for a merged account.
+            if seen.isdisjoint(own):
+                entered.append(place)
+                seen |= own
+    window = opening_window(policy) if queue.window is None else queue.window
+    made = await asyncio.to_thread(
+        form_matches,
+        [tickets[place] for place in entered],
+        queue.team_size,
+        queue.sides,
+        policy,
+        window=window,
+        doubling_seconds=queue.doubling_seconds,
+        seed=queue.seed,
+    )
+    made = [replace(lobby, tickets=sorted(entered[at] for at in lobby.tickets)) for lobby in made]
+    return Lobbies(made, sorted(waiting.difference(*(lobby.tickets for lobby in made))), banned, window)

@@ -10,13 +10,16 @@ from litestar.openapi import OpenAPIConfig
 
 from ladderline.schemas import api
 from ladderline.schemas.events import Match, OperatorCommand
-from ladderline.workers.api import reads, writes
+from ladderline.schemas.lobbies import LobbyRequest
+from ladderline.workers.api import lobbies, reads, writes
 
+_ROUTES = [*reads.ROUTES, *lobbies.ROUTES, *writes.ROUTES]
 _BODIES: dict[str, Any] = {
     "submit_matches": Match | Annotated[list[Match], msgspec.Meta(min_length=1, max_length=api.BATCH)],
     "submit_command": OperatorCommand,
     "look_up_skills": api.Players,
     "pair_queue": api.Queue,
+    "form_lobbies": LobbyRequest,
 }
 _PROBLEMS = {
     "400": "A parameter or the body is not valid.",
@@ -29,7 +32,7 @@ _REFERENCE = "#/components/schemas/{name}"
 
 
 def api_router() -> Router:
-    return Router("/v1", route_handlers=[*reads.ROUTES, *writes.ROUTES])
+    return Router("/v1", route_handlers=_ROUTES)
 
 
 def _json(description: str, schema: dict[str, Any]) -> dict[str, Any]:
@@ -45,9 +48,7 @@ def document() -> bytes:
         operation_id_creator=lambda handler, *_: handler.handler_name,
     )
     found = Litestar([api_router()], openapi_config=config, logging_config=None).openapi_schema.to_schema()
-    returns = {
-        route.handler_name: get_type_hints(route.fn)["return"] for route in reads.ROUTES + writes.ROUTES
-    }
+    returns = {route.handler_name: get_type_hints(route.fn)["return"] for route in _ROUTES}
     kinds = [*((get_args(kind) or [kind])[0] for kind in returns.values()), *_BODIES.values(), api.Problem]
     (*schemas, problem), components = msgspec.json.schema_components(kinds, ref_template=_REFERENCE)
     answers = dict(zip(returns, schemas, strict=False))

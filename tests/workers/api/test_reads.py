@@ -17,7 +17,7 @@ from ladderline.pipeline.store.store import open_store
 from ladderline.pipeline.views import board, history, odds, players
 from ladderline.pipeline.views.source import MemorySource
 from ladderline.pipeline.views.stored import StoredSource
-from ladderline.schemas.events import Season, Void
+from ladderline.schemas.events import Ban, Merge, Season, Void
 from ladderline.schemas.model import ModelSettings
 from ladderline.stack.ports import LOOPBACK
 from tests.support.deployment import Deployment, config_for
@@ -192,3 +192,41 @@ def test_a_port_in_use_and_a_shared_token_are_each_one_line(site):
         assert "cannot listen on" in site.run("serve", status=1, variables=taken).stderr
     same = {"LADDERLINE_HTTP_OPERATOR_TOKEN": site.config.http.token}
     assert "same as http.token" in site.run("serve", status=2, variables=same).stderr
+
+
+def test_lobbies_are_made_with_the_ladders_skills_or_those_given(client, ladder):
+    ids = ladder.roster.ids[:3]
+    skills = client.post("/v1/skills", json={"players": ids}).json()["players"]
+    tickets = [
+        {"players": ["late"], "regions": ["na"]},
+        {"players": ids[:2], "waited": 300, "regions": ["eu"]},
+        {"players": {"guest": 1_000}},
+        {"players": ids[2:]},
+    ]
+    answer = client.post("/v1/lobbies", json={"tickets": tickets, "team_size": 2}).json()
+    (lobby,) = answer["lobbies"]
+    assert (lobby["sides"], lobby["region"]) == ([ids[:2], ["guest", ids[2]]], "eu")
+    assert (lobby["tickets"], answer["waiting"]) == ([1, 2, 3], [0])
+    a, b, c = (skill["skill"] for skill in skills)
+    assert lobby["skills"] == pytest.approx([(a + b) / 2, (c + 1_000) / 2])
+    for bad, says in (
+        (["x", "y", "z"], "a party of 3"),
+        (["x", "x"], "twice"),
+        (["late"], "also in ticket 0"),
+    ):
+        refused = client.post("/v1/lobbies", json={"tickets": [*tickets, {"players": bad}], "team_size": 2})
+        assert refused.status_code == 400
+        assert refused.json()["error"].startswith("ticket 4")
+        assert says in refused.json()["error"]
+
+
+def test_a_banned_player_gets_no_lobby_and_merged_ids_do_not_meet(site, client):
+    ladder = sample_ladder("queued")
+    a, b, c, d = ladder.roster.ids[:4]
+    command(ladder, Ban, players=[a])
+    command(ladder, Merge, player=b, into=c)
+    store_ladder(site.config, ladder)
+    tickets = [{"players": [player], "waited": 900 - n} for n, player in enumerate((a, b, c, d))]
+    answer = client.post("/v1/lobbies?ladder=queued", json={"tickets": tickets, "team_size": 1}).json()
+    assert [lobby["tickets"] for lobby in answer["lobbies"]] == [[1, 3]]
+    assert (answer["waiting"], answer["banned"]) == ([2], [a])

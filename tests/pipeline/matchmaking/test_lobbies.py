@@ -1,0 +1,205 @@
+import itertools
+import math
+import random
+import statistics
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from benchmarks import queue
+from benchmarks.queue import best_chance_gap, random_tickets
+from ladderline.pipeline.matchmaking.lobbies import Ticket, balance_teams, form_matches
+from ladderline.schemas.policy import Health, Island, Mainland
+from tests.support.drifting import policy_of
+
+LONG = 3_600.0
+
+
+def solos(skills, prefix="p", **given):
+    return [Ticket({f"{prefix}{number}": skill}, **given) for number, skill in enumerate(skills)]
+
+
+def sides_of(lobby):
+    return sorted(map(sorted, lobby.sides))
+
+
+@pytest.mark.parametrize(("team_size", "sides"), [(1, 2), (5, 2), (1, 8), (3, 3), (4, 25), (20, 2)])
+def test_sides_are_full_parties_whole_and_regions_shared(team_size, sides):
+    rng = random.Random(team_size)
+    tickets = [
+        Ticket(ticket.players, rng.uniform(0, 90), rng.sample(["eu", "na", "asia"], rng.randrange(3)))
+        for ticket in random_tickets(400, sides, parties=(1, 1, *range(1, min(team_size, 5) + 1)))
+    ]
+    lobbies = form_matches(tickets, team_size, sides)
+    placed = [place for lobby in lobbies for place in lobby.tickets]
+    assert len(set(placed)) == len(placed) > 200
+    for lobby in lobbies:
+        own = [tickets[place] for place in lobby.tickets]
+        assert list(map(len, lobby.sides)) == [team_size] * sides
+        assert all(any(ticket.players.keys() <= set(side) for side in lobby.sides) for ticket in own)
+        assert all(lobby.region in ticket.regions for ticket in own if ticket.regions)
+        assert sum(lobby.chances) == pytest.approx(1)
+
+
+def test_a_chance_is_that_of_root_n_times_the_gap_in_mean_skill():
+    lobby = balance_teams([Ticket(dict.fromkeys("abcd", 1700.0)), *solos([1500.0] * 4)])
+    assert lobby.skills == [1700, 1500]
+    assert lobby.chances == pytest.approx([10 / 11, 1 / 11], abs=1e-5)  # 400 points are 10 to 1
+
+
+def test_a_partys_edge_is_counted():
+    lobby = balance_teams([Ticket({"a": 1500.0, "b": 1500.0}), *solos([1500.0] * 2)], party_edge=400)
+    assert lobby.chances[0] == pytest.approx(10 / 11, abs=1e-5)
+
+
+@pytest.mark.parametrize(("waited", "gap"), [(0, 100), (30, 200), (120, 1_600)])
+def test_a_window_doubles_every_half_minute(waited, gap):
+    def meet(apart):
+        return bool(form_matches([Ticket({"new": 1500.0}), Ticket({"old": 1500.0 + apart}, waited)]))
+
+    assert (meet(gap - 1), meet(gap + 1)) == (True, False)
+
+
+def test_a_window_starts_at_the_policys_advice():
+    policy = policy_of(0.5)
+    policy = replace(policy, recommended=replace(policy.recommended, ladder_window=40.0))
+    assert [len(form_matches(solos([1500, 1500 + gap]), policy=policy)) for gap in (39, 41)] == [1, 0]
+
+
+def test_a_lopsided_lobby_waits_until_the_window_is_four_times_its_gap():
+    def tickets(waited):
+        return [Ticket({"a": 1560.0, "b": 1560.0}, waited), *solos([1500.0] * 2)]
+
+    assert [len(form_matches(tickets(waited), 2)) for waited in (30, 40)] == [0, 1]  # 200 and 252 points
+
+
+@pytest.mark.parametrize("count", [11, 19, 27, 95])
+def test_those_left_over_have_waited_least(count):
+    rng = random.Random(count)
+    waits = rng.sample(range(100, 300), count)
+    tickets = [Ticket({f"p{wait}": rng.gauss(1500, 100)}, wait) for wait in waits]
+    lobbies = form_matches(tickets, 5)
+    assert sorted(waits[place] for lobby in lobbies for place in lobby.tickets) == sorted(waits)[count % 10 :]
+    assert f"p{max(waits)}" in lobbies[0].sides[0]
+
+
+def test_parties_are_seated_where_the_first_way_tried_is_a_dead_end():
+    sizes = [1, 1, 3, 4, 4]  # 1 + 1 + 3 would leave the fours with nobody
+    tickets = [Ticket({f"{n}.{seat}": 1500.0 for seat in range(size)}, 9 - n) for n, size in enumerate(sizes)]
+    assert [lobby.tickets for lobby in form_matches(tickets, 5)] == [[0, 1, 3, 4]]
+    assert form_matches(random_tickets(500, 1, LONG, parties=(2, 4)), 5) == []
+
+
+def test_recent_opponents_are_avoided_but_nobody_is_left_waiting_for_it():
+    a, b, c = Ticket({"a": 1500.0}, 9, recent=["b"]), Ticket({"b": 1500.0}, 8), Ticket({"c": 1550.0})
+    assert [sides_of(lobby) for lobby in form_matches([a, b, c])] == [[["a"], ["c"]]]
+    assert len(form_matches([a, b])) == 1
+    for rival in ("p0", "p1", "p2"):
+        (lobby,) = form_matches([Ticket({"a": 1500.0}, recent=[rival]), *solos([1500.0] * 3)], 2)
+        assert ["a", rival] in sides_of(lobby)
+
+
+@pytest.mark.parametrize("team_size", [2, 5, 7])
+def test_two_sides_are_split_as_well_as_by_trying_every_way(team_size):
+    tickets = random_tickets(40, team_size, LONG, parties=(1, 1, 1, 2))
+    for lobby in form_matches(tickets, team_size):
+        best = best_chance_gap([tickets[place] for place in lobby.tickets])
+        assert abs(lobby.chances[0] - 0.5) == pytest.approx(best, abs=1e-9)
+
+
+def test_three_sides_are_split_as_well_as_by_trying_every_way():
+    skills = np.random.default_rng(1).normal(1500, 300, 6)
+    strengths = skills[list(itertools.permutations(range(6)))].reshape(-1, 3, 2).mean(2) * math.sqrt(2)
+    odds = 10 ** (strengths / 400)
+    best = np.ptp(odds / odds.sum(1, keepdims=True), axis=1).min()
+    assert np.ptp(balance_teams(solos(skills), 3).chances) == pytest.approx(best, abs=1e-5)
+
+
+@pytest.mark.parametrize(("team_size", "sides"), [(10, 2), (50, 2), (5, 3), (4, 4), (3, 6), (2, 12)])
+def test_a_lobby_too_large_to_try_every_way_comes_within_a_point_of_a_planted_even_split(team_size, sides):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        skills = rng.normal(0, 250, (sides, team_size))
+        skills = rng.permutation((1500 + skills - skills.mean(1, keepdims=True)).ravel())
+        assert balance_teams(solos(skills), sides).chances == pytest.approx([1 / sides] * sides, abs=0.01)
+
+
+def test_two_thousand_players_in_mixed_parties_are_placed_evenly_after_two_minutes():
+    tickets = random_tickets(1_000, 5, 120)
+    lobbies = form_matches(tickets, 5)
+    assert 10 * len(lobbies) > 0.95 * sum(len(ticket.players) for ticket in tickets)
+    assert statistics.median(abs(lobby.skills[0] - lobby.skills[1]) for lobby in lobbies) < 15
+
+
+def test_solos_are_kept_for_the_fours_that_need_them():
+    tickets = random_tickets(200, 1, 120, parties=(4,)) + solos(np.linspace(1200, 1800, 200), waited=130)
+    assert len(form_matches(tickets, 5)) >= 95  # of 100; in order of waiting, 20
+
+
+def test_in_a_running_queue_lobbies_are_more_even_than_a_snake_drafts_and_nobody_starves():
+    ours = queue.simulate(queue.ours, 2.0, 0.5, seconds=600)
+    snake = queue.at_wait(queue.sort_and_snake, ours.mean_wait, 0.5, seconds=600)
+    assert snake.mean_wait == pytest.approx(ours.mean_wait, rel=0.2)
+    assert ours.lopsided < snake.lopsided / 2
+    assert ours.unserved == 0
+
+
+@pytest.mark.parametrize(("team_size", "sides"), [(1, 2), (3, 2), (1, 4)])
+def test_an_island_is_bridged_to_those_who_stand_as_high_on_the_mainland(team_size, sides):
+    offsets = np.linspace(-200, 200, 300)
+    tickets = solos(2500 + offsets, "i", waited=1) + solos(1500 + offsets, "m")
+    island = Island(
+        **dict.fromkeys(Island.__struct_fields__)
+        | {"players": [f"i{n}" for n in range(300)], "mean_skill": 2500.0, "spread": 115.0}
+    )
+    health = Health(
+        islands=[island], mainland=Mainland(size=300, mean_skill=1500, spread=115), bridge_share=0.2
+    )
+    lobbies = form_matches(tickets, team_size, sides, replace(policy_of(0.5), health=health), seed=1)
+    with_islanders = [lobby for lobby in lobbies if lobby.sides[0][0].startswith("i")]
+    assert 0.08 < statistics.fmean(lobby.bridge for lobby in with_islanders) < 0.35
+    for lobby in lobbies:
+        homes = sorted("".join({player[0] for player in side}) for side in lobby.sides)
+        if lobby.bridge:
+            assert homes == sorted("im" * (sides // 2))
+            assert max(lobby.skills) - min(lobby.skills) == pytest.approx(1_000, abs=40)
+        else:
+            assert len(set(homes)) == 1
+
+
+@pytest.mark.parametrize(
+    ("ticket", "says"),
+    [
+        (Ticket(dict.fromkeys("abc", 1500.0)), r"ticket 1 \('a', 'b', 'c'\): a party of 3 does not fit"),
+        (Ticket({"a": 1500.0, "p0": 1500.0}), "ticket 1 .*'p0' is also in ticket 0"),
+        (Ticket({"a": math.nan}), "ticket 1 .*the skill of 'a' is nan"),
+        (Ticket({"a": -math.inf}), "the skill of 'a' is -inf"),
+        (Ticket({"a": "1500"}), "the skill of 'a' is '1500'"),
+        (Ticket({}), "ticket 1: players must map"),
+        (Ticket(["a"]), "players must map"),
+        (Ticket({"a": 1500.0}, -1), "waited is -1"),
+        (Ticket({"a": 1500.0}, regions="eu"), r"regions must be a list, such as \['eu'\]"),
+        (Ticket({"a": 1500.0}, regions=list(map(str, range(33)))), "past 32 regions"),
+        ({"a": 1500.0}, "ticket 1: it is a dict"),
+    ],
+)
+def test_a_bad_ticket_is_named(ticket, says):
+    with pytest.raises(ValueError, match=says):
+        form_matches([*solos([1500.0]), ticket], 2)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"team_size": 0},
+        {"team_size": 2.5},
+        {"sides": 1},
+        {"sides": 251},
+        {"window": math.nan},
+        {"doubling_seconds": 0},
+    ],
+)
+def test_a_bad_setting_is_named(given):
+    with pytest.raises(ValueError, match=next(iter(given))):
+        form_matches([], **given)
