@@ -21,4 +21,5 @@ LADDERS = 10_000
 SEASONS = 10_000
 WAITING = 10_000  # voids and corrections of matches not yet seen, a ladder
 MATCHES = 100_000_000  # a ladder
+APPEARANCES = 250_000_000  # players in matches, a ladder
 MATCH_ID_TOTAL_BYTES = 2**32 - 1  # a ladder

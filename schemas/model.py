@@ -1,6 +1,6 @@
 """The settings that each ladder has its own copy of."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -28,6 +28,20 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     context_days: Annotated[float, _days("An unused weight's variance is back at its prior by then.")] = 4e3
     context_bound: Annotated[float, _within(0, 10, "Bound on a map or race weight, in log-odds.")] = 1.0
     advantage_bound: Annotated[float, _within(0, 10, "Bound on the side advantage, in log-odds.")] = 1.0
+
+    context_learner: Annotated[
+        Literal["filter", "rmsprop"], Meta(description="What learns the map, race and advantage weights.")
+    ] = "filter"
+
+    # Teams, margins and statistics
+    team_exponent: Annotated[float, _within(0, 1, "A side of n is n to this power times its mean.")] = 0.5
+    uneven_variance: Annotated[float, _within(0, 4, "Prior variance of what a larger side is worth.")] = 2.0
+    party_variance: Annotated[float, _within(0, 4, "Prior variance of what a party is worth.")] = 0.1
+    leaver_relief: Annotated[
+        float, _within(0, 1, "Share of a loss that a leaver's team-mates are spared.")
+    ] = 0.5
+    margins: Annotated[bool, Meta(description="Whether skill learns from how wide a win was.")] = False
+    statistics: Annotated[bool, Meta(description="Whether in-match statistics inform predictions.")] = True
 
     # Skill
     initial_variance: Annotated[float, _within(1e-4, 12, "A newcomer's skill variance (v₀).")] = 1.0

@@ -37,7 +37,7 @@ class Schedule:
             self.match_ids[start:stop],
             self.games[start:stop],
             self.matches[start:stop],
-            self.appearances[2 * start : 2 * stop],
+            self.appearances,
             self.players,
         )
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.compiled import inlined, kernel
+from ladderline.pipeline.compiled import allocating_kernel, inlined, kernel
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.insight import flags
 from ladderline.pipeline.rating.layouts import UNCOUNTED
+from ladderline.pipeline.rating.lineups import lineup_of, result_of
 from ladderline.pipeline.rating.state import State
 from ladderline.pipeline.rating.tables import Row, Rows
 from ladderline.pipeline.rating.units import NEVER, days_since, halved
@@ -27,6 +28,7 @@ _TALLY = np.dtype(
         ("variance", "f8"),  # Σp(1 − p)
         ("effort", "f8"),
         ("repetition", "f8"),  # Σ n·ln n over this season's opponents
+        ("meetings", "i8"),  # Σ n
         ("matches", "i4"),
         ("season_matches", "i4"),
         ("day", "i4"),
@@ -49,8 +51,8 @@ class Metrics(NamedTuple):
 def measure(state: State) -> Metrics:
     """From the counted matches, taken in order of time. Changes nothing."""
     tallies = _tallies(state)
-    season_matches = np.maximum(tallies["season_matches"], 1)
-    entropy = np.log(season_matches) - tallies["repetition"] / season_matches
+    meetings = np.maximum(tallies["meetings"], 1)
+    entropy = np.log(meetings) - tallies["repetition"] / meetings
     entropy[entropy < 1e-12] = 0.0  # one opponent gives 0 but for rounding
     variety = np.minimum(1, entropy / _FULL_VARIETY) ** 2
     faded = 0.5 ** ((state.clock - tallies["clock"]) / (DAY * state.settings.score_half_life))
@@ -69,44 +71,28 @@ def _tallies(state: State) -> Rows:
     tallies = np.zeros(len(state.players), _TALLY)
     tallies["clock"] = NEVER
     order = np.argsort(matches["played_at"], kind="stable")
-    pairs = np.empty(len(matches), np.int64)
-    half_life = state.settings.score_half_life
-    pairs = pairs[: _tally(matches, state.appearances.rows, order, season, half_life, tallies, pairs)]
-    pairs.sort()
-    _count_repetition(pairs, tallies)
+    _tally(matches, state.appearances.rows, order, season, state.settings.score_half_life, tallies)
+    _count_opponents(matches, state.appearances.rows, season, tallies)
     return tallies
 
 
 @kernel
 def _tally(
-    matches: Rows,
-    appearances: Rows,
-    order: NDArray[np.intp],
-    season: int,
-    half_life: float,
-    tallies: Rows,
-    pairs: NDArray[np.int64],
-) -> int:
-    """Also writes the pair of each match of this season to `pairs`, and returns how many those are."""
-    count = 0
+    matches: Rows, appearances: Rows, order: NDArray[np.intp], season: int, half_life: float, tallies: Rows
+) -> None:
     for row in order:
-        match, a, b = matches[row], appearances[2 * row], appearances[2 * row + 1]
-        if match.status & UNCOUNTED:
-            continue
-        for own in (a, b):
-            _add_result(tallies[own.player], match, own, half_life)
-            if match.season == season:
-                _add_activity(tallies[own.player], match, own)
-        if match.season == season:
-            pairs[count] = np.int64(min(a.player, b.player)) << 32 | max(a.player, b.player)
-            count += 1
-    return count
+        match = matches[row]
+        if not match.status & UNCOUNTED:
+            for own in lineup_of(match, appearances):
+                _add_result(tallies[own.player], match, own, half_life)
+                if match.season == season:
+                    _add_activity(tallies[own.player], match, own)
 
 
 @inlined
 def _add_result(tally: Row, match: Row, own: Row, half_life: float) -> None:
     kept = halved(days_since(tally.clock, match.played_at), half_life)
-    outcome, expected = own.half_points / 2, np.float64(own.expected)
+    outcome, expected = result_of(match, own), np.float64(own.expected)
     stakes = match.importance if match.importance > 1 else 0.0
     tally.clock = match.played_at
     tally.weight = kept * tally.weight + 1
@@ -128,14 +114,29 @@ def _add_activity(tally: Row, match: Row, own: Row) -> None:
     tally.season_matches += 1
 
 
-@kernel
-def _count_repetition(pairs: NDArray[np.int64], tallies: Rows) -> None:
-    """`pairs` is sorted."""
-    meetings = 0
-    for at, pair in enumerate(pairs):
-        meetings += 1
-        if at + 1 == len(pairs) or pairs[at + 1] != pair:
-            if meetings > 1:
-                tallies[pair >> 32].repetition += meetings * math.log(meetings)
-                tallies[pair & 0xFFFFFFFF].repetition += meetings * math.log(meetings)
-            meetings = 0
+@allocating_kernel
+def _count_opponents(matches: Rows, appearances: Rows, season: int, tallies: Rows) -> None:
+    """One player at a time, so that memory does not grow with the pairs who have met."""
+    ends = np.zeros(len(tallies) + 1, np.int64)
+    for player, tally in enumerate(tallies):
+        ends[player + 1] = ends[player] + tally.season_matches
+    places, own_rows = ends[:-1].copy(), np.empty(ends[-1], np.int32)
+    for match in matches:
+        if match.season == season and not match.status & UNCOUNTED:
+            for at in range(match.first, match.first + match.participants):
+                own_rows[places[appearances[at].player]] = at
+                places[appearances[at].player] += 1
+    meetings, met = np.zeros(len(tallies), np.int64), np.empty(len(tallies), np.int64)
+    for player, tally in enumerate(tallies):
+        distinct = 0
+        for at in own_rows[ends[player] : ends[player + 1]]:
+            own = appearances[at]
+            for other in lineup_of(matches[own.match], appearances):
+                if other.side != own.side:
+                    if not meetings[other.player]:
+                        met[distinct], distinct = other.player, distinct + 1
+                    meetings[other.player] += 1
+        for opponent in met[:distinct]:
+            tally.meetings += meetings[opponent]
+            tally.repetition += meetings[opponent] * math.log(meetings[opponent])
+            meetings[opponent] = 0

@@ -1,7 +1,7 @@
 """The messages for `rating-changes`. Each takes the ladder's next sequence number."""
 
 from datetime import datetime
-from itertools import repeat
+from itertools import islice, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.matches import Played
 from ladderline.pipeline.ladder.standings import below_floor, or_null, positions, positions_of
 from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.lineups import lineups_of
 from ladderline.pipeline.rating.tables import Rows, take
 from ladderline.pipeline.rating.units import POINTS
 from ladderline.schemas.messages import SCHEMA_VERSION, PlayerChange, RatingChange, Why
@@ -58,31 +59,35 @@ def _message(
 
 
 def match_changes(ladder: Ladder, played: Played) -> list[RatingChange]:
-    """One for each match rated, and an empty one for a match that a waiting command voided."""
+    """One for each match rated, and an empty one for each that is unrated, or was voided in advance."""
     matches = take(ladder.state.matches.rows, played.rows)
     counted = played.rows[matches["status"] & layouts.UNCOUNTED == 0]
     sides = iter(_player_changes(ladder, counted, played.steps.reshape(-1)))
     messages = []
     times = map(to_datetime, matches["played_at"].tolist())
-    for match_id, played_at, status in zip(played.match_ids, times, matches["status"].tolist(), strict=True):
+    columns = matches["status"].tolist(), matches["participants"].tolist()
+    for match_id, played_at, status, size in zip(played.match_ids, times, *columns, strict=True):
         if not status & layouts.UNCOUNTED:
-            messages.append(_message(ladder, "match", [next(sides), next(sides)], match_id, played_at))
+            messages.append(_message(ladder, "match", list(islice(sides, size)), match_id, played_at))
         elif status & layouts.VOID:
             messages.append(_message(ladder, "void", [], match_id, played_at))
+        elif status & layouts.UNCOUNTED == layouts.UNRATED:
+            messages.append(_message(ladder, "unrated", [], match_id, played_at))
     return messages
 
 
 def _player_changes(ladder: Ladder, rows: NDArray[np.int64], steps: Rows) -> list[PlayerChange]:
-    appearances = take(ladder.state.appearances.rows, (2 * rows[:, None] + (0, 1)).ravel())
+    matches = take(ladder.state.matches.rows, rows)
+    appearances = take(ladder.state.appearances.rows, lineups_of(matches))
     settings, floor = ladder.settings, steps["floor"]
     whys = map(
         Why,
-        (appearances["half_points"] / 2).tolist(),
+        steps["result"].tolist(),
         steps["expected"].tolist(),
         steps["score_expected"].tolist(),
         (POINTS * steps["offset"] + 0.0).tolist(),
         steps["weight"].tolist(),
-        as_given(ladder.state.matches.rows["importance"][rows]).repeat(2).tolist(),
+        as_given(matches["importance"]).repeat(matches["participants"]).tolist(),
         steps["gain"].tolist(),
         or_null(floor, floor != layouts.NO_FLOOR),
         below_floor(steps["rating_after"], floor).tolist(),

@@ -100,6 +100,8 @@ class Notes(Struct):
     races: list[str] = []
     formats: list[str] = []
     waiting: dict[str, Waiting] = {}
+    stats: list[str] = []
+    dropped_labels: int = 0  # how often a match has lost a label that was past a limit
 
     @property
     def settings(self) -> ModelSettings:

@@ -6,20 +6,46 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.history import History
+from ladderline.pipeline.history import History, starts_of
 from ladderline.pipeline.ladder.labels import fold
+from ladderline.pipeline.ladder.sides import half_points_of, parties_of, shares_of
 
 
-def fingerprints(history: History) -> NDArray[np.uint32]:
-    """Display names and the order of the sides are left out: two players' servers may differ in those."""
-    result = history.result
-    a = _mix(_ids(history.player_a), _labels(history.race_a), _bits(history.score_a), _bits(result))
-    b = _mix(_ids(history.player_b), _labels(history.race_b), _bits(history.score_b), _bits(1 - result))
-    sides = _mix(a, history.advantage > 0) + _mix(b, history.advantage < 0)
+def fingerprints(history: History, *, extras: bool = True) -> NDArray[np.uint32]:
+    """Left out, since two players' servers may differ in them: display names, parties' names, and the order
+    of sides, players and statistics. Without `extras`, so is all that a plain duel does not have.
+    """
+    each, firsts = history.participants, history.starts[:-1]
+    result = half_points_of(history) / 2
+    players = _mix(_ids(each.player), _labels(each.race), _bits(each.score), _bits(result))
+    players = _mix(players, each.advantage)
+    if extras:
+        players = _with_extras(history, players)
     whole = _mix(
-        sides, history.played_at, _labels(history.map), _labels(history.format), _bits(history.importance)
+        np.add.reduceat(players, firsts),
+        history.played_at,
+        _labels(history.map),
+        _labels(history.format),
+        _bits(history.importance),
     )
-    return (whole >> 32).astype(np.uint32)
+    return ((whole >> 32) + (extras & ~history.rated)).astype(np.uint32)
+
+
+def _with_extras(history: History, players: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    each = history.participants
+    if (history.sizes > 2).any():
+        opens = np.diff(history.match_of * 256 + each.side, prepend=-1) != 0
+        team = np.add.reduceat(players, np.flatnonzero(opens))[np.cumsum(opens) - 1]
+        players = np.where((history.sizes > 2)[history.match_of], _mix(players, team), players)
+    stats = np.zeros(len(each), np.uint64)
+    if each.stats.name:
+        mixed = _mix(_labels(each.stats.name), _bits(each.stats.value))
+        stats = np.diff(np.concatenate([stats[:1], np.cumsum(mixed)])[starts_of(each.stats.counts)])
+    shares, in_party = shares_of(history), parties_of(history) > 0
+    plain = ~(each.left | each.bot | in_party) & (each.share == 1) & (stats == 0)
+    if plain.all():
+        return players
+    return np.where(plain, players, _mix(players, each.left, each.bot, in_party, shares, stats))
 
 
 def _ids(ids: list[str]) -> NDArray[np.uint64]:

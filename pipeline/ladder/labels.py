@@ -1,6 +1,5 @@
-"""Numbers for the names of maps, races and formats."""
+"""Numbers for the names of maps, races, formats and statistics."""
 
-from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -16,26 +15,20 @@ def fold(label: str) -> str:
 class Labels:
     """`names` holds each label as first spelt, and grows in place. Numbers start at 1; 0 is none."""
 
-    def __init__(self, field: str, names: list[str], limit: int) -> None:
-        self.field, self.names, self.limit = field, names, limit
+    def __init__(self, names: list[str], limit: int) -> None:
+        self.names, self.limit = names, limit
         self._numbers = {fold(name): number for number, name in enumerate(["", *names])}
 
     def find(self, label: str) -> int | None:
         return self._numbers.get(fold(label))
 
-    def unknown(self, labels: Iterable[str]) -> dict[str, str]:
-        """The labels that have no number, each as first spelt, by folded form."""
-        new: dict[str, str] = {}
+    def numbers(self, labels: list[str]) -> tuple[NDArray[np.uint16], int]:
+        """Numbers new ones while there is room. Also says how many found none, and so have 0."""
+        known = {}
         for label in dict.fromkeys(labels):
-            if fold(label) not in self._numbers:
-                new.setdefault(fold(label), " ".join(label.split()))
-        return new
-
-    def add(self, unknown: dict[str, str]) -> None:
-        for folded, name in unknown.items():
-            self.names.append(name)
-            self._numbers[folded] = len(self.names)
-
-    def numbers(self, labels: list[str]) -> NDArray[np.uint16]:
-        known = {label: self._numbers[fold(label)] for label in set(labels)}
-        return np.fromiter(map(known.__getitem__, labels), np.uint16, len(labels))
+            if fold(label) not in self._numbers and len(self.names) < self.limit:
+                self.names.append(" ".join(label.split()))
+                self._numbers[fold(label)] = len(self.names)
+            known[label] = self._numbers.get(fold(label), -1)
+        numbers = np.fromiter(map(known.__getitem__, labels), np.int32, len(labels))
+        return np.maximum(numbers, 0).astype(np.uint16), int(np.count_nonzero(numbers < 0))

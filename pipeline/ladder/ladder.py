@@ -5,8 +5,8 @@ from functools import cached_property
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from ladderline.pipeline.history import History
 from ladderline.pipeline.ladder import documents
 from ladderline.pipeline.ladder.documents import AuditRecord, Notes, Progress
 from ladderline.pipeline.ladder.labels import Labels
@@ -16,7 +16,6 @@ from ladderline.pipeline.rating import state as engine_state
 from ladderline.pipeline.rating.state import State
 from ladderline.pipeline.rating.tables import Roomy, Rows, Table
 from ladderline.schemas import limits
-from ladderline.schemas.errors import InputError
 from ladderline.schemas.model import ModelSettings
 
 TABLES = engine_state.TABLES | {
@@ -53,9 +52,7 @@ class Ladder:
         self.audit = Table(tables["audit"])
         self.sources = Table(tables["sources"])
         self.synced = Table(tables["synced"])
-        self.maps = Labels("map", notes.maps, limits.MAPS)
-        self.races = Labels("race", notes.races, limits.RACES)
-        self.formats = Labels("format", notes.formats, limits.FORMATS)
+        self.labels = labels_of(notes)
         self.notes_changed = self.rewritten = False
 
     @classmethod
@@ -93,28 +90,32 @@ class Ladder:
         if newcomers := self.roster.add(ids):
             self.state.add_players(newcomers, self.progress.centre)
 
-    def learn_labels(self, history: History) -> None:
-        """Numbers the history's maps, races and formats. Past a limit it raises InputError, and adds none."""
-        races = (race for pair in zip(history.race_a, history.race_b, strict=True) for race in pair)
-        wanted = [
-            (labels, labels.unknown(given))
-            for labels, given in (
-                (self.maps, history.map),
-                (self.races, races),
-                (self.formats, history.format),
-            )
-        ]
-        for labels, unknown in wanted:
-            if len(labels.names) + len(unknown) > labels.limit:
-                raise InputError(f"{labels.field}: a ladder can have {labels.limit:,} {labels.field}s")
-        for labels, unknown in wanted:
-            labels.add(unknown)
-            self.notes_changed |= bool(unknown)
+    def number(self, field: str, given: list[str]) -> NDArray[np.uint16]:
+        """A label past the ladder's limit is counted, and taken as not given."""
+        labels = self.labels[field]
+        known = len(labels.names)
+        numbers, dropped = labels.numbers(given)
+        self.notes.dropped_labels += dropped
+        self.notes_changed |= dropped > 0 or len(labels.names) > known
+        return numbers
+
+    def keeps_name(self, player: int) -> bool:
+        """Whether a match cannot change their display name."""
+        return bool(self.state.players.view.rows["erased"][player])
 
     @cached_property
     def command_fingerprints(self) -> dict[str, int]:
         """Of every command applied, by id."""
         return {record.command_id: record.fingerprint for record in read_audit(self.audit.rows)}
+
+
+def labels_of(notes: Notes) -> dict[str, Labels]:
+    return {
+        "map": Labels(notes.maps, limits.MAPS),
+        "race": Labels(notes.races, limits.RACES),
+        "format": Labels(notes.formats, limits.FORMATS),
+        "stat": Labels(notes.stats, limits.STAT_NAMES),
+    }
 
 
 def read_audit(log: Rows) -> list[AuditRecord]:

@@ -6,19 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.compiled import kernel
-from ladderline.pipeline.history import History
+from ladderline.pipeline.history import History, starts_of
 from ladderline.pipeline.ladder.fingerprints import fingerprints
 from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.sides import half_points_of, parties_of, shares_of
 from ladderline.pipeline.rating import engine, layouts
+from ladderline.pipeline.rating.lineups import lineup_of
 from ladderline.pipeline.rating.tables import NONE, Rows
 from ladderline.schemas import limits
-from ladderline.schemas.errors import InputError
 
 _CONFLICT = "match_id: conflict with an earlier match that has this id and different content"
 _FULL = "match_id: the ladder is full; start another"
 _UNCOUNTED = {
     layouts.BANNED: "sides: a player is banned, so the match is stored but not counted",
-    layouts.SELF_PLAY: "sides: both players are one merged account, so the match is stored but not counted",
+    layouts.SELF_PLAY: "sides: two players are one merged account, so the match is stored but not counted",
 }
 
 
@@ -28,21 +29,24 @@ class Played:
 
     rows: NDArray[np.int64]  # where the new ones were stored
     match_ids: list[str]
-    steps: Rows  # two for each new match that counts
+    steps: Rows  # one for each appearance in a new match that counts
     refusals: list[tuple[int, str]]  # a place in the run, and the reason
     repeats: int
     places: list[int]  # of the new ones, in the run
+    dropped_labels: int = 0  # maps, races, formats and statistics that were past the ladder's limits
 
 
 def play(ladder: Ladder, history: History) -> Played:
     """Stores and rates. The outcome is the same however a history is cut into calls."""
+    dropped = ladder.notes.dropped_labels
     places, rows, refusals, repeats = store(ladder, history)
     status = ladder.state.matches.rows["status"][rows]
     for bit, reason in _UNCOUNTED.items():
         refusals += [(places[at], reason) for at in np.flatnonzero(status & bit).tolist()]
     steps = engine.rate(ladder.state, rows[status & layouts.UNCOUNTED == 0])
     ladder.progress.unsolved |= len(steps) > 0
-    return Played(rows, [history.match_id[place] for place in places], steps, refusals, repeats, places)
+    match_ids = [history.match_id[place] for place in places]
+    return Played(rows, match_ids, steps, refusals, repeats, places, ladder.notes.dropped_labels - dropped)
 
 
 def store(
@@ -55,18 +59,19 @@ def store(
     if len(places) < len(history):
         history, prints = history.take(places), prints[places]
     state = ladder.state
-    first = len(state.matches)
-    rows = np.arange(first, first + len(history))
+    rows, seats = np.arange(len(state.matches), len(state.matches) + len(history)), len(state.appearances)
     matches = state.matches.add(len(history))
-    matches["fingerprint"], matches["participants"] = prints, 2
-    matches["id_end"] = ladder.match_ids.add(history.match_id)
-    appearances = state.appearances.add(2 * len(history))
-    appearances["rating_before"] = appearances["rating_after"] = np.nan
-    appearances["side"][1::2] = 1
+    matches["fingerprint"], matches["id_end"] = prints, ladder.match_ids.add(history.match_id)
     if ladder.notes.waiting:
         history = _with_waiting_commands(ladder, history, matches)
-    describe(ladder, rows, history)
-    link(state.players.rows, state.appearances.rows, 2 * first)
+    appearances, stats = describe(ladder, matches, history)
+    matches["first"] += seats
+    matches["first_stat"] += len(state.stats)
+    appearances["match"] = np.repeat(rows, history.sizes)
+    state.appearances.extend(appearances)
+    state.stats.extend(stats)
+    mark_uncounted(state.matches.rows, state.appearances.rows, state.players.rows, rows)
+    link(state.players.rows, state.appearances.rows, seats)
     state.players.touch(appearances["player"])
     return places, rows, refusals, repeats
 
@@ -74,54 +79,37 @@ def store(
 def _admit(
     ladder: Ladder, history: History, prints: NDArray[np.uint32]
 ) -> tuple[list[int], list[tuple[int, str]]]:
-    """The places of the matches to store, whose labels it numbers, and the refusals."""
-    stored = ladder.match_ids.find(history.match_id)
+    """The places of the matches to store, and the refusals."""
+    state, stored = ladder.state, ladder.match_ids.find(history.match_id)
     room = min(
-        limits.MATCHES - len(ladder.state.matches),
+        limits.MATCHES - len(state.matches),
         (limits.MATCH_ID_TOTAL_BYTES - len(ladder.match_ids.text)) // limits.ID_BYTES,
+        (limits.APPEARANCES - len(state.appearances)) // limits.PARTICIPANTS,
     )
     if (stored == NONE).all() and len(set(history.match_id)) == len(history) <= room:
-        try:
-            ladder.learn_labels(history)
-            return list(range(len(history))), []
-        except InputError:
-            pass  # the loop below finds which matches are past the limit
+        return list(range(len(history))), []
 
     known = np.flatnonzero(stored != NONE)
-    first_versions = ladder.state.matches.rows["fingerprint"][stored[known]].tolist()
+    first_versions = state.matches.rows["fingerprint"][stored[known]].tolist()
     seen = dict(zip((history.match_id[place] for place in known.tolist()), first_versions, strict=True))
     places: list[int] = []
     refusals = []
-    id_bytes = len(ladder.match_ids.text)
+    id_bytes, seats = len(ladder.match_ids.text), len(state.appearances)
     for place, (match_id, fingerprint) in enumerate(zip(history.match_id, prints.tolist(), strict=True)):
-        try:
-            if match_id in seen:
-                if seen[match_id] != fingerprint:
-                    raise InputError(_CONFLICT)
-                continue
-            if (
-                len(ladder.state.matches) + len(places) >= limits.MATCHES
-                or id_bytes + limits.ID_BYTES > limits.MATCH_ID_TOTAL_BYTES
-            ):
-                raise InputError(_FULL)
-            if _has_new_label(ladder, history, place):
-                ladder.learn_labels(history[place : place + 1])
-        except InputError as error:
-            refusals.append((place, str(error)))
+        if match_id in seen:
+            if seen[match_id] != fingerprint:
+                refusals.append((place, _CONFLICT))
+        elif (
+            len(state.matches) + len(places) >= limits.MATCHES
+            or id_bytes + limits.ID_BYTES > limits.MATCH_ID_TOTAL_BYTES
+            or seats + limits.PARTICIPANTS > limits.APPEARANCES
+        ):
+            refusals.append((place, _FULL))
         else:
             seen[match_id] = fingerprint
             places.append(place)
-            id_bytes += len(match_id.encode())
+            id_bytes, seats = id_bytes + len(match_id.encode()), seats + int(history.sizes[place])
     return places, refusals
-
-
-def _has_new_label(ladder: Ladder, history: History, place: int) -> bool:
-    return None in (
-        ladder.maps.find(history.map[place]),
-        ladder.races.find(history.race_a[place]),
-        ladder.races.find(history.race_b[place]),
-        ladder.formats.find(history.format[place]),
-    )
 
 
 def _with_waiting_commands(ladder: Ladder, history: History, matches: Rows) -> History:
@@ -135,50 +123,68 @@ def _with_waiting_commands(ladder: Ladder, history: History, matches: Rows) -> H
                 corrected[place] = waiting.result
     if not corrected:
         return history
-    return History.of(
-        [corrected.get(place, event) for place, event in enumerate(history.events(ladder.name))]
+    order = np.arange(len(history))
+    order[list(corrected)] = len(history) + np.arange(len(corrected))
+    return History.joined([history, History.of(list(corrected.values()))]).take(order)
+
+
+def describe(ladder: Ladder, matches: Rows, history: History) -> tuple[Rows, Rows]:
+    """Writes what `history` says into `matches`, and returns their APPEARANCE and STAT rows.
+
+    Enrols its players and numbers its labels. `first` and `first_stat` count from the rows returned.
+    """
+    each, starts, roster = history.participants, history.starts, ladder.roster
+    matches["played_at"], matches["importance"] = history.played_at, history.importance
+    matches["map"], matches["format"] = (
+        ladder.number("map", history.map),
+        ladder.number("format", history.format),
     )
+    matches["first"], matches["participants"], matches["sides"] = starts[:-1], history.sizes, history.sides
+    matches["status"] = matches["status"] & ~np.uint8(layouts.UNRATED) | layouts.UNRATED * ~history.rated
 
-
-def describe(ladder: Ladder, rows: NDArray[np.int64], history: History) -> None:
-    """Writes what `history` says into the stored matches `rows`. Its labels already have numbers."""
-    matches, appearances, roster = ladder.state.matches.rows, ladder.state.appearances.rows, ladder.roster
-    matches["played_at"][rows] = history.played_at
-    matches["importance"][rows] = history.importance
-    matches["map"][rows] = ladder.maps.numbers(history.map)
-    matches["format"][rows] = ladder.formats.numbers(history.format)
-
-    ids = _alternating(history.player_a, history.player_b)
-    ladder.enrol(ids)
-    players = list(map(roster.rows.__getitem__, ids))
-    for player, name in zip(players, _alternating(history.name_a, history.name_b), strict=True):
-        if name and not ladder.state.players.view.rows["erased"][player]:
+    ladder.enrol(each.player)
+    appearances = np.zeros(len(each), layouts.APPEARANCE)
+    appearances["player"] = appearances["listed_as"] = players = list(
+        map(roster.rows.__getitem__, each.player)
+    )
+    if roster.aliases:
+        appearances["listed_as"] = list(map(roster.aliases.get, each.player, players))
+    for player, name in zip(players, each.name, strict=True) if any(each.name) else ():
+        if name and roster.names[player] != name and not ladder.keeps_name(player):
             roster.rename(player, name)
-    a, b, half_points = 2 * rows, 2 * rows + 1, 2 * history.result
-    for field, of_a, of_b in (
-        ("player", players[::2], players[1::2]),
-        ("race", ladder.races.numbers(history.race_a), ladder.races.numbers(history.race_b)),
-        ("points", history.score_a, history.score_b),
-        ("half_points", half_points, 2 - half_points),
-        ("advantage", history.advantage > 0, history.advantage < 0),
-    ):
-        appearances[field][a], appearances[field][b] = of_a, of_b
-    mark_uncounted(ladder, rows)
+    appearances["race"], appearances["points"] = ladder.number("race", each.race), each.score
+    appearances["half_points"], appearances["share"] = half_points_of(history), shares_of(history)
+    appearances["party"] = parties_of(history)
+    for field in ("side", "rank", "advantage", "left", "bot"):
+        appearances[field] = getattr(each, field)
+    appearances["rating_before"] = appearances["rating_after"] = np.nan
+
+    stats = np.zeros(len(each.stats.name), layouts.STAT)
+    matches["first_stat"] = matches["stats"] = 0
+    if len(stats):
+        owners = np.repeat(np.arange(len(each)), each.stats.counts)
+        match_of = history.match_of[owners]
+        stats["name"], stats["value"] = ladder.number("stat", each.stats.name), each.stats.value
+        stats["seat"], named = owners - starts[match_of], stats["name"] > 0
+        stats, matches["stats"] = stats[named], np.bincount(match_of[named], minlength=len(history))
+        matches["first_stat"] = starts_of(matches["stats"])[:-1]
+    return appearances, stats
 
 
-def _alternating(first: list[str], second: list[str]) -> list[str]:
-    both = first + second
-    both[::2], both[1::2] = first, second
-    return both
-
-
-def mark_uncounted(ladder: Ladder, rows: NDArray[np.int64]) -> None:
-    """Marks which of the matches have a banned player, or one account on both sides."""
-    state = ladder.state
-    a, b = state.appearances.rows["player"][2 * rows], state.appearances.rows["player"][2 * rows + 1]
-    banned, status = state.players.rows["banned"], state.matches.rows["status"]
-    kept = status[rows] & (layouts.VOID | layouts.CORRECTED)
-    status[rows] = kept + layouts.BANNED * (banned[a] | banned[b]) + layouts.SELF_PLAY * (a == b)
+@kernel
+def mark_uncounted(matches: Rows, appearances: Rows, players: Rows, rows: NDArray[np.int64]) -> None:
+    """Marks which of the matches have a banned player, or one account twice."""
+    for row in rows:
+        match = matches[row]
+        match.status &= ~(layouts.BANNED | layouts.SELF_PLAY)
+        lineup = lineup_of(match, appearances)
+        for own in lineup:
+            match.status |= layouts.BANNED * players[own.player].banned
+            for other in lineup[: len(lineup) * (own.listed_as != own.player or len(lineup) == 2)]:
+                if other.player == own.player and (
+                    other.listed_as != own.listed_as or other.side != own.side
+                ):
+                    match.status |= layouts.SELF_PLAY
 
 
 @kernel

@@ -42,11 +42,17 @@ def rate_history(
 
     state, solver, done = ladder.state, Solver(settings), 0
     # Players are numbered as they first appear, so those of the first matches are the first rows.
-    enrolled = np.maximum(np.maximum.accumulate(state.appearances.rows["player"])[1::2] + 1, seeded)
+    enrolled = np.maximum(
+        np.maximum.accumulate(state.appearances.rows["player"])[
+            np.cumsum(state.matches.rows["participants"], dtype=np.int64) - 1
+        ]
+        + 1,
+        seeded,
+    )
     for end in period_ends(state.matches.rows["played_at"], settings.file_solve_days):
         newcomers = slice(enrolled[done - 1] if done else seeded, enrolled[end - 1])
         state.players.rows["rating"][newcomers] = ladder.progress.centre
-        engine.rate(state, rows[done:end])
+        engine.rate(state, rows[done:end][state.matches.rows["status"][done:end] == 0])
         _solve(ladder, solver, newcomers.stop, end)
         done = end
         if on_progress:

@@ -50,7 +50,7 @@ def adopt_settings(state: State, settings: ModelSettings) -> None:
 def replay(ladder: Ladder) -> None:
     """Works out skill, context and counts from the first match on, and θ as it would be with no solves."""
     state, order = ladder.state, rating_order(ladder)
-    mark_uncounted(ladder, order)
+    mark_uncounted(state.matches.rows, state.appearances.rows, state.players.rows, order)
     state.players.rows["last_appearance"] = NONE
     link(state.players.rows, state.appearances.rows, 0)
     counted = state.matches.rows["status"][order] & layouts.UNCOUNTED == 0

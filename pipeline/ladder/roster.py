@@ -14,8 +14,9 @@ class Roster:
     def __init__(self, ids: list[str], names: list[str], merged_into: NDArray[np.int32]) -> None:
         self.ids, self.names = ids, names
         self.rows = dict(zip(ids, range(len(ids)), strict=True))
+        self.aliases: dict[str, int] = {}  # a merged id's own row
         for row in np.flatnonzero(merged_into != NONE).tolist():
-            self.rows[ids[row]] = int(merged_into[row])
+            self.merge(row, int(merged_into[row]))
         self.changed: set[int] = set()
         self.removed: set[str] = set()
 
@@ -30,6 +31,9 @@ class Roster:
         self.changed.update(range(start, len(self.ids)))
         return len(self.ids) - start
 
+    def merge(self, row: int, account: int) -> None:
+        self.rows[self.ids[row]], self.aliases[self.ids[row]] = account, row
+
     def rename(self, row: int, name: str) -> None:
         if self.names[row] != name:
             self.names[row] = name
@@ -41,6 +45,8 @@ class Roster:
         while anonymous in self.rows:
             anonymous += "x"
         self.rows[anonymous] = self.rows.pop(old)
+        if old in self.aliases:
+            self.aliases[anonymous] = self.aliases.pop(old)
         self.ids[row], self.names[row] = anonymous, ""
         self.changed.add(row)
         self.removed.add(old)

@@ -6,11 +6,15 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from ladderline.pipeline.history import History
+from ladderline.pipeline.history import History, Stats, spans, starts_of
 from ladderline.pipeline.ladder.changes import as_given
 from ladderline.pipeline.ladder.ladder import Ladder, read_audit
 from ladderline.pipeline.ladder.replay import replay
+from ladderline.pipeline.rating.layouts import SHARE_UNIT, UNRATED
+from ladderline.pipeline.rating.lineups import lineups_of
 from ladderline.pipeline.rating.tables import take
+
+_PARTIES = ["", *map(str, range(1, 256))]
 
 
 class AuditEntry(Struct):
@@ -52,28 +56,40 @@ def stored_history(ladder: Ladder, rows: NDArray[np.int64]) -> History:
     """What the matches say now: as corrected, and between the accounts that they count for."""
     state, roster, notes = ladder.state, ladder.roster, ladder.notes
     matches = take(state.matches.rows, rows)
-    a, b = take(state.appearances.rows, 2 * rows), take(state.appearances.rows, 2 * rows + 1)
-    score_a, score_b, result = as_given(a["points"]), as_given(b["points"]), a["half_points"] / 2
-    # Scores are stored to seven digits, which may make a narrow win look like a draw.
-    blurred = (score_a == score_b) & (result != 0.5)
-
-    def texts(names: list[str], numbers: NDArray[np.integer]) -> list[str]:
-        return list(map(names.__getitem__, numbers.tolist()))
-
-    races = ["", *notes.races]
-    return History.of_duels(
-        match_id=ladder.match_ids.take(rows),
-        played_at=matches["played_at"].copy(),
-        player_a=texts(roster.ids, a["player"]),
-        player_b=texts(roster.ids, b["player"]),
-        score_a=np.where(blurred, result, score_a),
-        score_b=np.where(blurred, 1 - result, score_b),
-        name_a=texts(roster.names, a["player"]),
-        name_b=texts(roster.names, b["player"]),
-        race_a=texts(races, a["race"]),
-        race_b=texts(races, b["race"]),
-        map=texts(["", *notes.maps], matches["map"]),
-        format=texts(["", *notes.formats], matches["format"]),
-        advantage=a["advantage"].astype(np.int8) - b["advantage"].astype(np.int8),
+    seats, stats = take(state.appearances.rows, lineups_of(matches)), None
+    if matches["stats"].any():
+        stored = take(state.stats.rows, spans(matches["first_stat"], matches["stats"]))
+        owners = np.repeat(starts_of(matches["participants"])[:-1], matches["stats"]) + stored["seat"]
+        counts = np.bincount(owners, minlength=len(seats)).astype(np.uint8)
+        stats = Stats(counts, _texts(["", *notes.stats], stored["name"]), as_given(stored["value"]))
+    score = as_given(seats["points"])
+    # Scores are stored to seven digits, which may make a narrow win in a duel look like a draw.
+    duels = np.flatnonzero(np.repeat(matches["participants"] == 2, matches["participants"])).reshape(-1, 2)
+    a, b = duels.T
+    blurred = (score[a] == score[b]) & (seats["rank"][a] != seats["rank"][b])
+    score[duels[blurred & ((score[a] % 1 != 0) | (np.abs(score[a]) >= 2**24))]] = np.nan
+    return History.of_columns(
+        ladder.match_ids.take(rows),
+        matches["played_at"].copy(),
+        matches["participants"],
+        _texts(roster.ids, seats["player"]),
+        seats["side"],
+        rank=seats["rank"],
+        score=score,
+        advantage=seats["advantage"],
+        share=seats["share"] / round(1 / SHARE_UNIT),
+        left=seats["left"],
+        bot=seats["bot"],
+        name=_texts(roster.names, seats["player"]),
+        race=_texts(["", *notes.races], seats["race"]),
+        party=_texts(_PARTIES, seats["party"]),
+        stats=stats,
+        map=_texts(["", *notes.maps], matches["map"]),
+        format=_texts(["", *notes.formats], matches["format"]),
         importance=as_given(matches["importance"]),
+        rated=matches["status"] & UNRATED == 0,
     )
+
+
+def _texts(names: list[str], numbers: NDArray[np.integer]) -> list[str]:
+    return list(map(names.__getitem__, numbers.tolist()))

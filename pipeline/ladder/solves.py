@@ -83,8 +83,7 @@ def plan_solve(snapshot: Ladder, solve_id: str) -> list[Solve]:
 def _has_counted_match(state: State) -> Mask:
     counted = state.matches.rows["status"] & UNCOUNTED == 0
     has = np.zeros(len(state.players), np.bool_)
-    for side in (0, 1):
-        has[state.appearances.rows["player"][side::2][counted]] = True
+    has[state.appearances.rows["player"][counted[state.appearances.rows["match"]]]] = True
     return has
 
 

@@ -6,54 +6,83 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.compiled import kernel
-from ladderline.pipeline.rating.evidence import weight_at
-from ladderline.pipeline.rating.laplacian import EDGE, NotConvergedError, Vector, solve_tethered
-from ladderline.pipeline.rating.tables import Rows
+from ladderline.pipeline.rating.evidence import add_sides, reserve_for_teams, stake_at
+from ladderline.pipeline.rating.laplacian import (
+    EDGE,
+    MEMBER,
+    SIDE,
+    Graph,
+    NotConvergedError,
+    Vector,
+    solve_tethered,
+)
+from ladderline.pipeline.rating.lineups import lineup_of
+from ladderline.pipeline.rating.tables import Rows, Table, View
 
 FEWEST_ANCHORS = 3
 _SLACK = 1e-10
 _TIE = 1e-7  # ranks this close, in proportion, are equal
 
 
-def recent_graph(matches: Rows, appearances: Rows, since: int, clock: int, half_life: float) -> Rows:
-    """An edge for each match played from `since` on that has weight. `half_life` is in microseconds."""
-    edges = np.empty(len(matches), EDGE)
-    return edges[: _fill_graph(matches, appearances, since, clock, half_life, edges)]
+def recent_graph(matches: Rows, appearances: Rows, since: int, clock: int, half_life: float) -> Graph:
+    """Who opposed whom in the matches played from `since` on. `half_life` is in microseconds."""
+    edges, sides, members = np.empty(len(matches), EDGE), Table(np.zeros(0, SIDE)), Table(np.zeros(0, MEMBER))
+    reserve_for_teams(matches, sides, members)
+    count = _fill_graph(matches, appearances, since, clock, half_life, edges, sides.view, members.view)
+    return Graph(edges[:count], sides.rows, members.rows, True)
 
 
 @kernel
 def _fill_graph(
-    matches: Rows, appearances: Rows, since: int, clock: int, half_life: float, edges: Rows
+    matches: Rows,
+    appearances: Rows,
+    since: int,
+    clock: int,
+    half_life: float,
+    edges: Rows,
+    sides: View,
+    members: View,
 ) -> int:
     count = 0
-    for row, match in enumerate(matches):
-        weight = weight_at(match, clock, half_life) if match.played_at >= since else 0.0
-        if np.float32(weight) > 0:
-            edge = edges[count]
-            edge.a, edge.b, edge.weight = appearances[2 * row].player, appearances[2 * row + 1].player, weight
-            count += 1
+    for match in matches:
+        stake = stake_at(match, clock, clock, half_life) if match.played_at >= since else 0.0
+        if np.float32(stake * match.weight) > 0:
+            lineup = lineup_of(match, appearances)
+            if match.participants > 2:
+                add_sides(match, lineup, stake, sides, members)
+            else:
+                edge = edges[count]
+                edge.a, edge.b, edge.weight = lineup[0].player, lineup[1].player, stake * match.weight
+                count += 1
+    # A side's weight is shared equally among its players.
+    for side in sides.rows[: sides.tally[0].rows]:
+        for member in members.rows[side.first : side.end]:
+            member.weight = 1 / (side.end - side.first)
     return count
 
 
-def page_rank(edges: Rows, players: int, damping: float) -> Vector:
+def page_rank(graph: Graph, players: int, damping: float) -> Vector:
     """Each player's PageRank in the undirected graph: 0 with no edge, and otherwise 1 on average.
 
     With D the degrees and t = (1 − α)/α, the ranks are D·x where (L + t·D)·x = t. That system is symmetric,
     so it takes fewer passes than power iteration does.
     """
     degrees = np.zeros(players)
-    _sum_degrees(edges, degrees)
+    _sum_degrees(graph, degrees)
     linked, teleport = degrees > 0, (1 - damping) / max(damping, _SLACK)
     tether = np.where(linked, teleport * degrees, 1.0)
-    x, converged = solve_tethered(edges, degrees, tether, np.where(linked, teleport, 0.0), _SLACK * teleport)
+    x, converged = solve_tethered(graph, degrees, tether, np.where(linked, teleport, 0.0), _SLACK * teleport)
     if not converged:
         raise NotConvergedError("the anchors' PageRank did not converge")
     return degrees * x
 
 
 @kernel
-def _sum_degrees(edges: Rows, degrees: Vector) -> None:
-    for edge in edges:
+def _sum_degrees(graph: Graph, degrees: Vector) -> None:
+    for side in graph.sides:
+        for member in graph.members[side.first : side.end]:
+            degrees[member.player] += side.curvature * member.weight
+    for edge in graph.edges:
         degrees[edge.a] += edge.weight
         degrees[edge.b] += edge.weight
 

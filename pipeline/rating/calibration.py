@@ -8,9 +8,13 @@ from typing import NamedTuple
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.rating.layouts import SIGNALS
-from ladderline.pipeline.rating.tables import Row
+from ladderline.pipeline.rating.lineups import pair_weight
+from ladderline.pipeline.rating.state import Arrays
+from ladderline.pipeline.rating.statistics import statistics_in_use
+from ladderline.pipeline.rating.tables import NONE, Row, Rows
 from ladderline.pipeline.rating.units import NEVER
-from ladderline.pipeline.rating.weights import Belief, Lesson
+from ladderline.pipeline.rating.weights import Lesson, new_row, revise, running_mean
+from ladderline.pipeline.rating.workspace import BY_FORMAT, FIRST_STAT
 
 REACH = 4.0  # no signal is larger, so that an upset between wild seeds cannot throw the weights
 FORMAT_PRIOR = 0.02
@@ -59,15 +63,9 @@ def tenure(player: Row, now: int) -> float:
 
 
 @inlined
-def level(ladder: Row, a: Row, b: Row) -> float:
-    """How far the two players stand above those of a typical recent match."""
-    return within((a.skill + b.skill) / 2 - ladder.level, 2.0) if ladder.matches else 0.0
-
-
-@inlined
-def sharpening(ladder: Row, signals: Signals, by_format: Belief) -> float:
+def sharpening(ladder: Row, signals: Signals, by_format: float) -> float:
     """What decisiveness adds to the log-odds."""
-    added = by_format.value * signals.overall
+    added = by_format * signals.overall
     for signal in range(ON_MAP):
         added += ladder.signal_weights[signal] * signals[signal]
     return added
@@ -89,44 +87,77 @@ def additions(ladder: Row, signals: Signals) -> float:
 
 
 @inlined
-def learn_calibration(
-    ladder: Row, signals: Signals, by_format: Belief, surprise: float, information: float, weight: float
-) -> Lesson:
-    """A Kalman step with the weights' full covariance. Returns the lesson for the format's own weight.
+def _lone_signal(arrays: Arrays, match: Row, side: Row, at: int) -> float:
+    """The side's signal for the format's weight or a statistic's, which stand outside the covariance."""
+    if at == BY_FORMAT:
+        return side.signals[OVERALL]  # type: ignore[no-any-return]
+    gaps = 0.0
+    for other in range(match.sides):
+        gaps += side.stats[at - FIRST_STAT] - arrays.work.sides[other].stats[at - FIRST_STAT]
+    return gaps
+
+
+@inlined
+def learn_calibration(arrays: Arrays, match: Row, weight: float) -> None:
+    """A Kalman step with the weights' full covariance, in which each side reports its mean opponent.
 
     The covariance is kept as the prior less `signals_known`, so that a new ladder's row is all zeros.
     It is symmetric, and only its lower triangle is used.
     """
-    known, gain = ladder.signals_known, ladder.signal_gain
-    variance = by_format.variance * signals.overall**2
+    ladder, sides, shared = arrays.ladder.rows[0], arrays.work.sides, arrays.work.shared
+    known, lone = ladder.signals_known, range(BY_FORMAT, FIRST_STAT + statistics_in_use(arrays))
+    # Of two sides, the second only mirrors the first.
+    reports = 1 if match.sides == 2 else match.sides
+    each, damping = 1 / (match.sides - 1), 1.0
+    counts = weight * pair_weight(match.sides) / reports
+    for number in range(reports):
+        side, variance = sides[number], 0.0
+        for at in lone:
+            variance += shared[at].variance * _lone_signal(arrays, match, side, at) ** 2
+        for signal in range(SIGNALS):
+            covariance = _PRIORS[signal] * side.signals[signal]
+            for other in range(SIGNALS):
+                covariance -= known[max(signal, other), min(signal, other)] * side.signals[other]
+            side.signal_gain[signal] = covariance
+            variance += covariance * side.signals[signal]
+        damping += counts * each * side.fitted_information * variance
+    if not sides[0].fitted_information and reports == 1:
+        return
+
     for signal in range(SIGNALS):
-        covariance = _PRIORS[signal] * signals[signal]
-        for other in range(SIGNALS):
-            covariance -= known[max(signal, other), min(signal, other)] * signals[other]
-        gain[signal] = covariance
-        variance += covariance * signals[signal]
-    shared = 1 + information * variance
-    pull, information = surprise / shared, information / shared
-    for signal in range(SIGNALS):
-        ladder.signal_weights[signal] += gain[signal] * pull
-        learnt = gain[signal] * information
         for other in range(signal + 1):
-            known[signal, other] = known[signal, other] * (1 - _LAPSE) + learnt * gain[other]
-    return Lesson(pull * signals.overall, information * signals.overall**2, weight)
+            known[signal, other] *= 1 - _LAPSE
+    for number in range(reports):
+        side = sides[number]
+        side.fitted_surprise *= counts / damping
+        side.fitted_information *= counts * each / damping
+        for signal in range(SIGNALS):
+            ladder.signal_weights[signal] += side.signal_gain[signal] * side.fitted_surprise
+            learnt = side.signal_gain[signal] * side.fitted_information
+            for other in range(signal + 1):
+                known[signal, other] += learnt * side.signal_gain[other]
+    for at in lone:
+        belief, pull, information = shared[at], 0.0, 0.0
+        for number in range(reports):
+            side = sides[number]
+            value = _lone_signal(arrays, match, side, at)
+            pull += side.fitted_surprise * value
+            information += side.fitted_information * value * value
+        if belief.row == NONE:
+            belief.row = new_row(arrays.ladder_weights, belief.key, NONE)
+        revise(arrays.ladder_weights, belief, Lesson(pull, information, 0.0, weight), REACH, match.played_at)
 
 
 @inlined
-def _running_mean(mean: float, value: float, count: float, weight: float, rate: float) -> float:
-    """A plain mean of the first values, and then one that forgets at `rate`."""
-    return mean + (value - mean) * weight * (
-        rate if rate * (count + weight) >= 1 else 1 / max(count + weight, 1e-9)
-    )
-
-
-@inlined
-def note_opponents(ladder: Row, a: Row, b: Row, weight: float) -> None:
+def note_opponents(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
     """Comes before the players' own steps."""
-    a.opposition = _running_mean(a.opposition, b.skill, a.experience, weight, _OPPOSITION_RATE)
-    b.opposition = _running_mean(b.opposition, a.skill, b.experience, weight, _OPPOSITION_RATE)
-    ladder.level = _running_mean(ladder.level, (a.skill + b.skill) / 2, ladder.matches, weight, _LEVEL_RATE)
+    ladder, sides, total = arrays.ladder.rows[0], arrays.work.sides, 0.0
+    for number in range(match.sides):
+        total += sides[number].skill
+    for own in lineup:
+        player, others = arrays.players.rows[own.player], (total - sides[own.side].skill) / (match.sides - 1)
+        player.opposition = running_mean(
+            player.opposition, others, player.experience, weight, _OPPOSITION_RATE
+        )
+    ladder.level = running_mean(ladder.level, total / match.sides, ladder.matches, weight, _LEVEL_RATE)
     ladder.matches += weight

@@ -1,4 +1,4 @@
-"""The matches that a solve weighs, packed so that a pass over them is short and has no exponentials."""
+"""The matches that a solve weighs, packed so that a pass over them is short."""
 
 import math
 
@@ -7,16 +7,17 @@ from numpy.typing import NDArray
 
 from ladderline.pipeline.compiled import inlined, kernel
 from ladderline.pipeline.history import DAY
-from ladderline.pipeline.rating.laplacian import EDGE
-from ladderline.pipeline.rating.layouts import UNCOUNTED
+from ladderline.pipeline.rating.laplacian import EDGE, MEMBER, SIDE, Graph
+from ladderline.pipeline.rating.layouts import SWAP_UNIT, UNCOUNTED
+from ladderline.pipeline.rating.lineups import lineup_of, pair_weight
 from ladderline.pipeline.rating.tables import Row, Rows, Table, View
 from ladderline.pipeline.rating.units import NEVER
 
 HALF_LIVES_KEPT = 10
 
-# A match, from the side of its edge's player `a`. `odds` is exp|x| with the sign of x, which unlike exp(x)
-# rounds alike whichever player that is.
-GAME = np.dtype([("odds", "f4"), ("weight", "f4"), ("edge", "u4"), ("half_points", "u1")])
+# A duel, from the side of its edge's player `a`. `odds` is exp|x| with the sign of x, which unlike exp(x)
+# rounds alike whichever player that is. A match of another shape has one too, with no weight.
+GAME = np.dtype([("odds", "f4"), ("weight", "f4"), ("swap", "f4"), ("edge", "u4"), ("half_points", "u1")])
 
 _LARGEST_OFFSET = 80.0  # keeps the odds finite at single precision
 _SLOT_BITS = 18
@@ -25,7 +26,7 @@ _SLOT_BITS = 18
 class Evidence:
     """Follows a history that only grows, so that a run of solves packs each match about once.
 
-    A game's weight as of the latest `update` is its stored weight times `fading`.
+    A weight as of the latest `update` is its stored one times `fading`.
     """
 
     def __init__(self, half_life: float) -> None:
@@ -35,7 +36,9 @@ class Evidence:
 
     def _restart(self, clock: int) -> None:
         self._packed_at, self._first, self.fading = clock, self._oldest, 1.0
-        self._games, self._edges = Table(np.zeros(0, GAME)), Table(np.zeros(0, EDGE))
+        self._games, self._edges, self._sides, self._members = (
+            Table(np.zeros(0, layout)) for layout in (GAME, EDGE, SIDE, MEMBER)
+        )
         self._slots = np.zeros(1 << _SLOT_BITS, np.uint32)
 
     @property
@@ -43,9 +46,9 @@ class Evidence:
         return self._games.rows[self._oldest - self._first :]
 
     @property
-    def edges(self) -> Rows:
-        """About one for each pair that has met. Their weights are the fit's to use."""
-        return self._edges.rows
+    def graph(self) -> Graph:
+        """About one edge for each pair that has met. Its weights are the fit's to use."""
+        return Graph(self._edges.rows, self._sides.rows, self._members.rows, False)
 
     def update(self, matches: Rows, appearances: Rows, clock: int) -> None:
         horizon = earlier(clock, HALF_LIVES_KEPT * self._half_life)
@@ -54,12 +57,13 @@ class Evidence:
         if clock - self._packed_at > self._half_life:
             self._restart(clock)
         self.fading = 0.5 ** ((clock - self._packed_at) / self._half_life)
-        start = self._first + len(self._games)
-        self._edges.reserve(len(matches) - start)
-        games = self._games.add(len(matches) - start)
-        _pack(matches[start:], appearances[2 * start :], games, self._edges.view, self._slots)
-        _weigh(matches[start:], games, self._packed_at, self._half_life)
-        _expire(matches[self._oldest :], self.games, horizon)
+        new = matches[self._first + len(self._games) :]
+        self._edges.reserve(len(new))
+        reserve_for_teams(new, self._sides, self._members)
+        ages = self._packed_at, clock, self._half_life
+        tables = self._edges.view, self._sides.view, self._members.view
+        _pack(new, appearances, self._games.add(len(new)), *tables, self._slots, *ages)
+        _expire(matches[self._oldest :], self.games, self._sides.rows, horizon)
 
 
 def earlier(clock: int, microseconds: float) -> int:
@@ -75,12 +79,45 @@ def first_since(matches: Rows, start: int, time: int) -> int:
 
 
 @inlined
-def weight_at(match: Row, clock: int, half_life: float) -> float:
-    """W, halved for every `half_life` microseconds from the match to `clock`."""
+def stake_at(match: Row, moment: int, clock: int, half_life: float) -> float:
+    """Its importance, halved for every `half_life` microseconds up to `moment`. No match is past `clock`."""
     if match.status & UNCOUNTED:
         return 0.0
-    halvings = (clock - match.played_at) / half_life
-    return np.float64(match.weight) * match.importance * math.exp(-math.log(2.0) * halvings)  # type: ignore[no-any-return]
+    halvings = (moment - min(match.played_at, clock)) / half_life
+    return np.float64(match.importance) * math.exp(-math.log(2.0) * halvings)  # type: ignore[no-any-return]
+
+
+def reserve_for_teams(matches: Rows, sides: Table, members: Table) -> None:
+    count, players = _count_teams(matches)
+    sides.reserve(count)
+    members.reserve(players)
+
+
+@kernel
+def _count_teams(matches: Rows) -> tuple[int, int]:
+    sides = players = 0
+    for match in matches:
+        if match.participants > 2:
+            sides, players = sides + match.sides, players + match.participants
+    return sides, players
+
+
+@inlined
+def add_sides(match: Row, lineup: Rows, stake: float, sides: View, members: View) -> None:
+    """For a match that is no duel. Each side's `curvature` starts as the weight of all its pairs."""
+    tally, stake = sides.tally[0], stake * pair_weight(match.sides)
+    for at, own in enumerate(lineup):
+        number = members.tally[0].rows
+        members.tally[0].rows += 1
+        members.rows[number].player, members.rows[number].weight = own.player, own.weight
+        if at == 0 or own.side != lineup[at - 1].side:
+            side = sides.rows[tally.rows]
+            tally.rows += 1
+            side.first, side.count, side.played_at = number, match.sides, match.played_at
+            side.offset, side.half_points = own.offset * (1 - 1 / match.sides), own.half_points
+            side.weight, side.swap = stake * match.weight, stake * own.swap * SWAP_UNIT * (match.sides - 1)
+            side.curvature = side.weight * (match.sides - 1)
+        sides.rows[tally.rows - 1].end = number + 1
 
 
 @inlined
@@ -97,23 +134,39 @@ def _edge_of(edges: View, slots: NDArray[np.uint32], a: int, b: int) -> int:
 
 
 @kernel
-def _pack(matches: Rows, appearances: Rows, games: Rows, edges: View, slots: NDArray[np.uint32]) -> None:
+def _pack(
+    matches: Rows,
+    appearances: Rows,
+    games: Rows,
+    edges: View,
+    sides: View,
+    members: View,
+    slots: NDArray[np.uint32],
+    moment: int,
+    clock: int,
+    half_life: float,
+) -> None:
     for row, game in enumerate(games):
-        turned = appearances[2 * row].player > appearances[2 * row + 1].player
-        a, b = appearances[2 * row + turned], appearances[2 * row + 1 - turned]
+        match = matches[row]
+        lineup, stake = lineup_of(match, appearances), stake_at(match, moment, clock, half_life)
+        for own in lineup:
+            stake *= not own.left  # a leaver's match says little of any side's strength
+        if match.participants > 2:
+            if stake:
+                add_sides(match, lineup, stake, sides, members)
+            continue
+        turned = np.int64(lineup[0].player > lineup[1].player)
+        a, b = lineup[turned], lineup[1 - turned]
         game.edge, game.half_points = _edge_of(edges, slots, a.player, b.player), a.half_points
-        offset = (1.0 - 2.0 * turned) * matches[row].offset
-        game.odds = math.copysign(math.exp(min(abs(offset), _LARGEST_OFFSET)), offset)
+        game.odds = math.copysign(math.exp(min(abs(np.float64(a.offset)), _LARGEST_OFFSET)), a.offset)
+        game.weight, game.swap = stake * match.weight, stake * a.swap * SWAP_UNIT
 
 
 @kernel
-def _weigh(matches: Rows, games: Rows, clock: int, half_life: float) -> None:
-    for row, game in enumerate(games):
-        game.weight = weight_at(matches[row], clock, half_life)
-
-
-@kernel
-def _expire(matches: Rows, games: Rows, horizon: int) -> None:
+def _expire(matches: Rows, games: Rows, sides: Rows, horizon: int) -> None:
     for row, game in enumerate(games):
         if matches[row].played_at < horizon:
-            game.weight = 0.0
+            game.weight = game.swap = 0.0
+    for side in sides:
+        if side.played_at < horizon:
+            side.weight = side.swap = 0.0

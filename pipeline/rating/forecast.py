@@ -1,4 +1,7 @@
-"""The forecast of a match, and the step that its result then causes."""
+"""The forecast of a match of any shape: each side sized up, and then the odds of each pair of sides.
+
+It changes nothing but the workspace, and reads nothing of the result.
+"""
 
 import math
 from typing import NamedTuple
@@ -9,167 +12,160 @@ from ladderline.pipeline.rating.calibration import (
     REACH,
     Signals,
     additions,
-    learn_calibration,
-    level,
-    note_opponents,
     opposition,
     restrained,
     sharpening,
     tenure,
     within,
 )
-from ladderline.pipeline.rating.context import (
-    Circumstances,
-    Context,
-    circumstances_of,
-    context_of,
-    context_variance,
-    learn_context,
-    total,
-)
-from ladderline.pipeline.rating.skill import (
-    ACTIVITY,
-    Outlook,
-    Traits,
-    learn_drift,
-    learn_mean,
-    learn_traits,
-    outlook,
-    settle,
-    track_drift,
-    trait_edge,
-    trait_gaps,
-)
+from ladderline.pipeline.rating.context import recall_fits, recall_shared
+from ladderline.pipeline.rating.layouts import SHARE_UNIT, TRAITS
+from ladderline.pipeline.rating.skill import ACTIVITY, look_at, recall_traits
 from ladderline.pipeline.rating.state import Arrays
-from ladderline.pipeline.rating.tables import NONE, Row
-from ladderline.pipeline.rating.weights import (
-    FORMAT,
-    Belief,
-    Lesson,
-    belief,
-    opposite,
-    revise,
-    row_for,
-    weight_key,
+from ladderline.pipeline.rating.statistics import recall_statistics
+from ladderline.pipeline.rating.tables import Row, Rows
+from ladderline.pipeline.rating.units import lean_of
+from ladderline.pipeline.rating.weights import FORMAT, recall, weight_key
+from ladderline.pipeline.rating.workspace import (
+    BY_FORMAT,
+    FEATURES,
+    FIRST_RACE,
+    FIT_ADVANTAGE,
+    FIT_ON_MAP,
+    FITS,
+    HAS_ADVANTAGE,
+    IN_PARTY,
+    SIZE,
 )
 
-_SPREAD_HEAD_START = 50.0  # about 200 matches without a draw
-_MOST_EVIDENCE = 3.0
 
+class Odds(NamedTuple):
+    """Of one side against another. A lean is a chance less ½."""
 
-class Forecast(NamedTuple):
-    """A match as seen before it is played, from side a."""
-
-    circumstances: Circumstances
-    context: Context
-    a: Outlook
-    b: Outlook
-    gaps: Traits
-    edge: float  # e: the sum of everything in favour of side a
-    variance: float  # V: of the edge
+    edge: float  # e: the sum of everything in the side's favour
     certainty: float  # c
     signals: Signals
-    by_format: Belief
-    lean: float  # p − ½, which the filter learns from
+    lean: float  # the filter's own, which it learns from
     sharpened: float  # what decisiveness added to the log-odds
-    fitted_lean: float  # the calibration's own, unrestrained answer, which it learns from
-    published: float  # the calibrated probability
+    fitted_lean: float  # the calibration's unrestrained answer, which it learns from
+    published_lean: float
 
 
 @inlined
-def _lean(log_odds: float) -> float:
-    """σ(x) − ½, in a form that changes only its sign, to the last bit, when the sides swap."""
-    return math.copysign(1 / (1 + math.exp(-abs(log_odds))) - 0.5, log_odds)
+def _share(own: Row) -> float:
+    """A leaver's is whole, so that leaving early saves nothing."""
+    return 1.0 if own.left else max(own.share, 1) * SHARE_UNIT  # type: ignore[no-any-return]
 
 
 @inlined
-def forecast(arrays: Arrays, match: Row, a: Row, b: Row, player_a: Row, player_b: Row) -> Forecast:
-    """Changes nothing, and reads nothing of the result. `a` and `b` are the match's appearances."""
-    settings, ladder, now = arrays.settings[0], arrays.ladder.rows[0], match.played_at
-    known = circumstances_of(arrays, match, a, b)
-    context = context_of(known)
-    seen_a = outlook(player_a, ladder, settings, known.a.on_map, now)
-    seen_b = outlook(player_b, ladder, settings, known.b.on_map, now)
-    gaps = trait_gaps(player_a, player_b, seen_a, seen_b)
-    by_traits, trait_variance = trait_edge(ladder, settings, gaps)
-    edge = player_a.mean - player_b.mean + by_traits + total(context)
-    variance = seen_a.variance + seen_b.variance + trait_variance + context_variance(known)
-    certainty = 1 / math.sqrt(1 + math.pi * variance / 8)
+def _take_seats(arrays: Arrays, match: Row, lineup: Rows) -> float:
+    """Finds each side's players. Returns what a side's coefficients add up to."""
+    sides, sizes = arrays.work.sides, 0.0
+    for at, own in enumerate(lineup):
+        side = sides[own.side]
+        if at == 0 or own.side != lineup[at - 1].side:
+            side.first, side.race, side.size, side.deserted = at, own.race, 0.0, 0
+        side.end = at + 1
+        side.size += _share(own)
+        side.deserted += own.left
+        if own.race != side.race:
+            side.race = 0
+    for number in range(match.sides):
+        sizes += max(sides[number].size, 1.0)
+    return 1.0 if sizes == match.sides else (sizes / match.sides) ** arrays.settings[0].team_exponent  # type: ignore[no-any-return]
 
+
+@inlined
+def _size_up_side(arrays: Arrays, match: Row, lineup: Rows, players: Rows, number: int, scale: float) -> None:
+    settings, ladder, work, now = arrays.settings[0], arrays.ladder.rows[0], arrays.work, match.played_at
+    side, against = work.sides[number], work.sides[1 - number].race if match.sides == 2 else 0
+    side.strength = side.context = side.variance = side.by_drift = side.by_stats = 0.0
+    side.skill = side.activity = side.opposition = side.tenure = 0.0
+    for feature in range(FEATURES):
+        side.features[feature] = 0.0
+    for fit in range(FITS):
+        side.fits[fit] = 0.0
+    for at in range(side.first, side.end):
+        own, seat, fits = lineup[at], work.seats[at], work.fits[at]
+        player = players[at] if len(players) else arrays.players.rows[own.player]
+        recall_fits(arrays, match, own, against, fits)
+        look_at(seat, player, ladder, settings, fits[FIT_ON_MAP], now)
+        part = _share(own) / side.size
+        seat.weight = weight = scale * part
+        variance = seat.variance
+        for fit in range(FITS):
+            side.fits[fit] += weight * fits[fit].value
+            variance += fits[fit].variance
+        # A mean takes over whatever a trait says for long enough. Only the rest is left to explain.
+        for trait in range(TRAITS):
+            side.features[trait] += weight * (seat.traits[trait] - player.absorbed[trait])
+        side.features[IN_PARTY] += part * (own.party > 0)
+        side.strength += weight * player.mean
+        side.variance += weight * weight * variance
+        side.by_drift += weight * player.mean_by_drift
+        side.skill += part * player.skill
+        side.activity += weight * seat.traits[ACTIVITY]
+        side.opposition += weight * opposition(player)
+        side.tenure += weight * tenure(player, now)
+    side.features[HAS_ADVANTAGE] = lineup[side.first].advantage
+    side.features[SIZE] = math.log(side.size) if side.size > 1 else 0.0
+
+
+@inlined
+def size_up(arrays: Arrays, match: Row, lineup: Rows, players: Rows) -> None:
+    """Fills the workspace. `players` are the line-up's rows in order, or none to read the state's own."""
+    settings, work = arrays.settings[0], arrays.work
+    scale = _take_seats(arrays, match, lineup)
+    for number in range(match.sides):
+        _size_up_side(arrays, match, lineup, players, number, scale)
+    recall_traits(work.shared, arrays.ladder.rows[0], settings)
+    recall_shared(arrays, match)
+    recall_statistics(arrays, match, lineup)
+    key = weight_key(FORMAT, 0, match.format, 0)
+    recall(work.shared[BY_FORMAT], arrays.ladder_weights, key, FORMAT_PRIOR, settings, match.played_at)
+    for number in range(match.sides):
+        side = work.sides[number]
+        for fit in range(FITS):
+            side.context += side.fits[fit]
+        for feature in range(TRAITS, FEATURES):
+            side.context += work.shared[feature].value * side.features[feature]
+        for trait in range(TRAITS):
+            side.strength += work.shared[trait].value * side.features[trait]
+        side.strength += side.context
+
+
+@inlined
+def advantage_of(arrays: Arrays, side: Row) -> float:
+    return side.fits[FIT_ADVANTAGE] + arrays.work.shared[HAS_ADVANTAGE].value * side.features[HAS_ADVANTAGE]  # type: ignore[no-any-return]
+
+
+@inlined
+def odds_of(arrays: Arrays, match: Row, a: Row, b: Row) -> Odds:
+    """`a` and `b` are two of the workspace's sides, after `size_up`."""
+    settings, ladder, shared = arrays.settings[0], arrays.ladder.rows[0], arrays.work.shared
+    edge, variance = a.strength - b.strength, a.variance + b.variance
+    for feature in range(FIRST_RACE + 1):
+        variance += shared[feature].variance * (a.features[feature] - b.features[feature]) ** 2
+    certainty = 1 / math.sqrt(1 + math.pi / 8 * variance)
     log_odds = certainty * edge
     overall = within(log_odds, REACH)
+    level = within((a.skill + b.skill) / 2 - ladder.level, 2.0) if ladder.matches else 0.0
     signals = Signals(
         overall,
         overall * (min(match.importance, 2.0) - 1),
-        overall * level(ladder, player_a, player_b),
+        overall * level,
         overall * (1 - certainty),
-        certainty * context.on_map,
-        certainty * context.advantage,
-        within(seen_a.traits[ACTIVITY] - seen_b.traits[ACTIVITY], REACH),
-        within(opposition(player_a) - opposition(player_b), REACH),
-        tenure(player_a, now) - tenure(player_b, now),
-    )
-    by_format = belief(
-        arrays.ladder_weights, weight_key(FORMAT, 0, match.format, 0), FORMAT_PRIOR, settings, now
+        certainty * (a.fits[FIT_ON_MAP] - b.fits[FIT_ON_MAP]),
+        certainty * (advantage_of(arrays, a) - advantage_of(arrays, b)),
+        within(a.activity - b.activity, REACH),
+        within(a.opposition - b.opposition, REACH),
+        a.tenure - b.tenure,
     )
     wanted = added = 0.0
     if settings.calibrate:
-        wanted, added = sharpening(ladder, signals, by_format), additions(ladder, signals)
+        wanted = sharpening(ladder, signals, shared[BY_FORMAT].value)
+        added = additions(ladder, signals) + (a.by_stats - b.by_stats)
     sharpened = restrained(wanted, signals)
-    published_lean = _lean(log_odds + sharpened + added)
-    fitted_lean = published_lean if sharpened == wanted else _lean(log_odds + wanted + added)
-    return Forecast(
-        known, context, seen_a, seen_b, gaps, edge, variance, certainty, signals, by_format,
-        _lean(log_odds), sharpened, fitted_lean, 0.5 + published_lean,
-    )  # fmt: skip
-
-
-@inlined
-def _evidence(ladder: Row, spread: float, drawn: bool, weight: float) -> float:
-    """Where draws are common, results scatter less than p·(1 − p), so each of them says more."""
-    ladder.spread += weight * spread
-    ladder.draws += weight * drawn
-    decisive = _SPREAD_HEAD_START + ladder.spread
-    return decisive / max(decisive - ladder.draws / 4, decisive / _MOST_EVIDENCE)  # type: ignore[no-any-return]
-
-
-@inlined
-def _calibrate(arrays: Arrays, match: Row, seen: Forecast, outcome: float, weight: float) -> None:
-    """`outcome` is y − ½."""
-    surprise = weight * (outcome - seen.fitted_lean)
-    information = weight * (0.25 - seen.fitted_lean**2)
-    ladder, weights = arrays.ladder.rows[0], arrays.ladder_weights
-    lesson = learn_calibration(ladder, seen.signals, seen.by_format, surprise, information, weight)
-    row = row_for(weights, seen.by_format, weight_key(FORMAT, 0, match.format, 0), NONE)
-    revise(weights, row, seen.by_format, lesson, REACH, match.played_at)
-
-
-@inlined
-def learn(arrays: Arrays, match: Row, a: Row, b: Row, seen: Forecast, weight: float) -> None:
-    """Learns from the result. The caller moves the players' clocks afterward."""
-    settings, ladder = arrays.settings[0], arrays.ladder.rows[0]
-    player_a, player_b = arrays.players.rows[a.player], arrays.players.rows[b.player]
-    outcome, spread = a.half_points / 2 - 0.5, 0.25 - seen.lean**2
-    # Past the signals' reach no weight could account for an upset, and trying would wind them up.
-    if settings.calibrate and abs(seen.signals.overall) < REACH:
-        _calibrate(arrays, match, seen, outcome, weight)
-    note_opponents(ladder, player_a, player_b, weight)
-
-    surprise = weight * (outcome - seen.lean)
-    evidence = _evidence(ladder, spread, a.half_points == 1, weight)
-    information = evidence * weight * seen.certainty**2 * spread  # h
-    shared = 1 + information * seen.variance  # d
-    for_a = Lesson(evidence * seen.certainty * surprise / shared, information / shared, weight)
-    for_b = opposite(for_a)
-
-    learn_context(arrays, match, a, b, seen.circumstances, for_a)
-    if settings.adapt_drift:
-        effect = player_a.mean_by_drift - player_b.mean_by_drift
-        learn_drift(ladder, effect, for_a)
-        track_drift(player_a, seen.a, effect, for_a)
-        track_drift(player_b, seen.b, -effect, for_b)
-    learn_mean(player_a, ladder, seen.a, seen.gaps, 1.0, for_a)
-    learn_mean(player_b, ladder, seen.b, seen.gaps, -1.0, for_b)
-    learn_traits(ladder, settings, seen.gaps, for_a)
-    settle(player_a, ladder, settings, seen.a, surprise, for_a)
-    settle(player_b, ladder, settings, seen.b, -surprise, for_b)
+    published = lean_of(log_odds + sharpened + added)
+    fitted = published if sharpened == wanted else lean_of(log_odds + wanted + added)
+    return Odds(edge, certainty, signals, lean_of(log_odds), sharpened, fitted, published)

@@ -1,5 +1,7 @@
 """Linear systems on the match graph. The fit's Newton step and PageRank are both of this kind."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,10 +13,33 @@ Vector = NDArray[np.float64]  # a number for each player
 
 # Two players may be joined by several edges. The numbers are unsigned so that indexing needs no sign test.
 EDGE = np.dtype([("a", "u4"), ("b", "u4"), ("weight", "f4")])
+# A side of a match that is no duel. The match's `count` sides are consecutive, and so are a side's members.
+SIDE = np.dtype(
+    [
+        *((name, "u4") for name in ("first", "end", "count", "half_points")),
+        *((name, "f4") for name in ("offset", "weight", "swap")),
+        ("played_at", "i8"),
+        ("curvature", "f8"),  # h: summed over its pairs
+        ("value", "f8"),  # room to work in
+    ]
+)
+MEMBER = np.dtype([("player", "u4"), ("weight", "f4")])
 # Side by side, so that a player costs one cache miss.
 _PROBE = np.dtype([("direction", "f8"), ("product", "f8")])
 
 _MOST_ITERATIONS = 5_000
+
+
+class Graph(NamedTuple):
+    """Duels are edges. Any other match ties each of its sides to their weighted mean.
+
+    That costs a match its players and not its pairs, and is exact for two sides or for equal curvatures.
+    """
+
+    edges: Rows
+    sides: Rows
+    members: Rows
+    apart: bool  # whether each member is tied to the opponents, and not just their side as a whole
 
 
 class NotConvergedError(ServiceError):
@@ -22,9 +47,30 @@ class NotConvergedError(ServiceError):
 
 
 @inlined
-def _multiply(edges: Rows, probes: Rows) -> float:
+def _add_match(graph: Graph, sides: Rows, probes: Rows) -> None:
+    total = middle = 0.0
+    for side in sides:
+        side.value = 0.0
+        for member in graph.members[side.first : side.end]:
+            side.value += member.weight * probes[member.player].direction
+        total, middle = total + side.curvature, middle + side.curvature * side.value
+    if total > 0:
+        for side in sides:
+            lead = (side.value - middle / total) * len(sides) / (len(sides) - 1)
+            for member in graph.members[side.first : side.end]:
+                probe = probes[member.player]
+                own = probe.direction - side.value if graph.apart else 0.0
+                probe.product += side.curvature * member.weight * (lead + own)
+
+
+@inlined
+def _multiply(graph: Graph, probes: Rows) -> float:
     """Adds L·direction to the products, and returns direction·product."""
-    for edge in edges:
+    at = 0
+    while at < len(graph.sides):
+        _add_match(graph, graph.sides[at : at + graph.sides[at].count], probes)
+        at += graph.sides[at].count
+    for edge in graph.edges:
         a, b = probes[edge.a], probes[edge.b]
         flow = edge.weight * (a.direction - b.direction)
         a.product += flow
@@ -37,11 +83,11 @@ def _multiply(edges: Rows, probes: Rows) -> float:
 
 @allocating_kernel
 def solve_tethered(
-    edges: Rows, degrees: Vector, tether: Vector, force: Vector, slack: float
+    graph: Graph, degrees: Vector, tether: Vector, force: Vector, slack: float
 ) -> tuple[Vector, bool]:
     """Solves (L + tether)·x = force by diagonally preconditioned conjugate gradients.
 
-    L is the Laplacian of `edges`, and `tether` a positive diagonal. Returns x, and whether every player's
+    L is the Laplacian of `graph`, and `tether` a positive diagonal. Returns x, and whether every player's
     residual came within `slack`. The residual is left in `force`.
     """
     count = len(force)
@@ -57,7 +103,7 @@ def solve_tethered(
         for player, probe in enumerate(probes):
             probe.direction = scale[player] * force[player] + kept * probe.direction
             probe.product = tether[player] * probe.direction
-        stride = size / _multiply(edges, probes)
+        stride = size / _multiply(graph, probes)
         last_size, size, outside = size, 0.0, 0
         for player, probe in enumerate(probes):
             x[player] += stride * probe.direction

@@ -38,6 +38,8 @@ PLAYED = [
     ("season_matches", "<i4"),
     ("last_race_weight", "<i4"),  # heads of the player's lists of WEIGHT rows
     ("last_map_weight", "<i4"),  # this list also holds their OWN_ADVANTAGE row
+    ("last_lasting_weight", "<i4"),  # those that a season leaves alone
+    ("bot", "?"),  # in their latest match
     ("race", "<u2"),  # the latest one given
 ]
 # What a replay leaves alone.
@@ -62,35 +64,45 @@ LASTING = [
 ]
 PLAYER = np.dtype(PLAYED + LASTING)
 
-# Bits of a match's status. A match with any of the first three counts nowhere.
-VOID, BANNED, SELF_PLAY, CORRECTED = 1, 2, 4, 8
-UNCOUNTED = VOID | BANNED | SELF_PLAY
+# Bits of a match's status.
+VOID, BANNED, SELF_PLAY, CORRECTED, UNRATED = 1, 2, 4, 8, 16
+STRUCK = VOID | BANNED | SELF_PLAY  # by a command
+UNCOUNTED = STRUCK | UNRATED
 
-# In order of arrival. Each match's `participants` APPEARANCE rows follow those of the match before.
+# In order of arrival. `lineups` leads from a match to its APPEARANCE rows.
 MATCH = np.dtype(
     [
         ("played_at", "<i8"),
         ("importance", "<f4"),
         ("weight", "<f4"),  # w: the rematch weight
-        ("offset", "<f4"),  # x: the context offset, in favour of the first side
+        ("first", "<i4"),  # its first APPEARANCE row
+        ("first_stat", "<u4"),  # and STAT row
         ("fingerprint", "<u4"),  # of the first version, which repeats are compared with
         ("id_end", "<u4"),  # where its id ends among the match ids
         ("map", "<u2"),
         ("format", "<u2"),
         ("season", "<u2"),
+        ("stats", "<u2"),
         ("status", "u1"),
+        ("sides", "u1"),
         ("participants", "u1"),
     ]
 )
 
 DEVIATION_UNIT = 1e-4
 GAIN_UNIT = 2e-3
+SHARE_UNIT = SWAP_UNIT = 1e-4
 APPEARANCE = np.dtype(
     [
         ("player", "<i4"),
         ("previous", "<i4"),  # the player's appearance before this one, in order of arrival
-        ("points", "<f4"),  # the side's score in the game
-        ("expected", "<f4"),  # the published win probability
+        ("match", "<i4"),
+        ("listed_as", "<i4"),  # the id that the match named, which may have been merged into `player`
+        ("points", "<f4"),  # the side's score in the game, or NaN
+        ("expected", "<f4"),  # the published chance of beating each other side, on average
+        ("offset", "<f4"),  # x: what the context gave the side over the others' mean
+        ("weight", "<f4"),  # f: the player's coefficient in their side's strength
+        ("swap", "<i2"),  # in SWAP_UNIT: what the side's result changed of a long sitting's evidence
         # The ledger: what happened when the match was first rated. NaN if it was not rated for this player.
         ("rating_before", "<f4"),
         ("rating_after", "<f4"),
@@ -99,14 +111,21 @@ APPEARANCE = np.dtype(
         ("gain", "<u2"),  # in GAIN_UNIT
         ("floor", "<i2"),
         ("race", "<u2"),
+        ("share", "<u2"),  # in SHARE_UNIT
+        ("half_points", "<u2"),  # the side's: 2 for each side that it beat, and 1 for each tie
         ("side", "u1"),
-        ("half_points", "u1"),  # 2 for a win, 1 for a draw, 0 for a loss
+        ("rank", "u1"),  # 1 more than the number of sides ahead
+        ("party", "u1"),  # numbered within the match; 0 for a player who came alone
         ("advantage", "?"),
+        ("left", "?"),
+        ("bot", "?"),
     ]
 )
+# A statistic of the player at `seat` in the match's line-up.
+STAT = np.dtype([("value", "<f4"), ("seat", "u1"), ("name", "u1")])
 LEDGER = ("rating_before", "rating_after", "skill", "deviation", "gain", "floor")
 
-# `key` holds both players. The pair is forgotten once the ladder's clock passes the day `expires`.
+# `key` is a hash of line-ups that met. The row is forgotten once the ladder's clock passes the day `expires`.
 PAIR = np.dtype([("key", "<i8"), ("load", "<f8"), ("clock", "<i8"), ("expires", "<i4")])
 
 # A learnt weight. `matches` sums their rematch weights, and `previous` links a player's rows.
@@ -117,6 +136,7 @@ WEIGHT = np.dtype(
         ("variance", "<f8"),
         ("clock", "<i8"),
         ("matches", "<f4"),
+        ("accumulator", "<f4"),  # RMSProp's G
         ("previous", "<i4"),
     ]
 )
@@ -136,7 +156,7 @@ LADDER = np.dtype(
         ("trait_known", "<f8", (TRAITS,)),  # the share of each weight's prior variance that is gone
         ("signal_weights", "<f8", (SIGNALS,)),
         ("signals_known", "<f8", (SIGNALS, SIGNALS)),  # their prior covariance less their present one
-        ("signal_gain", "<f8", (SIGNALS,)),  # room to work in, since a kernel cannot allocate
+        ("statistics", "<i8"),  # the highest label of one that has been learnt from
     ]
 )
 
@@ -149,6 +169,7 @@ STEP = np.dtype(
         ("deviation_after", "f8"),
         ("rating_before", "f8"),
         ("rating_after", "f8"),
+        ("result", "f8"),
         ("expected", "f8"),
         ("score_expected", "f8"),
         ("offset", "f8"),

@@ -1,34 +1,34 @@
 """What the model can say without rating anything: a match's odds and their parts, and the learnt balance."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ladderline.pipeline.compiled import kernel
-from ladderline.pipeline.rating import layouts
-from ladderline.pipeline.rating.calibration import ACTIVITY, ADVANTAGE, ON_MAP, OPPOSITION, TENURE
-from ladderline.pipeline.rating.context import total
-from ladderline.pipeline.rating.forecast import forecast
+from ladderline.pipeline.rating import calibration, layouts, workspace
+from ladderline.pipeline.rating.forecast import advantage_of, odds_of, size_up
 from ladderline.pipeline.rating.skill import FAMILIARITY
 from ladderline.pipeline.rating.state import Arrays, State
 from ladderline.pipeline.rating.tables import NONE, Row, Rows
-from ladderline.pipeline.rating.weights import ADVANTAGE as ADVANTAGE_TERM
-from ladderline.pipeline.rating.weights import MATCHUP, RACES, key_parts
+from ladderline.pipeline.rating.weights import ADVANTAGE, MATCHUP, RACES, key_parts
 
 _NOBODY = 2**31 - 1  # a player number that owns no weights
 
 
 class Entrant(NamedTuple):
-    """One side of a match to predict."""
+    """A player in a match to predict."""
 
-    number: int  # the player's row in the ladder, or NONE for a newcomer
+    number: int  # their row in the ladder, or NONE for a newcomer
     race: int = 0
-    advantage: bool = False
+    advantage: bool = False  # their side's
     row: Row | None = None  # their PLAYER row, for a state that does not hold the players
+    party: bool = False  # whether they came with a team-mate
 
 
 class Parts(NamedTuple):
-    """Log-odds in favour of side a, which sum to those of the probability."""
+    """Log-odds in favour of the first side against the second, which sum to those of the probability."""
 
     skill: float  # the gap between the skills shown in the standings
     matchup: float
@@ -38,12 +38,16 @@ class Parts(NamedTuple):
     activity: float  # recent play, absence, and what the ladder has learnt of them since each last played
     opposition: float  # the strength of recent opponents
     tenure: float  # time since each player's first match
+    own_race: float  # playing a race other than one's usual
+    line_up: float  # the sides' sizes and parties
+    statistics: float
 
 
 class Prediction(NamedTuple):
-    probability: float  # side a's expected result: its chance of a win, plus half that of a draw
+    probability: float  # the first side's chance of beating the second, plus half that of a draw
     parts: Parts
     scale: float  # what uncertainty and decisiveness multiplied the gap in skill, and the context, by
+    pairs: NDArray[np.float64]  # that probability for each side, in rows, against each other
 
 
 class Balance(NamedTuple):
@@ -62,45 +66,81 @@ class Matchup(NamedTuple):
 
 
 def predict(
-    state: State, a: Entrant, b: Entrant, *, at: int, map: int = 0, format: int = 0, importance: float = 1.0
+    state: State, *sides: Sequence[Entrant], at: int, map: int = 0, format: int = 0, importance: float = 1.0
 ) -> Prediction:
     """What the engine would publish for this match at the time `at`. Labels are numbers, with 0 for none."""
-    match, sides = np.zeros(1, layouts.MATCH), np.zeros(2, layouts.APPEARANCE)
+    entrants = [(number, entrant) for number, side in enumerate(sides) for entrant in side]
+    match, lineup = np.zeros(1, layouts.MATCH), np.zeros(len(entrants), layouts.APPEARANCE)
     match["played_at"], match["map"], match["format"], match["importance"] = at, map, format, importance
-    newcomers = State(state.settings)
-    newcomers.add_players(2, 0.0)
-    players = newcomers.players.rows
-    for side, entrant in enumerate((a, b)):
-        sides["race"][side], sides["advantage"][side] = entrant.race, entrant.advantage
-        sides["player"][side] = _NOBODY if entrant.number == NONE else entrant.number
+    match["sides"], match["participants"], lineup["share"] = len(sides), len(entrants), 1 / layouts.SHARE_UNIT
+    players = state.newcomers(len(entrants))
+    for seat, (side, entrant) in enumerate(entrants):
+        number = _NOBODY if entrant.number == NONE else entrant.number
+        lineup[["player", "side", "race", "advantage", "party"]][seat] = (
+            *(number, side),
+            *(entrant.race, entrant.advantage, entrant.party),
+        )
         if entrant.number != NONE:
-            players[side] = state.players.rows[entrant.number] if entrant.row is None else entrant.row
-    return _explain(state.arrays(), match, sides, players)
+            players[seat] = state.players.rows[entrant.number] if entrant.row is None else entrant.row
+    lineup["advantage"] &= not lineup["advantage"].all()
+    pairs = np.full((len(sides), len(sides)), 0.5)
+    parts, scale = _explain(state.arrays(), match, lineup, players, pairs)
+    return Prediction(float(pairs[0, 1]), parts, scale, pairs)
+
+
+def first_place_chances(prediction: Prediction) -> list[float]:
+    """Each side's chance of coming first. They add up to 1.
+
+    Where pairs follow Bradley–Terry, a side's is 1 over the sum of the odds against it of every side.
+    """
+    pairs = np.clip(prediction.pairs, 1e-15, None)
+    chances = 1 / (pairs.T / pairs).sum(axis=1)
+    return (chances / chances.sum()).tolist()  # type: ignore[no-any-return]
 
 
 @kernel
-def _explain(arrays: Arrays, matches: Rows, sides: Rows, players: Rows) -> Prediction:
-    seen = forecast(arrays, matches[0], sides[0], sides[1], players[0], players[1])
-    ladder = arrays.ladder.rows[0]
-    context, signals, weights = seen.context, seen.signals, ladder.signal_weights
-    calibrated = arrays.settings[0].calibrate  # 1 or 0
-    scale = seen.certainty + (seen.sharpened / seen.edge if seen.edge else 0.0)
-    skill = players[0].skill - players[1].skill
-    familiarity = ladder.trait_weights[FAMILIARITY] * (
-        seen.a.traits[FAMILIARITY] - seen.b.traits[FAMILIARITY]
-    )
-    since_last_match = seen.edge - skill - familiarity - total(context)
+def _explain(
+    arrays: Arrays, matches: Rows, lineup: Rows, players: Rows, pairs: NDArray[np.float64]
+) -> tuple[Parts, float]:
+    match, ladder, work = matches[0], arrays.ladder.rows[0], arrays.work
+    size_up(arrays, match, lineup, players)
+    for second in range(match.sides - 1, 0, -1):
+        for first in range(second - 1, -1, -1):  # so that the last odds are those of the first two sides
+            odds = odds_of(arrays, match, work.sides[first], work.sides[second])
+            pairs[first, second], pairs[second, first] = 0.5 + odds.published_lean, 0.5 - odds.published_lean
+
+    a, b, signals = work.sides[0], work.sides[1], odds.signals
+    skill = familiarity = 0.0
+    for at in range(b.end):
+        weight = work.seats[at].weight if at < a.end else -work.seats[at].weight
+        skill += weight * players[at].skill
+        familiarity += weight * ladder.trait_weights[FAMILIARITY] * work.seats[at].traits[FAMILIARITY]
+
+    def shared(feature: int) -> float:
+        return work.shared[feature].value * (a.features[feature] - b.features[feature])  # type: ignore[no-any-return]
+
+    def own(fit: int) -> float:
+        return a.fits[fit] - b.fits[fit]  # type: ignore[no-any-return]
+
+    def added(signal: int) -> float:
+        return arrays.settings[0].calibrate * ladder.signal_weights[signal] * signals[signal]  # type: ignore[no-any-return]
+
+    scale = odds.certainty + (odds.sharpened / odds.edge if odds.edge else 0.0)
+    since_last_match = odds.edge - skill - familiarity - (a.context - b.context)
     parts = Parts(
         scale * skill,
-        scale * context.matchup,
-        scale * context.against_race,
-        scale * (context.on_map + familiarity) + calibrated * weights[ON_MAP] * signals.on_map,
-        scale * context.advantage + calibrated * weights[ADVANTAGE] * signals.advantage,
-        scale * since_last_match + calibrated * weights[ACTIVITY] * signals.activity,
-        calibrated * weights[OPPOSITION] * signals.opposition,
-        calibrated * weights[TENURE] * signals.tenure,
+        scale * shared(workspace.FIRST_RACE),
+        scale * own(workspace.FIT_AGAINST_RACE),
+        scale * (own(workspace.FIT_ON_MAP) + familiarity) + added(calibration.ON_MAP),
+        scale * (advantage_of(arrays, a) - advantage_of(arrays, b)) + added(calibration.ADVANTAGE),
+        scale * since_last_match + added(calibration.ACTIVITY),
+        added(calibration.OPPOSITION),
+        added(calibration.TENURE),
+        scale * own(workspace.FIT_OWN_RACE),
+        scale * (shared(workspace.SIZE) + shared(workspace.IN_PARTY)),
+        arrays.settings[0].calibrate * (a.by_stats - b.by_stats),
     )
-    return Prediction(seen.published, parts, scale)
+    return parts, scale
 
 
 def _balance(weight: Row) -> Balance:
@@ -121,5 +161,5 @@ def matchups(state: State) -> list[Matchup]:
 def side_advantage(state: State) -> Balance | None:
     """None if no match this season has had one."""
     weights = state.ladder_weights.rows
-    found = weights[key_parts(weights["key"])[0] == ADVANTAGE_TERM]
+    found = weights[key_parts(weights["key"])[0] == ADVANTAGE]
     return _balance(found[0]) if len(found) else None

@@ -64,13 +64,14 @@ def _keep_later_matches(player: Row, settings: Row, matches: Rows, appearances: 
     """Gives the player the curvature and flags of the matches after the fit. Returns their change of θ."""
     player.played_since_solve = player.won_since_solve = False
     moved, at = 0.0, player.last_appearance
-    while at >= 2 * fitted:
-        match, own, other = matches[at // 2], appearances[at], appearances[at ^ 1]
-        at = own.previous
+    while at >= 0 and appearances[at].match >= fitted:
+        own, at = appearances[at], appearances[at].previous
+        match = matches[own.match]
+        other = appearances[match.first + (match.participants - 1) * (own.side == 0)]
         lead = np.float64(own.rating_before) - other.rating_before
         if match.status & UNCOUNTED or np.isnan(lead):
             continue
-        expected = logistic(lead + (-match.offset if own.side else match.offset))
+        expected = logistic(lead + own.offset)
         kept = halved(days_since(match.played_at, player.clock), settings.score_half_life)
         player.curvature += kept * match.weight * match.importance * expected * (1 - expected)
         player.played_since_solve = True

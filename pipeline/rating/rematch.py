@@ -1,23 +1,45 @@
-"""The rematch weight: the more two players have just played each other, the less the next match says."""
+"""The rematch weight: the more the same line-ups have just met, the less the next match says."""
 
 import math
 
+import numpy as np
+
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.history import DAY
-from ladderline.pipeline.rating.tables import NONE, Row, View, find, insert, touch
+from ladderline.pipeline.rating.state import Arrays
+from ladderline.pipeline.rating.tables import NONE, Row, Rows, View, find, insert, touch
 from ladderline.pipeline.rating.units import NEVER, days_since
 
 FORGOTTEN = 0.01  # a load below this is dropped
 
 
 @inlined
-def rematch_weight(pairs: View, settings: Row, a: int, b: int, now: int, ladder_clock: int) -> float:
-    """The weight (w) of a match between `a` and `b` at `now`, which is added to the pair's load.
+def _mixed(number: np.uint64) -> np.uint64:
+    for _ in range(2):
+        number = (number ^ (number >> np.uint64(31))) * np.uint64(0xD6E8FEB86659FD93) + np.uint64(0x9E3779B9)
+    return number ^ (number >> np.uint64(32))
 
-    A row expires by the ladder's clock and not the match's, so that backdated rematches are damped too,
+
+@inlined
+def rematch_weight(arrays: Arrays, match: Row, lineup: Rows) -> float:
+    """The weight (w) of the match, which is added to the load of its line-ups."""
+    sides, everyone = arrays.work.sides, np.uint64(0)
+    for number in range(match.sides):
+        side, identity = sides[number], np.uint64(0)
+        for at in range(side.first, side.end):
+            identity += _mixed(np.uint64(lineup[at].player))
+        side.identity, side.swap = identity, 0.0
+        everyone += _mixed(identity)
+    return _add_load(
+        arrays.pairs, arrays.settings[0], np.int64(everyone), match.played_at, arrays.ladder.rows[0].clock
+    )
+
+
+@inlined
+def _add_load(pairs: View, settings: Row, key: int, now: int, ladder_clock: int) -> float:
+    """A row expires by the ladder's clock and not the match's, so that backdated rematches are damped too,
     and so that the moment at which an expired row is reused changes nothing.
     """
-    key = (min(a, b) << 32) | max(a, b)
     today = ladder_clock // DAY
     row = find(pairs, key)
     is_new = row == NONE

@@ -4,16 +4,14 @@ A player's strength is a mean of their own, plus four traits whose weights the w
 """
 
 import math
-from typing import NamedTuple
 
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.rating.layouts import TRAITS
-from ladderline.pipeline.rating.tables import Row
+from ladderline.pipeline.rating.tables import Row, Rows
 from ladderline.pipeline.rating.units import NEVER, days_since, halved
-from ladderline.pipeline.rating.weights import Belief, Lesson
+from ladderline.pipeline.rating.weights import Lesson
 
 EXPERIENCE, ACTIVITY, RUST, FAMILIARITY = range(TRAITS)
-Traits = tuple[float, float, float, float]
 
 _TRAIT_PRIORS = (1.0, 0.08, 0.4, 0.08)  # each weight's variance, as a share of `trait_variance`
 _TRAIT_LAPSE = 1e-6  # the share of what is known about a trait's weight that each match forgets
@@ -24,18 +22,9 @@ _DRIFT_PRIOR = 0.5  # the variance of ln q about its setting
 _DRIFT_REACH = 3.0  # and how far it may go
 
 
-class Outlook(NamedTuple):
-    """A player as they come to a match."""
-
-    variance: float
-    drifted: float  # how much of the variance came with the time since their last match
-    activity: float
-    traits: Traits
-
-
 @inlined
-def outlook(player: Row, ladder: Row, settings: Row, on_map: Belief, now: int) -> Outlook:
-    """`on_map` is the player's weight on the match's map."""
+def look_at(seat: Row, player: Row, ladder: Row, settings: Row, on_map: Row, now: int) -> None:
+    """Fills the seat with the player as they come to a match. `on_map` is their belief on its map."""
     days = days_since(player.clock, now)
     variance = min(player.variance, settings.initial_variance) if player.clock == NEVER else player.variance
     drifted, activity, rust = 0.0, player.activity, player.rust
@@ -50,97 +39,75 @@ def outlook(player: Row, ladder: Row, settings: Row, on_map: Belief, now: int) -
         busyness = math.log(1 + activity)
         rust += max(days - settings.rust_grace_days, 0.0) / settings.rust_days
     familiarity = 0.0
-    if on_map.variance:
+    if on_map.key:
         familiarity = math.log(1 + on_map.matches / _MAP_HEAD_START) - player.seasoning
-    traits = (player.seasoning, busyness, min(settings.rust_cap, rust), familiarity)
-    return Outlook(variance + drifted, drifted, activity, traits)
+    seat.variance, seat.drifted, seat.activity = variance + drifted, drifted, activity
+    seat.traits[EXPERIENCE], seat.traits[ACTIVITY] = player.seasoning, busyness
+    seat.traits[RUST], seat.traits[FAMILIARITY] = min(settings.rust_cap, rust), familiarity
 
 
 @inlined
-def _unabsorbed(player: Row, seen: Outlook, trait: int) -> float:
-    """A player's mean takes over whatever a trait says for long enough. Only the rest is left to explain."""
-    return seen.traits[trait] - player.absorbed[trait]  # type: ignore[no-any-return]
-
-
-@inlined
-def trait_gaps(a: Row, b: Row, seen_a: Outlook, seen_b: Outlook) -> Traits:
-    return (
-        _unabsorbed(a, seen_a, EXPERIENCE) - _unabsorbed(b, seen_b, EXPERIENCE),
-        _unabsorbed(a, seen_a, ACTIVITY) - _unabsorbed(b, seen_b, ACTIVITY),
-        _unabsorbed(a, seen_a, RUST) - _unabsorbed(b, seen_b, RUST),
-        _unabsorbed(a, seen_a, FAMILIARITY) - _unabsorbed(b, seen_b, FAMILIARITY),
-    )
-
-
-@inlined
-def _trait_variance(ladder: Row, settings: Row, trait: int) -> float:
-    return settings.trait_variance * _TRAIT_PRIORS[trait] * (1 - ladder.trait_known[trait])  # type: ignore[no-any-return]
-
-
-@inlined
-def trait_edge(ladder: Row, settings: Row, gaps: Traits) -> tuple[float, float]:
-    """What the traits add in favour of side a, and the variance of that."""
-    edge = variance = 0.0
+def recall_traits(beliefs: Rows, ladder: Row, settings: Row) -> None:
     for trait in range(TRAITS):
-        edge += ladder.trait_weights[trait] * gaps[trait]
-        variance += _trait_variance(ladder, settings, trait) * gaps[trait] ** 2
-    return edge, variance
+        belief = beliefs[trait]
+        belief.key, belief.value = 1, ladder.trait_weights[trait]
+        belief.variance = settings.trait_variance * _TRAIT_PRIORS[trait] * (1 - ladder.trait_known[trait])
 
 
 @inlined
-def learn_traits(ladder: Row, settings: Row, gaps: Traits, lesson: Lesson) -> None:
-    for trait in range(TRAITS):
-        variance, known = _trait_variance(ladder, settings, trait), ladder.trait_known[trait]
-        ladder.trait_weights[trait] += variance * gaps[trait] * lesson.pull
-        known += (1 - known) * variance * gaps[trait] ** 2 * lesson.information
-        ladder.trait_known[trait] = known * (1 - _TRAIT_LAPSE)
+def learn_trait(ladder: Row, trait: int, belief: Row, lesson: Lesson) -> None:
+    known = ladder.trait_known[trait]
+    ladder.trait_weights[trait] += belief.variance * lesson.pull
+    known += (1 - known) * belief.variance * lesson.information
+    ladder.trait_known[trait] = known * (1 - _TRAIT_LAPSE)
 
 
 @inlined
-def learn_drift(ladder: Row, effect: float, lesson: Lesson) -> None:
-    """Moves ln q toward what would have predicted better. `effect` is ∂edge/∂ln q."""
-    ladder.drift_evidence += lesson.information * effect * effect
-    moved = ladder.log_drift + lesson.pull * effect / (1 / _DRIFT_PRIOR + ladder.drift_evidence)
+def learn_drift(ladder: Row, pull: float, information: float) -> None:
+    """Moves ln q toward what would have predicted better."""
+    ladder.drift_evidence += information
+    moved = ladder.log_drift + pull / (1 / _DRIFT_PRIOR + ladder.drift_evidence)
     ladder.log_drift = min(_DRIFT_REACH, max(-_DRIFT_REACH, moved))
 
 
 @inlined
-def track_drift(player: Row, seen: Outlook, effect: float, lesson: Lesson) -> None:
+def track_drift(player: Row, seat: Row, effect: float, lesson: Lesson) -> None:
     """Carries the derivatives of the player's mean and variance by ln q through the step."""
-    kept = 1 - seen.variance * lesson.information
-    from_drift = player.variance_by_drift + seen.drifted
-    player.mean_by_drift += from_drift * kept * lesson.pull - (1 - kept) * effect
+    kept = 1 - seat.variance * lesson.information
+    from_drift = player.variance_by_drift + seat.drifted
+    player.mean_by_drift += from_drift * kept * lesson.pull - (1 - kept) * effect / seat.weight
     player.variance_by_drift = from_drift * kept * kept
 
 
 @inlined
-def learn_mean(player: Row, ladder: Row, seen: Outlook, gaps: Traits, side: float, lesson: Lesson) -> None:
-    """Comes before `learn_traits`. `side` is 1 for side a and −1 for side b; `lesson` is from that side.
+def learn_mean(player: Row, ladder: Row, seat: Row, side: Row, lesson: Lesson) -> None:
+    """Comes before `learn_trait`.
 
     `mean` is what it would be if every trait's weight were 0, and `absorbed` is how much lower each unit of
     a weight would have left it. So a weight that is learnt late applies to the past as well (Friedland's
     two-stage filter).
     """
-    player.mean += seen.variance * lesson.pull
+    learnt = seat.variance * lesson.information
+    player.mean += seat.variance * lesson.pull
     for trait in range(TRAITS):
-        absorbed = seen.variance * lesson.information * side * gaps[trait]
+        absorbed = learnt / seat.weight * side.gaps[trait]
         player.absorbed[trait] += absorbed
         player.mean += absorbed * ladder.trait_weights[trait]
+    player.variance, seat.surprise = seat.variance * (1 - learnt), lesson.gradient
 
 
 @inlined
-def settle(player: Row, ladder: Row, settings: Row, seen: Outlook, surprise: float, lesson: Lesson) -> None:
+def settle(player: Row, ladder: Row, settings: Row, seat: Row, weight: float) -> None:
     """Ends the player's step, and sets the skill and deviation that are shown until the next."""
-    player.variance = seen.variance * (1 - seen.variance * lesson.information)
-    player.variance += lesson.weight * settings.match_variance
-    player.experience += lesson.weight
-    player.activity = seen.activity + lesson.weight
+    player.variance += weight * settings.match_variance
+    player.experience += weight
+    player.activity = seat.activity + weight
     player.seasoning = math.log(1 + player.experience / settings.experience_offset)
     player.busyness = math.log(1 + player.activity)
-    player.rust = seen.traits[RUST] * settings.rust_kept
-    player.streak = player.streak * _STREAK_KEPT + surprise / 2
+    player.rust = seat.traits[RUST] * settings.rust_kept
+    player.streak = player.streak * _STREAK_KEPT + seat.surprise / 2
 
-    weights = ladder.trait_weights
+    weights, surprise = ladder.trait_weights, seat.surprise
     skill = player.mean + weights[EXPERIENCE] * player.seasoning
     for trait in range(TRAITS):
         skill -= weights[trait] * player.absorbed[trait]

@@ -61,9 +61,7 @@ class Solver:
         settings = self._settings
         since = earlier(clock, DAY * min(settings.anchor_days, HALF_LIVES_KEPT * settings.score_half_life))
         first = self._recent = first_since(matches, self._recent, since)
-        graph = recent_graph(
-            matches[first:], appearances[2 * first :], since, clock, DAY * settings.score_half_life
-        )
+        graph = recent_graph(matches[first:], appearances, since, clock, DAY * settings.score_half_life)
         return top_ranked(page_rank(graph, players, settings.anchor_damping), settings.anchor_share)
 
 

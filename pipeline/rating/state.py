@@ -6,28 +6,31 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
 
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.tables import NONE, KeyedTable, Roomy, Rows, Table, View
 from ladderline.pipeline.rating.units import NEVER
+from ladderline.pipeline.rating.workspace import THREAD, Workspace
+from ladderline.schemas import limits
 from ladderline.schemas.model import ModelSettings
 
-_SETTINGS = np.dtype([(name, "f8") for name in ModelSettings.__struct_fields__])
+_NUMBERS = [name for name in ModelSettings.__struct_fields__ if name != "context_learner"]
+_SETTINGS = np.dtype([(name, "f8") for name in (*_NUMBERS, "rmsprop")])
 
 TABLES = {
     "ladder": layouts.LADDER,
     "players": layouts.PLAYER,
     "matches": layouts.MATCH,
     "appearances": layouts.APPEARANCE,
+    "stats": layouts.STAT,
     "pairs": layouts.PAIR,
     "ladder_weights": layouts.WEIGHT,
     "player_weights": layouts.WEIGHT,
 }
-# The most rows that one match can add.
-_LADDER_WEIGHTS_A_MATCH = 4
-_PLAYER_WEIGHTS_A_MATCH = 5
+# The most rows that a match can add, beside those of statistics.
+_LADDER_WEIGHTS_A_MATCH = 8
+_WEIGHTS_AN_APPEARANCE = 5
 
 
 class Arrays(NamedTuple):
@@ -39,12 +42,14 @@ class Arrays(NamedTuple):
     pairs: View
     ladder_weights: View
     player_weights: View
+    work: Workspace
 
 
 @lru_cache(maxsize=64)
 def settings_row(settings: ModelSettings) -> Rows:
     """The settings as one row, with NaN for one that is unset."""
-    return np.array([tuple(math.nan if v is None else v for v in structs.astuple(settings))], _SETTINGS)
+    values = [*(getattr(settings, name) for name in _NUMBERS), settings.context_learner == "rmsprop"]
+    return np.array([tuple(math.nan if value is None else value for value in values)], _SETTINGS)
 
 
 class State:
@@ -57,6 +62,7 @@ class State:
         self.players = Table(rows["players"])
         self.matches = Table(rows["matches"])
         self.appearances = Table(rows["appearances"])
+        self.stats = Table(rows["stats"])
         self.pairs = KeyedTable(rows["pairs"])
         self.ladder_weights = KeyedTable(rows["ladder_weights"])
         self.player_weights = KeyedTable(rows["player_weights"])
@@ -68,16 +74,16 @@ class State:
         """The time of the latest counted match, or NEVER."""
         return int(self.ladder.rows["clock"][0])
 
-    def arrays(self, matches: int = 0) -> Arrays:
-        """The kernels' view, with room for what `matches` more matches can add."""
-        if not self.pairs.has_room(matches):
-            self.pairs.make_room(matches, self.pairs.rows["expires"] >= self.clock // DAY)
-        for weights, each in (
-            (self.ladder_weights, _LADDER_WEIGHTS_A_MATCH),
-            (self.player_weights, _PLAYER_WEIGHTS_A_MATCH),
+    def arrays(self, matches: int = 0, appearances: int = 0, stats: int = 0) -> Arrays:
+        """The kernels' view, with room for what that many more of each can add."""
+        if not self.pairs.has_room(appearances):
+            self.pairs.make_room(appearances, self.pairs.rows["expires"] >= self.clock // DAY)
+        for weights, extra in (
+            (self.ladder_weights, _LADDER_WEIGHTS_A_MATCH * matches + limits.STAT_NAMES),
+            (self.player_weights, _WEIGHTS_AN_APPEARANCE * appearances + stats),
         ):
-            if not weights.has_room(each * matches):
-                weights.make_room(each * matches)
+            if not weights.has_room(extra):
+                weights.make_room(extra)
         return Arrays(
             settings_row(self.settings),
             self.ladder.view,
@@ -85,6 +91,7 @@ class State:
             self.pairs.view,
             self.ladder_weights.view,
             self.player_weights.view,
+            THREAD.workspace,
         )
 
     def add_players(self, count: int, rating: float) -> None:
@@ -98,6 +105,12 @@ class State:
             players[unknown] = math.nan
         self.start(players, rating)
 
+    def newcomers(self, count: int) -> Rows:
+        """Rows for players who have yet to join."""
+        state = State(self.settings)
+        state.add_players(count, 0.0)
+        return state.players.rows
+
     def start(self, players: Rows, rating: float) -> None:
         """Puts `players` where they stand before their first match: at their seed, if they have one."""
         for name, *_ in layouts.PLAYED:
@@ -108,7 +121,7 @@ class State:
         players["variance"] = players["seed_variance"]  # the first match caps it at v₀
         players["deviation"] = np.sqrt(np.minimum(players["seed_variance"], self.settings.initial_variance))
         players["clock"] = players["first_played"] = NEVER
-        players["last_race_weight"] = players["last_map_weight"] = NONE
+        players["last_race_weight"] = players["last_map_weight"] = players["last_lasting_weight"] = NONE
 
     def forget_matches(self) -> None:
         """Goes back to before the first match. The history and each player's lasting fields stay."""

@@ -73,6 +73,9 @@ class Table:
         self.view.tally["rows"] = start + count
         return self.view.rows[start : start + count]
 
+    def extend(self, rows: Rows) -> None:
+        self.add(len(rows)).view(np.uint8)[:] = rows.view(np.uint8)
+
     def touch(self, rows: NDArray[np.integer]) -> None:
         _touch_each(self.view, rows.astype(np.int64))
 

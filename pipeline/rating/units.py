@@ -30,6 +30,12 @@ def logistic(x: float) -> float:
 
 
 @inlined
+def lean_of(log_odds: float) -> float:
+    """σ(x) − ½, in a form that changes only its sign, to the last bit, when the sides swap."""
+    return math.copysign(1 / (1 + math.exp(-abs(log_odds))) - 0.5, log_odds)
+
+
+@inlined
 def days_since(clock: int, now: int) -> float:
     """0 the first time, and 0 for a late match."""
     return 0.0 if clock == NEVER or now <= clock else (now - clock) / DAY

@@ -1,4 +1,4 @@
-"""Learnt weights: how they are named, and the Kalman step that each takes."""
+"""Learnt weights: how they are named, and the step that each takes."""
 
 import math
 from typing import Any, NamedTuple
@@ -8,32 +8,23 @@ from numpy.typing import NDArray
 
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.rating.tables import NONE, Row, View, find, insert, touch
-from ladderline.pipeline.rating.units import NEVER, days_since
+from ladderline.pipeline.rating.units import NEVER, days_since, halved
 
 # Terms. A season resets those up to ADVANTAGE.
-MATCHUP, AGAINST_RACE, ON_MAP, RACES, OWN_ADVANTAGE, ADVANTAGE, FORMAT = range(1, 8)
+MATCHUP, AGAINST_RACE, ON_MAP, RACES, OWN_ADVANTAGE, ADVANTAGE = range(1, 7)
+FORMAT, OWN_RACE, UNEVEN, PARTY, STAT_WORTH, STAT_FORM, MARGIN, NO_MARGIN = range(7, 15)
 
-
-class Belief(NamedTuple):
-    """A weight as it stands at some moment."""
-
-    value: float
-    variance: float
-    matches: float
-    row: int  # or NONE if it has none yet
+_FRESH_ACCUMULATOR = 2.0  # G₀
+_ACCUMULATOR_HALF_LIFE = 365.0
 
 
 class Lesson(NamedTuple):
-    """What a result teaches everything that went into its edge, from side a."""
+    """What a result teaches a weight."""
 
-    pull: float  # c·g/d: a value moves by its variance times this
-    information: float  # h/d: a variance loses its square times this
+    pull: float  # f·g/d: its value moves by its variance times this
+    information: float  # f²·h/d: its variance loses its square times this
+    gradient: float  # f·w·(y − p), which is all that RMSProp reads
     weight: float  # w
-
-
-@inlined
-def opposite(lesson: Lesson) -> Lesson:
-    return Lesson(-lesson.pull, lesson.information, lesson.weight)
 
 
 @inlined
@@ -48,41 +39,69 @@ def key_parts(keys: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[A
 
 
 @inlined
-def _variance_at(weight: Row, prior: float, settings: Row, now: int) -> float:
-    """Old evidence lapses, so that a weight can still follow a change."""
-    return min(prior, weight.variance + prior * days_since(weight.clock, now) / settings.context_days)
+def term_of(key: int) -> int:
+    return key >> 58
 
 
 @inlined
-def belief(weights: View, key: int, prior: float, settings: Row, now: int) -> Belief:
+def leave_out(belief: Row) -> None:
+    belief.key = 0
+    belief.value = belief.variance = belief.matches = 0.0
+
+
+@inlined
+def recall(belief: Row, weights: View, key: int, prior: float, settings: Row, now: int) -> None:
     """`prior` is the variance of a weight that has seen no match. At 0, the term is switched off."""
-    row = find(weights, key)
-    if row == NONE or prior == 0:
-        return Belief(0.0, prior, 0.0, row)
-    weight = weights.rows[row]
-    return Belief(weight.value, _variance_at(weight, prior, settings, now), np.float64(weight.matches), row)
+    belief.key, belief.value, belief.variance, belief.matches = key if prior else 0, 0.0, prior, 0.0
+    belief.row = row = find(weights, key)
+    if row != NONE and prior:
+        weight = weights.rows[row]
+        # Old evidence lapses, so that a weight can still follow a change.
+        lapsed = prior * days_since(weight.clock, now) / settings.context_days
+        belief.value, belief.matches = weight.value, weight.matches
+        belief.variance = min(prior, weight.variance + lapsed)
 
 
 @inlined
-def row_for(weights: View, seen: Belief, key: int, last: int) -> int:
-    """The row of the weight `key`, as `seen`. A new one starts at 0, linked after the row `last`."""
-    row = seen.row
-    if row == NONE:
-        row = insert(weights, key)
-        weight = weights.rows[row]
-        weight.value = 0.0
-        weight.variance = math.inf
-        weight.matches = 0.0
-        weight.clock = NEVER
-        weight.previous = last
+def new_row(weights: View, key: int, last: int) -> int:
+    """For a key that has none. It starts at 0, linked after the row `last`."""
+    row = insert(weights, key)
+    weight = weights.rows[row]
+    weight.value, weight.variance, weight.matches = 0.0, math.inf, 0.0
+    weight.accumulator, weight.clock, weight.previous = _FRESH_ACCUMULATOR, NEVER, last
     return row
 
 
 @inlined
-def revise(weights: View, row: int, before: Belief, lesson: Lesson, bound: float, now: int) -> None:
-    weight = weights.rows[row]
-    weight.value = min(bound, max(-bound, before.value + before.variance * lesson.pull))
-    weight.variance = before.variance * (1 - before.variance * lesson.information)
+def _store(weights: View, belief: Row, value: float, lesson: Lesson, bound: float, now: int) -> None:
+    weight = weights.rows[belief.row]
+    weight.value = min(bound, max(-bound, value))
     weight.matches += lesson.weight
     weight.clock = max(weight.clock, now)
-    touch(weights, row)
+    touch(weights, belief.row)
+
+
+@inlined
+def revise(weights: View, belief: Row, lesson: Lesson, bound: float, now: int) -> None:
+    """The filter's step, for a belief that has a row."""
+    weights.rows[belief.row].variance = belief.variance * (1 - belief.variance * lesson.information)
+    _store(weights, belief, belief.value + belief.variance * lesson.pull, lesson, bound, now)
+
+
+@inlined
+def descend(weights: View, belief: Row, lesson: Lesson, rate: float, bound: float, now: int) -> None:
+    """The paper's RMSProp step. The variance is kept only to say how sure the weight is."""
+    weight = weights.rows[belief.row]
+    kept = halved(days_since(weight.clock, now), _ACCUMULATOR_HALF_LIFE)
+    accumulated = _FRESH_ACCUMULATOR + (weight.accumulator - _FRESH_ACCUMULATOR) * kept + lesson.gradient**2
+    weight.accumulator, weight.variance = accumulated, 1 / accumulated
+    _store(
+        weights, belief, belief.value + rate * lesson.gradient / math.sqrt(accumulated), lesson, bound, now
+    )
+
+
+@inlined
+def running_mean(mean: float, value: float, count: float, weight: float, rate: float) -> float:
+    """A plain mean of the first values, and then one that forgets at `rate`."""
+    share = rate if rate * (count + weight) >= 1 else 1 / max(count + weight, 1e-9)
+    return mean + (value - mean) * weight * share

@@ -159,7 +159,7 @@ def _match_step(own: Row, other: Row, match: Row, described: PlayedMatch, later:
     if described.corrected:  # the step was taken on a result that is no longer stored
         return _Step(entry, before, after)
 
-    offset, expected = float(-match["offset"] if own["side"] else match["offset"]), float(own["expected"])
+    offset, expected = float(own["offset"]), float(own["expected"])
     lead = before.rating - float(other["rating_before"]) + offset  # NaN if the opponent has been merged
     why = entry.why = Why(
         result=int(own["half_points"]) / 2,

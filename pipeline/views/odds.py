@@ -98,7 +98,12 @@ async def predict(source: Source, a: str, b: str, conditions: Conditions) -> Mat
     state, clock = State(source.frame.settings, tables), source.frame.clock
     # In a thread, because the first call after an install compiles.
     found = await asyncio.to_thread(
-        prediction.predict, state, *entrants, at=0 if clock == NEVER else clock, map=on_map, format=in_format
+        prediction.predict,
+        state,
+        *([one] for one in entrants),
+        at=0 if clock == NEVER else clock,
+        map=on_map,
+        format=in_format,
     )
     first, second = (
         Contender(

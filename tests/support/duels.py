@@ -88,4 +88,4 @@ def swapped(history):
 def rated(history, **settings):
     """A new ladder after the history, and the two steps of each match."""
     ladder = Ladder.new("test", ModelSettings(**settings))
-    return ladder, play(ladder, history).steps
+    return ladder, play(ladder, history).steps.reshape(-1, 2)

@@ -48,7 +48,7 @@ def weighed_matches(ladder, days):
             * 0.5 ** (age / ladder.settings.score_half_life)
         )
         if weight and age <= days and not match["status"] & UNCOUNTED:
-            yield int(a["player"]), int(b["player"]), a["half_points"] / 2, float(match["offset"]), weight
+            yield int(a["player"]), int(b["player"]), a["half_points"] / 2, float(a["offset"]), weight
 
 
 def slow_fit(ladder, prior=0.0):

@@ -48,7 +48,7 @@ def describe_solve(snapshot: Ladder, parts: list[Solve], sent_at: float) -> Solv
 
     since = earlier(state.clock, DAY * settings.anchor_days)
     first = first_since(state.matches.rows, 0, since)
-    recent = state.matches.rows[first:], state.appearances.rows[2 * first :]
+    recent = state.matches.rows[first:], state.appearances.rows
     graph = recent_graph(*recent, since, state.clock, DAY * settings.score_half_life)
     anchors = top_ranked(page_rank(graph, len(ratings), settings.anchor_damping), settings.anchor_share)
     fixed = settings.anchor_reference

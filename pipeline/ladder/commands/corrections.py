@@ -9,8 +9,8 @@ from ladderline.pipeline.ladder.changes import note_before
 from ladderline.pipeline.ladder.commands.effects import Effect, account_of
 from ladderline.pipeline.ladder.documents import Waiting
 from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.ladder.matches import describe
 from ladderline.pipeline.ladder.replay import correcting
+from ladderline.pipeline.ladder.rewriting import rewrite_matches
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.tables import NONE
 from ladderline.schemas import limits
@@ -48,8 +48,7 @@ def correct(ladder: Ladder, command: Correct) -> Effect:
     rows = ladder.match_ids.find(history.match_id)
     unseen = [command.matches[at] for at in np.flatnonzero(rows == NONE)]
     _check_room_to_wait(ladder, [result.match_id for result in unseen], "matches")
-    ladder.learn_labels(history)
-    ladder.enrol(history.player_a + history.player_b)
+    ladder.enrol(history.participants.player)
     for result in unseen:
         waiting = _waiting_for(ladder, result.match_id)
         waiting.result, waiting.void = deepcopy(result), waiting.void and not command.restore
@@ -58,20 +57,12 @@ def correct(ladder: Ladder, command: Correct) -> Effect:
         return Effect(note_before(ladder, []), match_ids=history.match_id)
 
     before, rows = note_before(ladder), rows[seen]
-    sides, status = ladder.state.appearances.rows.reshape(-1, 2), ladder.state.matches.rows["status"]
+    status = ladder.state.matches.rows["status"]
     with correcting(ladder):
-        old = sides[rows]
-        describe(ladder, rows, history.take(seen))
+        rewrite_matches(ladder, rows, history.take(seen))
         status[rows] |= layouts.CORRECTED
         if command.restore:
             status[rows] &= ~np.uint8(layouts.VOID)
-        # The ledger follows its player to the other side, and says nothing of one who is new to the match.
-        players = sides["player"][rows]
-        swapped = (players != old["player"]) & (players == old["player"][:, ::-1])
-        for field in layouts.LEDGER:
-            sides[field][rows] = np.where(swapped, old[field][:, ::-1], old[field])
-        for field in ("rating_before", "rating_after"):
-            sides[field][rows] = np.where(swapped | (players == old["player"]), sides[field][rows], np.nan)
     return Effect(before, match_ids=history.match_id)
 
 
@@ -101,7 +92,8 @@ def merge(ladder: Ladder, command: Merge) -> Effect:
         appearances["player"][theirs] = target
         appearances["rating_before"][theirs] = appearances["rating_after"][theirs] = np.nan
         for row in [source, *np.flatnonzero(players["merged_into"] == source).tolist()]:
-            players["merged_into"][row] = ladder.roster.rows[ladder.roster.ids[row]] = target
+            players["merged_into"][row] = target
+            ladder.roster.merge(row, target)
         players["floor"][target] = players["floor"][[source, target]].max()
     return Effect(before, [source, target])
 

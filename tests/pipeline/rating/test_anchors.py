@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ladderline.pipeline.rating.anchors import page_rank, top_ranked
-from ladderline.pipeline.rating.laplacian import EDGE
+from ladderline.pipeline.rating.laplacian import EDGE, MEMBER, SIDE, Graph
 from tests.support.duels import duels, rated, varied
 from tests.support.solving import slow_page_rank, solution_of, weighed_matches
 
@@ -26,7 +26,7 @@ def anchors_of(history, **chosen):
 @given(edge_lists, st.sampled_from([0.0, 0.5, 0.85, 0.99]))
 def test_page_rank_matches_networkx(edges, damping):
     expected = slow_page_rank(edges, damping)
-    ranks = page_rank(np.array(edges, EDGE), 25, damping)
+    ranks = page_rank(Graph(np.array(edges, EDGE), np.zeros(0, SIDE), np.zeros(0, MEMBER), True), 25, damping)
     assert ranks == pytest.approx([expected.get(player, 0) for player in range(25)], abs=1e-8)
 
 

@@ -1,0 +1,182 @@
+"""The filter's step for a match that has been sized up. Each pair of sides is a duel of weight ω.
+
+Everything is taken from before the match, so the order of sides and players means nothing.
+"""
+
+import numpy as np
+
+from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.rating.calibration import REACH, learn_calibration, note_opponents
+from ladderline.pipeline.rating.context import learn_fits, learn_shared
+from ladderline.pipeline.rating.forecast import odds_of
+from ladderline.pipeline.rating.layouts import SIGNALS, TRAITS
+from ladderline.pipeline.rating.lineups import pair_weight
+from ladderline.pipeline.rating.margins import margin_scale, target_lean
+from ladderline.pipeline.rating.skill import learn_drift, learn_mean, learn_trait, settle, track_drift
+from ladderline.pipeline.rating.state import Arrays
+from ladderline.pipeline.rating.tables import Row, Rows
+from ladderline.pipeline.rating.weights import Lesson
+from ladderline.pipeline.rating.workspace import FEATURES
+
+_SPREAD_HEAD_START = 50.0  # about 200 matches without a draw
+_MOST_EVIDENCE = 3.0
+
+
+@inlined
+def _tally(side: Row, sign: float, odds: Row, result: float, target: float) -> None:
+    """Adds one opponent to the side's sums. The odds and the leans are from the side whose `sign` is 1."""
+    lean, certainty = sign * odds.lean, odds.certainty
+    side.lean += lean
+    side.target_lean += sign * target
+    side.published_lean += sign * odds.published_lean
+    side.published_spread += 0.25 - odds.published_lean**2
+    side.certainty += certainty
+    side.gradient += certainty * (sign * target - lean)
+    side.gradient_if_last += certainty * (-0.5 - lean)
+    side.curvature += certainty**2 * (0.25 - lean**2)
+    # Past the signals' reach no weight could account for an upset, and trying would wind them up.
+    if abs(odds.signals.overall) < REACH:
+        side.fitted_surprise += sign * (result - odds.fitted_lean)
+        side.fitted_information += 0.25 - odds.fitted_lean**2
+        for signal in range(SIGNALS):
+            side.signals[signal] += sign * odds.signals[signal]
+
+
+@inlined
+def compare_sides(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
+    """Gives each side its sums over the others, and the ladder how widely results scatter."""
+    ladder, sides = arrays.ladder.rows[0], arrays.work.sides
+    scale, spread, drawn = margin_scale(arrays, match, lineup, weight), 0.0, 0.0
+    for number in range(match.sides):
+        side = sides[number]
+        side.lean = side.target_lean = side.published_lean = side.published_spread = side.certainty = 0.0
+        side.gradient = side.gradient_if_last = side.curvature = 0.0
+        side.fitted_surprise = side.fitted_information = 0.0
+        for signal in range(SIGNALS):
+            side.signals[signal] = 0.0
+        own = lineup[side.first]
+        for earlier in range(number):
+            other = sides[earlier]
+            theirs, odds = lineup[other.first], odds_of(arrays, match, side, other)
+            result = 0.5 * np.sign(np.float64(theirs.rank) - own.rank)
+            target = target_lean(own, theirs, result, scale)
+            _tally(side, 1.0, odds, result, target)
+            _tally(other, -1.0, odds, result, target)
+            spread, drawn = spread + 0.25 - odds.lean**2, drawn + 1 - 4 * target**2
+    ladder.spread += weight * pair_weight(match.sides) * spread
+    ladder.draws += weight * pair_weight(match.sides) * drawn
+
+
+@inlined
+def _evidence(ladder: Row) -> float:
+    """D. Draws and margins scatter less than p·(1 − p), so where they are common each result says more."""
+    decisive = _SPREAD_HEAD_START + ladder.spread
+    return decisive / max(decisive - ladder.draws / 4, decisive / _MOST_EVIDENCE)  # type: ignore[no-any-return]
+
+
+@inlined
+def _weigh_sides(arrays: Arrays, match: Row, weight: float, evidence: float) -> float:
+    """Sets each side's g, h, gaps and the d of its own players alone. Returns the shared weights' d."""
+    sides, shared, count = arrays.work.sides, arrays.work.shared, match.sides
+    each = 1 / (count - 1)
+    for feature in range(FEATURES):
+        if shared[feature].key:
+            total = 0.0
+            for number in range(count):
+                total += sides[number].features[feature]
+            for number in range(count):
+                own = sides[number].features[feature]
+                sides[number].gaps[feature] = own - each * (total - own)
+    variance, damping = 0.0, 1.0
+    for number in range(count):
+        variance += sides[number].variance
+    for number in range(count):
+        side, doubt = sides[number], 0.0
+        for feature in range(FEATURES):
+            doubt += shared[feature].variance * side.gaps[feature] ** 2
+        side.pull = evidence * (weight * side.gradient + side.swap * side.certainty)
+        side.information = evidence * weight * side.curvature
+        side.own_damping = 1 + side.information * (side.variance + (variance - side.variance) * each * each)
+        side.damping = side.own_damping + side.information * doubt
+        damping += (1 - 1 / count) * side.information / side.own_damping * doubt
+    return damping
+
+
+@inlined
+def _shared_lesson(arrays: Arrays, match: Row, feature: int, weight: float, damping: float) -> Lesson:
+    pull = information = surprise = 0.0
+    for number in range(match.sides):
+        side = arrays.work.sides[number]
+        gap = side.gaps[feature]
+        pull += side.pull * gap / side.own_damping
+        information += side.information * gap * gap / side.own_damping
+        surprise += gap * (weight * (side.target_lean - side.lean) + side.swap * (match.sides - 1))
+    once = 1 - 1 / match.sides  # each pair is seen from both of its sides
+    gradient = once * pair_weight(match.sides) * surprise
+    return Lesson(once * pull / damping, once * information / damping, gradient, weight)
+
+
+@inlined
+def relief_of(settings: Row, side: Row, surprise: float) -> float:
+    """The share of a change that a player who stayed takes. A leaver's team-mates lose less."""
+    return 1 - settings.leaver_relief if side.deserted and surprise < 0 else 1.0  # type: ignore[no-any-return]
+
+
+@inlined
+def _own_lesson(
+    settings: Row, match: Row, own: Row, seat: Row, side: Row, weight: float, evidence: float
+) -> Lesson:
+    opponents, pull = match.sides - 1, side.pull
+    surprise = weight * (side.target_lean - side.lean) + side.swap * opponents
+    if own.left:
+        last = weight * (-0.5 * opponents - side.lean)
+        pull, surprise = min(pull, evidence * weight * side.gradient_if_last), min(surprise, last)
+    else:
+        relief = relief_of(settings, side, pull)
+        pull, surprise = relief * pull, relief * surprise
+    part = seat.weight / side.damping
+    gradient = seat.weight * pair_weight(match.sides) * surprise
+    return Lesson(part * pull, part * seat.weight * side.information, gradient, weight)
+
+
+@inlined
+def learn(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
+    """Comes after `compare_sides`. The caller moves the players' clocks afterward."""
+    settings, ladder, work, now = arrays.settings[0], arrays.ladder.rows[0], arrays.work, match.played_at
+    players, count = arrays.players.rows, match.sides
+    if settings.calibrate:
+        learn_calibration(arrays, match, weight)
+    note_opponents(arrays, match, lineup, weight)
+    evidence = _evidence(ladder) * pair_weight(count)
+    damping = _weigh_sides(arrays, match, weight, evidence)
+
+    by_drift = drift_pull = drift_information = 0.0
+    for number in range(count):
+        by_drift += work.sides[number].by_drift
+    for number in range(count):
+        side = work.sides[number]
+        effect = side.by_drift - (by_drift - side.by_drift) / (count - 1)  # ∂edge/∂ln q
+        drift_pull += side.pull / side.damping * effect
+        drift_information += side.information / side.damping * effect * effect
+        for at in range(side.first, side.end):
+            own, seat = lineup[at], work.seats[at]
+            player, lesson = (
+                players[own.player],
+                _own_lesson(settings, match, own, seat, side, weight, evidence),
+            )
+            learn_fits(arrays, player, work.fits[at], lesson, now)
+            if settings.adapt_drift:
+                track_drift(player, seat, effect, lesson)
+            learn_mean(player, ladder, seat, side, lesson)
+    if settings.adapt_drift:
+        learn_drift(ladder, (1 - 1 / count) * drift_pull, (1 - 1 / count) * drift_information)
+
+    for feature in range(FEATURES):
+        if work.shared[feature].key:
+            lesson = _shared_lesson(arrays, match, feature, weight, damping)
+            if feature < TRAITS:
+                learn_trait(ladder, feature, work.shared[feature], lesson)
+            else:
+                learn_shared(arrays, feature, lesson, now)
+    for at, own in enumerate(lineup):
+        settle(players[own.player], ladder, settings, work.seats[at], weight)

@@ -1,0 +1,66 @@
+"""Margins: where the sides have scores, skill learns from how wide a win was."""
+
+import math
+
+import numpy as np
+
+from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.rating.state import Arrays
+from ladderline.pipeline.rating.tables import NONE, Row, Rows, View, find, touch
+from ladderline.pipeline.rating.units import lean_of
+from ladderline.pipeline.rating.weights import MARGIN, NO_MARGIN, new_row, running_mean, weight_key
+
+_STEEPNESS = 2.5  # a margin of the usual size counts as a result of σ(2.5)
+_RATE = 1 / 500
+_MOSTLY = 0.5  # where more matches than this end 1–0, that is only a way to say who won
+_SMALL_SCORES = 4.0  # and so it is where the usual margin is wider than this
+_WILDEST = 25.0  # a squared margin counts as at most this many times the usual one
+
+
+@inlined
+def _note(weights: View, key: int, value: float, weight: float) -> float:
+    """Adds to a running mean, and returns it."""
+    row = find(weights, key)
+    if row == NONE:
+        row = new_row(weights, key, NONE)
+    mean = weights.rows[row]
+    mean.value = running_mean(mean.value, value, mean.matches, weight, _RATE)
+    mean.matches += weight
+    touch(weights, row)
+    return mean.value  # type: ignore[no-any-return]
+
+
+@inlined
+def margin_scale(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> float:
+    """The log-odds that a point of margin is worth in this format, or 0 if the scores carry no margin."""
+    sides, weights = arrays.work.sides, arrays.ladder_weights
+    count, total, squares, bare = 0, 0.0, 0.0, True
+    for side in range(match.sides):
+        points = np.float64(lineup[sides[side].first].points)
+        if not math.isnan(points):
+            count, total = count + 1, total + points
+            bare &= points in (0.0, 0.5, 1.0)
+    if count < 2 or not arrays.settings[0].margins:
+        return 0.0
+    row = find(weights, weight_key(MARGIN, 0, match.format, 0))
+    usual = 0.0 if row == NONE else weights.rows[row].value
+    if bare and not usual:
+        return 0.0
+    share = _note(weights, weight_key(NO_MARGIN, 0, match.format, 0), 1.0 * bare, weight)
+    if bare and (share > _MOSTLY or usual > _SMALL_SCORES**2):
+        return 0.0
+    for side in range(match.sides):
+        points = np.float64(lineup[sides[side].first].points)
+        if not math.isnan(points):
+            squares += (points - total / count) ** 2
+    square = 2 * squares / (count - 1)  # the mean over the pairs of sides
+    square = min(square, _WILDEST * usual) if usual else square
+    usual = _note(weights, weight_key(MARGIN, 0, match.format, 0), square, weight)
+    return _STEEPNESS / math.sqrt(usual) if usual else 0.0
+
+
+@inlined
+def target_lean(a: Row, b: Row, result_lean: float, scale: float) -> float:
+    """What skill learns from, less ½, for the side of the appearance `a`. Ranks overrule a score."""
+    margin = np.float64(a.points) - np.float64(b.points)
+    return lean_of(scale * margin) if scale and margin * result_lean > 0 else result_lean

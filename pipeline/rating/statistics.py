@@ -1,0 +1,76 @@
+"""In-match statistics: each player's form in each, and what the ladder has learnt that form is worth.
+
+They feed the published chance alone, and never a skill or a rating's target, or players would farm them.
+"""
+
+import math
+
+from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.rating.state import Arrays
+from ladderline.pipeline.rating.tables import NONE, Row, Rows, find, touch
+from ladderline.pipeline.rating.weights import STAT_FORM, STAT_WORTH, new_row, recall, weight_key
+from ladderline.pipeline.rating.workspace import FIRST_STAT
+
+_WORTH_PRIOR = 0.05
+_HEAD_START = 5.0  # matches of average form that a newcomer is credited with
+_RATE = 0.02
+
+
+@inlined
+def statistics_in_use(arrays: Arrays) -> int:
+    return arrays.ladder.rows[0].statistics if arrays.settings[0].statistics else 0  # type: ignore[no-any-return]
+
+
+@inlined
+def _form(arrays: Arrays, player: int, name: int) -> float:
+    row = find(arrays.player_weights, weight_key(STAT_FORM, player, name, 0))
+    return 0.0 if row == NONE else arrays.player_weights.rows[row].value
+
+
+@inlined
+def recall_statistics(arrays: Arrays, match: Row, lineup: Rows) -> None:
+    """Gives each side its form in each statistic, and what that is all worth."""
+    settings, work = arrays.settings[0], arrays.work
+    for stat in range(statistics_in_use(arrays)):
+        worth, key = work.shared[FIRST_STAT + stat], weight_key(STAT_WORTH, 0, stat + 1, 0)
+        recall(worth, arrays.ladder_weights, key, _WORTH_PRIOR, settings, match.played_at)
+        for number in range(match.sides):
+            side, form = work.sides[number], 0.0
+            for at in range(side.first, side.end):
+                form += work.seats[at].weight * _form(arrays, lineup[at].player, stat + 1)
+            side.stats[stat] = form
+            side.by_stats += worth.value * form
+
+
+@inlined
+def learn_forms(arrays: Arrays, lineup: Rows, stats: Rows, weight: float) -> None:
+    """`stats` are the match's STAT rows. Each is standardised, and a strong lobby's count for more."""
+    ladder, weights, seen = arrays.ladder.rows[0], arrays.player_weights, 0
+    for first in stats:
+        name = first.name
+        if seen >> name & 1:
+            continue
+        seen |= 1 << name
+        count, total, lobby, squares = 0, 0.0, 0.0, 0.0
+        for stat in stats:
+            if stat.name == name:
+                count, total = count + 1, total + stat.value
+                lobby += _form(arrays, lineup[stat.seat].player, name)
+        for stat in stats:
+            if stat.name == name:
+                squares += (stat.value - total / count) ** 2
+        if not squares > 0:
+            continue
+        ladder.statistics = max(ladder.statistics, name)
+        for stat in stats:
+            if stat.name == name:
+                number = lineup[stat.seat].player
+                player, key = arrays.players.rows[number], weight_key(STAT_FORM, number, name, 0)
+                row = find(weights, key)
+                if row == NONE:
+                    player.last_lasting_weight = row = new_row(weights, key, player.last_lasting_weight)
+                form = weights.rows[row]
+                shown = (stat.value - total / count) / math.sqrt(squares / count) + lobby / count
+                form.value += weight * (shown - form.value) * max(1 / (form.matches + _HEAD_START), _RATE)
+                form.matches += weight
+                touch(weights, row)

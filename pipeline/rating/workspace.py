@@ -1,0 +1,84 @@
+"""Room in which a kernel works one match out, since it cannot allocate. None of it is stored."""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from ladderline.pipeline.rating.layouts import SIGNALS, TRAITS
+from ladderline.pipeline.rating.tables import Rows
+from ladderline.schemas import limits
+
+# A side's features are its players' traits and then these. The whole ladder shares each one's weight.
+HAS_ADVANTAGE, SIZE, IN_PARTY, FIRST_RACE = range(TRAITS, TRAITS + 4)
+FEATURES = FIRST_RACE + 1
+# The ladder's other weights that bear on a match.
+ALL_MAPS, BY_FORMAT, FIRST_STAT = range(FEATURES, FEATURES + 3)
+# The weights that are a player's own.
+FIT_AGAINST_RACE, FIT_ON_MAP, FIT_ADVANTAGE, FIT_OWN_RACE = range(4)
+FITS = FIT_OWN_RACE + 1
+
+
+def _reals(*names: str) -> list[tuple[str, str]]:
+    return [(name, "f8") for name in names]
+
+
+# A weight as it stands before the match. Its key is 0 if it plays no part, and its row NONE if it is new.
+_BELIEF = np.dtype([("key", "i8"), ("row", "i8"), *_reals("value", "variance", "matches")])
+
+# A player as they come to the match.
+_SEAT = np.dtype(
+    [
+        ("weight", "f8"),  # f: their coefficient in their side's strength
+        ("variance", "f8"),
+        ("drifted", "f8"),  # how much of the variance came with the time since their last match
+        ("activity", "f8"),
+        ("traits", "f8", (TRAITS,)),
+        ("surprise", "f8"),  # what the result then told the filter of them
+    ]
+)
+
+_SIDE = np.dtype(
+    [
+        ("first", "i8"),  # its seats
+        ("end", "i8"),
+        ("race", "i8"),  # if its players all have the same
+        ("identity", "u8"),  # a hash of its players
+        ("deserted", "i8"),  # how many of them left
+        ("size", "f8"),  # the sum of their shares
+        # Sums over its players, weighted by their coefficients.
+        *_reals("strength", "context", "variance", "by_drift"),
+        *_reals("skill", "activity", "opposition", "tenure", "by_stats"),
+        ("fits", "f8", (FITS,)),
+        ("features", "f8", (FEATURES,)),
+        ("stats", "f8", (limits.STAT_NAMES,)),
+        ("gaps", "f8", (FEATURES,)),  # its features less the other sides' mean
+        # Sums over the other sides. A lean is a chance less ½, and so changes only its sign with the sides.
+        *_reals("lean", "published_lean", "published_spread", "target_lean"),
+        *_reals("gradient", "gradient_if_last", "curvature", "certainty"),
+        *_reals("fitted_surprise", "fitted_information"),
+        ("signals", "f8", (SIGNALS,)),
+        ("signal_gain", "f8", (SIGNALS,)),
+        *_reals("swap", "pull", "information", "own_damping", "damping"),
+    ]
+)
+
+
+class Workspace(NamedTuple):
+    seats: Rows
+    sides: Rows
+    fits: Rows  # FITS beliefs for each seat
+    shared: Rows  # a belief for each feature, and then the ladder's others
+
+
+class _ForThread(threading.local):
+    def __init__(self) -> None:
+        self.workspace = Workspace(
+            np.zeros(limits.PARTICIPANTS, _SEAT),
+            np.zeros(limits.PARTICIPANTS, _SIDE),
+            np.zeros((limits.PARTICIPANTS, FITS), _BELIEF),
+            np.zeros(FIRST_STAT + limits.STAT_NAMES, _BELIEF),
+        )
+
+
+THREAD = _ForThread()
