@@ -43,12 +43,23 @@ class KafkaConfig(Section, frozen=True):
     replication_factor: Annotated[
         int, Meta(ge=-1, le=100, description="Copies of a new topic; -1 takes the broker's default.")
     ] = -1
+    allow_expiry: Annotated[bool, says("Whether `matches` is meant to expire, so that it is no alarm.")] = (
+        False
+    )
     security_protocol: Annotated[
         Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], says("How to connect.")
     ] = "PLAINTEXT"
-    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], says("For SASL.")] = "PLAIN"
+    sasl_mechanism: Annotated[
+        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"], says("For SASL.")
+    ] = "PLAIN"
     username: Annotated[str | None, says("The SASL user.")] = None
     password: Annotated[str | None, _secret("The SASL password.")] = None
+    token_command: Annotated[
+        list[_Text], says("For OAUTHBEARER: a program that prints a token, and its arguments.")
+    ] = []
+    sasl_extensions: Annotated[
+        list[Annotated[str, Meta(pattern=r"^[A-Za-z]+=[ -~]+\Z")]], says("For OAUTHBEARER, as `name=value`.")
+    ] = []
     ca_file: Annotated[str | None, says("PEM authorities to trust, in place of the system's.")] = None
     cert_file: Annotated[str | None, says("PEM client certificate.")] = None
     key_file: Annotated[str | None, says("PEM key of the client certificate.")] = None
@@ -76,6 +87,9 @@ class HttpConfig(Section, frozen=True):
     port: Annotated[int, _port("Their port; 0 takes a free one.")] = 8080
     token: Annotated[_Text | None, _secret("Bearer token for submitting matches. Unset, that is off.")] = None
     operator_token: Annotated[_Text | None, _secret("Bearer token for commands. Unset, they are off.")] = None
+    keep_alive_seconds: Annotated[
+        int, Meta(ge=1, description="An idle connection's life. Keep it above your load balancer's.")
+    ] = 620
 
 
 class CommandsConfig(Section, frozen=True):

@@ -7,7 +7,7 @@ from zlib import crc32
 
 import msgspec
 
-from ladderline.pipeline.broker.clients import open_consumer, open_producer
+from ladderline.pipeline.broker.clients import BATCH_BYTES, open_consumer, open_producer
 from ladderline.pipeline.broker.homes import Homes
 from ladderline.pipeline.broker.reading import Reader
 from ladderline.pipeline.broker.sender import Record, Sender
@@ -60,14 +60,18 @@ class Broker:
 
 
 @asynccontextmanager
-async def open_reader(config: Config) -> AsyncIterator[Reader]:
-    async with open_consumer(config.kafka) as consumer:
+async def open_reader(config: Config, *, uncommitted: bool = False) -> AsyncIterator[Reader]:
+    isolation = "read_uncommitted" if uncommitted else "read_committed"
+    async with open_consumer(config.kafka, isolation_level=isolation) as consumer:
         yield Reader(consumer, config.kafka)
 
 
 @asynccontextmanager
 async def open_broker(config: Config) -> AsyncIterator[Broker]:
-    """Creates and checks the topics first. A Kafka error that leaves the block becomes KafkaAway."""
-    await ensure_topics(config.kafka)
-    async with open_producer(config.kafka) as producer, open_reader(config) as reader:
-        yield Broker(config, Sender(producer, config.kafka), reader)
+    """Creates and checks the topics first. A Kafka error that leaves the block becomes a ServiceError."""
+    limits = (await ensure_topics(config.kafka)).batch_bytes
+    async with (
+        open_producer(config.kafka, min(BATCH_BYTES, *limits.values())) as producer,
+        open_reader(config) as reader,
+    ):
+        yield Broker(config, Sender(producer, config.kafka, limits), reader)

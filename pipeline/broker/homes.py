@@ -7,13 +7,14 @@ Each claim has a key of its own, since compaction would keep only the last under
 
 import asyncio
 import secrets
+from collections.abc import Sequence
 from zlib import crc32
 
 import msgspec
 
 from ladderline.pipeline.broker.reading import Reader
 from ladderline.pipeline.broker.sender import Record, Sender
-from ladderline.pipeline.broker.topics import HOMES
+from ladderline.pipeline.broker.topics import HOMES, MATCHES
 from ladderline.schemas import limits
 from ladderline.schemas.errors import ServiceError
 from ladderline.schemas.model import ModelSettings
@@ -30,13 +31,26 @@ class Home(msgspec.Struct, frozen=True, tag="home"):
         return crc32(key) % self.output_partitions
 
 
-class Signing(msgspec.Struct, frozen=True, tag="signing"):
+class Signing(msgspec.Struct, frozen=True, tag="signing", omit_defaults=True):
     """How far each partition had been read when a key was first set. Earlier commands need no signature."""
 
     offsets: dict[int, int]
+    revoked: dict[str, dict[int, int]] = {}  # the offsets of each Revocation since, by key
 
 
-_DECODER: msgspec.json.Decoder[Home | Signing] = msgspec.json.Decoder(Home | Signing)
+class Revocation(msgspec.Struct, frozen=True, tag="revocation"):
+    """A key's signatures count only before `offsets`. It is announced with none, and then given some.
+
+    Whoever has judged a record without seeing the announcement had read it by then. So it lies before any
+    ends that are found afterwards, and every later reading judges it alike.
+    """
+
+    key_id: str
+    offsets: dict[int, int] | None = None
+
+
+Claim = Home | Signing | Revocation
+_DECODER: msgspec.json.Decoder[Claim] = msgspec.json.Decoder(Claim)
 
 
 class Homes:
@@ -46,6 +60,7 @@ class Homes:
         self._lock = asyncio.Lock()
         self.known: dict[str, Home] = {}
         self.signing: Signing | None = None
+        self._announced: set[str] = set()
 
     @property
     def full(self) -> bool:
@@ -68,10 +83,24 @@ class Homes:
             ) from None
         if isinstance(claim, Signing):
             self.signing = self.signing or claim
+        elif isinstance(claim, Revocation):
+            if claim.offsets is None:
+                self._announced.add(claim.key_id)
+            elif self.signing:
+                revoked = {claim.key_id: claim.offsets} | self.signing.revoked
+                self.signing = Signing(self.signing.offsets, revoked)
         elif not self.full:
             self.known.setdefault(claim.ladder, claim)
 
-    async def claim(self, claims: list[Home] | list[Signing]) -> None:
+    async def signing_now(self) -> Signing | None:
+        """What to judge records by, provided that they were read before this call."""
+        await self.refresh()
+        if self.signing and (unplaced := self._announced - self.signing.revoked.keys()):
+            ends = await self._reader.ends(MATCHES)
+            await self.claim([Revocation(key_id, ends) for key_id in unplaced])
+        return self.signing
+
+    async def claim(self, claims: Sequence[Claim]) -> None:
         """Afterwards `known` has each ladder's home, whoever won, unless the limit on ladders is reached."""
         records = [Record(secrets.token_hex(12).encode(), msgspec.json.encode(claim)) for claim in claims]
         await self._sender.send(HOMES, 0, records)

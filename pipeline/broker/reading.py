@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import AsyncGenerator
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import ConsumerRecord, TopicPartition
 
 from ladderline.pipeline.broker.clients import KafkaAway
+from ladderline.pipeline.broker.consumer import Consumer
 from ladderline.schemas.config import KafkaConfig
 
 _SILENCE_SECONDS = 30
@@ -14,12 +15,12 @@ _SILENCE_SECONDS = 30
 class Reader:
     """Topics are named without their prefix. One read at a time."""
 
-    def __init__(self, consumer: AIOKafkaConsumer, config: KafkaConfig) -> None:
+    def __init__(self, consumer: Consumer, config: KafkaConfig) -> None:
         self._consumer, self._prefix = consumer, config.topic_prefix
 
     async def _partitions(self, topic: str) -> list[TopicPartition]:
         name = self._prefix + topic
-        numbers = (await self._consumer._client.fetch_all_metadata()).partitions_for_topic(name)
+        numbers = (await self._consumer.directory.placements([name])).get(name)
         if not numbers:
             raise KafkaAway(f"there is no topic {name} yet; a rater or `publish` creates it")
         return [TopicPartition(name, number) for number in sorted(numbers)]
@@ -30,6 +31,7 @@ class Reader:
         return {partition.partition: offset for partition, offset in offsets.items()}
 
     async def ends(self, topic: str) -> dict[int, int]:
+        """For a reader of committed records, a partition ends where its first open transaction starts."""
         offsets = await self._consumer.end_offsets(await self._partitions(topic))
         return {partition.partition: offset for partition, offset in offsets.items()}
 

@@ -1,19 +1,22 @@
 """Sends records to a chosen partition, in order."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaProducer
 from msgspec import Struct
 
 from ladderline.pipeline.broker.clients import KafkaAway, address_of
+from ladderline.pipeline.broker.risks import USUAL_BATCH_BYTES, mending
 from ladderline.schemas.config import KafkaConfig
+from ladderline.schemas.errors import ServiceError
 
 T = TypeVar("T")
 Headers = Sequence[tuple[str, bytes]]
 _FEW = 16  # fewer records than this share a batch with other callers'; more are far cheaper in their own
 _ANSWER_SECONDS = 30.0
+_FRAMING_BYTES = 128  # at most, of a batch with one record and one header
 
 
 class Record(Struct, frozen=True, gc=False):
@@ -22,13 +25,33 @@ class Record(Struct, frozen=True, gc=False):
     headers: Headers = ()
     timestamp: int | None = None  # by default, now
 
+    @property
+    def size(self) -> int:
+        headers = sum(len(name) + len(value or b"") for name, value in self.headers)
+        return _FRAMING_BYTES + len(self.key or b"") + len(self.value or b"") + headers
+
 
 class Sender:
-    """Topics are named without their prefix."""
+    """Topics are named without their prefix. `batch_bytes` has their limits, where those are known."""
 
-    def __init__(self, producer: AIOKafkaProducer, config: KafkaConfig) -> None:
+    def __init__(
+        self, producer: AIOKafkaProducer, config: KafkaConfig, batch_bytes: Mapping[str, int] | None = None
+    ) -> None:
         self._producer, self._prefix = producer, config.topic_prefix
-        self._address = address_of(config)
+        self._config, self._batch_bytes = config, batch_bytes or {}
+
+    def limit(self, topic: str) -> int:
+        """The greatest `Record.size` that the topic takes."""
+        return self._batch_bytes.get(topic, USUAL_BATCH_BYTES)
+
+    def _check(self, topic: str, size: int) -> None:
+        """Here, since the broker's refusal would spoil the producer for every record after it."""
+        if size > self.limit(topic):
+            name, enough = self._prefix + topic, {"max.message.bytes": max(size, USUAL_BATCH_BYTES)}
+            raise ServiceError(
+                f"a record of {size:,} bytes is too large for topic {name}, which has "
+                f"max.message.bytes={self.limit(topic)}; {mending(self._config, name, enough)}"
+            )
 
     async def partitions(self, topic: str, *, fresh: bool = False) -> int:
         if fresh:
@@ -46,12 +69,14 @@ class Sender:
         acknowledgements: list[Any] = []
         last_count = 1
         if len(records) < _FEW:
+            self._check(topic, max((one.size for one in records), default=0))
             for one in records:
                 acknowledgements.append(
                     await producer.send(name, one.value, one.key, partition, one.timestamp, list(one.headers))
                 )
         else:
             for batch in self._batches(records):
+                self._check(topic, batch.size())
                 last_count = batch.record_count()
                 acknowledgements.append(await producer.send_batch(batch, name, partition=partition))
         landed = await self._answer(asyncio.gather(*acknowledgements))
@@ -67,7 +92,7 @@ class Sender:
             async with asyncio.timeout(_ANSWER_SECONDS):
                 return await request
         except TimeoutError:
-            raise KafkaAway(f"Kafka at {self._address} has stopped answering") from None
+            raise KafkaAway(f"Kafka at {address_of(self._config)} has stopped answering") from None
 
     def _batches(self, records: Iterable[Record]) -> Iterable[Any]:
         batch = self._producer.create_batch()

@@ -4,19 +4,24 @@ import base64
 
 import msgspec
 import pytest
-from aiokafka import AIOKafkaProducer
+from kafka import KafkaProducer
 
 from ladderline.pipeline.broker.sender import Record
 from tests.support.live import won
 
 
-def match(number):
-    return msgspec.json.encode(won("a", "b", number))
+class NotUtf8(str):
+    def encode(self, *_):
+        return b"\xff\xfe"
 
 
-def counted(live):
+def match(number, ladder="main"):
+    return msgspec.json.encode(won("a", "b", number, ladder))
+
+
+def counted(live, name="main"):
     live.settle()
-    ladder = live.ladder()
+    ladder = live.ladder(name)
     return [ladder.match_ids[number] for number in range(len(ladder.state.matches))]
 
 
@@ -32,14 +37,8 @@ def test_null_empty_and_oversized_values_are_rejected_and_the_next_is_rated(live
         assert base64.b64decode(reject["original"]) == (value or b"")[: 600 * 1024]
 
 
-@pytest.mark.parametrize("compression", [None, "gzip"])
+@pytest.mark.parametrize("compression", [None, "gzip", "snappy", "lz4", "zstd"])
 def test_a_header_key_that_is_not_utf_8_and_a_missing_timestamp_are_read_past(live, compression):
-    from kafka import KafkaProducer
-
-    class NotUtf8(str):
-        def encode(self, *_):
-            return b"\xff\xfe"
-
     live.deployment.create_topics()
     topic = live.deployment.topic("matches")
     producer = KafkaProducer(**live.deployment.client_settings, compression_type=compression, linger_ms=100)
@@ -57,17 +56,20 @@ def test_a_header_key_that_is_not_utf_8_and_a_missing_timestamp_are_read_past(li
     assert records[5].timestamp in (None, -1)
 
 
-def test_only_committed_transactions_count_and_their_markers_are_passed(live):
-    async def send():
-        servers, topic = live.deployment.config.kafka.bootstrap_servers, live.deployment.topic("matches")
-        async with AIOKafkaProducer(bootstrap_servers=servers, transactional_id=topic) as producer:
-            for number in range(4):
-                await producer.begin_transaction()
-                await producer.send_and_wait(topic, match(number), partition=0)
-                await (producer.abort_transaction if number % 2 else producer.commit_transaction)()
-
+@pytest.mark.parametrize("header", ["plain", NotUtf8("ab")], ids=["plain", "not UTF-8"])
+def test_only_committed_transactions_count_and_their_markers_are_passed(live, header):
     live.deployment.create_topics()
+    topic = live.deployment.topic("matches")
+    producer = KafkaProducer(**live.deployment.client_settings, transactional_id=topic)
+    producer.init_transactions()
+    for number in range(4):
+        producer.begin_transaction()
+        for partition in (0, 1):  # the client drops one partition's records when it fails on another's
+            value, name = match(number, f"ladder-{partition}"), header if partition else "plain"
+            producer.send(topic, value, partition=partition, headers=[(name, b"x")])
+        producer.flush()
+        (producer.abort_transaction if number % 2 else producer.commit_transaction)()
+    producer.close()
+    live.wait_for(lambda: live.ends() == {0: 8, 1: 8, 2: 0}, "the last markers")
     live.rater()
-    live.call(send())
-    live.wait_for(lambda: live.ends()[0] == 8, "the last marker")
-    assert counted(live) == ["m0", "m2"]
+    assert counted(live, "ladder-0") == counted(live, "ladder-1") == ["m0", "m2"]

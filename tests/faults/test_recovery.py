@@ -161,8 +161,8 @@ def test_a_rater_stops_when_kafka_no_longer_has_what_redis_needs(live):
     admin.close()
     rated(live, *some_matches(10, 12))  # no harm yet
     live.lose_redis()
-    assert isinstance(rater.error(), ServiceError)
-    assert "from offset 0, and Kafka has it only from 4; restore a later backup" in str(rater.error())
+    assert isinstance(error := rater.error(), ServiceError)
+    assert "from offset 0, and Kafka has it only from 4; restore a later backup" in str(error)
     assert live.stored() is None
 
 

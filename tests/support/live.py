@@ -44,6 +44,8 @@ class Guest:
         self.ended.result(PATIENCE)
 
     def error(self):
+        """Waits for it to fail, which then ends no later wait."""
+        self._live.guests.remove(self)
         return self.ended.exception(PATIENCE)
 
 
@@ -56,7 +58,7 @@ class Live:
         self._thread = threading.Thread(target=self.loop.run_forever, daemon=True)
         self._thread.start()
         self.store = Store(deployment.config.redis)
-        self._opened, self._broker, self._guests = AsyncExitStack(), None, []
+        self._opened, self._broker, self.guests = AsyncExitStack(), None, []
 
     def call(self, work):
         async def awaited():
@@ -147,7 +149,7 @@ class Live:
         """Redis may be away meanwhile. A guest that fails ends the wait."""
 
         def holds():
-            for guest in self._guests:
+            for guest in self.guests:
                 if guest.ended.done():
                     guest.ended.result()
             with suppress(*REDIS_ERRORS):
@@ -160,8 +162,8 @@ class Live:
         self.wait_for(self._is_settled, "the raters to reach the end of the log")
 
     def guest(self, role, main):
-        self._guests.append(Guest(self, role, main))
-        return self._guests[-1]
+        self.guests.append(Guest(self, role, main))
+        return self.guests[-1]
 
     def rater(self):
         from ladderline.workers.rater.app import run_rater
@@ -174,7 +176,7 @@ class Live:
             await cancel_all(asyncio.all_tasks() - {asyncio.current_task()})
             await self.store.redis.aclose()
 
-        for guest in self._guests:
+        for guest in self.guests:
             if not guest.ended.done():
                 guest.stop()
         self.call(end())

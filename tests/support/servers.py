@@ -44,6 +44,9 @@ def shared_kafka(directory):
             .with_kraft()
             .with_env("KAFKA_AUTO_CREATE_TOPICS_ENABLE", "false")
             .with_env("KAFKA_GROUP_MIN_SESSION_TIMEOUT_MS", "1000")
+            # Its defaults are 3 and 2, with which a lone broker starts no transaction.
+            .with_env("KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR", "1")
+            .with_env("KAFKA_TRANSACTION_STATE_LOG_MIN_ISR", "1")
         )
         with _on_loopback(container):
             yield SharedKafka(container.get_bootstrap_server())

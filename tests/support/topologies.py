@@ -93,7 +93,7 @@ def redis_sentinel(directory):
             "sentinel failover-timeout": f"{_SERVICE} 5000",
         }
         sentinel = start(SentinelServer, "sentinel", watch)
-        wait_for(lambda: "+slave" in sentinel.process.output(), "the sentinel to find the replica")
+        wait_for(lambda: _ask(sentinel, "SENTINEL", "REPLICAS", _SERVICE), "the sentinel to find the replica")
         # Nothing listens at the URL, so a client that ignores the sentinels cannot pass by luck.
         section = {"url": f"redis://{LOOPBACK}:{free_port()}/0", "sentinels": [sentinel.address]}
         yield Topology([master, replica], section | {"sentinel_service": _SERVICE}, sentinels=[sentinel])

@@ -33,7 +33,6 @@ from ladderline.workers.rater.session import Chunk, Session
 _SAVE_SECONDS = 0.2
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
-_log = logging.getLogger(__name__)
 # It warns at every tick that runs late, which is each one under load or while a server is away.
 logging.getLogger("mode.timers").setLevel(logging.ERROR)
 
@@ -73,7 +72,7 @@ class _Rater:
                 if not self._has_connected:
                     raise
                 metrics.RECOVERIES.labels("kafka" if isinstance(error, KafkaAway) else "redis").inc()
-                _log.warning("%s; trying again", error)
+                self._process.held_up(str(error))
                 failures = failures + 1 if self._process.progress_at == progress_at else 1
                 await self._process.rest(back_off(failures))
 
@@ -83,6 +82,7 @@ class _Rater:
             "group_id": group_of(config.kafka),
             "session_timeout_ms": session_ms,
             "heartbeat_interval_ms": min(1000, session_ms // 4),
+            "metadata_max_age_ms": 5_000,  # so that added partitions are soon read
             "rebalance_timeout_ms": max(session_ms, 20_000),
         }
         async with open_broker(config) as broker:

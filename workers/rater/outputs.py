@@ -23,7 +23,7 @@ encode = msgspec.json.Encoder().encode
 # By player id: the encoded row, or None to remove the player.
 Ratings = dict[str, bytes | None]
 
-_ORIGINAL_BYTES = 600 * 1024  # in base64, still under Kafka's default size for a message
+_ORIGINAL_BYTES = 600 * 1024
 
 
 class Refusal(NamedTuple):
@@ -37,8 +37,10 @@ async def send_rejects(sender: Sender, partition: int, refusals: list[Refusal]) 
     by_partition = defaultdict(list)
     for ladder, offset, raw, reason in refusals:
         key = ladder.encode() if ladder else None
-        original = raw[:_ORIGINAL_BYTES]
-        reject = Reject(SCHEMA_VERSION, ladder, partition, offset, reason, original, len(original) < len(raw))
+        bare = Reject(SCHEMA_VERSION, ladder, partition, offset, reason, b"", False)
+        room = (sender.limit(REJECTS) - Record(key, encode(bare)).size) // 4 * 3  # it goes as base64
+        original = raw[: max(0, min(room, _ORIGINAL_BYTES))]
+        reject = msgspec.structs.replace(bare, original=original, truncated=len(original) < len(raw))
         by_partition[crc32(key or b"") % await sender.partitions(REJECTS)].append(Record(key, encode(reject)))
     await asyncio.gather(*(sender.send(REJECTS, number, records) for number, records in by_partition.items()))
     for refusal in refusals:

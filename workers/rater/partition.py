@@ -12,7 +12,7 @@ from aiokafka.errors import CommitFailedError
 from ladderline.pipeline.broker.broker import Broker
 from ladderline.pipeline.broker.homes import Home
 from ladderline.pipeline.broker.sender import Record
-from ladderline.pipeline.broker.signatures import sign
+from ladderline.pipeline.broker.signatures import check_key, sign
 from ladderline.pipeline.broker.topics import CHANGES, MATCHES, POLICIES, RATINGS
 from ladderline.pipeline.ladder.log import ENGINE, Entry
 from ladderline.pipeline.store.store import Checkpoint, Store
@@ -70,12 +70,7 @@ class Partition:
         """Starts at the checkpoint, or earlier for any ladder that is missing or behind."""
         consumer, which = self._consumer, self.which
         await self.repairs.run(self.broker.sender)  # before the ladders move on, most doubts cost nothing
-        await self.broker.homes.refresh()
-        if self.broker.homes.signing and not self.config.commands.key:
-            raise ServiceError(
-                "commands on this log are signed, and without the key a forged one would count; "
-                "set commands.key"
-            )
+        check_key(self.config.commands, await self.broker.homes.signing_now())
         checkpoint = await self.store.checkpoint(self.number)
         offsets = await self.store.offsets(checkpoint.ladders)
         self.stored = {name: offset.stored for name, offset in offsets.items()}
@@ -141,7 +136,7 @@ class Partition:
         if start != self._routed:
             raise RuntimeError(f"partition {self.number} has skipped from offset {self._routed} to {start}")
         homes = self.broker.homes
-        entries, refusals = decode_records(records, self.config.commands, homes.signing)
+        entries, refusals = await self._decoded(records)
         by_ladder = defaultdict(list)
         for entry in entries:
             by_ladder[entry.event.ladder].append(entry)
@@ -153,7 +148,9 @@ class Partition:
                 reason = f"ladder: there can be {limits.LADDERS:,} ladders"
                 refusals += [Refusal(name, entry.offset, entry.raw, reason) for entry in theirs]
             elif home.partition != self.number:
-                away[home.partition] += [self._forwarded(e) for e in theirs if e.offset >= self._published]
+                forwarded, too_large = self._forwarded([e for e in theirs if e.offset >= self._published])
+                away[home.partition] += forwarded
+                refusals += too_large
             elif new := [entry for entry in theirs if entry.offset >= self.stored.get(name, 0)]:
                 self._wake(name, new[0].offset).queue.extend(new)
                 self._weigh(sum(len(entry.raw) for entry in new))
@@ -166,6 +163,16 @@ class Partition:
             for name in [name for name, lane in self._lanes.items() if lane.owes_ratings]:
                 self._wake(name, self._first_end - 1)
         self._progressed()
+
+    async def _decoded(self, records: list[ConsumerRecord]) -> tuple[list[Entry], list[Refusal]]:
+        """A signature counts only once `homes` has been read for revocations, after its record was."""
+        commands, known = self.config.commands, self.broker.homes.signing
+        entries, refusals = decode_records(records, commands, known)
+        if commands.key and any(type(entry.event) is not Match for entry in entries):
+            check_key(commands, signing := await self.broker.homes.signing_now())
+            if signing != known:
+                return decode_records(records, commands, signing)
+        return entries, refusals
 
     async def _claim(self, ladders: list[str]) -> None:
         homes = self.broker.homes
@@ -181,12 +188,18 @@ class Partition:
                 [Home(name, self.number, width, self.config.settings_for(name), ENGINE) for name in unknown]
             )
 
-    def _forwarded(self, entry: Entry) -> Record:
-        """With its timestamp, so that it is judged at home as it was here."""
-        headers = () if type(entry.event) is Match else sign(self.config.commands, entry.raw)
-        return Record(
-            entry.event.ladder.encode(), entry.raw, headers, entry.timestamp if entry.timestamp >= 0 else None
-        )
+    def _forwarded(self, entries: list[Entry]) -> tuple[list[Record], list[Refusal]]:
+        """Each keeps its timestamp, to be judged at home as it was here, unless the topic might refuse it."""
+        records, refusals, limit, now = [], [], self.broker.sender.limit(MATCHES), 1000 * time.time()
+        for entry in entries:
+            ladder, sent_at = entry.event.ladder, entry.timestamp if 0 <= entry.timestamp <= now else None
+            headers = () if type(entry.event) is Match else sign(self.config.commands, entry.raw)
+            if (record := Record(ladder.encode(), entry.raw, headers, sent_at)).size <= limit:
+                records.append(record)
+            else:  # it came compressed, and cannot go on
+                reason = f"the record is {record.size:,} bytes, and its topic takes {limit:,}"
+                refusals.append(Refusal(ladder, entry.offset, entry.raw, reason))
+        return records, refusals
 
     async def reject(self, refusals: list[Refusal]) -> None:
         if unsent := [refusal for refusal in refusals if refusal.offset >= self._published]:
@@ -241,7 +254,8 @@ class Partition:
 
     async def audit(self, end: int) -> None:
         """Raises Behind if Redis has lost a commit. Lets idle ladders go. `end` is the partition's."""
-        metrics.CONSUMER_LAG.labels(self.number).set(max(0, end - self.done))
+        written = self._consumer.highwater(self.which) or 0  # past `end` while a transaction is open
+        metrics.CONSUMER_LAG.labels(self.number).set(max(0, max(end, written) - self.done))
         expected = dict(self.stored)
         finished = expected.keys() - self._unfinished.keys() if self.is_current else set()
         for name, offsets in (await self.store.offsets(expected)).items():

@@ -1,7 +1,6 @@
 """A rater's time in the consumer group, from joining until it stops or Kafka fails it."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -28,8 +27,6 @@ _RECORDS_A_FETCH = 2_000
 _GRACE_SECONDS = 5  # for a batch to finish. Cutting one short is safe, and only repeats work.
 _REPAIR_SECONDS = 0.25
 _CALM_SECONDS = 10  # a failure this long after the last starts the back-off again
-
-_log = logging.getLogger(__name__)
 
 
 class Chunk(NamedTuple):
@@ -103,11 +100,8 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
             except (Replaced, Behind, *REDIS_ERRORS) as error:
                 cause = type(error).__name__.lower() if isinstance(error, Replaced | Behind) else "redis"
                 metrics.RECOVERIES.labels(cause).inc()
-                _log.warning(
-                    "partition %d starts again from Redis at %s: %s",
-                    which.partition,
-                    self._store.address,
-                    error,
+                self._process.held_up(
+                    f"partition {which.partition} starts again from Redis at {self._store.address}: {error}"
                 )
             await partition.close(_GRACE_SECONDS)
             failures = failures + 1 if time.monotonic() - started < _CALM_SECONDS else 1

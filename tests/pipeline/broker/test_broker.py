@@ -13,6 +13,8 @@ from ladderline.pipeline.broker.topics import MATCHES
 from ladderline.schemas.errors import ServiceError
 from ladderline.schemas.model import ModelSettings
 from tests.support.deployment import config_for
+from tests.support.processes import await_stopped
+from tests.support.waiting import wait_for
 
 
 @pytest.mark.parametrize("policy", ["compact", "compact,delete"])
@@ -56,17 +58,17 @@ def test_a_kafka_that_stops_answering_fails_a_send_and_leaves_no_task_behind(pri
     async def send_to_a_frozen_kafka():
         async with open_broker(config) as broker, open_consumer(config.kafka, group_id="group") as consumer:
             consumer.subscribe([config.kafka.topic_prefix + MATCHES])
-            await consumer._subscription.wait_for_assignment()
+            await asyncio.to_thread(wait_for, consumer.assignment)
             monkeypatch.setattr(sender, "_ANSWER_SECONDS", 0.3)
             monkeypatch.setattr(clients, "_CLOSE_SECONDS", 0.3)
             private_kafka.process.send_signal(signal.SIGSTOP)
-            await asyncio.sleep(0.1)
+            await asyncio.to_thread(await_stopped, private_kafka.process)
             await broker.sender.send(MATCHES, 0, [Record(None, b"x")])
 
     async def work():
         with pytest.raises(KafkaAway, match="has stopped answering"):
             await send_to_a_frozen_kafka()
-        await asyncio.sleep(0.2)
-        assert asyncio.all_tasks() == {asyncio.current_task()}
+        loop, only = asyncio.get_running_loop(), {asyncio.current_task()}
+        await asyncio.to_thread(wait_for, lambda: asyncio.all_tasks(loop) == only, "its tasks to end", 10)
 
     asyncio.run(work())
