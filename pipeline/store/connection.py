@@ -68,6 +68,32 @@ def connect(config: RedisConfig) -> Redis:
             config.sentinel_service
         )
         return client
-    return Redis.from_pool(
-        BlockingConnectionPool.from_url(config.url, max_connections=_CONNECTIONS, **options, **tls)
-    )
+    pool = BlockingConnectionPool.from_url(config.url, max_connections=_CONNECTIONS, **options, **tls)
+    _follow_failovers(pool)
+    return Redis.from_pool(pool)
+
+
+def _follow_failovers(pool: BlockingConnectionPool) -> None:
+    """A managed Redis moves its address to the new primary, and leaves open connections on the old one."""
+    failovers = 0
+
+    class Following(pool.connection_class):  # type: ignore[name-defined,misc]
+        failovers_seen = 0
+
+        async def connect(self) -> None:
+            """The pool calls it on each connection that it lends. One that only reads would never notice."""
+            if self.failovers_seen < failovers:
+                self.failovers_seen = failovers
+                await self.disconnect()
+            await super().connect()
+
+        async def read_response(self, *arguments: Any, **options: Any) -> Any:
+            nonlocal failovers
+            try:
+                return await super().read_response(*arguments, **options)
+            except exceptions.ReadOnlyError as error:
+                failovers += 1
+                await self.disconnect()
+                raise exceptions.ConnectionError(f"it is a read-only replica: {error}") from None
+
+    pool.connection_class = Following

@@ -18,6 +18,7 @@ from ladderline.schemas.messages import Standing
 
 ROWS_A_CALL = 2_000  # with the next, keeps each call to a few milliseconds of Redis's time
 _PAGES_A_CALL = 16
+_PAGES_A_WALK = 256  # a script must name each key that it may read
 _NAMES = msgspec.json.Decoder(list[tuple[str, str]])
 
 
@@ -84,17 +85,13 @@ class StoredLadder:
         """Up to `limit` rows and their numbers, from `row` back along the `previous` links."""
         layout: Any = TABLES[table]
         numbered = np.dtype([("number", "<i4"), ("row", layout)])
-        shape: list[Any] = [
-            self.keys.pages_of(table),
-            rows_a_page(table),
-            layout.itemsize,
-            layout.fields["previous"][1],
-        ]
+        each, pages = rows_a_page(table), self.keys.pages_of(table)
+        shape: list[Any] = [each, layout.itemsize, layout.fields["previous"][1]]
         found = np.zeros(0, numbered)
         while row != NONE and len(found) < limit:
-            data = await self._scripts.walk(
-                [self._head], [*shape, int(row), min(limit - len(found), ROWS_A_CALL)]
-            )
+            last = int(row) // each
+            keys = [f"{pages}{page}" for page in range(last, max(-1, last - _PAGES_A_WALK), -1)]
+            data = await self._scripts.walk(keys, [*shape, int(row), min(limit - len(found), ROWS_A_CALL)])
             if not data:
                 raise Superseded
             found = np.concatenate([found, np.frombuffer(data, numbered)])

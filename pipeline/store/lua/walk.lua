@@ -1,12 +1,15 @@
--- Follows the `previous` links of a table's rows. Returns each row's number (32 bits) and bytes,
--- or nothing if a page has gone.
--- KEYS: the head, which shares the pages' slot.
--- ARGV: the start of the page keys, rows a page, bytes a row, the link's offset, the first row, the most rows.
-local each, size, link, row = tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
-local parts = {}
-while row >= 0 and #parts < tonumber(ARGV[6]) do
-  local start = (row % each) * size
-  local bytes = redis.call('GETRANGE', ARGV[1] .. math.floor(row / each), start, start + size - 1)
+-- Follows the `previous` links of a table's rows, until one leads out of the given pages.
+-- Returns each row's number (32 bits) and bytes, or nothing if a page has gone.
+-- KEYS: the first row's page, then the pages before it, backwards.
+-- ARGV: rows a page, bytes a row, the link's offset, the first row, the most rows.
+local each, size, link, row = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
+local last, parts = math.floor(row / each), {}
+while row >= 0 and #parts < tonumber(ARGV[5]) do
+  local page, start = KEYS[1 + last - math.floor(row / each)], (row % each) * size
+  if not page then
+    break
+  end
+  local bytes = redis.call('GETRANGE', page, start, start + size - 1)
   if #bytes < size then
     return false
   end

@@ -1,9 +1,12 @@
 import pytest
+from redis import Redis
 from redis.exceptions import OutOfMemoryError, ResponseError
 
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.log import Entry, apply_batch
 from ladderline.pipeline.ladder.standings import standings
+from ladderline.pipeline.store import reader
+from ladderline.pipeline.store.keys import rows_a_page
 from ladderline.pipeline.store.reader import StoredLadder
 from ladderline.pipeline.store.writer import LadderWriter, Outgoing, Replaced
 from ladderline.schemas.model import ModelSettings
@@ -39,6 +42,34 @@ def before_commit_call(store, number, interfere):
         return await commit(keys, arguments)
 
     store.scripts.commit = call
+
+
+def test_a_walk_across_pages_reads_only_keys_that_it_declares(with_store, monkeypatch):
+    """Each run of the script is made by a user who may read nothing else."""
+    monkeypatch.setattr(reader, "_PAGES_A_WALK", 2)
+
+    async def work(store):
+        writer, ladder = await started(store)
+        count = 2 * rows_a_page("appearances")
+        entries = [Entry(n, 0, won("a0" if n % 500 == 1 else "x", "y", n), b"") for n in range(1, count)]
+        apply_batch(ladder, entries)
+        await writer.commit(ladder, [])
+        user, source, runs = store.prefix, store.scripts.walk.script, []
+
+        async def confined(keys, arguments):
+            runs.append(keys)
+            await store.redis.execute_command("ACL", "SETUSER", user, "reset", "on", "nopass", "+@all")
+            await store.redis.execute_command("ACL", "SETUSER", user, *(f"~{key}" for key in keys))
+            with Redis.from_url(with_store.config.url, username=user, password="any") as client:
+                return client.eval(source, len(keys), *keys, *arguments)
+
+        store.scripts.walk = confined
+        theirs = [0, *range(2, 2 * count, 1_000)]  # a0 is the first of two in matches 0, 1, 501, …
+        numbers, _ = await (await store.ladder("main")).walk("appearances", theirs[-1], 10_000)
+        assert numbers.tolist() == theirs[::-1]
+        assert len(runs) == 2
+
+    with_store(work)
 
 
 def test_a_commit_that_is_delivered_twice_is_applied_once(with_store):
