@@ -2,37 +2,84 @@
 
 import hashlib
 import inspect
+import logging
+import tempfile
 from collections.abc import Callable
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_log = logging.getLogger(__name__)
+
 
 @cache
-def _cache_for(package: Path) -> str:
-    """A cache folder named for the package's kernels and the model's, which any kernel may call.
+def _cache_root() -> Path:
+    chosen = numba.config.CACHE_DIR
+    return Path(chosen) / "ladderline" if chosen else user_cache_path("ladderline") / "kernels"
+
+
+@cache
+def _cache_for(package: Path) -> str | None:
+    """A folder named for the release, the package's kernels and the model's. None if it cannot be written.
 
     numba notices a change to a kernel's own file only, and would run stale code from the others.
     """
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(version("ladderline").encode())
     for folder in sorted({package, Path(__file__).with_name("rating")}):
         for source in sorted(folder.glob("*.py")):
             digest.update(source.read_bytes())
-    return str(user_cache_path("ladderline") / "kernels" / digest.hexdigest()[:16])
+    folder = _cache_root() / digest.hexdigest()[:16]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return str(folder)
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Explains the wait, once, at a level that is shown only by a program that asks for it."""
+
+    def __init__(self) -> None:
+        self.folders: dict[object, str | None] = {}  # by kernel
+        self._is_given = False
+
+    def on_start(self, compiling: Any) -> None:
+        if (which := compiling.data["dispatcher"]) in self.folders and not self._is_given:
+            self._is_given = True
+            if self.folders[which]:
+                _log.info("Compiling the engine, which only a first run does")
+            else:
+                _log.info(
+                    "Compiling the engine, as every run must: %s cannot be written. "
+                    "Set NUMBA_CACHE_DIR to a folder that can",
+                    _cache_root(),
+                )
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+_notice = _Notice()
+event.register("numba:compile", _notice)
 
 
 def _compile(function: F, **options: bool | str) -> F:
-    chosen = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = chosen or _cache_for(Path(inspect.getfile(function)).parent)
+    folder, chosen = _cache_for(Path(inspect.getfile(function)).parent), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = folder or chosen
     try:
-        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+        compiled = numba.njit(cache=bool(folder), nogil=True, error_model="numpy", **options)(function)
     finally:
         numba.config.CACHE_DIR = chosen
+    _notice.folders[compiled] = folder
+    return cast(F, compiled)
 
 
 def kernel(function: F) -> F:

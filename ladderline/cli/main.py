@@ -1,6 +1,7 @@
 """The entry point: finds the commands, and turns a failure into one line and an exit status."""
 
 import importlib
+import logging
 import os
 import pkgutil
 import sys
@@ -15,7 +16,7 @@ from ladderline.schemas.errors import InputError, ServiceError
 
 _MAY_NEED_NO_SERVER = {
     *("rate", "backtest", "sample", "theory", "experiments"),
-    *("advise", "health", "player", "predict", "balance", "report"),
+    *("advise", "health", "player", "predict", "balance", "balance-teams", "report"),
 }
 
 
@@ -63,9 +64,18 @@ def _has_stray_bytes(argument: str) -> bool:
     return any("\udc80" <= character <= "\udcff" for character in argument)
 
 
+def _show_notices() -> None:
+    """Our own warnings, and word of compiling. A worker puts its own handler in this one's place."""
+    handler = logging.StreamHandler()
+    handler.addFilter(logging.Filter("ladderline"))
+    logging.basicConfig(format="%(message)s", handlers=[handler])
+    logging.getLogger("ladderline.pipeline.compiled").setLevel(logging.INFO)
+
+
 def main() -> None:
     # The maths is many small array operations, which a pool of BLAS threads only slows.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _show_notices()
     try:
         status = cli.main(prog_name="ladderline", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -82,6 +92,8 @@ def main() -> None:
         _fail(str(error), 2)
     except ServiceError as error:
         _fail(str(error), 1)
+    except MemoryError:
+        _fail("out of memory; give it more, or a smaller history", 1)
     except UnicodeEncodeError as error:
         # Python carries an argument's stray bytes as surrogates, which fail wherever it is first encoded.
         if error.reason != "surrogates not allowed" or not any(map(_has_stray_bytes, sys.argv)):
