@@ -1,9 +1,13 @@
 """The two kinds of failure that are reported as one line, with no traceback."""
 
 
-class InputError(ValueError):
+class Error(Exception):
+    """Any failure that Ladderline reports."""
+
+
+class InputError(Error, ValueError):
     """What the user gave is wrong. The message says what, where, and what to do. Exit status 2."""
 
 
-class ServiceError(RuntimeError):
+class ServiceError(Error, RuntimeError):
     """A server or stored state is not as it must be. The message holds no secret. Exit status 1."""

@@ -18,6 +18,8 @@ class Worker(Struct, frozen=True, kw_only=True):
     ready: bool
     problem: str | None  # why it is not ready
     progress_age_seconds: float  # since it last did some work or had none to do
+    url: str | None = None  # where an API listens
+    notes: list[str] = []  # what it has lately come across
 
 
 class Server(Struct, frozen=True, kw_only=True):
@@ -32,6 +34,7 @@ class Backlog(Struct, frozen=True, kw_only=True):
     partition: int
     records: int
     age_seconds: float  # of the first of them, by its timestamp
+    held: int = 0  # those of them that wait for a producer to end its transaction
 
 
 class Lag(Struct, frozen=True, kw_only=True):

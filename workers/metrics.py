@@ -17,7 +17,9 @@ from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Met
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from ladderline.pipeline.rating.layouts import UNCOUNTED
 from ladderline.schemas.events import Command, Configure, OperatorCommand
+from ladderline.workers.monitoring.remarks import remark
 
 if TYPE_CHECKING:
     from ladderline.pipeline.ladder.ladder import Ladder
@@ -90,18 +92,25 @@ _REJECT_KINDS = {
     "conflict": r"(match|command)_id: conflict",
     "signature": r"signature: ",
     "future": r"\S*played_at: in the future",
-    "uncounted": r"sides: (a player is banned|both players are one)",
+    "uncounted": r"sides: (a player is banned|two players are one)",
     "limit": r"the (record|match) is (\d|nested)|\S+: (longer than|a ladder can have|there can be|at most"
     r"|the ladder is full|Expected `\w+` of length <=)",
     "malformed": r"the record is ",
     "invalid": r"",
 }
 _REJECT_KIND = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _REJECT_KINDS.items()))
+_REJECT_REMARKS = {
+    "future": "a match from the future was rejected in the last hour, so a game server's clock may be fast",
+    "signature": "a record with a missing, wrong or revoked signature was rejected in the last hour",
+}
 _COMMAND_TYPES = [str(kind.__struct_config__.tag) for kind in (*get_args(OperatorCommand), Configure)]
 
 MATCHES_RATED = _counter(_RATER, "matches_rated", "Matches rated.")
 MATCHES_REPEATED = _counter(_RATER, "matches_repeated", "Matches dropped as repeats.")
 RECORDS_REJECTED = _counter(_RATER, "records_rejected", "Records sent to `rejects`.", reason=_REJECT_KINDS)
+LABELS_DROPPED = _counter(
+    _RATER, "labels_dropped", "Maps, races and the like left off a match, for lack of room."
+)
 RECORDS_FORWARDED = _counter(_RATER, "records_forwarded", "Records sent on to their ladder's partition.")
 COMMANDS = _counter(_RATER, "commands_accepted", "Commands applied or known as repeats.", type=_COMMAND_TYPES)
 RECOVERIES = _counter(
@@ -123,9 +132,15 @@ RATING_DELAY = _BulkHistogram(
 
 def count_batch(ladder: "Ladder", batch: "list[Entry]", outcome: "Outcome") -> None:
     """For a batch that is committed and published, and was not a re-read."""
-    if outcome.played:
-        MATCHES_RATED.inc(len(outcome.played.steps))
-        MATCHES_REPEATED.inc(outcome.played.repeats)
+    if played := outcome.played:
+        MATCHES_RATED.inc(np.count_nonzero(ladder.state.matches.rows["status"][played.rows] & UNCOUNTED == 0))
+        MATCHES_REPEATED.inc(played.repeats)
+        if played.dropped_labels:
+            LABELS_DROPPED.inc(played.dropped_labels)
+            remark(
+                f"ladder {ladder.name!r} has no room for another map, race, format or statistic, so matches "
+                "in the last hour lost theirs; void or correct those that sent junk"
+            )
         BATCH_SIZE.observe(len(batch))
         sent = np.array([entry.timestamp for entry in batch], np.float64)
         RATING_DELAY.observe(np.maximum(time.time() - sent[sent >= 0] / 1000, 0))
@@ -139,7 +154,9 @@ def reject_kind(reason: str) -> str:
 
 
 def count_reject(reason: str) -> None:
-    RECORDS_REJECTED.labels(reject_kind(reason)).inc()
+    RECORDS_REJECTED.labels(kind := reject_kind(reason)).inc()
+    if kind in _REJECT_REMARKS:
+        remark(f"{_REJECT_REMARKS[kind]}; see `ladderline tail rejects`")
 
 
 def forget_partition(partition: int, ladders: Iterable[str] = ()) -> None:
@@ -196,6 +213,8 @@ def _of_ladder(name: str, meaning: str) -> Surveyed:
 KAFKA_UP = _surveyed("kafka_up", "1 if Kafka answered the latest survey.")
 BACKLOG = _surveyed("backlog_records", "Records not yet dealt with, even if no rater runs.", "partition")
 BACKLOG_AGE = _surveyed("backlog_age_seconds", "Age of the first of them, by its timestamp.", "partition")
+BACKLOG_HELD = _surveyed("backlog_held_records", "Those that wait for a transaction to end.", "partition")
+TOPIC_RISKS = _surveyed("topic_risks", "Settings of the topics that put a guarantee at risk.", "risk")
 REDIS_USED = _surveyed("redis_memory_used_ratio", "Memory used over `maxmemory`, on the fullest node.")
 LADDERS = _surveyed("ladders", "Ladders in Redis, with a label of their own or not.")
 

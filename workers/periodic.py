@@ -55,9 +55,9 @@ async def _work(process: Process, job: Job) -> None:
             except (KafkaAway, *REDIS_ERRORS) as error:
                 if not has_connected:
                     raise
-                process.ready, failures = False, failures + 1
+                failures += 1
                 where = "" if isinstance(error, KafkaAway) else f"Redis at {store.address}: "
-                _log.warning("%s%s; trying again", where, error)
+                process.held_up(f"{where}{error}")
                 await process.rest(back_off(failures))
 
 

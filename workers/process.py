@@ -21,6 +21,7 @@ from ladderline.schemas.errors import InputError, ServiceError
 from ladderline.schemas.status import Worker
 from ladderline.workers import metrics
 from ladderline.workers.config import secrets_in
+from ladderline.workers.monitoring import remarks
 from ladderline.workers.monitoring.logs import Handler, Redactor, start_logging
 from ladderline.workers.monitoring.monitor import Monitor
 from ladderline.workers.monitoring.probes import serving
@@ -42,12 +43,22 @@ class Process:
         self.ready = False  # whether it is connected and doing its job
         self.progress_at = self.ticked_at = time.monotonic()
         self.ready_at: float | None = None  # when it last became ready
+        self.url: str | None = None  # where an API listens
+        self._obstacle: str | None = None
         # The API has no queue to work through, so a turning event loop is its progress.
         self._stall_seconds: float | None = getattr(getattr(config, role, None), "stall_seconds", None)
 
     def progressed(self, at: float | None = None) -> None:
         """Says that, as of `at` or now, it had done some work or had none to do."""
         self.progress_at = max(self.progress_at, time.monotonic() if at is None else at)
+
+    def held_up(self, cause: str) -> None:
+        """Logs a failure that it will wait out, and gives that as the reason until it is ready again."""
+        _log.warning("%s; trying again", cause)
+        self.ready, self._obstacle = False, f"it is waiting: {cause}"
+
+    def became_ready(self, at: float) -> None:
+        self.ready_at, self._obstacle = at, None
 
     def progress_age(self) -> float:
         return time.monotonic() - (self.progress_at if self._stall_seconds else self.ticked_at)
@@ -67,8 +78,8 @@ class Process:
         if self.stopping.is_set():
             return "it is stopping"
         if not self.ready:
-            return (
-                "it is starting" if self.ready_at is None else "it is waiting for Kafka, Redis or its group"
+            return self._obstacle or (
+                "it is starting" if self.ready_at is None else "it is waiting for its group"
             )
         blocked = time.monotonic() - self.ticked_at
         if blocked > _BUSY_SECONDS:
@@ -122,13 +133,15 @@ class _Watched:
             version=self._version,
             started_at=self._started_at,
             ready=problem is None,
-            problem=problem,
+            problem=problem and self._redact(problem),
             progress_age_seconds=round(self._process.progress_age(), 1),
+            url=self._process.url,
+            notes=remarks.recent(),
         )
 
     def _why_not_ready(self) -> str | None:
-        problem = self._monitor.redis_problem
-        return self._redact(problem) if problem else self._process.why_not_ready()
+        problem = self._monitor.redis_problem or self._process.why_not_ready()
+        return problem and self._redact(problem)
 
     def run(self, main: Callable[[Process], Awaitable[None]]) -> None:
         process, role = self._process, self._process.role
@@ -161,7 +174,8 @@ class _Watched:
                 if process.ready and process.ready_at is None:
                     _log.info("the %s is ready; its metrics are at %s", process.role, self._metrics_url)
                 was_ready = process.ready
-                process.ready_at = now if was_ready else process.ready_at
+                if was_ready:
+                    process.became_ready(now)
                 self._monitor.beat_now()
             await asyncio.sleep(_TICK_SECONDS)
 

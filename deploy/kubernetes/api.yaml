@@ -53,6 +53,10 @@ spec:
             tcpSocket: {port: http}
             periodSeconds: 5
             timeoutSeconds: 5
+          # Load balancers go on sending to a pod for some seconds after it is told to end.
+          lifecycle:
+            preStop:
+              exec: {command: [sleep, "10"]}
           resources:
             requests: {cpu: 250m, memory: 512Mi}
             limits: {memory: 2Gi}

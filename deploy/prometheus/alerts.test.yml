@@ -304,3 +304,46 @@ tests:
             exp_annotations:
               summary: "Ladder a has groups that hardly meet the rest."
               runbook: docs/runbook.md#ladderlineislands
+
+  - interval: 1m
+    input_series:
+      - {series: 'ladderline_topic_risks{risk="expiry"}', values: 0x9 1x20}
+      - {series: 'ladderline_topic_risks{risk="clock"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: LadderlineTopicAtRisk, eval_time: 9m}
+      - alertname: LadderlineTopicAtRisk
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, risk: expiry}
+            exp_annotations:
+              summary: "A topic's settings put a guarantee at risk (expiry)."
+              runbook: docs/runbook.md#ladderlinetopicatrisk
+
+  - interval: 1m
+    input_series:
+      - {series: 'ladderline_backlog_held_records{partition="0"}', values: 5x30}
+      - {series: 'ladderline_backlog_age_seconds{partition="0"}', values: 1x9 61+60x20}
+      - {series: 'ladderline_backlog_held_records{partition="1"}', values: 0x30}
+      - {series: 'ladderline_backlog_age_seconds{partition="1"}', values: 90x30}
+    alert_rule_test:
+      - {alertname: LadderlineTransactionOpen, eval_time: 9m}
+      - alertname: LadderlineTransactionOpen
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, partition: "0"}
+            exp_annotations:
+              summary: "An open transaction holds up partition 0."
+              runbook: docs/runbook.md#ladderlinetransactionopen
+
+  - interval: 1m
+    input_series:
+      - {series: 'ladderline_labels_dropped_total', values: 0x9 3x20}
+    alert_rule_test:
+      - {alertname: LadderlineLabelsDropped, eval_time: 9m}
+      - alertname: LadderlineLabelsDropped
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Matches are losing their map, race or format, for lack of room."
+              runbook: docs/runbook.md#ladderlinelabelsdropped

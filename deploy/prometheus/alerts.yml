@@ -97,6 +97,31 @@ groups:
           summary: "A command or a solve was rejected for its signature."
           runbook: docs/runbook.md#ladderlinebadsignatures
 
+      - alert: LadderlineTopicAtRisk
+        expr: max by (risk) (ladderline_topic_risks) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A topic's settings put a guarantee at risk ({{ $labels.risk }})."
+          runbook: docs/runbook.md#ladderlinetopicatrisk
+
+      - alert: LadderlineTransactionOpen
+        expr: |
+          max by (partition) (ladderline_backlog_held_records) > 0
+          and max by (partition) (ladderline_backlog_age_seconds) > 60
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "An open transaction holds up partition {{ $labels.partition }}."
+          runbook: docs/runbook.md#ladderlinetransactionopen
+
+      - alert: LadderlineLabelsDropped
+        expr: sum(increase(ladderline_labels_dropped_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Matches are losing their map, race or format, for lack of room."
+          runbook: docs/runbook.md#ladderlinelabelsdropped
+
       - alert: LadderlineRaterRecovering
         expr: sum by (cause) (increase(ladderline_recoveries_total[5m])) > 0
         for: 15m

@@ -4,6 +4,7 @@ The settings live in `ladderline.saved.toml`. `ladderline.toml` is a link to it 
 stack is ready, so its presence can be waited for, and an edit through either name is kept.
 """
 
+import fcntl
 import os
 import secrets
 import shutil
@@ -24,6 +25,7 @@ Settings = Mapping[str, Any]
 
 # Of [kafka] and [redis], the keys that do not describe a way to reach some other server.
 _PORTABLE = {"kafka": {"topic_prefix", "partitions"}, "redis": {"key_prefix"}}
+_RARE_DESCRIPTOR = 200
 _HEADER = "Written by `ladderline up`. Edits are kept, and apply at its next start."
 # Waits for this process to end, and removes the link if it was killed too abruptly to do so.
 _SWEEP = """trap '' HUP INT TERM; read line; if [ -L "$1" ]; then command -p rm -f "$1"; fi"""
@@ -58,16 +60,32 @@ class ConfigFile:
         """`path` exists for the length of the block."""
         self.withdraw()
         sweep: list[str | Path] = ["/bin/sh", "-c", _SWEEP, "sh", self.path]
-        with subprocess.Popen(sweep, stdin=subprocess.PIPE, process_group=0):
-            self.path.symlink_to(self.saved.name)
+        with subprocess.Popen(sweep, stdin=subprocess.PIPE, process_group=0), self._mortal_path() as target:
+            self.path.symlink_to(target)
             try:
                 yield
             finally:
                 self.withdraw()
 
+    @contextmanager
+    def _mortal_path(self) -> Iterator[Path]:
+        """A way to `saved` that, on Linux, ends with this process, even if its sweeper is killed too."""
+        folder = os.open(self.saved.parent, os.O_RDONLY)
+        try:
+            # In a container, the next `up` may have this process's number, and its lowest descriptors.
+            rare = fcntl.fcntl(folder, fcntl.F_DUPFD_CLOEXEC, _RARE_DESCRIPTOR)
+        finally:
+            os.close(folder)
+        try:
+            target = Path(f"/proc/{os.getpid()}/fd/{rare}") / self.saved.name
+            yield target if target.exists() else Path(self.saved.name)
+        finally:
+            os.close(rare)
+
     def withdraw(self) -> None:
         """Removes `path`. A real file there is an edit that replaced the link, or the user's own config."""
-        if self.path.is_symlink() and self.path.readlink() == Path(self.saved.name):
+        target = self.path.readlink() if self.path.is_symlink() else Path()
+        if target == Path(self.saved.name) or target.match(f"/proc/*/fd/*/{self.saved.name}"):
             self.path.unlink()
         elif self.path.exists():
             document = read_settings(self.path)

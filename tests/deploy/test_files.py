@@ -143,6 +143,8 @@ def test_the_commands_variables_and_probes_of_the_manifests_exist(image, tmp_pat
         readiness = container["readinessProbe"]
         if "http" in ports:
             assert readiness["tcpSocket"] == {"port": "http"}
+            assert container["lifecycle"]["preStop"]["exec"]["command"][0] == "sleep"
+            assert config.http.keep_alive_seconds > 600  # the longest idle time of the common load balancers
         else:
             assert readiness["httpGet"] == {"path": "/readyz", "port": "metrics"}
     selectors = [each["spec"]["selector"] for each in MANIFESTS if "spec" in each]

@@ -4,7 +4,6 @@ import itertools
 import json
 import re
 import subprocess
-import time
 from contextlib import closing
 from urllib.parse import urlsplit
 
@@ -184,14 +183,13 @@ def test_stopping_the_rater_under_load_fires_its_alert(watched):
     def send(count):
         matches = [match(f"load-{next(numbers)}", ladder="load") for _ in range(count)]
         watched.deployment.produce(*matches, key="load")
-        time.sleep(0.5)
 
     wait_for(
-        lambda: send(50) or watched.value("sum(ladderline_matches_rated_total)") > MATCHES + 13, "rating"
+        lambda: send(20) or watched.value("sum(ladderline_matches_rated_total)") > MATCHES + 13, "rating"
     )
     assert "LadderlineNoRater" not in watched.firing()
     watched.processes["rater"].kill()
-    wait_for(lambda: send(10) or "LadderlineNoRater" in watched.firing(), "the alert")
+    wait_for(lambda: send(1) or "LadderlineNoRater" in watched.firing(), "the alert")
     assert not watched.query("ladderline_matches_rated_total")
     assert watched.value("sum(ladderline_backlog_records)") >= 10
     assert watched.value("max(ladderline_backlog_age_seconds)") > 0

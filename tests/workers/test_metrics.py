@@ -2,15 +2,18 @@ import json
 import time
 
 import pytest
+from aiokafka import ConsumerRecord
 
 from ladderline.pipeline.broker.signatures import verify
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.log import Entry, apply_batch
+from ladderline.schemas import limits
 from ladderline.schemas.config import CommandsConfig
 from ladderline.schemas.decoding import decode_event
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.model import ModelSettings
 from ladderline.workers import metrics
+from ladderline.workers.monitoring import remarks
 from tests.support.monitoring import ROOT, defined_metrics, match, samples_of
 
 NOW = 1_780_000_000_000
@@ -45,7 +48,7 @@ def command(kind, **fields):
         ("invalid", [match("1") | {"type": "match_id: conflict"}]),
         ("invalid", [command("set-floor", player="x: longer than", floor=1)]),
         ("future", [match("1") | {"played_at": "2999-01-01T00:00:00Z"}]),
-        ("limit", [match("1") | {"padding": "x" * 70_000}]),
+        ("limit", [match("1") | {"padding": "x" * 300_000}]),
         ("limit", [match("x" * 257)]),
         ("limit", [match("é" * 129)]),
         ("limit", [b"[" * 100]),
@@ -62,7 +65,9 @@ def test_a_reason_for_a_reject_becomes_one_of_a_few_labels(kind, records):
 @pytest.mark.parametrize("headers", [[], [("signature", b"00")]])
 def test_a_missing_or_wrong_signature_has_its_own_label(headers):
     with pytest.raises(InputError) as refusal:
-        verify(CommandsConfig(key="key"), b"{}", headers)
+        verify(
+            CommandsConfig(key="key"), None, ConsumerRecord("", 0, 0, 0, 0, None, b"{}", None, 0, 2, headers)
+        )
     assert metrics.reject_kind(str(refusal.value)) == "signature"
 
 
@@ -79,6 +84,18 @@ def test_each_match_of_a_batch_counts_once_with_its_own_delay():
     assert added["ladderline_batch_matches_sum",] == 4
     bounds = ("0.001", "300.0", "1800.0", "+Inf")
     assert [added["ladderline_rating_delay_seconds_bucket", bound] for bound in bounds] == [1, 1, 2, 3]
+
+
+def test_a_match_past_the_limit_of_maps_is_rated_and_its_lost_label_is_counted_and_named():
+    ladder = Ladder.new("junk", ModelSettings())
+    sent = [match(str(number)) | {"map": f"map {number}"} for number in range(limits.MAPS + 2)]
+    batch = [Entry(0, NOW, decode_event(encoded(each)), b"") for each in sent]
+    before = samples_of(metrics.BY_ROLE["rater"])
+    metrics.count_batch(ladder, batch, apply_batch(ladder, batch))
+    added = {key: value - before[key] for key, value in samples_of(metrics.BY_ROLE["rater"]).items()}
+    assert added["ladderline_matches_rated_total",] == len(sent)
+    assert added["ladderline_labels_dropped_total",] == 2
+    assert "ladder 'junk' has no room for another map" in remarks.recent()[-1]
 
 
 def test_a_partition_that_has_moved_leaves_no_lag_behind():

@@ -36,6 +36,14 @@ def test_a_worker_that_makes_no_progress_is_not_alive_unless_it_waits_for_a_serv
     assert process.why_not_alive() is None
 
 
+def test_a_process_that_is_held_up_gives_the_cause_until_it_is_ready_again():
+    process = working("solver")
+    process.held_up("Kafka at k:1: authentication failed")
+    assert process.why_not_ready() == "it is waiting: Kafka at k:1: authentication failed"
+    process.became_ready(process.progress_at)
+    assert "Kafka" not in process.why_not_ready()
+
+
 def test_a_blocked_event_loop_is_first_not_ready_and_then_not_alive():
     process = working("api")
     process.ticked_at -= 60

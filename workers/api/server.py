@@ -1,24 +1,29 @@
 """The `serve` process: listens, answers, and finishes its requests when told to stop."""
 
 import asyncio
+import errno
 import logging
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import uvicorn
 
-from ladderline.pipeline.store.store import open_store
+from ladderline.pipeline.store.store import Store, open_store
 from ladderline.schemas.config import HttpConfig
 from ladderline.schemas.errors import ServiceError
 from ladderline.workers.api.access import check_tokens
 from ladderline.workers.api.app import create_app
 from ladderline.workers.api.gateway import Gateway
 from ladderline.workers.api.services import Services
+from ladderline.workers.monitoring.presence import Presence
 from ladderline.workers.process import Process
 
 _log = logging.getLogger(__name__)
 _GRACE_SECONDS = 5
+_BACKLOG = 1024
+_LISTING_TRIES = 30
 
 
 class _Server(uvicorn.Server):
@@ -28,18 +33,41 @@ class _Server(uvicorn.Server):
         yield
 
 
-def _listen(config: HttpConfig) -> socket.socket:
+async def _listen(config: HttpConfig, store: Store) -> socket.socket:
+    """Processes of one installation share a port, and the system spreads connections over them."""
     try:
         family, *_, address = socket.getaddrinfo(config.host, config.port, type=socket.SOCK_STREAM)[0]
-        # Several processes with one config share the port, and the system spreads connections over them.
-        listener = socket.create_server(address, family=family, backlog=1024, reuse_port=config.port != 0)
+        try:
+            listener = socket.create_server(address, family=family, backlog=_BACKLOG)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE or not await _is_ours(store, _url(address)):
+                raise
+            listener = socket.create_server(address, family=family, backlog=_BACKLOG, reuse_port=True)
     except OSError as error:
         raise ServiceError(
             f"cannot listen on {config.host}:{config.port} ({error.strerror}); see [http] host and port"
         ) from None
+    # Only now, so that of two installations that start at once, one finds the port taken.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
     # Connections inherit it. Without it, a body waits 40 ms for the acknowledgement of its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+async def _is_ours(store: Store, url: str) -> bool:
+    """Gives a process that has just taken the port the time to list itself."""
+    for _ in range(_LISTING_TRIES):
+        if any(
+            (each.host, each.url) == (socket.gethostname(), url) for each in await Presence(store).running()
+        ):
+            return True
+        await asyncio.sleep(0.1)
+    return False
+
+
+def _url(address: tuple[Any, ...]) -> str:
+    host, port = address[:2]
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
 
 
 async def run_api(process: Process) -> None:
@@ -56,12 +84,13 @@ async def run_api(process: Process) -> None:
                 log_config=None,
                 access_log=False,
                 server_header=False,
+                timeout_keep_alive=config.http.keep_alive_seconds,
                 timeout_graceful_shutdown=_GRACE_SECONDS,
             )
         )
-        with _listen(config.http) as listener:
-            host, port = listener.getsockname()[:2]
-            _log.info("the ladder page is at http://%s:%d/", f"[{host}]" if ":" in host else host, port)
+        with await _listen(config.http, store) as listener:
+            process.url = _url(listener.getsockname())
+            _log.info("the ladder page is at %s", process.url)
             serving = asyncio.create_task(server.serve([listener]))
             while not (process.stopping.is_set() or serving.done()):
                 process.ready = True

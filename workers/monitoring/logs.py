@@ -20,6 +20,7 @@ _WORD = 6  # a shorter secret is hidden only as a whole word, or it would be fou
 _MOST_CHARACTERS = 16_000  # of a message, and of a traceback
 _MOST_HELD = 200
 _CLIENTS = ("aiokafka", "redis")  # each logs every failed try as an error, and then tries again
+_NO_COORDINATOR = ("GroupCoordinatorNotAvailableError", "NotCoordinatorForGroupError")
 _REPEAT_SECONDS = 10
 _MOST_REMEMBERED = 200
 _CHATTY_LIBRARIES = ("aiokafka", "asyncio", "faust", "matplotlib", "mode", "numba", "redis", "uvicorn")
@@ -98,6 +99,14 @@ class _Repeats:
         return is_due
 
 
+def _tone_down(record: logging.LogRecord) -> None:
+    """A client's failed try is no error of ours, and on a new Kafka the first try for a group must fail."""
+    record.levelno = min(record.levelno, logging.WARNING)
+    if any(type(each).__name__ in _NO_COORDINATOR for each in record.args or ()):
+        record.levelno, record.msg, record.args = logging.INFO, "waiting for the group's coordinator", ()
+    record.levelname = logging.getLevelName(record.levelno)
+
+
 class Handler(logging.StreamHandler):  # type: ignore[type-arg]
     """Holds messages back until `let_through`, so that a failure to start is one line."""
 
@@ -114,9 +123,12 @@ class Handler(logging.StreamHandler):  # type: ignore[type-arg]
             self._held.append(record)
             return
         from_client = record.name.startswith(_CLIENTS)
+        if from_client:
+            _tone_down(record)
+            if record.levelno < logging.root.level:
+                return
         if record.levelno >= logging.WARNING:
-            is_error = record.levelno >= logging.ERROR and not from_client
-            metrics.LOG_MESSAGES.labels("error" if is_error else "warning").inc()
+            metrics.LOG_MESSAGES.labels("error" if record.levelno >= logging.ERROR else "warning").inc()
         if not from_client or self._repeats.admit(record):
             super().emit(record)
 

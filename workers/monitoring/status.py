@@ -3,10 +3,13 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Collection
+from contextlib import suppress
+
+from redis.exceptions import ResponseError
 
 from ladderline.pipeline.broker import clients
-from ladderline.pipeline.broker.broker import open_reader
-from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.pipeline.broker.connections import Address, bootstrap_addresses, reach
+from ladderline.pipeline.broker.topics import MATCHES, inspect_topics
 from ladderline.pipeline.store import connection
 from ladderline.pipeline.store.store import open_store
 from ladderline.schemas.config import Config
@@ -19,6 +22,7 @@ from ladderline.workers.monitoring.presence import Presence
 
 BEHIND_SECONDS = 60  # a record that has waited longer is a problem
 _ANSWER_SECONDS = 5
+_SILENT_SECONDS = 2  # for one of several addresses
 _POLL_SECONDS = 0.2
 
 
@@ -28,6 +32,8 @@ class _Inquiry:
         self._workers: list[Worker] = []
         self._missed: set[str] = set()
         self._has_topics = False
+        self._problems: list[str] = []
+        self._notes: list[str] = []
         self._lag = Lag(records=0, age_seconds=0, partitions=[])
 
     async def _ask_redis(self) -> None:
@@ -35,14 +41,34 @@ class _Inquiry:
             presence = Presence(store)
             self._workers = await presence.running()
             self._missed = {role for role in ROLES if await presence.has_run_lately(role)}
+            with suppress(ResponseError):  # an ACL may forbid INFO
+                if (
+                    not self._config.redis.cluster
+                    and (await store.redis.info("replication"))["role"] != "master"
+                ):
+                    self._problems.append(
+                        f"Redis at {store.address} is a read-only replica; name its primary"
+                    )
 
     async def _ask_kafka(self) -> None:
-        async with clients.open_admin(self._config.kafka) as admin:
-            self._has_topics = self._config.kafka.topic_prefix + MATCHES in await admin.list_topics()
+        addresses = bootstrap_addresses(self._config.kafka)
+        silent = asyncio.gather(*map(self._note_if_silent, addresses if addresses[1:] else []))
+        topics, notes = await asyncio.gather(inspect_topics(self._config.kafka), silent)
+        self._has_topics = MATCHES in topics.batch_bytes
+        self._notes += filter(None, notes)
+        for risk in topics.risks:
+            (self._problems if risk.is_urgent else self._notes).append(risk.text)
+
+    async def _note_if_silent(self, address: Address) -> str | None:
+        try:
+            (await asyncio.wait_for(reach(self._config.kafka, [address]), _SILENT_SECONDS)).close()
+        except (TimeoutError, ServiceError, *clients.KAFKA_ERRORS):
+            return "{}:{} in kafka.bootstrap_servers does not answer, and is passed over".format(*address)
+        return None
 
     async def _ask_both(self) -> None:
-        async with open_store(self._config.redis) as store, open_reader(self._config) as reader:
-            found = await backlogs(store, reader, await reader.ends(MATCHES))
+        async with open_store(self._config.redis) as store:
+            found = await backlogs(store, self._config)
         records, age = sum(each.records for each in found), max(each.age_seconds for each in found)
         self._lag = Lag(records=records, age_seconds=age, partitions=found)
 
@@ -64,7 +90,7 @@ class _Inquiry:
             self._server("Kafka", clients.address_of(self._config.kafka), self._ask_kafka()),
             self._server("Redis", connection.address_of(self._config.redis), self._ask_redis()),
         )
-        problems, notes = [server.problem for server in (kafka, redis) if server.problem], []
+        problems, notes = [server.problem for server in (kafka, redis) if server.problem], self._notes
         if kafka.ok and not self._has_topics:
             notes.append("there are no topics yet; the first worker or `publish` creates them")
         elif not problems and (problem := await self._problem_with(self._ask_both(), "the lag is unknown")):
@@ -74,6 +100,13 @@ class _Inquiry:
             problems.append(
                 f"rating is {lag.age_seconds:,.0f} s behind, with {lag.records:,} records waiting"
             )
+        for held in [each for each in lag.partitions if each.held] if lag else ():
+            (problems if held.age_seconds > BEHIND_SECONDS else notes).append(
+                f"{held.held:,} records of partition {held.partition} wait behind a producer's open "
+                "transaction; have it commit or abort, or see `kafka-transactions.sh find-hanging`"
+            )
+        problems += self._problems
+        notes += dict.fromkeys(note for worker in self._workers for note in worker.notes)
         for role in ROLES if redis.ok else ():
             if all(worker.role != role for worker in self._workers):
                 command = "serve" if role == "api" else f"worker {role}"

@@ -3,15 +3,16 @@
 import asyncio
 import logging
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from redis.asyncio import RedisCluster
 from redis.exceptions import LockError, ResponseError
 
-from ladderline.pipeline.broker.broker import open_reader
 from ladderline.pipeline.broker.clients import cancel_all
-from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.pipeline.broker.risks import KINDS
+from ladderline.pipeline.broker.topics import inspect_topics
 from ladderline.pipeline.store.connection import REDIS_ERRORS
 from ladderline.pipeline.store.store import Store
 from ladderline.schemas.config import Config
@@ -85,14 +86,16 @@ class Survey:
         found = [Reading(metrics.KAFKA_UP, 0)]
         try:
             with suppress(TimeoutError):
-                async with asyncio.timeout(_KAFKA_SECONDS), open_reader(self._config) as reader:
-                    ends = await reader.ends(MATCHES)
+                async with asyncio.timeout(_KAFKA_SECONDS):
+                    risks = Counter(risk.kind for risk in (await inspect_topics(self._config.kafka)).risks)
                     found = [Reading(metrics.KAFKA_UP, 1)]
-                    for backlog in await backlogs(self._store, reader, ends):
-                        found.append(Reading(metrics.BACKLOG, backlog.records, str(backlog.partition)))
-                        found.append(
-                            Reading(metrics.BACKLOG_AGE, backlog.age_seconds, str(backlog.partition))
-                        )
+                    found += [Reading(metrics.TOPIC_RISKS, risks[kind], kind) for kind in KINDS]
+                    for backlog in await backlogs(self._store, self._config):
+                        found += [
+                            Reading(metrics.BACKLOG, backlog.records, str(backlog.partition)),
+                            Reading(metrics.BACKLOG_AGE, backlog.age_seconds, str(backlog.partition)),
+                            Reading(metrics.BACKLOG_HELD, backlog.held, str(backlog.partition)),
+                        ]
         finally:
             self._of_backlog = found
         return 0

@@ -1,4 +1,3 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -7,6 +6,7 @@ import rattler
 from ladderline.schemas.errors import ServiceError
 from ladderline.stack.cache import cache_folder, cached
 from ladderline.stack.programs import JAVA, MAVEN, REDIS, locate
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture(autouse=True)
@@ -48,15 +48,19 @@ def test_a_program_that_cannot_be_fetched_is_named_with_what_to_do(monkeypatch):
 
 
 def test_first_runs_at_the_same_time_fill_the_cache_once():
-    fills = []
+    fills, asked = [], []
 
     def fill(folder):
         fills.append(folder)
-        time.sleep(0.1)
+        wait_for(lambda: len(asked) == 4, "all to have asked")
         (folder / "jar").write_text("whole")
 
+    def read(number):
+        asked.append(number)
+        return (cached("jars", "jars", fill) / "jar").read_text()
+
     with ThreadPoolExecutor(4) as pool:
-        seen = list(pool.map(lambda _: (cached("jars", "jars", fill) / "jar").read_text(), range(4)))
+        seen = list(pool.map(read, range(4)))
     assert (seen, fills) == (["whole"] * 4, [cache_folder() / "jars"])
 
 

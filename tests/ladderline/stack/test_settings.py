@@ -1,10 +1,14 @@
 import socket
 import stat
+import subprocess
+import sys
 
+import psutil
 import pytest
 
 from ladderline.schemas.errors import InputError
 from ladderline.stack.settings import ConfigFile, overriding_variables
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture
@@ -20,6 +24,26 @@ def test_the_config_file_exists_only_while_the_stack_is_ready_and_is_private(fil
         assert config.http.token in file.path.read_text()
     assert not file.path.exists()
     assert config.http.token != config.http.operator_token
+
+
+ANNOUNCE = """
+import pathlib, sys
+from ladderline.stack.settings import ConfigFile
+with ConfigFile(pathlib.Path(sys.argv[1])).announced():
+    sys.stdin.read()
+"""
+
+
+def test_no_config_file_outlives_a_stack_whose_every_process_is_killed(file, tmp_path):
+    before = file.prepare()
+    with subprocess.Popen([sys.executable, "-c", ANNOUNCE, tmp_path], stdin=subprocess.PIPE) as stack:
+        wait_for(file.path.exists)
+        for process in [*psutil.Process(stack.pid).children(), stack]:
+            process.kill()
+    assert not file.path.exists() or sys.platform != "linux"
+    file.withdraw()
+    assert not file.path.is_symlink()
+    assert file.prepare() == before
 
 
 def test_a_restart_keeps_ports_and_tokens(file):

@@ -23,8 +23,9 @@ def test_the_sentinel_promotes_the_replica_when_the_master_dies(tmp_path):
         service = topology.config().redis.sentinel_service
         assert sentinel.discover_master(service) == ("127.0.0.1", master.port)
         master.kill()
-        wait_for(lambda: "+switch-master" in topology.sentinels[0].process.output(), "the failover")
-        assert sentinel.discover_master(service) == ("127.0.0.1", replica.port)
+        (watcher,) = sentinel.sentinels
+        wait_for(lambda: int(watcher.sentinel_master(service)["port"]) == replica.port, "the failover")
+        assert Redis.from_url(replica.url).role()[0] == b"master"
 
 
 def test_the_secured_servers_take_their_passwords_over_tls(tmp_path, deploy):

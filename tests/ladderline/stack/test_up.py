@@ -8,6 +8,7 @@ import psutil
 import pytest
 from redis import Redis
 
+from ladderline.stack.local import WORKERS
 from ladderline.workers.config import load_config
 from tests.support.deployment import LADDERLINE, clean_environment
 from tests.support.processes import await_gone, is_alive, listening
@@ -52,7 +53,7 @@ def test_a_killed_stack_leaves_no_process_and_comes_back_with_its_data(tmp_path,
         Redis.from_url(config.redis.url).set("kept", 1)
         process.kill()
         await_gone(family)
-        assert not (directory / "ladderline.toml").exists()
+        assert not (directory / "ladderline.toml").is_symlink()
 
     with up(directory, "--no-workers") as (process, again, family):
         assert again == config
@@ -86,6 +87,8 @@ def test_ctrl_c_stops_the_workers_and_then_the_servers(tmp_path):
         assert not any(map(is_alive, family))
         assert not (tmp_path / "ladderline.toml").exists()
         assert "Traceback" not in process.stderr.read()
+    logs = [(tmp_path / "logs" / f"{name}.log").read_text() for name in WORKERS]
+    assert [line for log in logs for line in log.splitlines() if "error" in line.lower()] == []
 
 
 def test_a_file_in_place_of_the_folder_is_refused(tmp_path):

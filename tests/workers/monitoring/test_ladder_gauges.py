@@ -24,6 +24,9 @@ def test_predictions_are_scored_over_the_matches_that_count():
     # A favourite wins from each side, one loses, one draws, and the last match is void.
     appearances["expected"][::2] = [0.75, 0.25, 0.95, 0.55, 0.99]
     appearances["half_points"][::2] = [2, 0, 0, 1, 0]
+    appearances["expected"][1::2] = 1 - appearances["expected"][::2]
+    appearances["half_points"][1::2] = 2 - appearances["half_points"][::2]
+    matches["sides"], matches["participants"], appearances["side"][1::2] = 2, 2, 1
     matches["weight"], matches["status"][4] = [1, 1, 1, 0.5, 0], VOID
     assert dict(of_predictions(matches, appearances)) == pytest.approx(
         {
@@ -35,6 +38,18 @@ def test_predictions_are_scored_over_the_matches_that_count():
             metrics.DOWN_WEIGHTED: 1 / 4,
         }
     )
+
+
+def test_a_side_is_scored_once_whatever_its_size_and_every_match_weighs_the_same():
+    matches, appearances = np.zeros(2, MATCH), np.zeros(7, APPEARANCE)
+    # Three beat one. Then three players finish in the order expected.
+    matches["sides"], matches["participants"], matches["weight"] = [2, 3], [4, 3], 1
+    appearances["side"] = [0, 0, 0, 1, 0, 1, 2]
+    appearances["expected"] = [0.9, 0.9, 0.9, 0.1, 0.75, 0.5, 0.25]
+    appearances["half_points"] = [2, 2, 2, 0, 4, 2, 0]
+    found = dict(of_predictions(matches, appearances))
+    assert found[metrics.LOG_LOSS] == pytest.approx(-(log(0.9) + (2 * log(0.75) + log(0.5)) / 3) / 2)
+    assert found[metrics.FAVOURITE_WON] == pytest.approx((1 + 2.5 / 3) / 2)
 
 
 def test_what_is_not_yet_known_has_no_gauge():

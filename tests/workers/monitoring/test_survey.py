@@ -51,7 +51,7 @@ def test_only_the_holder_of_the_lease_has_readings(config, monkeypatch):
             first, second = Survey(config, store), Survey(config, store)
             await reading(first, metrics.LADDERS)
             await second.renew()
-            await asyncio.sleep(0.1)
+            assert first.readings()
             assert not second.readings()
 
             # As for a process that was frozen until its lease ran out.
