@@ -1,11 +1,12 @@
-"""What comes of an operator's command, or of publishing a file."""
+"""What comes of an operator's command, of a result entered by hand, or of publishing a file."""
 
 from typing import Annotated, Literal
 
 from msgspec import Struct
 
 from ladderline.schemas.described import says
-from ladderline.schemas.messages import Position
+from ladderline.schemas.events import Match
+from ladderline.schemas.messages import Position, RatingChange
 
 
 class Move(Struct):
@@ -28,6 +29,12 @@ class Report(Struct):
     moved: Annotated[list[Move], says("Each player once, the greatest move first.")]
 
 
+class Recorded(Struct):
+    status: Literal["rated", "repeat", "dry-run"]
+    match: Match
+    change: Annotated[RatingChange | None, says("Null for a repeat.")]
+
+
 class Counts(Struct):
     ladder: str
     new: int
@@ -35,3 +42,12 @@ class Counts(Struct):
     corrected: int
     voided: int
     rejected: Annotated[int | None, says("Of the new; unknown without waiting.")] = None
+
+
+def moves_in(changes: list[RatingChange]) -> list[Move]:
+    """Each player once, the greatest move first."""
+    moves: dict[str, Move] = {}
+    for change in changes:
+        for entry in change.players:
+            moves.setdefault(entry.player, Move(entry.player, entry.before, entry.after)).after = entry.after
+    return sorted(moves.values(), key=lambda move: (-move.size, move.player))

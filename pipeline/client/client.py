@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from itertools import islice
 
+from ladderline.pipeline.broker import signatures
 from ladderline.pipeline.broker.broker import Broker, Receipt, open_reader
 from ladderline.pipeline.broker.reading import Reader
 from ladderline.pipeline.broker.topics import MATCHES
@@ -68,6 +69,7 @@ class Client:
             raise InputError(
                 "this installation takes only signed commands; set [commands] key to the raters' key"
             )
+        signatures.check_key(self.broker.config.commands, self.broker.homes.signing)
 
     async def copy(self, ladder: str, tables: Collection[str] | None, *, may_be_new: bool) -> Ladder:
         """As `load_copy`. A ladder that does not exist is an empty one, or else an InputError."""

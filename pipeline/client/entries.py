@@ -28,10 +28,8 @@ def decode_records(
         raw, timestamp = record.value or b"", -1 if record.timestamp is None else record.timestamp
         try:
             event = decode_event(raw, timestamp if timestamp >= 0 else None)
-            if type(event) is not Match and not (
-                signing and record.offset < signing.offsets.get(record.partition, 0)
-            ):
-                verify(commands, raw, record.headers)
+            if type(event) is not Match:
+                verify(commands, signing, record)
         except InputError as error:
             refusals.append(Refusal(ladder_named_in(raw), record.offset, raw, str(error)))
         else:

@@ -19,7 +19,7 @@ from ladderline.pipeline.sync.typos import check_names, matches_named, unseen_ma
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import Command, Rebuild, Seed
 from ladderline.schemas.messages import RatingChange
-from ladderline.schemas.operating import Move, Report
+from ladderline.schemas.operating import Report, moves_in
 
 _FOR_CHECKS = ("ladder", "players", "matches", "appearances", "match_ids", "audit")
 
@@ -116,12 +116,3 @@ class Operation:
             f"{len(parts) - len(done.rejects)} of {len(parts)} parts were applied, and "
             f"{quoted(parts[place].command_id)} was rejected: {done.rejects[place].reason}"
         )
-
-
-def moves_in(changes: list[RatingChange]) -> list[Move]:
-    """Each player once, the greatest move first."""
-    moves: dict[str, Move] = {}
-    for change in changes:
-        for entry in change.players:
-            moves.setdefault(entry.player, Move(entry.player, entry.before, entry.after)).after = entry.after
-    return sorted(moves.values(), key=lambda move: (-move.size, move.player))

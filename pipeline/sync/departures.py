@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ladderline.pipeline.history import History
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.snapshots import stored_history
-from ladderline.pipeline.rating.layouts import UNCOUNTED, VOID
+from ladderline.pipeline.rating.layouts import STRUCK, VOID
 from ladderline.pipeline.rating.tables import NONE
 from ladderline.schemas.publishing import Source
 
@@ -135,7 +135,7 @@ def find_departures(
     """`rows` are the file's matches, `present` marks them, and `dropped` marks those that went before."""
     found, likenesses = Departures(source), None
     stored = ladder.state.matches.rows
-    times, counted = stored["played_at"], stored["status"] & UNCOUNTED == 0
+    times, counted = stored["played_at"], stored["status"] & STRUCK == 0
     first, last = history.played_at.min(), history.played_at.max()
     is_extract = False
     for earlier, published in _files(ladder):

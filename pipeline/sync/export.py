@@ -43,7 +43,7 @@ def _line(fields: object, more: dict[str, Any] | None = None) -> bytes:
 def export_lines(ladder: Ladder) -> Iterator[bytes]:
     """Some thousands of lines at a time."""
     order = rating_order(ladder)
-    counted = np.flatnonzero(ladder.state.matches.rows["status"][order] & layouts.UNCOUNTED == 0)
+    counted = np.flatnonzero(ladder.state.matches.rows["status"][order] & layouts.STRUCK == 0)
     # With no match, the standings are the seeds.
     if len(order):
         yield from (_line({"type": "seed", "player": player}) for player in _seeds(ladder))
@@ -74,7 +74,7 @@ def _seeds(ladder: Ladder) -> Iterator[SeededPlayer]:
 def _matches(ladder: Ladder, rows: NDArray[np.int64]) -> bytes:
     marks = [
         {"void": True, "void_cause": _CAUSES[status & -status]} if status else None
-        for status in (ladder.state.matches.rows["status"][rows] & layouts.UNCOUNTED).tolist()
+        for status in (ladder.state.matches.rows["status"][rows] & layouts.STRUCK).tolist()
     ]
     return b"".join(map(_line, stored_history(ladder, rows).events(ladder.name), marks))
 

@@ -15,17 +15,21 @@ _COMPARED = 50_000  # near misses are looked for among this many ids, which take
 _LISTED = 5
 
 
-def _suggestion(wanted: str, spellings: dict[str, str]) -> str:
+def _nearest(wanted: str, spellings: dict[str, str]) -> str | None:
     """`spellings` leads from folded text to the id that it belongs to."""
     folded = wanted.strip().casefold()
     near = (
         [folded] if folded in spellings else difflib.get_close_matches(folded, list(spellings)[:_COMPARED], 1)
     )
-    return f" (did you mean {quoted(spellings[near[0]])}?)" if near else ""
+    return spellings[near[0]] if near else None
+
+
+def _hint(near: str | None) -> str:
+    return f" (did you mean {quoted(near)}?)" if near else ""
 
 
 def no_ladder(name: str, ladders: list[str]) -> InputError:
-    hint = _suggestion(name, {ladder.casefold(): ladder for ladder in ladders})
+    hint = _hint(_nearest(name, {ladder.casefold(): ladder for ladder in ladders}))
     if not ladders:
         return InputError(f"there is no ladder {quoted(name)}, nor any other yet")
     return InputError(f"there is no ladder {quoted(name)}{hint}; --ladder takes {some_of(ladders)}")
@@ -41,12 +45,35 @@ def _others(missing: list[str]) -> str:
     return f", nor {len(missing) - 1:,} more of those given" if len(missing) > 1 else ""
 
 
-def check_players(ladder: Ladder, players: list[str], advice: str = "") -> None:
+def nearest_player(ladder: Ladder, wanted: str) -> str | None:
     roster = ladder.roster
-    if missing := [player for player in players if player not in roster.rows]:
-        spellings = {name.casefold(): player for player, name in zip(roster.ids, roster.names, strict=True)}
-        spellings |= {player.casefold(): player for player in roster.ids}
-        hint = _suggestion(missing[0], spellings)
+    spellings = {
+        name.casefold(): player for player, name in zip(roster.ids, roster.names, strict=True) if name
+    }
+    return _nearest(wanted, spellings | {player.casefold(): player for player in roster.ids})
+
+
+def player_called(ladder: Ladder, given: str) -> str | None:
+    """The id that `given` is, or else that of the one player who has it as a display name."""
+    roster = ladder.roster
+    if given in roster.rows:
+        return given
+    rows = (
+        roster.rows[player]
+        for player, name in zip(roster.ids, roster.names, strict=True)
+        if name == given != ""
+    )
+    ids = sorted({roster.ids[row] for row in rows})
+    if len(ids) > 1:
+        raise InputError(
+            f"more than one player is called {quoted(given)}; give one of the ids {some_of(ids)}"
+        )
+    return ids[0] if ids else None
+
+
+def check_players(ladder: Ladder, players: list[str], advice: str = "") -> None:
+    if missing := [player for player in players if player not in ladder.roster.rows]:
+        hint = _hint(nearest_player(ladder, missing[0]))
         raise InputError(
             f"ladder {quoted(ladder.name)} has no player {quoted(missing[0])}{hint}{_others(missing)}{advice}"
         )

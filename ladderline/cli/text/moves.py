@@ -1,9 +1,10 @@
 """Prints what came of a command, and who moved."""
 
 from ladderline.cli.output import Column, print_lines, print_result, print_rows
+from ladderline.cli.text.matches import described
 from ladderline.pipeline.files.grid import counted, quoted
 from ladderline.schemas.messages import Position
-from ladderline.schemas.operating import Move, Report
+from ladderline.schemas.operating import Move, Recorded, Report
 
 _SHOWN = 20
 _COLUMNS = [
@@ -44,4 +45,24 @@ def print_report(report: Report, output: str) -> None:
         print_rows(map(_flat, report.moved[:_SHOWN]), output, _COLUMNS)
     if rest := report.moved[_SHOWN:]:
         print_lines(f"{len(rest):,} more, by {rest[0].size:.1f} points or less; --format csv lists all.")
+    return None
+
+
+def print_recorded(recorded: Recorded, output: str) -> None:
+    if output == "json":
+        return print_result(recorded, output)
+    match_id, game = recorded.match.match_id, described(recorded.match)
+    headlines = {
+        "rated": f"Recorded {quoted(match_id)}: {game}",
+        "repeat": f"The ladder already has the match {quoted(match_id)}, so nothing changes.",
+        "dry-run": f"Dry run, so nothing was sent: {game}",
+    }
+    print_lines(headlines[recorded.status])
+    if recorded.change and recorded.change.players:
+        rows = [
+            _flat(Move(entry.player, entry.before, entry.after))
+            | {"chance": entry.why and entry.why.expected}
+            for entry in recorded.change.players
+        ]
+        print_rows(rows, output, _COLUMNS)
     return None

@@ -1,13 +1,16 @@
 """What `publish` makes of a file that it has, wholly or partly, seen before."""
 
 import random
+from dataclasses import replace
 
 import msgspec
 import pytest
 
 from ladderline.pipeline.files.histories import read_history
-from ladderline.pipeline.files.ids import is_derived
+from ladderline.pipeline.files.ids import content_digests, derive_ids, is_derived
+from ladderline.pipeline.history import History
 from ladderline.pipeline.sync.comparison import compare
+from ladderline.pipeline.sync.entry import match_from
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.publishing import VOIDED, FileMatch
 from tests.support.ladder_log import LadderLog, contents, match
@@ -231,3 +234,35 @@ def test_through_any_run_of_edits_the_counts_are_the_files(club, seed):
         assert club.sync(rows) == (0, 0, 0)
         now, expected = club.figures, club.rated(rows)
         assert all(now[key] == expected[key] for key in now | expected if key.endswith(("wins", "losses")))
+
+
+def lobbies(seed, sides, size):
+    """Events with no ids of their own, as a file with numbered players has."""
+    choose = random.Random(seed)
+    for day in range(1, 21):
+        players = [f"p{n}" for n in choose.sample(range(12), sides * size)]
+        yield [f"2024-01-{day:02}", [players[at::sides] for at in range(sides)], list(range(1, sides + 1))]
+
+
+class Teams(Club):
+    def read(self, rows, header=None):
+        history = History.of([match_from("test", sides, ranks, played_at=day) for day, sides, ranks in rows])
+        return replace(history, match_id=derive_ids(content_digests(history)))
+
+
+@pytest.mark.parametrize(("sides", "size"), [(2, 2), (2, 5), (4, 1), (3, 2)])
+def test_a_file_of_any_shape_is_followed_through_edits_and_keeps_an_erased_id_out(tmp_path, sides, size):
+    club, rows = Teams(tmp_path), list(lobbies(1, sides, size))
+    assert club.sync(rows) == (20, 0, 0)
+    rows[3][2].reverse()
+    rows[5][1][0][0] = "substitute"
+    rows[7][1][1].append("forgotten")
+    rows[9][0] = "2024-01-10T12:00"
+    del rows[11]
+    assert [club.sync(rows), club.sync(rows)] == [(0, 4, 1), (0, 0, 0)]
+    assert club.figures == club.rated(rows)
+
+    club.command("erase", players=[erased := rows[13][1][-1][-1]])
+    rows[13][2].reverse()
+    assert [club.sync(rows), club.sync(rows)] == [(0, 1, 0), (0, 0, 0)]
+    assert f'"{erased}"'.encode() not in club.entries[-1].raw

@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from ladderline.pipeline.files.histories import read_history
+from ladderline.pipeline.ladder.fingerprints import fingerprints
+from ladderline.pipeline.sync.entry import match_from
 from ladderline.pipeline.sync.export import export_lines, read_turning_points
 from ladderline.schemas.errors import InputError
 from tests.support.ladder_log import LadderLog, match
@@ -42,3 +45,19 @@ def test_a_win_too_narrow_for_the_stored_scores_is_still_a_win():
 def test_a_newer_export_is_refused():
     with pytest.raises(InputError, match="format 2"):
         read_turning_points(b'{"type":"standing","export_version":2}\n', "test")
+
+
+def test_matches_of_any_shape_read_back_as_they_were_sent(tmp_path):
+    mates = [{"id": "a", "party": "x", "stats": {"kills": 21}}, {"id": "b", "party": "x", "share": 0.5}]
+    results = [
+        {"sides": [mates, [{"id": "c", "left": True}, {"id": "d", "bot": True}]], "scores": [13, 7]},
+        {"sides": ["a", "b", "c", "d"], "ranks": [2, 1, 2, 4], "map": "Monza"},
+        {"sides": [["a", "b", "c"], ["d"]], "advantage": 1},
+        {"sides": ["a", "b"], "ranks": [1, 2], "scores": [12, 14]},
+        {"sides": ["c", "b"], "rated": False},
+    ]
+    log = LadderLog(*(match_from("test", **result) for result in results))
+    (path := tmp_path / "export.jsonl").write_bytes(b"".join(export_lines(log.ladder)))
+    assert (
+        fingerprints(read_history([path])).tolist() == log.ladder.state.matches.rows["fingerprint"].tolist()
+    )

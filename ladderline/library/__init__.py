@@ -1,0 +1,1 @@
+"""The Python library. Its names are imported from `ladderline` itself."""

@@ -1,0 +1,75 @@
+"""From what a program passes to the pipeline's own forms: histories, seeds and settings."""
+
+import difflib
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from typing import Any, Protocol
+
+from ladderline.pipeline.files.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
+from ladderline.pipeline.history import History
+from ladderline.pipeline.sync.entry import converted, id_of
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import SeededPlayer
+from ladderline.schemas.model import ModelSettings
+
+
+class Table(Protocol):
+    """Such as a pandas or polars DataFrame, or an Arrow table."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Path = str | os.PathLike[str]
+Matches = Path | Table | Iterable[Path] | Iterable[Mapping[str, Any]]
+Seeds = Path | Table | Mapping[str, float] | Mapping[int, float] | Iterable[Mapping[str, Any]]
+
+_READING = [field.name for field in fields(ReadOptions)]
+_CHOICES = {"date_order": DATE_ORDERS, "decimal": DECIMAL_MARKS}
+
+
+def settings_from(given: Mapping[str, Any], also: Iterable[str] = ()) -> ModelSettings:
+    """`also` are the other keywords that the caller takes, which a mistyped one may be near."""
+    if unknown := given.keys() - ModelSettings.__struct_fields__:
+        near = difflib.get_close_matches(min(unknown), [*ModelSettings.__struct_fields__, *also], 1)
+        hint = f"did you mean {near[0]}?" if near else "the manual's settings page lists them"
+        raise InputError(f"{min(unknown)} is not a setting; {hint}")
+    return converted(given, ModelSettings)
+
+
+def _sources(given: Any, what: str) -> list[Any]:
+    if isinstance(given, str | os.PathLike) or hasattr(given, "__arrow_c_stream__"):
+        return [given]
+    if isinstance(given, Iterable) and not isinstance(given, Mapping | bytes):
+        items = list(given)
+        if all(isinstance(item, Mapping) for item in items):
+            return [items]
+        if all(isinstance(item, str | os.PathLike) or hasattr(item, "__arrow_c_stream__") for item in items):
+            return items
+    raise InputError(f"{what}: give a path, a table, or a list of dicts, and not {given!r:.60}")
+
+
+def read_matches(
+    given: Matches, keywords: Mapping[str, Any], notes: list[str]
+) -> tuple[History, ModelSettings]:
+    from ladderline.pipeline.files.histories import read_history
+
+    settings = settings_from(
+        {name: value for name, value in keywords.items() if name not in _READING}, _READING
+    )
+    options = converted({name: keywords[name] for name in _READING if name in keywords}, ReadOptions)
+    for name, choices in _CHOICES.items():
+        if getattr(options, name) not in (None, *choices):
+            raise InputError(f"{name}: must be one of {', '.join(choices)}")
+    sources = _sources(given, "matches")
+    if isinstance(sources[0], list) and not sources[0]:
+        return History.of([]), settings
+    return read_history(sources, options, notes.append), settings
+
+
+def read_ratings(given: Seeds, notes: list[str]) -> list[SeededPlayer]:
+    if isinstance(given, Mapping):
+        return [converted({"id": id_of(player), "rating": given[player]}, SeededPlayer) for player in given]  # type: ignore[index]
+    from ladderline.pipeline.files.seeds import read_seeds
+
+    return [seed for source in _sources(given, "seeds") for seed in read_seeds(source, None, notes.append)]

@@ -1,0 +1,117 @@
+"""A ladder in memory, which needs no server."""
+
+import os
+import threading
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ladderline.library.arguments import Matches, Seeds, read_matches, read_ratings, settings_from
+from ladderline.library.methods import Methods
+from ladderline.library.waiting import wait_on
+from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder import ladder as stored
+from ladderline.pipeline.ladder.changes import match_changes
+from ladderline.pipeline.ladder.commands.apply import apply_command
+from ladderline.pipeline.ladder.matches import play
+from ladderline.pipeline.ladder.offline import rate_history
+from ladderline.pipeline.sync.entry import at_first_time
+from ladderline.pipeline.sync.typos import check_names
+from ladderline.pipeline.views.source import MemorySource, Source
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Command, Match, Rebuild
+from ladderline.schemas.messages import RatingChange
+from ladderline.schemas.model import ModelSettings
+from ladderline.schemas.operating import Report, moves_in
+
+if TYPE_CHECKING:
+    from ladderline.pipeline.evaluation.backtest import Backtest
+
+T = TypeVar("T")
+
+
+class Ladder(Methods):
+    """An empty ladder. Any model setting may be given by keyword. Threads may share one.
+
+    `notes` are the remarks on how its files were read, which the command line prints.
+    """
+
+    def __init__(self, name: str = "default", *, seeds: Seeds | None = None, **settings: Any) -> None:
+        super().__init__(name)
+        self.notes: list[str] = []
+        self._lock = threading.RLock()
+        self._source: Source | None = None  # of the ladder as it stands, with the board once that is sorted
+        self._ladder = stored.Ladder.new(name, settings_from(settings))
+        if seeds is not None:
+            self._ladder = rate_history(History.of([]), name, self.settings, read_ratings(seeds, self.notes))
+
+    def __repr__(self) -> str:
+        state = self._ladder.state
+        return f"<Ladder {self.name!r}: {len(state.players):,} players, {len(state.matches):,} matches>"
+
+    @property
+    def settings(self) -> ModelSettings:
+        return self._ladder.settings
+
+    def _record(self, match: Match, *, retry_has_no_time: bool) -> RatingChange | None:
+        with self._lock:
+            self._source, ladder = None, self._ladder
+            played = play(ladder, History.of([at_first_time(ladder, match) if retry_has_no_time else match]))
+            if played.refusals:
+                raise InputError(played.refusals[0][1])
+            return next(iter(match_changes(ladder, played)), None)
+
+    def _command(self, command: Command) -> Report:
+        if isinstance(command, Rebuild):
+            raise InputError(f"{command.type}: only a live ladder takes this command")
+        with self._lock:
+            self._source = None
+            if command.command_id not in self._ladder.command_fingerprints:
+                check_names(self._ladder, command)
+            changes = apply_command(self._ladder, command, datetime.now(UTC)).changes
+        status = "applied" if changes else "repeat"
+        return Report(self.name, command.type, command.command_id, status, [], moves_in(changes))  # type: ignore[arg-type]
+
+    def _view(self, view: Callable[[Source], Awaitable[T]]) -> T:
+        async def run() -> T:
+            self._source = self._source or MemorySource(self._ladder)
+            return await view(self._source)
+
+        with self._lock:
+            return wait_on(run())
+
+    def _whole(self, use: Callable[[stored.Ladder], T]) -> T:
+        with self._lock:
+            return use(self._ladder)
+
+
+def rate(matches: Matches, name: str = "default", *, seeds: Seeds | None = None, **options: Any) -> Ladder:
+    """The ladder that `ladderline rate` makes of a path, several paths, a table, or match events as dicts.
+
+    `options` are model settings, and the options for reading a file, such as `date_order="dmy"`.
+    """
+    notes: list[str] = []
+    history, settings = read_matches(matches, options, notes)
+    ladder = Ladder(name)
+    ladder._ladder = rate_history(
+        history, name, settings, [] if seeds is None else read_ratings(seeds, notes)
+    )
+    ladder.notes = notes
+    return ladder
+
+
+def load(path: str | os.PathLike[str]) -> Ladder:
+    """The ladder that `save` wrote."""
+    from ladderline.library.saved import read_ladder
+
+    saved = read_ladder(path)
+    ladder = Ladder(saved.name)
+    ladder._ladder = saved
+    return ladder
+
+
+def backtest(matches: Matches, *, tune: bool = False, **options: Any) -> "Backtest":
+    """What `ladderline backtest` finds, with the fields of its JSON. It takes what `rate` takes."""
+    from ladderline.pipeline.evaluation import backtest as evaluation
+
+    return evaluation.backtest(*read_matches(matches, options, []), tune=tune).result

@@ -1,0 +1,162 @@
+"""What a ladder in memory and a live one both offer."""
+
+import os
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterable
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, overload
+
+from ladderline.library.rows import Standings
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.standings import standings_of
+from ladderline.pipeline.sync.entry import Sides, event_from, id_of, match_from
+from ladderline.pipeline.views.source import NotFound, Source
+from ladderline.schemas import limits
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Command, Match, OperatorCommand
+from ladderline.schemas.messages import RatingChange, Standing
+from ladderline.schemas.operating import Report
+
+if TYPE_CHECKING:
+    import networkx
+
+
+T = TypeVar("T")
+
+_COMMANDS = {str(kind.__struct_config__.tag): kind for kind in get_args(OperatorCommand)}
+
+
+class Methods(ABC):
+    def __init__(self, name: str) -> None:
+        if not (isinstance(name, str) and name.isprintable() and 0 < len(name.encode()) <= limits.ID_BYTES):
+            raise InputError(f"a ladder's name is text of 1 to {limits.ID_BYTES} bytes, and not {name!r:.60}")
+        self.name = name
+
+    @abstractmethod
+    def _record(self, match: Match, *, retry_has_no_time: bool) -> RatingChange | None: ...
+
+    @abstractmethod
+    def _command(self, command: Command) -> Report: ...
+
+    @abstractmethod
+    def _view(self, view: Callable[[Source], Awaitable[T]]) -> T: ...
+
+    @abstractmethod
+    def _whole(self, use: Callable[[Ladder], T]) -> T: ...
+
+    @overload
+    def record(
+        self,
+        sides: Sides,
+        ranks: Iterable[int] | None = None,
+        scores: Iterable[float] | None = None,
+        *,
+        match_id: None = None,
+        **details: Any,
+    ) -> RatingChange: ...
+
+    @overload
+    def record(
+        self,
+        sides: Sides,
+        ranks: Iterable[int] | None = None,
+        scores: Iterable[float] | None = None,
+        *,
+        match_id: str | int,
+        **details: Any,
+    ) -> RatingChange | None: ...
+
+    def record(  # type: ignore[misc]
+        self,
+        sides: Sides,
+        ranks: Iterable[int] | None = None,
+        scores: Iterable[float] | None = None,
+        *,
+        match_id: str | int | None = None,
+        played_at: datetime | date | str | None = None,
+        map: str | None = None,
+        format: str | None = None,
+        advantage: int | None = None,
+        importance: float | None = None,
+        rated: bool = True,
+    ) -> RatingChange | None:
+        """Rates a match, and returns each player's rating before and after. None for a repeated `match_id`.
+
+        A side is a list of players, or one. A player is an id, or a dict like `{"id": "ann", "left": True}`.
+        The lowest of `ranks` wins, or else the highest of `scores`, or else the sides are in order of finish.
+        `advantage` is the place in `sides` of the one that is at home, or moves first.
+        """
+        match = match_from(
+            self.name,
+            sides,
+            ranks,
+            scores,
+            match_id=match_id,
+            played_at=played_at,
+            advantage=advantage,
+            map=map,
+            format=format,
+            importance=importance,
+            rated=None if rated else False,
+        )
+        return self._record(match, retry_has_no_time=played_at is None and match_id is not None)
+
+    def predict(
+        self, sides: Sides, *, map: str | None = None, format: str | None = None, advantage: int | None = None
+    ) -> list[float]:
+        """Each side's chance of coming first. They add up to 1. An unknown player is taken as a newcomer."""
+        from ladderline.library.chances import chances
+
+        match = match_from(self.name, sides, match_id="-", advantage=advantage, map=map, format=format)
+        return self._view(lambda source: chances(source, match))
+
+    def standings(self) -> Standings:
+        """Every player, best first, as `ladderline rate` lists them."""
+
+        async def view(source: Source) -> Standings:
+            players = await source.rows("players")
+            return Standings(standings_of(source.frame, players, *await source.names(range(len(players)))))
+
+        return self._view(view)
+
+    def player(self, player: str | int) -> Standing:
+        """Their row of the standings. Raises NotFound for one who has none."""
+        from msgspec.structs import asdict
+
+        from ladderline.pipeline.views.players import profile
+
+        found = self._view(lambda source: profile(source, id_of(player), flags=True))
+        if found.rank is None:
+            raise NotFound(
+                f"the player {player!r} {'is banned' if found.banned else 'has no match that counts'}"
+            )
+        return Standing(**asdict(found.player), rank=found.rank)
+
+    def command(self, type: str, /, **fields: Any) -> Report:
+        """Applies an operator's command, as in `command("void", match_ids=["8f2c"])`, and says who moved."""
+        if type not in _COMMANDS:
+            raise InputError(f"there is no command {type!r}; the commands are {', '.join(_COMMANDS)}")
+        known = [field for field in _COMMANDS[type].__struct_fields__ if field != "ladder"]
+        if unknown := fields.keys() - known:
+            raise InputError(f"{type} has no field {min(unknown)!r}; its fields are {', '.join(known)}")
+        command = event_from(
+            {"command_id": secrets.token_hex(8), **fields, "type": type, "ladder": self.name}
+        )
+        return self._command(command)  # type: ignore[arg-type]
+
+    def match_graph(self) -> "networkx.Graph":
+        """Who has opposed whom. An edge's `weight` is how often.
+
+        A node is a player's id, with their `name`, `rating`, `skill` and `matches`, whether they are an
+        `anchor`, and their `island`: 0 for the main group, and from 1 for those that hardly meet it.
+        """
+        from ladderline.library.graph import match_graph
+
+        return self._whole(match_graph)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the whole ladder for `load`. The file is replaced at once, or not at all."""
+        from ladderline.library.saved import write_ladder
+
+        self._whole(lambda ladder: write_ladder(ladder, path))

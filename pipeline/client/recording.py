@@ -1,0 +1,36 @@
+"""Sends one match to a live ladder, and gives back what it did."""
+
+from ladderline.pipeline.client.client import Client
+from ladderline.pipeline.client.delivery import NotRatedYet
+from ladderline.pipeline.client.submission import submit
+from ladderline.pipeline.files.grid import quoted
+from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder.changes import match_changes
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import play
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Match
+from ladderline.schemas.messages import RatingChange
+from ladderline.schemas.operating import Recorded
+
+FOR_CHECKS = ("ladder", "players", "matches", "match_ids")
+
+
+def try_out(copy: Ladder, match: Match) -> Recorded:
+    """As `record`, on a whole copy."""
+    played = play(copy, History.of([match]))
+    if played.refusals:
+        raise InputError(played.refusals[0][1])
+    change = next(iter(match_changes(copy, played)), None)
+    return Recorded("dry-run" if change else "repeat", match, change)
+
+
+async def record(client: Client, match: Match) -> RatingChange | None:
+    """None for a repeat. Raises InputError with the rater's reason for a reject."""
+    try:
+        done = await submit(client, match.ladder, [match])
+    except NotRatedYet as error:
+        raise NotRatedYet(f"{error}; the match's id is {quoted(match.match_id)}") from None
+    if done.rejects:
+        raise InputError(done.rejects[0].reason)
+    return done.changes[0] if done.changes else None

@@ -1,0 +1,99 @@
+"""`connect`, on real servers."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
+import aiokafka
+import pytest
+
+import ladderline
+from tests.support.operating import console, rated  # noqa: F401
+from tests.support.topologies import secured_servers
+
+# ruff: noqa: F811
+
+DOUBLES = [["ann", "bob"], ["cy", "dee"]]
+
+
+@pytest.fixture
+def live(console, monkeypatch):
+    """With aiokafka out of action, since this is on kafka-python alone."""
+    monkeypatch.delattr(aiokafka.client.AIOKafkaClient, "bootstrap")
+    with ladderline.connect(console.deployment.config_path, ladder=console.ladder) as live:
+        yield live
+
+
+def test_a_live_ladder_answers_as_one_in_memory_does(live, tmp_path):
+    local = ladderline.Ladder(live.name)
+    assert (live.standings(), live.predict(DOUBLES)) == ([], [0.5, 0.5])
+    for number, sides in enumerate([DOUBLES, ["dee", "ann"], ["cy", "bob", "ann", "eve"]]):
+        result = {"match_id": number, "played_at": f"2024-01-01T18:0{number}", "map": "Arena"}
+        assert live.record(sides, **result) == local.record(sides, **result)
+    assert live.command("void", match_ids=["1"]).moved == local.command("void", match_ids=["1"]).moved
+    assert live.predict(DOUBLES, map="Arena") == local.predict(DOUBLES, map="Arena")
+    assert [(row.player, row.rating) for row in live.standings()] == [
+        (r.player, r.rating) for r in local.standings()
+    ]
+    assert live.player("cy").rank == local.player("cy").rank
+    assert list(live.match_graph().edges) == list(local.match_graph().edges)
+    live.save(tmp_path / "copy.ladder")
+    assert ladderline.load(tmp_path / "copy.ladder").predict(DOUBLES) == live.predict(DOUBLES)
+
+
+def test_a_retry_counts_once_and_a_reject_is_raised(live):
+    assert live.record(DOUBLES, match_id="m").match_id == "m"
+    assert live.record(DOUBLES, match_id="m") is None
+    with pytest.raises(ladderline.InputError, match="conflict"):
+        live.record(DOUBLES[::-1], match_id="m")
+    assert live.player("ann").matches == 1
+    live.command("ban", players=["dee"])
+    with pytest.raises(ladderline.InputError, match="banned"):
+        live.record(DOUBLES)
+
+
+def test_changes_come_in_order_and_once_and_go_on_from_where_they_stopped(live, rated):
+    first = live.record(DOUBLES)
+    from_now = live.changes()
+    [record] = [record for record in rated.records("rating-changes") if record.key == live.name.encode()]
+    rated.produce(record.value, topic="rating-changes", key=record.key, partition=record.partition)
+    with ThreadPoolExecutor(3) as threads:
+        later = sorted(threads.map(live.record, [DOUBLES] * 3), key=lambda change: change.sequence)
+    assert list(islice(from_now, 3)) == later
+    assert list(live.changes(after=(0, 0), timeout=0)) == [first, *later]
+    assert list(live.changes(after=(later[0].epoch, later[0].sequence), timeout=0)) == later[1:]
+
+
+def test_with_no_rater_no_topic_or_no_server_the_error_says_so(deployment):
+    with ladderline.connect(deployment.config_path, timeout=0.2) as live:
+        with pytest.raises(ladderline.ServiceError, match="there is no topic"):
+            live.record(DOUBLES)
+        deployment.create_topics()
+        with pytest.raises(ladderline.NotRatedYet, match='id is "m"'):
+            live.record(DOUBLES, match_id="m")
+    assert [message["match_id"] for message in deployment.messages("matches")] == ["m"]
+    with pytest.raises(ladderline.Error, match="closed"):
+        live.standings()
+
+    with socket.socket() as unserved:
+        unserved.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unserved.getsockname()[1]}"
+        deployment.configure(kafka={"bootstrap_servers": [address]})
+        with ladderline.connect(deployment.config_path) as live:
+            assert live.standings() == []
+            with pytest.raises(ladderline.ServiceError, match=f"Kafka at {address}"):
+                live.record(DOUBLES)
+        deployment.configure(redis={"url": f"redis://{address}"})
+        with pytest.raises(ladderline.ServiceError, match=f"Redis at {address}"):
+            ladderline.connect(deployment.config_path)
+
+
+def test_it_connects_with_tls_and_sasl(tmp_path, deploy):
+    with secured_servers(tmp_path) as secured:
+        deployment = deploy(secured.config())
+        deployment.create_topics()
+        deployment.start("worker", "rater")
+        with ladderline.connect(deployment.config_path) as live:
+            change = live.record(DOUBLES)
+            assert next(live.changes(after=(0, 0))) == change
+            assert live.player("ann").wins == 1
