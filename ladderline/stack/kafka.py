@@ -57,6 +57,7 @@ class KafkaServer(Server):
 
     name = "Kafka"
     _ready_line = "Kafka Server started"
+    cluster_id: str | None = None  # which the nodes of one cluster share; by default a new one
 
     def _prepare(self) -> list[str | Path]:
         java: list[str | Path] = [locate(JAVA), *_JVM, "-cp", kafka_jars() / "*"]
@@ -72,6 +73,7 @@ class KafkaServer(Server):
         )
         shutil.copyfile(_LOGGING, self.directory / _LOGGING.name)
         if not (self.directory / "data" / "meta.properties").exists():
-            tool = [*java, "kafka.tools.StorageTool", "format", "-t", uuid.uuid4().hex[:22], "-c", file]
+            cluster = self.cluster_id or uuid.uuid4().hex[:22]
+            tool = [*java, "kafka.tools.StorageTool", "format", "-t", cluster, "-c", file]
             Child(tool, self.log, directory=self.directory).finish("formatting Kafka's folder")
         return [*java, "kafka.Kafka", file]

@@ -1,13 +1,18 @@
 """Each fault waits for a moment in mid-flow, strikes, checks that it struck, and lets the servers return."""
 
-import re
 import signal
 import time
+from contextlib import closing
 
 from aiokafka.admin import NewPartitions
+from aiokafka.protocol.coordination import FindCoordinatorRequest
+from kafka import KafkaAdminClient
 from redis import Redis
 
-from ladderline.pipeline.broker.clients import open_admin
+from ladderline.pipeline.broker.clients import open_admin, open_directory
+from ladderline.pipeline.broker.connections import bootstrap_addresses, reach
+from tests.support.monitoring import by_label
+from tests.support.processes import await_stopped
 from tests.support.waiting import wait_for
 
 SOAK_KILLS = 20
@@ -18,16 +23,17 @@ def ask(server, *command):
         return client.execute_command(*command)
 
 
-def _openings(rater):
-    return re.findall(r"reading partition (\d+)", rater.output())
+def _partitions(rater):
+    return set(by_label(rater, "consumer_lag_records"))
 
 
-def _recoveries(flow):
-    return sum(rater.output().count("starts again from Redis") for rater in flow.raters)
+def recoveries(raters, causes=("redis", "replaced", "behind")):
+    counts = [by_label(rater, "recoveries_total") for rater in raters]
+    return sum(each.get(cause, 0) for each in counts for cause in causes)
 
 
 def _await_recovery(flow, before):
-    flow.wait_for(lambda: _recoveries(flow) > before, "a rater to notice")
+    flow.wait_for(lambda: recoveries(flow.raters) > before, "a rater to notice")
 
 
 def freeze_in_a_batch(live, redis, rater, send):
@@ -43,12 +49,13 @@ def freeze_in_a_batch(live, redis, rater, send):
         deadline = time.monotonic() + 2  # the rater may be held at some other write
         wait_for(lambda: is_committing() or time.monotonic() > deadline)
         rater.send_signal(signal.SIGSTOP)
+        await_stopped(rater)
         ask(redis, "CLIENT", "UNPAUSE")
         wait_for(lambda: not is_committing())
         if any(key.endswith(":outbox") for key in live.redis_keys()):
             return True
         rater.send_signal(signal.SIGCONT)
-        time.sleep(0.3)
+        live.catch_up()
         return False
 
     live.wait_for(caught, "a commit that is not yet published")
@@ -63,10 +70,9 @@ def kill_a_rater_in_the_middle_of_a_batch(flow, site):
 
 
 def kill_a_rater(flow, _site):
-    """One that has had partitions."""
+    """One that has partitions."""
     flow.moment()
-    time.sleep(flow.chance.uniform(0, 0.2))
-    victim = flow.chance.choice([rater for rater in flow.raters if _openings(rater)])
+    victim = flow.chance.choice(flow.wait_for(lambda: list(filter(_partitions, flow.raters)), "an owner"))
     flow.raters.remove(victim)
     assert victim.kill() == -signal.SIGKILL
     flow.add_rater()
@@ -84,19 +90,21 @@ def freeze_a_rater(flow, site):
     flow.moment()
     (frozen,) = flow.raters
     freeze_in_a_batch(flow.live, site.redis, frozen, flow.release)
-    had = len(_openings(frozen))
     successor = flow.add_rater()
-    flow.wait_for(lambda: len(set(_openings(successor))) == flow.partitions, "the partitions to move")
+    flow.wait_for(lambda: len(_partitions(successor)) == flow.partitions, "the partitions to move")
     flow.advance(flow.share() // 4)
     frozen.send_signal(signal.SIGCONT)
-    flow.wait_for(lambda: len(_openings(frozen)) > had, "the resumed rater to rejoin")
+    flow.wait_for(
+        lambda: 0 < len(_partitions(frozen) - _partitions(successor)) < flow.partitions,
+        "the resumed rater to rejoin",
+    )
 
 
 def join_and_leave(flow, _site):
     for _ in range(3 if flow.soak else 1):
         flow.moment()
         newcomer = flow.add_rater()
-        flow.wait_for(lambda newcomer=newcomer: _openings(newcomer), "the newcomer to get a partition")
+        flow.wait_for(lambda newcomer=newcomer: _partitions(newcomer), "the newcomer to get a partition")
         flow.moment()
         assert flow.raters.pop(0).stop(120) == 0
 
@@ -112,7 +120,7 @@ def kill_the_solver(flow, site):
             while time.monotonic() < deadline:
                 if redis.exists(*leases):
                     flow.solver.send_signal(signal.SIGSTOP)
-                    time.sleep(0.05)
+                    await_stopped(flow.solver)
                     if redis.exists(*leases):
                         return True
                     flow.solver.send_signal(signal.SIGCONT)
@@ -145,18 +153,57 @@ def add_partitions(flow, _site):
 def restart_kafka(flow, site):
     for end in (site.kafka.kill, site.kafka.stop)[: 1 + flow.soak]:
         flow.moment()
-        before = flow.raters[0].output().count("; trying again")
+        before = recoveries(flow.raters, ["kafka"])
         end()
-        flow.wait_for(
-            lambda before=before: flow.raters[0].output().count("; trying again") > before,
-            "a rater to notice",
-        )
+        flow.wait_for(lambda before=before: recoveries(flow.raters, ["kafka"]) > before, "a rater to notice")
         site.kafka.start()
+
+
+def kill_a_leader(flow, site):
+    """That of a ladder's home."""
+
+    async def find():
+        topic = flow.deployment.topic("matches")
+        home = await flow.live.using_broker(lambda broker: broker.partition_for("ladder-0"))
+        async with open_directory(flow.deployment.config.kafka) as directory:
+            return (await directory.placements([topic]))[topic][home].leader[1]
+
+    _kill_the_broker(flow, site, find)
+
+
+def kill_the_coordinator(flow, site):
+    async def find():
+        kafka = flow.deployment.config.kafka
+        with closing(await reach(kafka, bootstrap_addresses(kafka))) as connection:
+            return (await connection.send(FindCoordinatorRequest(flow.deployment.topic("raters"), 0))).port
+
+    _kill_the_broker(flow, site, find)
+
+
+def _kill_the_broker(flow, site, find_port):
+    """Rating goes on without it. It then comes back, and catches up."""
+    flow.moment()
+    port = flow.live.call(find_port())
+    (victim,) = [broker for broker in site.brokers if broker.port == port]
+    flow.release(flow.share() // 4)
+    victim.kill()
+    flow.moment()
+    flow.live.catch_up()
+    assert flow.live.call(find_port()) != port
+    victim.start()
+
+    def in_sync():
+        with closing(KafkaAdminClient(**flow.deployment.client_settings)) as admin:
+            return {
+                len(each["isr_nodes"]) for topic in admin.describe_topics() for each in topic["partitions"]
+            }
+
+    flow.wait_for(lambda: in_sync() == {3}, "three replicas in sync")
 
 
 def restart_redis(flow, site):
     flow.moment()
-    before = _recoveries(flow)
+    before = recoveries(flow.raters)
     site.redis.kill()
     _await_recovery(flow, before)
     site.redis.start()
@@ -168,7 +215,7 @@ def restore_an_older_snapshot(flow, site):
     at_most = flow.rated()
     flow.moment()
     assert flow.rated() > at_most
-    before = _recoveries(flow)
+    before = recoveries(flow.raters)
     site.redis.kill()
     site.redis.settings["appendonly"] = "no"
     site.redis.start()
@@ -179,7 +226,7 @@ def restore_an_older_snapshot(flow, site):
 def empty_redis(flow, site):
     """On a cluster, only one node."""
     flow.moment()
-    before = _recoveries(flow)
+    before = recoveries(flow.raters)
     ask(site.redis, "FLUSHALL")
     _await_recovery(flow, before)
 
@@ -197,7 +244,7 @@ def empty_redis_and_lose_group_offsets(flow, site):
 
 def fill_redis(flow, site):
     flow.moment()
-    before = _recoveries(flow)
+    before = recoveries(flow.raters)
     ask(site.redis, "CONFIG", "SET", "maxmemory", 1)
     flow.release()
     _await_recovery(flow, before + flow.partitions * (4 if flow.soak else 1))
@@ -213,7 +260,18 @@ def fail_over(flow, site):
     assert ask(site.redis, "CLIENT", "KILL", "TYPE", "replica") == 1
     flow.advance(50)
     flow.release(flow.share() // 4)
-    before = _recoveries(flow)
+    before = recoveries(flow.raters)
     site.redis.kill()
     flow.wait_for(lambda: ask(site.replica, "INFO")["role"] == "master", "the replica's promotion")
     _await_recovery(flow, before)
+
+
+# How many moments a fault takes in a short run and in the soak, if not one.
+MOMENTS = {
+    join_and_leave: (2, 6),
+    kill_raters: (1, SOAK_KILLS),
+    restart_kafka: (1, 2),
+    restore_an_older_snapshot: (2, 2),
+    kill_a_leader: (3, 3),
+    kill_the_coordinator: (3, 3),
+}

@@ -3,40 +3,56 @@
 import asyncio
 import random
 from collections import defaultdict
+from datetime import timedelta
+from itertools import islice
 
 import msgspec
 
 from ladderline.pipeline.broker.sender import Record
 from ladderline.pipeline.broker.signatures import sign
 from ladderline.pipeline.broker.topics import MATCHES
-from ladderline.schemas.events import Ban, Correct, Erase, Match, Result, SetFloor, Void
-from tests.support.live import Live, won
+from ladderline.schemas.events import Ban, Correct, Erase, Match, Participant, Result, SetFloor, Side, Void
+from tests.support.live import START, Live
 
 LEAVER, CHEAT = "leaver", "p1"
 _LADDERS = 20
 _OPENING = 5  # matches a ladder, rated before any fault
 _SECONDS = 5 * 86_400  # of match time. Everyone stays active, so no row ages without being sent.
 _TICK = 0.2
+_DUEL = (1, 1)
+# Each side's players, for a ladder of duels, one of teams, and one of everything.
+_SHAPES = ([_DUEL], [(2, 2), (2, 2), (3, 3), (2, 3)], [_DUEL, (2, 2), (1, 1, 1), (1,) * 5, (2, 2, 2)])
 
 
-def _matches_of(ladder, count, chance):
-    players = max(8, count // 25)
-    matches = []
+def _matches_of(ladder, count, shapes, chance):
+    """Players with lower numbers are likelier to win."""
+    players, matches = max(4 * max(map(sum, shapes)), count // 25), []
     for number in range(count):
-        a, b = sorted(chance.sample(range(players), 2))
-        pair = [f"p{a}", LEAVER if number < 2 else f"p{b}"]
-        if chance.random() < 0.3:
-            pair.reverse()
-        matches.append(won(*pair, number, ladder, seconds=number * _SECONDS // count))
+        shape = chance.choice(shapes)
+        drawn = sorted(chance.sample(range(players), sum(shape)), key=lambda n: chance.gauss(n, players / 2))
+        ids = [f"p{each}" for each in drawn]
+        if number < 2:
+            ids[-1] = LEAVER
+        seats = (_participant(player, shape, chance) for player in ids)
+        sides = [Side(list(islice(seats, size)), len(shape) - at) for at, size in enumerate(shape)]
+        chance.shuffle(sides)
+        played_at = START + timedelta(seconds=number * _SECONDS // count)
+        matches.append(Match(ladder=ladder, match_id=f"m{number}", played_at=played_at, sides=sides))
     return matches
+
+
+def _participant(player, shape, chance):
+    if shape == _DUEL:
+        return Participant(player)
+    party, left = chance.choice([None, "friends"]), chance.random() < 0.02 or None
+    return Participant(player, party=party, stats={"kills": chance.randrange(20)}, left=left)
 
 
 def _commands_for(matches, chance):
     """Some name a match that is yet to come."""
     named = {"ladder": matches[0].ladder}
     void, wrong = chance.sample(matches[_OPENING:], 2)
-    a, b = wrong.sides
-    sides = [msgspec.structs.replace(a, score=0), msgspec.structs.replace(b, score=1)]
+    sides = [msgspec.structs.replace(side, score=-side.score) for side in wrong.sides]
     right = Result(match_id=wrong.match_id, played_at=wrong.played_at, sides=sides)
     return [
         Void(**named, command_id="void", match_ids=[void.match_id]),
@@ -59,8 +75,9 @@ class Flow:
             commands={"key": f"key-{self.chance.getrandbits(64):x}"},
         )
         self.matches = {
-            name: _matches_of(name, self.size // _LADDERS, self.chance)
-            for name in (f"ladder-{number}" for number in range(_LADDERS))
+            name: _matches_of(name, self.size // _LADDERS, _SHAPES[number % 3], self.chance)
+            for number in range(_LADDERS)
+            for name in [f"ladder-{number}"]
         }
         self.commands = {
             name: _commands_for(matches, self.chance) if number % 4 == 0 else []
@@ -85,7 +102,7 @@ class Flow:
         self.wait_for(lambda: self.live.stored("ladder-0").progress.solved_at, "the first solve")
 
     def add_rater(self):
-        self.raters.append(self.deployment.start("worker", "rater"))
+        self.raters.append(self.deployment.rater())
         return self.raters[-1]
 
     def start_solver(self):

@@ -3,15 +3,7 @@
 A short run combines faults in flows of 4,000 matches. With `--soak`, each has a flow of 100,000 to itself.
 """
 
-from contextlib import closing
-from types import SimpleNamespace
-from zlib import crc32
-
-import pytest
-
 from tests.faults import faults
-from tests.faults.flow import Flow
-from tests.faults.verdict import check_flow
 from tests.support.deployment import config_for
 from tests.support.topologies import redis_cluster, redis_sentinel, secured_servers
 
@@ -31,8 +23,6 @@ _OF_SERVERS = [
     faults.empty_redis,
     faults.empty_redis_and_lose_group_offsets,
 ]
-_MOMENTS = {faults.join_and_leave: (2, 6), faults.kill_raters: (1, faults.SOAK_KILLS)}  # short, and soak
-_MOMENTS |= {faults.restart_kafka: (1, 2), faults.restore_an_older_snapshot: (2, 2)}
 
 
 def pytest_generate_tests(metafunc):
@@ -44,24 +34,6 @@ def pytest_generate_tests(metafunc):
                 )
             else:
                 metafunc.parametrize(name, [family], ids=["together"])
-
-
-@pytest.fixture
-def survive(request, soak):
-    def run(deployment, strikes, **servers):
-        site = SimpleNamespace(least_repeats=0, **servers)
-        moments = sum(_MOMENTS.get(strike, (1, 1))[soak] for strike in strikes)
-        flow = Flow(deployment, soak=soak, moments=moments, seed=crc32(request.node.name.encode()))
-        with closing(flow.live):
-            flow.begin()
-            for strike in strikes:
-                strike(flow, site)
-            flow.finish()
-            repeats = check_flow(flow)
-        print(f"{flow.size:,} matches; {repeats:,} changes were repeated")
-        assert repeats >= site.least_repeats
-
-    return run
 
 
 def test_nothing_is_lost_or_counted_twice_when_workers_fail(
@@ -105,5 +77,6 @@ def test_the_flow_runs_over_tls_with_passwords_that_reach_no_log(survive, deploy
             wrong = {f"LADDERLINE_{section}_PASSWORD": secrets[-1]}
             refused = deployment.run("worker", "solver", status=1, variables=wrong)
             assert f"ladderline: {section.title()} at " in refused.stderr
+            assert section == "REDIS" or "authentication failed" in refused.stderr
             said.append(refused.stdout + refused.stderr)
         assert not [secret for secret in secrets for text in said if secret in text]

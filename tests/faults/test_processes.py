@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from ladderline.workers.periodic import Job, run_periodic
-from tests.faults.faults import ask, freeze_in_a_batch
+from tests.faults.faults import ask, freeze_in_a_batch, recoveries
 from tests.faults.verdict import first_of_each_change, last_rows, rows_of
 from tests.support.deployment import config_for
 from tests.support.live import Live, won
@@ -28,7 +28,7 @@ def fragile(deploy, kafka, private_redis):
 def frozen_rater(live, redis):
     """With matches between a and b committed, and not yet published."""
     numbers = iter(range(1_000))
-    rater = live.deployment.start("worker", "rater")
+    rater = live.deployment.rater()
     live.append(won("a", "b", next(numbers)))
     live.settle()
     freeze_in_a_batch(live, redis, rater, lambda: live.append(won("a", "b", next(numbers))))
@@ -57,7 +57,7 @@ def test_a_replaced_rater_puts_its_stale_rows_right_though_redis_was_away(fragil
     ask(private_redis, "ACL", "SETUSER", "default", "-evalsha")  # so it cannot learn that it was replaced
     stale.send_signal(signal.SIGCONT)
     fragile.wait_for(lambda: last_rows(fragile)["main"] != right, "the stale rows")
-    fragile.wait_for(lambda: "starts again" in stale.output(), "the rater to fail")
+    fragile.wait_for(lambda: recoveries([stale]), "the rater to fail")
     ask(private_redis, "ACL", "SETUSER", "default", "+evalsha")
     fragile.wait_for(lambda: last_rows(fragile)["main"] == right, "the repair")
 
@@ -104,7 +104,8 @@ def test_several_solvers_never_work_on_one_ladder_at_once(live):
         async def visit(stored, *_):
             overlaps.extend(inside & {stored.name})
             inside.add(stored.name)
-            await asyncio.sleep(0.05)
+            for _ in range(20):  # round trips, during which the others look for work
+                await live.store.redis.ping()
             inside.discard(stored.name)
             visits.update([worker, stored.name])
 

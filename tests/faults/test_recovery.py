@@ -1,24 +1,28 @@
 """What a rater does after a loss, and when it refuses to go on."""
 
 import asyncio
-import logging
+import gc
 
 import msgspec
 from kafka import KafkaAdminClient, TopicPartition
 
+from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.store.keys import FORMAT
 from ladderline.schemas.errors import ServiceError
 from ladderline.schemas.events import Erase, Rebuild
 from ladderline.schemas.model import ModelSettings
+from ladderline.workers import metrics
 from ladderline.workers.rater.partition import Partition
 from ladderline.workers.solver import solve_now
 from tests.faults.verdict import first_of_each_change, last_rows, rows_of, stray_keys
 from tests.support.live import won
+from tests.support.monitoring import samples_of
+from tests.support.waiting import wait_for
 
 
-def some_matches(start, stop):
+def some_matches(start, stop, ladder="main"):
     """The lower number always wins."""
-    return [won(f"p{number % 3}", f"p{3 + number % 4}", number) for number in range(start, stop)]
+    return [won(f"p{number % 3}", f"p{3 + number % 4}", number, ladder) for number in range(start, stop)]
 
 
 def rated(live, *events):
@@ -121,17 +125,24 @@ def test_a_rebuild_survives_a_refill_with_the_same_epoch_and_floors(live):
     assert stray_keys(live, ["main"]) == set()
 
 
-def test_an_idle_ladder_leaves_memory_and_comes_back(live, caplog):
-    caplog.set_level(logging.INFO, "ladderline.workers.rater")
+def test_an_idle_ladder_leaves_memory_and_comes_back(live):
+    def in_memory():
+        gc.collect()
+        return sum(type(each) is Ladder and each.name == "idle" for each in gc.get_objects())
+
+    def restarts():
+        return samples_of(metrics.BY_ROLE["rater"])["ladderline_recoveries_total", "replaced"]
+
     live.deployment.configure(rater={"idle_seconds": 0.1})
     live.rater()
-    rated(live, *some_matches(0, 12))
-    live.wait_for(lambda: "'main' is idle, and has left memory" in caplog.text, "the ladder to leave")
+    before = restarts()
+    rated(live, *some_matches(0, 12, "idle"))
+    live.wait_for(lambda: not in_memory(), "the ladder to leave")
     # A ladder still in memory would be refused with this token, and start its partition again.
-    live.call(live.store.redis.hset(live.store.keys("main").head, "token", "another"))
-    rated(live, *some_matches(6, 24))
-    assert "starts again" not in caplog.text
-    assert {row.player: row.wins for row in live.standings() if row.wins} == {"p0": 8, "p1": 8, "p2": 8}
+    live.call(live.store.redis.hset(live.store.keys("idle").head, "token", "another"))
+    rated(live, *some_matches(6, 24, "idle"))
+    assert restarts() == before
+    assert {row.player: row.wins for row in live.standings("idle") if row.wins} == {"p0": 8, "p1": 8, "p2": 8}
 
 
 def test_records_after_a_run_that_failed_wait_for_it(live, monkeypatch):
@@ -140,7 +151,7 @@ def test_records_after_a_run_that_failed_wait_for_it(live, monkeypatch):
 
     async def fail_once(partition, ladders):
         if failures:
-            await asyncio.sleep(0.3)
+            await asyncio.to_thread(wait_for, lambda: partition.fetched > 2_000, "the next run")
             raise failures.pop()
         await claim(partition, ladders)
 

@@ -96,14 +96,18 @@ def _counted(sent, order, commands):
             by_id[command.matches[0].match_id] = command.matches[0]
     banned = {CHEAT} if commands else set()
     matches = [by_id[match_id] for match_id in order if match_id in by_id]
-    return [match for match in matches if not banned & {side.players[0].id for side in match.sides}]
+    return [match for match in matches if not banned & set(_players(match))]
+
+
+def _players(match):
+    return [player.id for side in match.sides for player in side.players]
 
 
 def _check_against_fresh_rating(table, matches, settings):
     fresh = Ladder.new("fresh", settings)
     play(fresh, History.of(matches))
     expected = {row.player: row for row in standings(fresh)}
-    played = Counter(side.players[0].id for match in matches for side in match.sides)
+    played = Counter(player for match in matches for player in _players(match))
     actual = {LEAVER if row.player.startswith("anonymous") else row.player: row for row in table}
     assert {player: row.matches for player, row in actual.items()} == played
     for player, row in actual.items():

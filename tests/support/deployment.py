@@ -85,6 +85,13 @@ class Deployment:
         self.processes.append(process)
         return process
 
+    def rater(self):
+        """Starts one whose metrics can be read at `.metrics_url`, even while Redis is away."""
+        port = free_port()
+        process = self.start("worker", "rater", variables={"LADDERLINE_METRICS_PORT": str(port)})
+        process.metrics_url = f"http://127.0.0.1:{port}/metrics"
+        return process
+
     def serve(self):
         """Starts the API, and returns its Child once `url` answers."""
         process = self.start("serve")

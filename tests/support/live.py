@@ -157,6 +157,11 @@ class Live:
 
         return wait_for(holds, what, PATIENCE)
 
+    def catch_up(self):
+        """Waits until what is on the log now is dealt with, though more may be arriving."""
+        for number, end in self.ends().items():
+            self.wait_for(lambda n=number, e=end: self.call(self.store.checkpoint(n)).offset >= e, "a rater")
+
     def settle(self):
         """Waits until all of the log is stored and published."""
         self.wait_for(self._is_settled, "the raters to reach the end of the log")

@@ -31,6 +31,15 @@ def samples(text):
     return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
 
 
+def by_label(process, name):
+    """A metric of a process that has a `metrics_url`. Empty until it answers."""
+    try:
+        found = samples(get(process.metrics_url).text)
+    except httpx.TransportError:
+        return {}
+    return {key[1]: value for key, value in found.items() if key[0] == f"ladderline_{name}"}
+
+
 def samples_of(registry):
     return samples(generate_latest(registry).decode())
 

@@ -5,6 +5,7 @@ with redis_cluster(tmp_path) as cluster:
 """
 
 import secrets
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
@@ -97,6 +98,28 @@ def redis_sentinel(directory):
         # Nothing listens at the URL, so a client that ignores the sentinels cannot pass by luck.
         section = {"url": f"redis://{LOOPBACK}:{free_port()}/0", "sentinels": [sentinel.address]}
         yield Topology([master, replica], section | {"sentinel_service": _SERVICE}, sentinels=[sentinel])
+
+
+@contextmanager
+def kafka_cluster(directory, redis_url):
+    """Three nodes, each a broker and a controller, that keep three replicas of a topic by default."""
+    controllers, cluster_id = [f"{LOOPBACK}:{free_port()}" for _ in range(3)], secrets.token_hex(11)
+    nodes = [KafkaServer(directory / f"kafka-{number}") for number in range(3)]
+    for number, node in enumerate(nodes):
+        node.cluster_id = cluster_id
+        node.settings = {
+            "node.id": number,
+            "listeners": f"CLIENT://{node.address},CONTROLLER://{controllers[number]}",
+            "controller.quorum.voters": ",".join(f"{at}@{each}" for at, each in enumerate(controllers)),
+            "default.replication.factor": 3,
+            "offsets.topic.replication.factor": 3,
+        }
+    with ExitStack() as running:
+        for node in nodes:
+            running.callback(node.kill)
+        with ThreadPoolExecutor(3) as pool:  # none is ready until two are up
+            list(pool.map(KafkaServer.start, nodes))
+        yield Topology(nodes, {"url": redis_url}, {"bootstrap_servers": [node.address for node in nodes]})
 
 
 @contextmanager
