@@ -36,7 +36,10 @@ def kafka_errors(config: KafkaConfig) -> Iterator[None]:
     except KafkaAway:
         raise
     except (KafkaError, *KAFKA_ERRORS) as error:
-        raise KafkaAway(f"Kafka at {address_of(config)}: {error}") from None
+        # It words a wrong password, a wrong certificate and a broker that is away alike.
+        raise KafkaAway(
+            f"Kafka at {address_of(config)}: {error}; `ladderline status` shows the cause"
+        ) from None
 
 
 class _Tokens(AbstractTokenProvider):  # type: ignore[misc]
