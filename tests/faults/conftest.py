@@ -1,3 +1,4 @@
+import gc
 from contextlib import closing
 from types import SimpleNamespace
 from zlib import crc32
@@ -37,7 +38,11 @@ def survive(request, soak):
             for strike in strikes:
                 strike(flow, site)
             flow.finish()
-            repeats = check_flow(flow)
+            gc.disable()  # which would go through its million records again and again
+            try:
+                repeats = check_flow(flow)
+            finally:
+                gc.enable()
         print(f"{flow.size:,} matches; {repeats:,} changes were repeated")
         assert repeats >= site.least_repeats
 
