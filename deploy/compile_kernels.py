@@ -32,7 +32,7 @@ apply(Void(ladder=ladder.name, command_id="1", match_ids=history.match_id[:1]))
 apply(Resort(ladder=ladder.name, command_id="2"))
 
 state = ladder.state
-predict(state, Entrant(0), Entrant(1), at=state.clock)
+predict(state, [Entrant(0)], [Entrant(1)], at=state.clock)
 recent = from_rows(state.matches.rows, state.appearances.rows, ladder.roster.ids, 0, 0)
 if build_policy(ladder.name, recent, ladder.settings).shortfall:
     raise SystemExit("the sample is too small for a policy, so the simulator's kernels are not compiled")

@@ -64,11 +64,17 @@ def _has_stray_bytes(argument: str) -> bool:
     return any("\udc80" <= character <= "\udcff" for character in argument)
 
 
+class _Notices(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return "WARNING: " * (record.levelno >= logging.WARNING) + record.getMessage()
+
+
 def _show_notices() -> None:
     """Our own warnings, and word of compiling. A worker puts its own handler in this one's place."""
     handler = logging.StreamHandler()
     handler.addFilter(logging.Filter("ladderline"))
-    logging.basicConfig(format="%(message)s", handlers=[handler])
+    handler.setFormatter(_Notices())
+    logging.basicConfig(handlers=[handler])
     logging.getLogger("ladderline.pipeline.compiled").setLevel(logging.INFO)
 
 

@@ -117,13 +117,14 @@ def test_a_token_from_a_command_logs_in(deployment):
         assert live.standings()[0].wins == 1
 
 
-def test_a_log_that_kafka_made_by_itself_is_a_problem_until_the_given_command_is_run(deployment, caplog):
+def test_a_log_that_kafka_made_by_itself_is_a_problem_until_the_given_command_is_run(deployment, tmp_path):
     deployment.produce(match("1"))
-    deployment.create_topics()
+    (tmp_path / "a.csv").write_text("played_at,player_a,player_b,result\n2024-03-01,ann,bob,1\n")
+    said = deployment.run("publish", tmp_path / "a.csv").stderr
     status = status_of(deployment)
     (problem,) = status.problems
     assert "has retention.ms=604800000" in problem
-    assert problem in caplog.messages
+    assert f"WARNING: {problem}" in said.splitlines()
     (clock,) = [note for note in status.notes if "takes any timestamp" in note]
 
     deployment.configure(kafka={"allow_expiry": True})

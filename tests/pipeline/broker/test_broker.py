@@ -3,6 +3,7 @@ import signal
 
 import pytest
 from aiokafka.admin import NewTopic
+from aiokafka.protocol.metadata import MetadataRequest
 
 from ladderline.pipeline.broker import clients, sender
 from ladderline.pipeline.broker.broker import open_broker
@@ -13,6 +14,7 @@ from ladderline.pipeline.broker.topics import MATCHES
 from ladderline.schemas.errors import ServiceError
 from ladderline.schemas.model import ModelSettings
 from tests.support.deployment import config_for
+from tests.support.live import won
 from tests.support.processes import await_stopped
 from tests.support.waiting import wait_for
 
@@ -50,6 +52,20 @@ def test_a_send_gives_the_offset_after_its_last_record(deployment, count):
             return [await broker.sender.send(MATCHES, 1, records) for _ in range(2)]
 
     assert asyncio.run(work()) == [count, 2 * count]
+
+
+def test_no_client_asks_about_the_whole_cluster(deployment, monkeypatch):
+    async def work():
+        async with open_broker(deployment.config) as broker:
+            await broker.append("main", [won("a", "b", 0)])
+            return await broker.ends(MATCHES)
+
+    asyncio.run(work())  # aiokafka does ask, once, of a broker too new to have an id for its producer
+    asked, build = [], MetadataRequest.build
+    monkeypatch.setattr(MetadataRequest, "build", lambda *given: asked.append(build(*given)) or asked[-1])
+    assert sum(asyncio.run(work()).values()) == 2
+    assert [deployment.topic(MATCHES)] in [request.topics for request in asked]
+    assert None not in [request.topics for request in asked]
 
 
 def test_a_kafka_that_stops_answering_fails_a_send_and_leaves_no_task_behind(private_kafka, monkeypatch):
