@@ -231,6 +231,10 @@ def _check_command(command: Command, sent_at_ms: int | None) -> None:
 
 
 def _check_solve(solve: Solve) -> None:
-    for field, columns in (("corrections", solve.corrections), ("insights", solve.insights)):
-        if len({len(column) for column in structs.astuple(columns)}) > 1:
+    *fitted, gaps = structs.astuple(solve.corrections)
+    for field, columns in (
+        ("corrections", [*fitted, gaps or fitted[0]]),
+        ("insights", structs.astuple(solve.insights)),
+    ):
+        if len(set(map(len, columns))) > 1:
             raise InputError(f"{field}: the columns differ in length")

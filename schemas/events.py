@@ -114,6 +114,29 @@ class Merge(Command, kw_only=True, tag="merge"):
     into: Id
 
 
+class Unban(Command, kw_only=True, tag="unban"):
+    """Takes a ban back. The players' matches count again, those played meanwhile too."""
+
+    players: Items[Id]
+
+
+class Unmerge(Command, kw_only=True, tag="unmerge"):
+    """Takes a merge back. `player` is the id that was merged away, and gets its own matches again."""
+
+    player: Id
+
+
+class Rename(Command, kw_only=True, tag="rename"):
+    """Sets a display name, which no match then changes. An empty one lets matches name the player again."""
+
+    player: Id
+    name: Label
+
+
+class DeleteLadder(Command, kw_only=True, tag="delete-ladder"):
+    """Removes the ladder. A retry of one of its matches does not bring it back."""
+
+
 class Erase(Command, kw_only=True, tag="erase"):
     """Swaps players' ids and names for anonymous ids. Their matches stay."""
 
@@ -165,6 +188,34 @@ class Rebuild(Command, kw_only=True, tag="rebuild"):
     settings: ModelSettings | None = None
 
 
+class Upgrade(Struct):
+    """One part of what a ladder had under an older engine, and its log alone would not give again."""
+
+    engine: int
+    epoch: Annotated[int, Meta(ge=0, le=2**53)]
+    sequence: Annotated[int, Meta(ge=0, le=2**53)]
+    revision: Annotated[int, Meta(ge=0, le=2**53)]
+    matches: Annotated[int, Meta(ge=0, le=limits.MATCHES)]
+    commands: Annotated[int, says("How many had been applied. If more have since, the record is dropped.")]
+    part: Annotated[int, Meta(ge=0)]
+    parts: Annotated[int, Meta(ge=1, le=10_000)]
+    kept: Annotated[bytes, says("Floors, past seasons and the audit, packed.")]
+
+
+class Rerate(Command, kw_only=True, tag="rerate"):
+    """Rates the stored history again, with solves on `rate`'s schedule, and raises the epoch.
+
+    `publish` sends it after a first import. Floors are worked out afresh, but for seeded or set ones.
+    A rater sends it with `upgrade` for a ladder of an older engine, and then the floors are kept.
+    """
+
+    upgrade: Upgrade | None = None
+
+    @property
+    def type(self) -> str:
+        return "upgrade" if self.upgrade else "rerate"
+
+
 class Configure(Command, kw_only=True, tag="settings"):
     """Changes the model's settings from here on. A rater sends it when its config has changed."""
 
@@ -177,6 +228,10 @@ class Corrections(Struct):
     player: Annotated[list[Id], Meta(max_length=limits.COMMAND_ITEMS)] = []
     target: list[Annotated[float, Meta(ge=-1e6, le=1e6)]] = []
     curvature: list[Annotated[float, Meta(ge=0, le=1e15)]] = []
+    gap: Annotated[
+        list[Annotated[float, Meta(ge=-1e6, le=1e6)]],
+        says("The fit less the skill. Empty, it sets no target."),
+    ] = []
 
 
 class Insights(Struct):
@@ -184,7 +239,7 @@ class Insights(Struct):
 
     player: Annotated[list[Id], Meta(max_length=limits.COMMAND_ITEMS)] = []
     poe: list[_Finite] = []
-    clutch: list[_Finite] = []
+    clutch: list[_Finite | None] = []
     entropy: list[_Finite] = []
     activity_points: list[_Finite] = []
     farming: list[bool] = []
@@ -213,5 +268,20 @@ class Solve(Struct, kw_only=True, tag="solve"):
     ] = []
 
 
-OperatorCommand = Void | Correct | Ban | Merge | Erase | Seed | SetFloor | Season | Resort | Rebuild
-Event = Match | OperatorCommand | Configure | Solve
+OperatorCommand = (
+    Void
+    | Correct
+    | Ban
+    | Merge
+    | Erase
+    | Seed
+    | SetFloor
+    | Season
+    | Resort
+    | Rebuild
+    | Unban
+    | Unmerge
+    | Rename
+    | DeleteLadder
+)
+Event = Match | OperatorCommand | Rerate | Configure | Solve

@@ -1,5 +1,6 @@
 """What Ladderline publishes, and the rows that `rate` and `standings` print. Ratings are in points."""
 
+import math
 from datetime import datetime
 from typing import Annotated
 
@@ -13,25 +14,36 @@ SCHEMA_VERSION = 1
 class Position(Struct, gc=False):
     """Where a player stands."""
 
-    score: Annotated[float, says("The public number. It never falls to the floor.")]
+    score: Annotated[float, says("The rating, held above the floor by the barrier.")]
     tier: Annotated[int | None, says("The floor divided by the tier width; null with no floor.")]
     floor: int | None
     skill: Annotated[float, says("The estimate for prediction and matchmaking.")]
     deviation: Annotated[float, says("One standard deviation of the skill.")]
+    rating: Annotated[float, says("The public number.")] = math.nan
+    tier_name: Annotated[str | None, says("Null during placement.")] = None
+
+
+class Placement(Struct, gc=False):
+    """Progress through the matches that come before a rank."""
+
+    played: int
+    of: int
 
 
 class Why(Struct, gc=False):
     """What set the size of a match's change, from the player's side."""
 
-    result: Annotated[float, says("1 for a win, 0.5 for a draw, 0 for a loss.")]
-    expected: Annotated[float, says("The win probability before the match.")]
-    score_expected: Annotated[float, says("The result that the two unprotected scores implied.")]
+    result: Annotated[float, says("1 for a win, 0.5 for a draw, 0 for a loss; the mean over other sides.")]
+    expected: Annotated[float, says("The result that was expected before the match.")]
+    score_expected: Annotated[float, says("The same as `expected`.")]
     context_offset: Annotated[float, says("Points that map, races and advantage were worth.")]
     rematch_weight: Annotated[float, says("1, or less for a pair that has just met many times.")]
     importance: float
     gain: Annotated[float, says("Above 1 in good form; lower in bad form and near the top.")]
     floor: int | None
     below_floor: Annotated[float, says("Points to win back before the score leaves the floor.")]
+    for_result: Annotated[float, says("Points for the result. With `catch_up`, the whole change.")] = math.nan
+    catch_up: Annotated[float, says("Points toward where all their results place the player.")] = math.nan
 
 
 class PlayerChange(Struct, gc=False):
@@ -39,16 +51,18 @@ class PlayerChange(Struct, gc=False):
     before: Position
     after: Position
     why: Annotated[Why | None, says("Null unless the cause is a match.")]
+    promoted: Annotated[bool, says("Whether this match earned a new tier.")] = False
+    placement: Annotated[Placement | None, says("Null unless this was a placement match.")] = None
 
 
 class RatingChange(Struct, gc=False):
-    """One match, or a part of a solve or a command. Drop it unless (epoch, sequence) is new."""
+    """One match, or a part of a command. Drop it unless (epoch, sequence) is new."""
 
     schema_version: int
     ladder: str
     epoch: int
     sequence: int
-    cause: Annotated[str, says("`match`, `solve`, or the command's type.")]
+    cause: Annotated[str, says("`match`, `unrated`, or the command's type.")]
     match_id: str | None
     played_at: datetime | None
     command_id: str | None
@@ -74,7 +88,7 @@ class PlayerRow(Struct, gc=False):
     momentum: Annotated[float | None, says("Recent form, from 0 to 100.")]
     poe: Annotated[float | None, says("Performance over expectation: mean result minus expected.")]
     stability: Annotated[float | None, says("How settled the rating is, from 0 to 100.")]
-    clutch: Annotated[float | None, says("Smoothed win percentage in important matches.")]
+    clutch: Annotated[float | None, says("Smoothed win percentage in important matches; null with none.")]
     entropy: Annotated[float | None, says("Variety of this season's opponents, in nats.")]
     activity_points: float | None
     farming: Annotated[bool | None, says("Many matches this season, against very few opponents.")]
@@ -83,6 +97,18 @@ class PlayerRow(Struct, gc=False):
     season_matches: int
     race: Annotated[str | None, says("The race last played.")]
     last_played_at: datetime | None
+    rating: Annotated[float, says("The public number.")]
+    ranked: Annotated[bool, says("Settled, seen lately, and no bot. The others come after the ranked.")]
+    tier_name: Annotated[str | None, says("Null during placement.")]
+    protected: Annotated[bool, says("Whether the rating is under the floor, which holds the tier up.")]
+    next_tier_name: Annotated[str | None, says("Null during placement, and at the top.")]
+    promotion_at: Annotated[float | None, says("The rating at which a win earns the next tier.")]
+    tier_progress: Annotated[float | None, says("The way there from the start of the tier, from 0 to 1.")]
+    placement: Annotated[Placement | None, says("Null once it is over.")]
+    season_wins: int
+    season_losses: int
+    season_draws: int
+    bot: bool
 
 
 class Standing(PlayerRow):

@@ -24,6 +24,9 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     matchup_variance: Annotated[float, _within(0, 4, "Prior variance of a race matchup on a map.")] = 0.02
     race_variance: Annotated[float, _within(0, 4, "Prior variance of a player against a race.")] = 0.03
     map_variance: Annotated[float, _within(0, 4, "Prior variance of a player on a map.")] = 0.04
+    own_race_variance: Annotated[float, _within(0, 4, "Prior variance of a player off their usual race.")] = (
+        0.5
+    )
     advantage_variance: Annotated[float, _within(0, 4, "Prior variance of the side advantage.")] = 0.1
     context_days: Annotated[float, _days("An unused weight's variance is back at its prior by then.")] = 4e3
     context_bound: Annotated[float, _within(0, 10, "Bound on a map or race weight, in log-odds.")] = 1.0
@@ -40,7 +43,12 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     leaver_relief: Annotated[
         float, _within(0, 1, "Share of a loss that a leaver's team-mates are spared.")
     ] = 0.5
-    margins: Annotated[bool, Meta(description="Whether skill learns from how wide a win was.")] = False
+    margins: Annotated[
+        bool | None,
+        Meta(
+            description="Whether skill learns from how wide a win was. Unset: on, but off after an upgrade."
+        ),
+    ] = None
     statistics: Annotated[bool, Meta(description="Whether in-match statistics inform predictions.")] = True
 
     # Skill
@@ -57,7 +65,8 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     rust_days: Annotated[float, _days("Further absence that adds one unit of rust.")] = 180.0
     rust_cap: Annotated[float, _within(0, 100, "The most rust a player can have.")] = 2.0
     rust_kept: Annotated[float, _within(0, 1, "Share of rust left after a match.")] = 0.9
-    provisional_matches: Annotated[int, _within(0, 10**6, "Matches before a player can earn a tier.")] = 10
+    provisional_matches: Annotated[int, _within(0, 10**6, "Matches before a player is ranked.")] = 10
+    placement_matches: Annotated[int, _within(0, 1_000, "Matches to be ranked after a soft reset.")] = 5
     active_days: Annotated[float, _days("A player is active for this long after a match.")] = 60.0
 
     # Momentum and gain
@@ -74,9 +83,25 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     damping: Annotated[float, _within(0, 1e3, "Damps the live step (λ_damp).")] = 0.5
     breakout_damping: Annotated[float, _within(0, 1e3, "Damps the live step in a breakout.")] = 0.1
 
-    # Score and the solve
-    score_half_life: Annotated[float, _days("Half-life of a match's weight in the score.")] = 180.0
-    prior_strength: Annotated[float, _within(1e-3, 1e3, "Pull toward the centre or the seed (κ).")] = 0.4
+    # Ranks, tiers and the solve
+    rank_by: Annotated[Literal["rating", "score"], Meta(description="What orders the ladder.")] = "rating"
+    ranked_days: Annotated[
+        Annotated[float, Meta(ge=0.01, le=1e6)] | None,
+        Meta(description="A player is ranked for this long after a match. Unset, it is learnt: 60 to 365."),
+    ] = None
+    tiers: Annotated[
+        dict[Annotated[str, Meta(min_length=1, max_length=40)], Annotated[int, Meta(ge=-20_000, le=20_000)]],
+        Meta(
+            max_length=100,
+            description="Names, and the points at which each starts. Empty: Iron to Grandmaster.",
+        ),
+    ] = {}
+    x1: float = 1.0
+    x2: float = 1.0
+    x3: float = 1.0
+    x4: float = 1.0
+    score_half_life: Annotated[float, _days("Half-life of a match's weight in the solve.")] = 180.0
+    prior_strength: Annotated[float, _within(1e-3, 1e3, "The fit's pull toward each skill (κ).")] = 16.0
     barrier: Annotated[float, _within(1e-6, 1, "Strength of the barrier above a floor (λ).")] = 0.005
     anchor_days: Annotated[float, _days("Anchors are chosen from matches this recent.")] = 30.0
     anchor_share: Annotated[float, _within(0, 1, "Share of recent players who are anchors.")] = 0.1
@@ -85,8 +110,10 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         Annotated[float, Meta(ge=-20_000, le=20_000)] | None,
         Meta(description="Points that the anchors' mean is drawn to. Unset, their mean in the first solve."),
     ] = None
-    anchor_half_life: Annotated[float, _days("Half-life of the anchors' distance from the reference.")] = 90.0
-    max_correction: Annotated[float, _within(0, 1e5, "The most points that one solve moves a player.")] = 25.0
+    anchor_half_life: Annotated[float, _days("Half-life of the anchors' distance from the reference.")] = (
+        730.0
+    )
+    max_correction: Annotated[float, _within(0, 1e5, "The most points that the fit adds to a target.")] = 25.0
     tier_width: Annotated[int, _within(1, 10_000, "Points in a tier.")] = 100
     non_demotion: Annotated[bool, Meta(description="Whether earned tiers are protected by floors.")] = True
     file_solve_days: Annotated[float, _days("Time between solves when a file is rated.")] = 7.0
@@ -94,3 +121,11 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     # Insight and matchmaking
     insight: Annotated[bool, Meta(description="Whether the metrics engine runs. No rating reads it.")] = True
     sort_cost: Annotated[float, _within(1e-6, 1, "What waiting for a closer opponent costs (κ).")] = 0.04
+
+    def __post_init__(self) -> None:
+        if len(set(self.tiers.values())) < len(self.tiers):
+            raise ValueError("tiers: two start at the same points")
+        lowest = min(self.tiers.values(), default=0)
+        for name, start in self.tiers.items():
+            if start % self.tier_width and start != lowest:
+                raise ValueError(f"tiers: {name!r} starts at {start}, which is no multiple of tier_width")

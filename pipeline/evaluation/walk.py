@@ -24,7 +24,7 @@ def predict_ladderline(schedule: Schedule, settings: ModelSettings) -> Vector:
 def walk_engine(schedule: Schedule, settings: ModelSettings) -> Rows:
     """For each match, side a's `published` probability and the filter's `uncalibrated` one."""
     state = State(settings)
-    state.add_players(schedule.players, 0.0)
+    state.add_players(schedule.players)
     predictions, steps = np.empty(len(schedule), _PREDICTION), np.empty(2 * len(schedule), layouts.STEP)
     record, rows = Record(schedule.matches, schedule.appearances, state.stats.rows), np.arange(len(schedule))
     for arrays, chunk, _ in chunks(state, record, rows):

@@ -30,6 +30,7 @@ _TALLY = np.dtype(
         ("repetition", "f8"),  # Σ n·ln n over this season's opponents
         ("meetings", "i8"),  # Σ n
         ("matches", "i4"),
+        ("important", "i4"),
         ("season_matches", "i4"),
         ("day", "i4"),
         ("matches_that_day", "i4"),
@@ -55,14 +56,21 @@ def measure(state: State) -> Metrics:
     entropy = np.log(meetings) - tallies["repetition"] / meetings
     entropy[entropy < 1e-12] = 0.0  # one opponent gives 0 but for rounding
     variety = np.minimum(1, entropy / _FULL_VARIETY) ** 2
-    faded = 0.5 ** ((state.clock - tallies["clock"]) / (DAY * state.settings.score_half_life))
+    faded = 0.5 ** ((state.latest - tallies["clock"]) / (DAY * state.settings.score_half_life))
+    clutch = 100 * (faded * tallies["stakes_won"] + 2) / (faded * tallies["stakes"] + 4)
     return Metrics(
         poe=tallies["surprise"] / np.maximum(tallies["weight"], 1),
-        clutch=100 * (faded * tallies["stakes_won"] + 2) / (faded * tallies["stakes"] + 4),
+        clutch=np.where(tallies["important"] > 0, clutch, np.nan),
         entropy=entropy,
         activity_points=150 * np.log1p(variety * tallies["effort"]),
         farming=flags.farming(tallies["season_matches"], entropy),
-        smurf=flags.smurf(state.players.rows, tallies["matches"], tallies["excess"], tallies["variance"]),
+        smurf=flags.smurf(
+            state.players.rows,
+            state.ladder.rows[0],
+            tallies["matches"],
+            tallies["excess"],
+            tallies["variance"],
+        ),
     )
 
 
@@ -102,6 +110,7 @@ def _add_result(tally: Row, match: Row, own: Row, half_life: float) -> None:
     tally.excess += outcome - expected
     tally.variance += expected * (1 - expected)
     tally.matches += 1
+    tally.important += stakes > 0
 
 
 @inlined

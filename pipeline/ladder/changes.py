@@ -1,5 +1,6 @@
 """The messages for `rating-changes`. Each takes the ladder's next sequence number."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from itertools import islice, repeat
 from typing import NamedTuple
@@ -10,9 +11,17 @@ from numpy.typing import NDArray
 from ladderline.pipeline.history import to_datetime
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.matches import Played
-from ladderline.pipeline.ladder.standings import below_floor, or_null, positions, positions_of
+from ladderline.pipeline.ladder.standings import (
+    below_floor,
+    or_null,
+    placements,
+    positions,
+    positions_of,
+    tiers_held,
+)
+from ladderline.pipeline.ladder.tiers import Stand, Tiers
 from ladderline.pipeline.rating import layouts
-from ladderline.pipeline.rating.lineups import lineups_of
+from ladderline.pipeline.rating.lineups import lineups_of, results_of
 from ladderline.pipeline.rating.tables import Rows, take
 from ladderline.pipeline.rating.units import POINTS
 from ladderline.schemas.messages import SCHEMA_VERSION, PlayerChange, RatingChange, Why
@@ -22,7 +31,7 @@ PLAYERS_A_MESSAGE = 250  # keeps a message under Kafka's default size even with 
 
 
 class Before(NamedTuple):
-    """Some players, as they stood before a solve or a command."""
+    """Some players, as they stood before a command."""
 
     players: NDArray[np.int64]
     rows: Rows
@@ -78,31 +87,61 @@ def match_changes(ladder: Ladder, played: Played) -> list[RatingChange]:
 
 def _player_changes(ladder: Ladder, rows: NDArray[np.int64], steps: Rows) -> list[PlayerChange]:
     matches = take(ladder.state.matches.rows, rows)
-    appearances = take(ladder.state.appearances.rows, lineups_of(matches))
-    settings, floor = ladder.settings, steps["floor"]
+    players = ladder.state.appearances.rows["player"][lineups_of(matches)].tolist()
+    importance = as_given(matches["importance"]).repeat(matches["participants"])
+    return changes_of_steps(ladder.settings, map(ladder.roster.ids.__getitem__, players), steps, importance)
+
+
+def changes_of_steps(
+    settings: ModelSettings, ids: Iterable[str], steps: Rows, importance: NDArray[np.float64]
+) -> list[PlayerChange]:
+    """What matches did to players: one for each of the STEPs."""
+    count, floor, placement, of = len(steps), steps["floor_before"], steps["placement"], steps["placement_of"]
+    columns = (np.concatenate([steps[f"{f}_before"], steps[f"{f}_after"]]) for f in Stand._fields[:-1])
+    stand = Stand(*columns, np.concatenate([placement == 0, placement == of]))  # type: ignore[call-arg]
+    ends, held = positions(settings, stand), tiers_held(Tiers(settings), stand)
+    promoted = held[count:] > held[:count]
+    if settings.non_demotion:
+        promoted = (steps["floor_after"] > floor) & (promoted | (floor == layouts.NO_FLOOR))
+    expected, for_result = steps["expected"].tolist(), POINTS * steps["for_result"]
     whys = map(
         Why,
         steps["result"].tolist(),
-        steps["expected"].tolist(),
-        steps["score_expected"].tolist(),
+        expected,
+        expected,
         (POINTS * steps["offset"] + 0.0).tolist(),
         steps["weight"].tolist(),
-        as_given(matches["importance"]).repeat(matches["participants"]).tolist(),
+        importance.tolist(),
         steps["gain"].tolist(),
         or_null(floor, floor != layouts.NO_FLOOR),
         below_floor(steps["rating_after"], floor).tolist(),
+        (for_result + 0.0).tolist(),
+        (POINTS * (steps["rating_after"] - steps["rating_before"]) - for_result).tolist(),
     )
     return list(
-        map(
-            PlayerChange,
-            map(ladder.roster.ids.__getitem__, appearances["player"].tolist()),
-            positions(
-                settings, steps["rating_before"], floor, steps["skill_before"], steps["deviation_before"]
-            ),
-            positions(settings, steps["rating_after"], floor, steps["skill_after"], steps["deviation_after"]),
-            whys,
-        )
+        map(PlayerChange, ids, ends, ends[count:], whys, promoted.tolist(), placements(placement, of))
     )
+
+
+def steps_of_ledger(appearances: Rows, matches: Rows) -> Rows:
+    """STEPs, at the precision that is stored. `matches` has each appearance's match."""
+    steps = np.zeros(len(appearances), layouts.STEP)
+    for field in (
+        "rating_before",
+        "rating_after",
+        "for_result",
+        "expected",
+        "offset",
+        "placement",
+        "placement_of",
+    ):
+        steps[field] = appearances[field]
+    for field, unit in (("skill", 1), ("floor", 1), ("deviation", layouts.DEVIATION_UNIT)):
+        steps[f"{field}_before"] = unit * appearances[field]
+        steps[f"{field}_after"] = unit * appearances[f"{field}_after"]
+    steps["gain"], steps["weight"] = layouts.GAIN_UNIT * appearances["gain"], matches["weight"]
+    steps["result"] = results_of(appearances, matches["sides"])
+    return steps
 
 
 def as_given(stored: NDArray[np.float32]) -> NDArray[np.float64]:

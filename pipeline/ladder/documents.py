@@ -8,6 +8,9 @@ from msgspec import Struct
 from ladderline.schemas.events import Result
 from ladderline.schemas.model import ModelSettings
 
+# Raise this with any change that makes a log give other messages. Raters then upgrade each ladder.
+ENGINE = 2
+
 BYTE = np.dtype("u1")
 
 # What a command did to one player. `appearances` places it among the player's matches.
@@ -40,6 +43,12 @@ ARCHIVED = np.dtype(
         ("draws", "<i4"),
         ("season_matches", "<i4"),
         ("floor", "<i2"),
+        ("rating", "<f8"),
+        ("season_wins", "<i4"),
+        ("season_losses", "<i4"),
+        ("season_draws", "<i4"),
+        ("ranked", "?"),
+        ("settled", "?"),
     ]
 )
 
@@ -58,7 +67,6 @@ class Progress(Struct):
     sequence: int = 0
     revision: int = 0  # counts solves and commands; a solve made at another revision is dropped
     unsolved: bool = False
-    centre: float = 0.0
     reference: float | None = None  # μ_ref, once a solve has set it
     solved_at: int | None = None  # in match time
     solve_id: str | None = None  # the solve whose parts are arriving
@@ -71,6 +79,8 @@ class Turn(Struct):
     matches: int
     clock: int
     settings: ModelSettings | None
+    keep_floors: bool = True
+    soft_reset: float | None = None
 
 
 class EndedSeason(Struct):
@@ -79,6 +89,14 @@ class EndedSeason(Struct):
     first_row: int  # among the ARCHIVED rows
     players: int
     tier_width: int
+    tiers: dict[str, int] = {}  # the setting, as it was
+
+
+class Deletion(Struct):
+    """What is left of a deleted ladder."""
+
+    latest: int  # the time of its latest match
+    match_ids: bytes
 
 
 class Waiting(Struct):
@@ -102,6 +120,12 @@ class Notes(Struct):
     waiting: dict[str, Waiting] = {}
     stats: list[str] = []
     dropped_labels: int = 0  # how often a match has lost a label that was past a limit
+    deletions: list[Deletion] = []  # of earlier ladders of this name
+    engine: int = 1  # by whose rules its records are read
+    released_matches: int | None = None  # how many it had when it was upgraded, if it was
+    migrated: bool = False  # whether it holds an older engine's results, which its upgrade has yet to keep
+    upgrade_id: str | None = None  # the upgrade whose parts are arriving
+    upgrade_parts: list[bytes] = []
 
     @property
     def settings(self) -> ModelSettings:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.ladder import documents
-from ladderline.pipeline.ladder.documents import AuditRecord, Notes, Progress
+from ladderline.pipeline.ladder.documents import ENGINE, AuditRecord, Notes, Progress
 from ladderline.pipeline.ladder.labels import Labels
 from ladderline.pipeline.ladder.match_ids import MatchIds
 from ladderline.pipeline.ladder.roster import Roster
@@ -52,17 +52,35 @@ class Ladder:
         self.audit = Table(tables["audit"])
         self.sources = Table(tables["sources"])
         self.synced = Table(tables["synced"])
-        self.labels = labels_of(notes)
+        self.follow_notes()
         self.notes_changed = self.rewritten = False
 
     @classmethod
-    def new(cls, name: str, settings: ModelSettings) -> "Ladder":
+    def new(cls, name: str, settings: ModelSettings, engine: int = ENGINE) -> "Ladder":
+        """With an older `engine`, it reads its log by that one's rules until its upgrade."""
         tables = {table: np.zeros(0, layout) for table, layout in TABLES.items()}
-        return cls(name, Notes(settings, settings), Progress(), tables, [], [])
+        return cls(name, Notes(settings, settings, engine=engine), Progress(), tables, [], [])
 
     @property
     def settings(self) -> ModelSettings:
         return self.state.settings
+
+    def follow_notes(self) -> None:
+        """Call it after changing the notes' labels or engine."""
+        notes = self.notes
+        self.labels = {
+            "map": Labels(notes.maps, limits.MAPS),
+            "race": Labels(notes.races, limits.RACES),
+            "format": Labels(notes.formats, limits.FORMATS),
+            "stat": Labels(notes.stats, limits.STAT_NAMES),
+        }
+        self.state.floors_rise = notes.engine == ENGINE
+        self.state.margins_by_default = notes.engine == ENGINE and notes.released_matches is None
+
+    @property
+    def is_deleted(self) -> bool:
+        """Until a match, a seed or a ban starts a new ladder of its name."""
+        return bool(self.notes.deletions) and not len(self.state.players)
 
     def tables(self) -> dict[str, Table]:
         own = {
@@ -86,9 +104,9 @@ class Ladder:
         self.notes_changed = self.rewritten = False
 
     def enrol(self, ids: Iterable[str]) -> None:
-        """Adds the players who are new, at the ladder's centre."""
+        """Adds the players who are new."""
         if newcomers := self.roster.add(ids):
-            self.state.add_players(newcomers, self.progress.centre)
+            self.state.add_players(newcomers)
 
     def number(self, field: str, given: list[str]) -> NDArray[np.uint16]:
         """A label past the ladder's limit is counted, and taken as not given."""
@@ -101,21 +119,13 @@ class Ladder:
 
     def keeps_name(self, player: int) -> bool:
         """Whether a match cannot change their display name."""
-        return bool(self.state.players.view.rows["erased"][player])
+        row = self.state.players.view.rows[player]
+        return bool(row["erased"] or row["named"])
 
     @cached_property
     def command_fingerprints(self) -> dict[str, int]:
         """Of every command applied, by id."""
         return {record.command_id: record.fingerprint for record in read_audit(self.audit.rows)}
-
-
-def labels_of(notes: Notes) -> dict[str, Labels]:
-    return {
-        "map": Labels(notes.maps, limits.MAPS),
-        "race": Labels(notes.races, limits.RACES),
-        "format": Labels(notes.formats, limits.FORMATS),
-        "stat": Labels(notes.stats, limits.STAT_NAMES),
-    }
 
 
 def read_audit(log: Rows) -> list[AuditRecord]:

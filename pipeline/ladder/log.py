@@ -6,20 +6,22 @@ from datetime import datetime
 from typing import cast
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ladderline.pipeline.history import History, to_datetime
+from ladderline.pipeline.history import History, to_datetime, to_micros
 from ladderline.pipeline.ladder.changes import match_changes
 from ladderline.pipeline.ladder.commands.apply import Handler, apply_command
+from ladderline.pipeline.ladder.commands.deletion import is_retry
+from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.matches import Played, play
+from ladderline.pipeline.ladder.released import FirstRules
 from ladderline.pipeline.ladder.solves import apply_solve
-from ladderline.pipeline.ladder.sources import note_sources, note_versions
+from ladderline.pipeline.ladder.sources import note_sources, note_versions, source_of
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import Command, Event, Match, Solve
 from ladderline.schemas.messages import RatingChange
 
-# Raise this with any change that makes a log give other messages. Reading it again then raises the epoch.
-ENGINE = 1
 _LAST_MILLISECOND = 253_402_300_799_999  # of the year 9999
 
 
@@ -53,7 +55,35 @@ def next_batch(entries: deque[Entry], size: int) -> list[Entry]:
     return batch
 
 
+def admitted(ladder: Ladder, batch: list[Entry]) -> tuple[list[Entry], list[tuple[Entry, str]]]:
+    """The entries as this ladder reads them, and the refusals of the others."""
+    if ladder.notes.engine == ENGINE and not ladder.notes.deletions:
+        return batch, []
+    rules, entries, refusals = FirstRules(ladder), [], []
+    for entry in batch:
+        try:
+            if ladder.notes.engine < ENGINE:
+                entry = replace(entry, event=rules.read(entry.event, len(entry.raw)))
+            elif type(entry.event) is Match and _is_of_deleted_ladder(ladder, entry.event, entry.raw):
+                raise InputError("match_id: the ladder that had this match was deleted")
+            entries.append(entry)
+        except InputError as error:
+            refusals.append((entry, str(error)))
+    return entries, refusals
+
+
+def _is_of_deleted_ladder(ladder: Ladder, match: Match, raw: bytes) -> bool:
+    """Publishing a file is no retry: it is how a deleted ladder is started again."""
+    played_at = to_micros(match.played_at)
+    return (
+        any(is_retry(deletion, match.match_id, played_at) for deletion in ladder.notes.deletions)
+        and not source_of(raw)
+        and ladder.match_ids.find([match.match_id])[0] < 0
+    )
+
+
 def play_batch(ladder: Ladder, batch: list[Entry]) -> Played:
+    """For matches that were admitted."""
     first = len(ladder.state.matches)
     played = play(ladder, History.of([cast(Match, entry.event) for entry in batch]))
     note_sources(ladder, first, [batch[place].raw for place in played.places])
@@ -62,19 +92,21 @@ def play_batch(ladder: Ladder, batch: list[Entry]) -> Played:
 
 def apply_batch(ladder: Ladder, batch: list[Entry], handler: Handler | None = None) -> Outcome:
     """Applies what `next_batch` took. `handler` stands in for a command's own."""
-    outcome, first = Outcome(), batch[0]
-    if isinstance(first.event, Solve):
-        outcome.changes = apply_solve(ladder, first.event)
-    elif isinstance(first.event, Command):
+    entries, refusals = admitted(ladder, batch)
+    outcome, event = Outcome(refusals=refusals), entries[0].event if entries else None
+    if isinstance(event, Solve):
+        apply_solve(ladder, event)
+    elif isinstance(event, Command):
         try:
-            outcome.changes, outcome.erased = apply_command(ladder, first.event, first.sent_at, handler)
+            outcome.changes, outcome.erased = apply_command(ladder, event, entries[0].sent_at, handler)
         except InputError as error:
-            outcome.refusals = [(first, str(error))]
+            outcome.refusals = [(entries[0], str(error))]
         if outcome.changes:
-            note_versions(ladder, first.event, first.raw)
-    else:
-        outcome.played = play_batch(ladder, batch)
+            note_versions(ladder, event, entries[0].raw)
+    elif entries:
+        outcome.played = play_batch(ladder, entries)
         outcome.changes = match_changes(ladder, outcome.played)
-        outcome.refusals = [(batch[place], reason) for place, reason in sorted(outcome.played.refusals)]
+        refusals += [(entries[place], reason) for place, reason in outcome.played.refusals]
+        refusals.sort(key=lambda refusal: refusal[0].offset)
     ladder.progress.offset = batch[-1].offset + 1
     return outcome

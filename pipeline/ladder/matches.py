@@ -1,6 +1,8 @@
 """Takes matches into a ladder: drops repeats, stores the rest, and rates those that count."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,14 +38,20 @@ class Played:
     dropped_labels: int = 0  # maps, races, formats and statistics that were past the ladder's limits
 
 
-def play(ladder: Ladder, history: History) -> Played:
-    """Stores and rates. The outcome is the same however a history is cut into calls."""
-    dropped = ladder.notes.dropped_labels
+def play(ladder: Ladder, history: History, rate: Callable[[NDArray[np.int64]], Rows] | None = None) -> Played:
+    """Stores and rates. The outcome is the same however a history is cut into calls.
+
+    `rate` stands in for `engine.rate`.
+    """
+    state, dropped, ranked_since = ladder.state, ladder.notes.dropped_labels, ladder.state.ranked_since
     places, rows, refusals, repeats = store(ladder, history)
     status = ladder.state.matches.rows["status"][rows]
     for bit, reason in _UNCOUNTED.items():
         refusals += [(places[at], reason) for at in np.flatnonzero(status & bit).tolist()]
-    steps = engine.rate(ladder.state, rows[status & layouts.UNCOUNTED == 0])
+    steps = (rate or partial(engine.rate, state))(rows[status & layouts.UNCOUNTED == 0])
+    if (now := state.ranked_since) != ranked_since:  # some who did not play have left the ranks, or are back
+        clocks = state.players.rows["clock"]
+        state.players.touch(np.flatnonzero((clocks >= now) != (clocks >= ranked_since)))
     ladder.progress.unsolved |= len(steps) > 0
     match_ids = [history.match_id[place] for place in places]
     return Played(rows, match_ids, steps, refusals, repeats, places, ladder.notes.dropped_labels - dropped)
@@ -92,6 +100,9 @@ def _admit(
     known = np.flatnonzero(stored != NONE)
     first_versions = state.matches.rows["fingerprint"][stored[known]].tolist()
     seen = dict(zip((history.match_id[place] for place in known.tolist()), first_versions, strict=True))
+    if len(old := known[stored[known] < (ladder.notes.released_matches or 0)]):
+        prints = prints.copy()  # before the upgrade, extras were ignored
+        prints[old] = fingerprints(history.take(old), extras=False)
     places: list[int] = []
     refusals = []
     id_bytes, seats = len(ladder.match_ids.text), len(state.appearances)

@@ -8,12 +8,15 @@ from msgspec.structs import replace
 from ladderline.pipeline.ladder.changes import Before, note_before
 from ladderline.pipeline.ladder.commands.apply import fingerprint_of
 from ladderline.pipeline.ladder.commands.effects import Effect
+from ladderline.pipeline.ladder.commands.rerating import adopt_engine
 from ladderline.pipeline.ladder.commands.upkeep import set_floor
+from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.ladder.log import Entry, apply_batch, next_batch, play_batch
+from ladderline.pipeline.ladder.log import Entry, admitted, apply_batch, next_batch, play_batch
+from ladderline.pipeline.ladder.offline import rate_afresh
 from ladderline.pipeline.rating.layouts import NO_FLOOR
 from ladderline.pipeline.rating.tables import Table
-from ladderline.schemas.events import Configure, Match, Rebuild, SetFloor
+from ladderline.schemas.events import Configure, DeleteLadder, Match, Rebuild, Rerate, SetFloor
 from ladderline.schemas.model import ModelSettings
 
 _BATCH = 10_000
@@ -25,8 +28,12 @@ class Rebuilding:
     One set of settings holds from the first match: the command's, or else the live ladder's latest.
     """
 
-    def __init__(self, live: Ladder, command: Rebuild, first_configured: ModelSettings) -> None:
-        self._fresh = Ladder.new(live.name, command.settings or live.settings)
+    def __init__(
+        self, live: Ladder, command: Rebuild, first_configured: ModelSettings, engine: int = ENGINE
+    ) -> None:
+        """`first_configured` and `engine` are those that the ladder began with."""
+        self._settings = command.settings or live.settings
+        self._fresh = Ladder.new(live.name, self._settings, engine)
         self._fresh.notes.configured = first_configured
         self._applied = live.command_fingerprints
 
@@ -35,8 +42,13 @@ class Rebuilding:
         while queue:
             batch = next_batch(queue, _BATCH)
             if type(batch[0].event) is Match:
-                play_batch(self._fresh, batch)
-            elif isinstance(event := batch[0].event, Configure | Rebuild | SetFloor):
+                play_batch(self._fresh, admitted(self._fresh, batch)[0])
+            elif isinstance(event := batch[0].event, DeleteLadder):
+                apply_batch(self._fresh, batch)
+                self._fresh.notes.first_settings = self._fresh.state.settings = self._settings
+            elif isinstance(event, Rerate) and event.upgrade:
+                apply_batch(self._fresh, batch, _overridden)
+            elif isinstance(event, Configure | Rebuild | SetFloor):
                 # Whether these were refused depended on settings, or on Kafka, as they were at the time.
                 if self._applied.get(event.command_id) == fingerprint_of(event):
                     apply_batch(self._fresh, batch, _overridden)
@@ -51,6 +63,8 @@ class Rebuilding:
         renumbered = np.array([numbers[player] for player in live.roster.ids], np.int64)
         before = Before(renumbered, live.state.players.rows, live.settings)
 
+        if fresh.settings != live.settings or any(turn.settings for turn in live.notes.turns):
+            rate_afresh(fresh)  # the log's solves were made under other settings
         floors = fresh.state.players.rows["floor"]
         floors[:] = NO_FLOOR
         if fresh.settings.non_demotion:
@@ -64,10 +78,12 @@ class Rebuilding:
         return Effect(before)
 
 
-def _overridden(ladder: Ladder, command: Configure | Rebuild | SetFloor) -> Effect:
+def _overridden(ladder: Ladder, command: Configure | Rebuild | Rerate | SetFloor) -> Effect:
     """Leaves the audit record. Settings are the rebuild's own."""
     if isinstance(command, SetFloor):
         return set_floor(ladder, command if ladder.settings.non_demotion else replace(command, floor=None))
+    if isinstance(command, Rerate):
+        adopt_engine(ladder)
     if isinstance(command, Configure):
         ladder.notes.configured = command.settings
     return Effect(note_before(ladder, []))

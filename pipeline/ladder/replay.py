@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from ladderline.pipeline.ladder.documents import Turn
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.matches import link, mark_uncounted
+from ladderline.pipeline.ladder.order import in_rating_order
+from ladderline.pipeline.ladder.rewriting import free_labels
 from ladderline.pipeline.rating import engine, layouts
-from ladderline.pipeline.rating.context import start_season
+from ladderline.pipeline.rating.seasons import start_season
 from ladderline.pipeline.rating.state import State
 from ladderline.pipeline.rating.tables import NONE
 from ladderline.schemas.model import ModelSettings
@@ -19,10 +21,7 @@ from ladderline.schemas.model import ModelSettings
 
 def rating_order(ladder: Ladder) -> NDArray[np.int64]:
     """Every stored match: in order of time as far as the last re-sort, and of arrival after it."""
-    order = np.arange(len(ladder.state.matches))
-    resorted = ladder.notes.sorted_matches
-    order[:resorted] = np.argsort(ladder.state.matches.rows["played_at"][:resorted], kind="stable")
-    return order
+    return in_rating_order(ladder.state.matches.rows["played_at"], ladder.notes.sorted_matches)
 
 
 def _place_of(ladder: Ladder, turn: Turn) -> int:
@@ -42,13 +41,16 @@ def turn_places(ladder: Ladder) -> list[tuple[int, Turn]]:
 def adopt_settings(state: State, settings: ModelSettings) -> None:
     """Those who have yet to play show the deviation that they would now start from."""
     state.settings, players = settings, state.players.rows
-    waiting = players["matches"] == 0
-    variance = np.minimum(players["seed_variance"][waiting], settings.initial_variance)
-    players["deviation"][waiting] = np.sqrt(variance)
+    waiting = players[players["matches"] == 0]
+    state.start(waiting)
+    players[players["matches"] == 0] = waiting
 
 
-def replay(ladder: Ladder) -> None:
-    """Works out skill, context and counts from the first match on, and θ as it would be with no solves."""
+def stretches(ladder: Ladder, *, floors: bool = False) -> Iterator[NDArray[np.int64]]:
+    """Goes back to the start, and gives the counted matches from each turn to the next, to be rated.
+
+    With `floors`, a turn that cleared them does so again.
+    """
     state, order = ladder.state, rating_order(ladder)
     mark_uncounted(state.matches.rows, state.appearances.rows, state.players.rows, order)
     state.players.rows["last_appearance"] = NONE
@@ -56,16 +58,23 @@ def replay(ladder: Ladder) -> None:
     counted = state.matches.rows["status"][order] & layouts.UNCOUNTED == 0
     state.settings = ladder.notes.first_settings
     state.forget_matches()
-    done = 0
+    ladder.rewritten, done = True, 0
     for place, turn in turn_places(ladder):
-        engine.rate_again(state, order[done:place][counted[done:place]])
+        yield order[done:place][counted[done:place]]
         done = place
         if turn.settings:
             adopt_settings(state, turn.settings)
         else:
-            start_season(state)
-    engine.rate_again(state, order[done:][counted[done:]])
-    ladder.rewritten = True
+            start_season(state, turn.soft_reset)
+        if floors and not (turn.keep_floors and state.settings.non_demotion):
+            state.players.rows["floor"] = layouts.NO_FLOOR
+    yield order[done:][counted[done:]]
+
+
+def replay(ladder: Ladder) -> None:
+    """Works out skill, context and counts from the first match on, and θ as if the last solve had held."""
+    for rows in stretches(ladder):
+        engine.rate_again(ladder.state, rows)
 
 
 @contextmanager
@@ -75,11 +84,10 @@ def correcting(ladder: Ladder) -> Iterator[None]:
     Each θ moves by the difference between replays with and without the change, so the solves' work stays.
     """
     players = ladder.state.players.rows
-    live = {field: players[field].copy() for field in ("rating", "curvature")}
+    live = players["rating"].copy()
     replay(ladder)
-    without = {field: players[field].copy() for field in live}
+    surplus = live - players["rating"]
     yield
+    free_labels(ladder)
     replay(ladder)
-    for field in live:
-        players[field] = live[field] + (players[field] - without[field])
-    players["curvature"] = np.maximum(players["curvature"], 0)
+    players["rating"] += np.where(players["matches"] > 0, surplus, 0.0)

@@ -1,9 +1,10 @@
-"""Replaces what stored matches say, even where that changes their shape."""
+"""Changes what stored matches say. A replay must follow."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.history import History, spans, starts_of
+from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.matches import describe
 from ladderline.pipeline.rating import layouts
@@ -12,7 +13,7 @@ from ladderline.pipeline.rating.tables import Rows, Table, take
 
 
 def rewrite_matches(ladder: Ladder, rows: NDArray[np.int64], history: History) -> None:
-    """A replay must follow, since the players' lists of appearances are left broken."""
+    """Even where that changes their shape."""
     state, matches = ladder.state, ladder.state.matches.rows
     new, old = take(matches, rows), take(state.appearances.rows, lineups_of(take(matches, rows)))
     appearances, stats = describe(ladder, new, history)
@@ -47,3 +48,21 @@ def _spliced(table: Table, added: Rows, firsts: NDArray[np.integer], counts: NDA
     spliced = Table(take(table.rows, spans(firsts, counts)))
     firsts[:] = starts_of(counts)[:-1]
     return spliced
+
+
+def free_labels(ladder: Ladder) -> None:
+    """Where over half of a limit is used, takes the labels that only void matches have from them."""
+    state, matches = ladder.state, ladder.state.matches.rows
+    for field, labels in ladder.labels.items():
+        if 2 * len(labels.names) <= labels.limit or ladder.notes.engine < ENGINE:
+            continue
+        standing = matches["status"] & layouts.VOID == 0
+        numbers, live = {
+            "race": (state.appearances.rows["race"], standing.repeat(matches["participants"])),
+            "stat": (state.stats.rows["name"], standing.repeat(matches["stats"])),
+        }.get(field) or (matches[field], standing)
+        used = np.bincount(numbers[live], minlength=len(labels.names) + 1) > 0
+        used[0] = False
+        numbers[:] = (np.cumsum(used) * used)[numbers]
+        labels.names[:] = [name for name, kept in zip(labels.names, used[1:].tolist(), strict=True) if kept]
+    ladder.follow_notes()

@@ -16,7 +16,7 @@ class Roster:
         self.rows = dict(zip(ids, range(len(ids)), strict=True))
         self.aliases: dict[str, int] = {}  # a merged id's own row
         for row in np.flatnonzero(merged_into != NONE).tolist():
-            self.merge(row, int(merged_into[row]))
+            self.lead(row, int(merged_into[row]))
         self.changed: set[int] = set()
         self.removed: set[str] = set()
 
@@ -31,8 +31,11 @@ class Roster:
         self.changed.update(range(start, len(self.ids)))
         return len(self.ids) - start
 
-    def merge(self, row: int, account: int) -> None:
+    def lead(self, row: int, account: int) -> None:
+        """Makes the row's id lead to `account`, which may be the row itself."""
         self.rows[self.ids[row]], self.aliases[self.ids[row]] = account, row
+        if row == account:
+            del self.aliases[self.ids[row]]
 
     def rename(self, row: int, name: str) -> None:
         if self.names[row] != name:

@@ -43,13 +43,12 @@ def audit_entries(ladder: Ladder) -> list[AuditEntry]:
 def mend(copy: Ladder) -> None:
     """For a copy loaded while its rater wrote, whose players may be newer than its history.
 
-    Skills, counts and context become those of the history. Scores, which solves have moved, stay as read.
+    Skills, counts and context become those of the history. Ratings, which solves have steered, stay as read.
     """
     players = copy.state.players.rows
-    kept = {field: players[field].copy() for field in ("rating", "curvature")}
+    ratings = players["rating"].copy()
     replay(copy)
-    for field, values in kept.items():
-        players[field] = values
+    players["rating"] = ratings
 
 
 def stored_history(ladder: Ladder, rows: NDArray[np.int64]) -> History:
@@ -60,6 +59,7 @@ def stored_history(ladder: Ladder, rows: NDArray[np.int64]) -> History:
     if matches["stats"].any():
         stored = take(state.stats.rows, spans(matches["first_stat"], matches["stats"]))
         owners = np.repeat(starts_of(matches["participants"])[:-1], matches["stats"]) + stored["seat"]
+        stored, owners = stored[stored["name"] > 0], owners[stored["name"] > 0]
         counts = np.bincount(owners, minlength=len(seats)).astype(np.uint8)
         stats = Stats(counts, _texts(["", *notes.stats], stored["name"]), as_given(stored["value"]))
     score = as_given(seats["points"])

@@ -3,22 +3,18 @@
 from typing import Any
 
 import numpy as np
-from msgspec import structs
 from numpy.typing import NDArray
 
 from ladderline.pipeline.insight.metrics import Metrics, measure
-from ladderline.pipeline.ladder.changes import labelled_changes, moves_since, note_before
-from ladderline.pipeline.ladder.documents import Progress
+from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.ladder.standings import is_active, is_listed
+from ladderline.pipeline.ladder.standings import is_active, is_listed, or_null
 from ladderline.pipeline.rating.layouts import UNCOUNTED
-from ladderline.pipeline.rating.ratchet import Targets, correct
 from ladderline.pipeline.rating.solve import Anchoring, Solver
 from ladderline.pipeline.rating.state import State
 from ladderline.pipeline.rating.tables import Rows
 from ladderline.pipeline.rating.units import NEVER
 from ladderline.schemas.events import Corrections, Insights, Solve
-from ladderline.schemas.messages import RatingChange
 
 Mask = NDArray[np.bool_]
 
@@ -29,14 +25,14 @@ _NOTICEABLE = {"poe": 0.001, "clutch": 0.1, "entropy": 0.001, "activity_points":
 PLAYERS_A_PART = 180
 
 
-def anchoring_of(progress: Progress) -> Anchoring:
-    return Anchoring(progress.centre, progress.reference, progress.solved_at)
+def anchoring_of(ladder: Ladder) -> Anchoring:
+    return Anchoring(ladder.state.centre, ladder.progress.reference, ladder.progress.solved_at)
 
 
-def take_anchoring(progress: Progress, anchoring: Anchoring) -> None:
-    progress.centre, progress.reference = anchoring.centre, anchoring.reference
+def take_anchoring(ladder: Ladder, anchoring: Anchoring) -> None:
+    progress = ladder.progress
+    ladder.state.centre, progress.reference = anchoring.centre, anchoring.reference
     progress.solved_at = None if anchoring.solved_at == NEVER else anchoring.solved_at
-    progress.revision += 1
 
 
 def plan_solve(snapshot: Ladder, solve_id: str) -> list[Solve]:
@@ -48,7 +44,7 @@ def plan_solve(snapshot: Ladder, solve_id: str) -> list[Solve]:
     state, ids = snapshot.state, snapshot.roster.ids
     players = state.players.rows
     solution = Solver(state.settings).solve(
-        players, state.matches.rows, state.appearances.rows, state.clock, anchoring_of(snapshot.progress)
+        players, state.matches.rows, state.appearances.rows, state.clock, anchoring_of(snapshot)
     )
     corrected = players["played_since_solve"] & _has_counted_match(state)
     metrics = measure(state) if state.settings.insight else None
@@ -58,8 +54,9 @@ def plan_solve(snapshot: Ladder, solve_id: str) -> list[Solve]:
     retired = _retired(snapshot)
 
     def columns(numbers: NDArray[np.intp], *values: NDArray[Any]) -> list[list[Any]]:
-        return [[ids[number] for number in numbers.tolist()], *(value[numbers].tolist() for value in values)]
+        return [[ids[number] for number in numbers.tolist()], *(_cells(value[numbers]) for value in values)]
 
+    targets = players["aim"] + solution.gap + solution.anchoring.centre
     groups = _groups(retired, corrected, measured)
     return [
         Solve(
@@ -72,12 +69,18 @@ def plan_solve(snapshot: Ladder, solve_id: str) -> list[Solve]:
             clock=state.clock,
             centre=solution.anchoring.centre,
             reference=solution.anchoring.reference,
-            corrections=Corrections(*columns(group[corrected[group]], solution.target, solution.curvature)),
+            corrections=Corrections(
+                *columns(group[corrected[group]], targets, solution.curvature, solution.gap)
+            ),
             insights=Insights(*columns(group[measured[group]], *(metrics or ()))),
             retired=columns(group[retired[group]])[0],
         )
         for part, group in enumerate(groups)
     ]
+
+
+def _cells(values: NDArray[Any]) -> list[Any]:
+    return or_null(values, values == values)  # NaN is null
 
 
 def _has_counted_match(state: State) -> Mask:
@@ -90,7 +93,8 @@ def _has_counted_match(state: State) -> Mask:
 def _differs(metrics: Metrics, players: Rows) -> Mask:
     differs: Mask = (metrics.farming != players["farming"]) | (metrics.smurf != players["smurf"])
     for field, noticeable in _NOTICEABLE.items():
-        differs |= ~(np.abs(getattr(metrics, field) - players[field]) < noticeable)  # stored NaN differs
+        new, old = getattr(metrics, field), players[field]
+        differs |= (np.abs(new - old) >= noticeable) | (np.isnan(new) != np.isnan(old))
     return differs
 
 
@@ -120,20 +124,20 @@ def is_due(ladder: Ladder, part: Solve) -> bool:
     progress, state = ladder.progress, ladder.state
     if part.part >= part.parts or part.matches > len(state.matches) or part.clock > state.clock:
         return False
-    if any(len(set(map(len, structs.astuple(columns)))) > 1 for columns in (part.corrections, part.insights)):
-        return False
     if part.part == 0:
         return part.revision == progress.revision
     return (part.solve_id, part.part) == (progress.solve_id, progress.next_part)
 
 
-def apply_solve(ladder: Ladder, part: Solve) -> list[RatingChange]:
-    """A part that is not due changes nothing, and an unknown player is passed over."""
+def apply_solve(ladder: Ladder, part: Solve) -> None:
+    """Sets targets, and moves no one. A part that is not due, or an unknown id, is passed over."""
     if not is_due(ladder, part):
-        return []
+        return
     progress, state = ladder.progress, ladder.state
     if part.part == 0:
-        take_anchoring(progress, Anchoring(part.centre, part.reference, part.clock))
+        progress.revision += 1
+        if ladder.notes.engine == ENGINE:
+            take_anchoring(ladder, Anchoring(part.centre, part.reference, part.clock))
     more = part.part + 1 < part.parts
     progress.solve_id, progress.next_part = (part.solve_id, part.part + 1) if more else (None, 0)
     progress.unsolved = more or len(state.matches) > part.matches
@@ -141,15 +145,17 @@ def apply_solve(ladder: Ladder, part: Solve) -> list[RatingChange]:
     if state.settings.insight:
         numbers, places = _known(ladder, part.insights.player)
         for field in Metrics._fields:
-            state.players.rows[field][numbers] = np.array(getattr(part.insights, field))[places]
+            state.players.rows[field][numbers] = np.array(getattr(part.insights, field), np.float64)[places]
         state.players.touch(numbers)
     state.players.touch(_known(ladder, part.retired)[0])
 
-    numbers, places = _known(ladder, part.corrections.player)
-    before = note_before(ladder, numbers)
-    ratings, curvatures = np.array([part.corrections.target, part.corrections.curvature], np.float64)
-    correct(state, Targets(numbers, ratings[places], curvatures[places], part.matches, part.clock))
-    return labelled_changes(ladder, "solve", moves_since(ladder, before))
+    if part.corrections.gap:
+        numbers, places = _known(ladder, part.corrections.player)
+        players = state.players.rows
+        players["gap"][numbers] = np.array(part.corrections.gap)[places]
+        unfitted = state.matches.rows["first"][part.matches :][:1].min(initial=len(state.appearances))
+        players["played_since_solve"][numbers] = players["last_appearance"][numbers] >= unfitted
+        state.players.touch(numbers)
 
 
 def _known(ladder: Ladder, ids: list[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

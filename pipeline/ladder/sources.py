@@ -6,7 +6,7 @@ import numpy as np
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.rating.tables import NONE
 from ladderline.schemas.events import Command, Correct, Void
-from ladderline.schemas.publishing import Marked
+from ladderline.schemas.publishing import Marked, Source
 
 _DECODER = msgspec.json.Decoder(Marked)
 _UNMARKED = Marked()
@@ -19,11 +19,16 @@ def _marks(raw: bytes) -> Marked:
         return _UNMARKED
 
 
+def source_of(raw: bytes) -> Source | None:
+    """The file that a match was published from."""
+    return _marks(raw).from_file if b'"from_file"' in raw else None
+
+
 def note_sources(ladder: Ladder, first: int, records: list[bytes]) -> None:
     """`records` are those of the stored matches from row `first` on."""
     runs: list[list[int]] = []
     for row, raw in enumerate(records, first):
-        if b'"from_file"' in raw and (source := _marks(raw).from_file):
+        if source := source_of(raw):
             marks = [source.series, source.name, source.files]
             if runs and runs[-1][1:] == [row, *marks]:
                 runs[-1][1] += 1

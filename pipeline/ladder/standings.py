@@ -10,14 +10,18 @@ from numpy.typing import NDArray
 from ladderline.pipeline.history import DAY, to_datetime
 from ladderline.pipeline.insight.form import momentum, stability
 from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.tiers import NO_TIER, Stand, Tiers
 from ladderline.pipeline.rating.layouts import NO_FLOOR
 from ladderline.pipeline.rating.score import scores
+from ladderline.pipeline.rating.seasons import is_settled
 from ladderline.pipeline.rating.tables import NONE, Rows, take
 from ladderline.pipeline.rating.units import NEVER, POINTS, to_points
-from ladderline.schemas.messages import PlayerRow, Position, Standing
+from ladderline.schemas.messages import Placement, PlayerRow, Position, Standing
 from ladderline.schemas.model import ModelSettings
 
 R = TypeVar("R", bound=PlayerRow)
+
+UNRANKED = 2.0**20  # points that put the unranked after everyone else on the board
 
 
 class Frame(NamedTuple):
@@ -26,10 +30,13 @@ class Frame(NamedTuple):
     settings: ModelSettings
     clock: int
     races: list[str]
+    ranked_since: int
+    latest: int  # the time of the latest match, which may lie ahead of the clock
 
 
 def frame_of(ladder: Ladder) -> Frame:
-    return Frame(ladder.settings, ladder.state.clock, ladder.notes.races)
+    state = ladder.state
+    return Frame(ladder.settings, state.clock, ladder.notes.races, state.ranked_since, state.latest)
 
 
 def is_listed(players: Rows) -> NDArray[np.bool_]:
@@ -44,8 +51,20 @@ def is_active(players: Rows, settings: ModelSettings, clock: int) -> NDArray[np.
     )
 
 
+def is_ranked(players: Rows, frame: Frame) -> NDArray[np.bool_]:
+    current = (players["clock"] >= frame.ranked_since) & ~players["bot"]
+    return np.asarray(current & is_settled(players, frame.settings) & is_listed(players))
+
+
 def scores_of(players: Rows, settings: ModelSettings) -> NDArray[np.float64]:
     return scores(players["rating"], players["floor"], settings.barrier)
+
+
+def board_keys(players: Rows, frame: Frame) -> NDArray[np.float64]:
+    """What the ladder is ordered by, highest first."""
+    by_score = frame.settings.rank_by == "score"
+    points = scores_of(players, frame.settings) if by_score else to_points(players["rating"])
+    return np.asarray(points - UNRANKED * ~is_ranked(players, frame))
 
 
 def below_floor(rating: NDArray[Any], floor: NDArray[Any]) -> NDArray[np.float64]:
@@ -58,40 +77,42 @@ def or_null(values: NDArray[Any], known: NDArray[np.bool_]) -> list[Any]:
     return column.tolist()
 
 
-def _position_columns(
-    settings: ModelSettings,
-    rating: NDArray[Any],
-    floor: NDArray[Any],
-    skill: NDArray[Any],
-    deviation: NDArray[Any],
-) -> list[list[Any]]:
-    score, floored = scores(rating, floor, settings.barrier), floor != NO_FLOOR
+def stand_of(players: Rows, settings: ModelSettings) -> Stand:
+    columns = (players[field] for field in Stand._fields[:-1])
+    return Stand(*columns, is_settled(players, settings))  # type: ignore[call-arg]
+
+
+def tiers_held(tiers: Tiers, stand: Stand) -> NDArray[np.int64]:
+    return tiers.held(to_points(stand.rating), POINTS * stand.deviation, stand.floor, stand.settled)
+
+
+def _position_columns(settings: ModelSettings, stand: Stand) -> list[list[Any]]:
+    """The first five fields of a Position."""
+    floor = stand.floor
+    score, floored = scores(stand.rating, floor, settings.barrier), floor != NO_FLOOR
     if settings.non_demotion:
         tiers = or_null(floor // settings.tier_width, floored)
     else:
         tiers = (score // settings.tier_width).astype(np.int64).tolist()
-    return [
-        score.tolist(),
-        tiers,
-        or_null(floor, floored),
-        to_points(skill).tolist(),
-        (POINTS * deviation).tolist(),
-    ]
+    skill, deviation = to_points(stand.skill), POINTS * stand.deviation
+    return [score.tolist(), tiers, or_null(floor, floored), skill.tolist(), deviation.tolist()]
 
 
-def positions(
-    settings: ModelSettings,
-    rating: NDArray[Any],
-    floor: NDArray[Any],
-    skill: NDArray[Any],
-    deviation: NDArray[Any],
-) -> list[Position]:
-    """From log-odds, and floors as stored."""
-    return list(map(Position, *_position_columns(settings, rating, floor, skill, deviation)))
+def positions(settings: ModelSettings, stand: Stand) -> list[Position]:
+    tiers = Tiers(settings)
+    ratings, names = to_points(stand.rating).tolist(), tiers.names(tiers_held(tiers, stand))
+    return list(map(Position, *_position_columns(settings, stand), ratings, names))
 
 
 def positions_of(players: Rows, settings: ModelSettings) -> list[Position]:
-    return positions(settings, players["rating"], players["floor"], players["skill"], players["deviation"])
+    return positions(settings, stand_of(players, settings))
+
+
+def placements(played: NDArray[Any], of: NDArray[Any]) -> list[Placement | None]:
+    """None where `of` is 0."""
+    if not of.any():
+        return [None] * len(of)
+    return [Placement(*pair) if pair[1] else None for pair in zip(played.tolist(), of.tolist(), strict=True)]
 
 
 def _insight_columns(players: Rows, settings: ModelSettings) -> list[Iterable[Any]]:
@@ -102,10 +123,27 @@ def _insight_columns(players: Rows, settings: ModelSettings) -> list[Iterable[An
         momentum(players).tolist(),
         or_null(players["poe"], known),
         stability(players).tolist(),
-        *(
-            or_null(players[field], known)
-            for field in ("clutch", "entropy", "activity_points", "farming", "smurf")
-        ),
+        or_null(players["clutch"], ~np.isnan(players["clutch"])),
+        *(or_null(players[field], known) for field in ("entropy", "activity_points", "farming", "smurf")),
+    ]
+
+
+def _ladder_columns(players: Rows, frame: Frame, stand: Stand, under: NDArray[Any]) -> list[Iterable[Any]]:
+    settings, tiers, rating = frame.settings, Tiers(frame.settings), to_points(stand.rating)
+    held, placing = tiers_held(tiers, stand), players["placing"].astype(np.int64)
+    following, needed, progress = tiers.ahead(held, rating, POINTS * stand.deviation)
+    of = np.where(placing, np.maximum(settings.placement_matches, placing), settings.provisional_matches)
+    played = np.where(placing, of - placing, players["matches"] + players["seed_matches"])
+    return [
+        rating.tolist(),
+        is_ranked(players, frame).tolist(),
+        tiers.names(held),
+        (under > 0).tolist(),
+        tiers.names(following),
+        or_null(needed, following != NO_TIER),
+        or_null(progress, following != NO_TIER),
+        placements(played, of * ~stand.settled),
+        *(players[field].tolist() for field in ("season_wins", "season_losses", "season_draws", "bot")),
     ]
 
 
@@ -114,34 +152,35 @@ def player_rows(
 ) -> list[R]:
     """One `kind` for each of `players`. `more` are the columns of the fields that `kind` adds."""
     settings, races = frame.settings, [None, *frame.races]
+    stand = stand_of(players, settings)
+    under = below_floor(stand.rating, stand.floor)
     columns = [
         ids,
         [name or player for name, player in zip(names, ids, strict=True)],
-        *_position_columns(
-            settings, players["rating"], players["floor"], players["skill"], players["deviation"]
-        ),
+        *_position_columns(settings, stand),
         *(players[count].tolist() for count in ("matches", "wins", "losses", "draws")),
-        (players["matches"] < settings.provisional_matches).tolist(),
+        (~stand.settled).tolist(),
         is_active(players, settings, frame.clock).tolist(),
         *_insight_columns(players, settings),
-        below_floor(players["rating"], players["floor"]).tolist(),
+        under.tolist(),
         players["season_matches"].tolist(),
         [races[race] for race in players["race"].tolist()],
         [None if clock == NEVER else to_datetime(clock) for clock in players["clock"].tolist()],
+        *_ladder_columns(players, frame, stand, under),
     ]
     return list(map(kind, *columns, *more))
 
 
-def ranked(players: Rows, ids: Sequence[str], settings: ModelSettings) -> list[int]:
-    """The listed players' row numbers, best first. Equal scores go by id."""
+def board_order(players: Rows, ids: Sequence[str], frame: Frame) -> list[int]:
+    """The listed players' row numbers: the ranked, best first, and then the others. Equals go by id."""
     by_id = np.array(sorted(np.flatnonzero(is_listed(players)).tolist(), key=ids.__getitem__), np.int64)
-    order: list[int] = by_id[np.argsort(-scores_of(players, settings)[by_id], kind="stable")].tolist()
+    order: list[int] = by_id[np.argsort(-board_keys(players, frame)[by_id], kind="stable")].tolist()
     return order
 
 
 def standings_of(frame: Frame, players: Rows, ids: Sequence[str], names: Sequence[str]) -> list[Standing]:
     """The whole ladder, best first, from all of its players."""
-    order = ranked(players, ids, frame.settings)
+    order = board_order(players, ids, frame)
     ids, names = [ids[row] for row in order], [names[row] for row in order]
     return player_rows(Standing, frame, take(players, order), ids, names, range(1, len(order) + 1))
 

@@ -17,6 +17,7 @@ from ladderline.pipeline.rating.weights import (
     MATCHUP,
     ON_MAP,
     OWN_ADVANTAGE,
+    OWN_RACE,
     PARTY,
     RACES,
     UNEVEN,
@@ -36,6 +37,7 @@ from ladderline.pipeline.rating.workspace import (
     FIT_ADVANTAGE,
     FIT_AGAINST_RACE,
     FIT_ON_MAP,
+    FIT_OWN_RACE,
     FITS,
     HAS_ADVANTAGE,
     IN_PARTY,
@@ -44,7 +46,7 @@ from ladderline.pipeline.rating.workspace import (
 
 OWN_ADVANTAGE_SHARE = 0.2  # how much players differ in their use of the advantage, as a share of its variance
 UNEVEN_START = 2.0  # the weight of ln(size) before any uneven match: two against one win 80%
-_LINE_UP_BOUND = 8.0
+_WIDE_BOUND = 8.0  # on the weights that are no small corrections: size, party and own race
 # RMSProp's rates, and its bound on a map or race weight.
 _MATCHUP_RATE, _PLAYER_RATE, _ADVANTAGE_RATE, _RMSPROP_BOUND = 0.025, 0.06, 0.1, 0.5
 
@@ -58,7 +60,7 @@ def _recall(belief: Row, weights: View, key: int, prior: float, settings: Row, n
 
 
 @inlined
-def recall_fits(arrays: Arrays, match: Row, own: Row, against: int, fits: Rows) -> None:
+def recall_fits(arrays: Arrays, match: Row, own: Row, player: Row, against: int, fits: Rows) -> None:
     """How the match suits the player of the appearance `own`. `against` is the other side's race."""
     settings, weights, now = arrays.settings[0], arrays.player_weights, match.played_at
     for fit in range(FITS):
@@ -69,6 +71,9 @@ def recall_fits(arrays: Arrays, match: Row, own: Row, against: int, fits: Rows) 
     if match.map:
         key = weight_key(ON_MAP, own.player, match.map, 0)
         _recall(fits[FIT_ON_MAP], weights, key, settings.map_variance, settings, now)
+    if own.race and player.usual_race and own.race != player.usual_race:
+        key = weight_key(OWN_RACE, own.player, own.race, 0)
+        _recall(fits[FIT_OWN_RACE], weights, key, settings.own_race_variance, settings, now)
     if own.advantage:
         key, prior = weight_key(OWN_ADVANTAGE, own.player, 0, 0), settings.advantage_variance
         _recall(fits[FIT_ADVANTAGE], weights, key, OWN_ADVANTAGE_SHARE * prior, settings, now)
@@ -112,7 +117,7 @@ def _step(weights: View, belief: Row, lesson: Lesson, settings: Row, now: int) -
     term = term_of(belief.key)
     bound = settings.advantage_bound if term == ADVANTAGE else settings.context_bound
     if term > ADVANTAGE or not settings.rmsprop:
-        revise(weights, belief, lesson, _LINE_UP_BOUND if term > ADVANTAGE else bound, now)
+        revise(weights, belief, lesson, _WIDE_BOUND if term > ADVANTAGE else bound, now)
     else:
         rate = _MATCHUP_RATE if term in (MATCHUP, RACES) else _PLAYER_RATE
         if term == ADVANTAGE:
@@ -147,6 +152,8 @@ def learn_fits(arrays: Arrays, owner: Row, fits: Rows, lesson: Lesson, now: int)
             continue
         if belief.row == NONE and fit == FIT_AGAINST_RACE:
             owner.last_race_weight = belief.row = new_row(weights, belief.key, owner.last_race_weight)
+        elif belief.row == NONE and fit == FIT_OWN_RACE:
+            owner.last_lasting_weight = belief.row = new_row(weights, belief.key, owner.last_lasting_weight)
         elif belief.row == NONE:
             owner.last_map_weight = belief.row = new_row(weights, belief.key, owner.last_map_weight)
         _step(weights, belief, lesson, arrays.settings[0], now)
@@ -180,10 +187,3 @@ def reset_context(state: State) -> None:
     state.player_weights = KeyedTable(weights)
     players["last_lasting_weight"] = renumbered[players["last_lasting_weight"]]
     players["last_race_weight"] = players["last_map_weight"] = NONE
-
-
-def start_season(state: State) -> None:
-    """Resets the context weights and the season counts."""
-    reset_context(state)
-    state.players.rows["season_matches"] = 0
-    state.ladder.rows["season"] += 1

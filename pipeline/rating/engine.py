@@ -1,5 +1,6 @@
 """Rates stored matches, one after another. Files, topics and replays all come through here."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,15 +11,26 @@ from numpy.typing import NDArray
 from ladderline.pipeline.compiled import inlined, kernel
 from ladderline.pipeline.history import starts_of
 from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.clock import advance_clock, note_pause
 from ladderline.pipeline.rating.forecast import size_up
 from ladderline.pipeline.rating.learning import compare_sides, learn
-from ladderline.pipeline.rating.lineups import DRAW, LOSS, WIN, lineup_of, outcome_of, result_of
+from ladderline.pipeline.rating.lineups import DRAW, WIN, lineup_of, outcome_of, result_of
+from ladderline.pipeline.rating.public import (
+    Worth,
+    aim_of,
+    keep_usual,
+    note_usual,
+    pay,
+    price_result,
+    ratchet,
+    worth_of,
+)
 from ladderline.pipeline.rating.rematch import rematch_weight
-from ladderline.pipeline.rating.score import live_step
+from ladderline.pipeline.rating.skill import true_skill
 from ladderline.pipeline.rating.state import Arrays, State
 from ladderline.pipeline.rating.statistics import learn_forms
 from ladderline.pipeline.rating.tables import Row, Rows, touch
-from ladderline.pipeline.rating.units import NEVER, days_since, halved, logistic
+from ladderline.pipeline.rating.units import NEVER, days_since, halved
 
 _CHUNK = 8_192  # appearances between checks that the tables have room
 
@@ -62,95 +74,124 @@ def rate_again(state: State, rows: NDArray[np.int64], record: Record | None = No
 
 
 @kernel
-def rate_rows(
-    arrays: Arrays, record: Record, rows: NDArray[np.int64], steps: Rows, write_ledger: bool
-) -> None:
+def rate_rows(arrays: Arrays, record: Record, rows: NDArray[np.int64], steps: Rows, first_time: bool) -> None:
+    """Only the `first_time` does a match write its ledger and raise floors."""
     done = 0
     for row in rows:
         match = record.matches[row]
         lineup, theirs = lineup_of(match, record.appearances), steps[done : done + match.participants]
-        _rate_match(
-            arrays, match, lineup, record.stats[match.first_stat : match.first_stat + match.stats], theirs
-        )
+        weight = _rate_match(arrays, match, lineup, theirs)
+        if match.stats and arrays.settings[0].statistics:
+            learn_forms(
+                arrays, lineup, record.stats[match.first_stat : match.first_stat + match.stats], weight
+            )
         done += match.participants
-        if write_ledger:
+        if first_time:
             for at, own in enumerate(lineup):
                 _record(arrays, own, theirs[at])
 
 
 @inlined
-def _rate_match(arrays: Arrays, match: Row, lineup: Rows, stats: Rows, steps: Rows) -> None:
-    """The steps are filled with what the match did to each of its players."""
-    ladder, work, players = arrays.ladder.rows[0], arrays.work, arrays.players.rows
-    ladder.clock = max(ladder.clock, match.played_at)
+def _rate_match(arrays: Arrays, match: Row, lineup: Rows, steps: Rows) -> float:
+    """Fills the steps with what the match did to each of its players, and returns its weight."""
+    ladder, players, now = arrays.ladder.rows[0], arrays.players.rows, match.played_at
+    advance_clock(ladder, now)
     touch(arrays.ladder, 0)
     size_up(arrays, match, lineup, players[:0])
     weight = rematch_weight(arrays, match, lineup)
     compare_sides(arrays, match, lineup, weight)
     match.weight, match.season = weight, ladder.season
 
-    context = rating = 0.0
+    worth, context = worth_of(arrays), 0.0
     for number in range(match.sides):
-        side = work.sides[number]
-        context += side.context
-        rating += players[lineup[side.first].player].rating
+        context += arrays.work.sides[number].context
     for at, own in enumerate(lineup):
-        side, step, each = work.sides[own.side], steps[at], 1 / (match.sides - 1)
+        side, step, each = arrays.work.sides[own.side], steps[at], 1 / (match.sides - 1)
         step.result, step.expected = result_of(match, own), 0.5 + each * side.published_lean
-        step.offset = side.context - each * (context - side.context)
-        lead = players[lineup[side.first].player].rating
-        step.score_expected = logistic(lead - each * (rating - lead) + step.offset)
-        own.offset, own.expected, own.weight = step.offset, step.expected, work.seats[at].weight
-    # The score goes first, since its gain reads the deviation from before the match.
-    for at, own in enumerate(lineup):
-        surprise = weight * (steps[at].result - 0.5 - work.sides[own.side].lean / (match.sides - 1))
-        _move_score(arrays, match, own, steps[at], weight, surprise)
+        step.offset, step.weight = side.context - each * (context - side.context), weight
+        _open_step(arrays, match, own, arrays.work.seats[at], step, worth)
     learn(arrays, match, lineup, weight)
-    if arrays.settings[0].statistics:
-        learn_forms(arrays, lineup, stats, weight)
+    for own in lineup:
+        player = players[own.player]
+        note_usual(arrays, player, true_skill(player, ladder) + ladder.origin, now, 1 / len(lineup))
+    keep_usual(arrays, match, weight)
     for at, own in enumerate(lineup):
-        _count(arrays, match, own, steps[at])
+        player = players[own.player]
+        player.aim = aim_of(player, true_skill(player, ladder) + ladder.origin, ladder, worth, now)
+        pay(player, player.aim + player.gap + ladder.centre, steps[at])
+        _close_step(arrays, match, own, steps[at])
+    return weight
 
 
 @inlined
-def _move_score(
-    arrays: Arrays, match: Row, appearance: Row, step: Row, weight: float, surprise: float
-) -> None:
-    settings, player = arrays.settings[0], arrays.players.rows[appearance.player]
+def _open_step(arrays: Arrays, match: Row, own: Row, seat: Row, step: Row, worth: Worth) -> None:
+    """All that reads the player as they were before the match."""
+    settings, ladder, side = arrays.settings[0], arrays.ladder.rows[0], arrays.work.sides[own.side]
+    player = arrays.players.rows[own.player]
+    if player.clock == NEVER:
+        target = ladder.centre + aim_of(player, player.skill + ladder.origin, ladder, worth, match.played_at)
+        if math.isnan(player.seed):
+            player.rating = target
+        elif ladder.matches:
+            player.lift = player.seed - target
     step.skill_before, step.deviation_before = player.skill, player.deviation
-    step.rating_before, step.floor, step.weight = player.rating, player.floor, weight
-    days = days_since(player.clock, match.played_at)
-    player.form *= halved(days, settings.form_half_life)
-    player.curvature *= halved(days, settings.score_half_life)
-    step.gain = live_step(player, settings, step.result, step.score_expected, weight * match.importance)
-    player.form += surprise
+    step.rating_before, step.floor_before = player.rating, player.floor
+    player.form *= halved(days_since(player.clock, match.played_at), settings.form_half_life)
+    price_result(settings, match, own, player, seat, side, step)
+    player.form += step.weight * (step.result - 0.5 - side.lean / (match.sides - 1))
+    own.offset, own.expected, own.weight = step.offset, step.expected, seat.weight
+    own.swap = round(side.swap / layouts.SWAP_UNIT)
 
 
 @inlined
-def _count(arrays: Arrays, match: Row, appearance: Row, step: Row) -> None:
-    player = arrays.players.rows[appearance.player]
+def _close_step(arrays: Arrays, match: Row, own: Row, step: Row) -> None:
+    settings, player, outcome = arrays.settings[0], arrays.players.rows[own.player], outcome_of(match, own)
+    note_pause(arrays.ladder.rows[0], player, match.played_at)
     if player.first_played == NEVER:
         player.first_played = match.played_at
     player.clock = max(player.clock, match.played_at)
     player.matches += 1
     player.season_matches += 1
-    outcome = outcome_of(match, appearance)
-    player.wins += outcome == WIN
-    player.draws += outcome == DRAW
-    player.losses += outcome == LOSS
-    player.bot = appearance.bot
-    if appearance.race:
-        player.race = appearance.race
-    touch(arrays.players, appearance.player)
+    if outcome == WIN:
+        player.wins, player.season_wins = player.wins + 1, player.season_wins + 1
+    elif outcome == DRAW:
+        player.draws, player.season_draws = player.draws + 1, player.season_draws + 1
+    else:
+        player.losses, player.season_losses = player.losses + 1, player.season_losses + 1
+    step.placement = step.placement_of = 0
+    if player.placing:
+        step.placement_of = max(settings.placement_matches, player.placing)
+        player.placing -= 1
+        step.placement = step.placement_of - player.placing
+    elif player.matches + player.seed_matches <= settings.provisional_matches:
+        step.placement, step.placement_of = player.matches + player.seed_matches, settings.provisional_matches
+    player.bot = own.bot
+    if own.race:
+        player.race = own.race
+    touch(arrays.players, own.player)
     step.skill_after, step.deviation_after, step.rating_after = player.skill, player.deviation, player.rating
 
 
 @inlined
-def _record(arrays: Arrays, appearance: Row, step: Row) -> None:
-    player = arrays.players.rows[appearance.player]
+def _packed(value: float, unit: float) -> float:
+    return min(value / unit + 0.5, 65_535)
+
+
+@inlined
+def _record(arrays: Arrays, own: Row, step: Row) -> None:
+    settings, player = arrays.settings[0], arrays.players.rows[own.player]
     player.played_since_solve = True
-    player.won_since_solve |= step.result > 0.5
-    appearance.rating_before, appearance.rating_after = step.rating_before, step.rating_after
-    appearance.skill, appearance.floor = step.skill_before, step.floor
-    appearance.deviation = min(step.deviation_before / layouts.DEVIATION_UNIT + 0.5, 65_535)
-    appearance.gain = min(step.gain / layouts.GAIN_UNIT + 0.5, 65_535)
+    if step.result > 0.5 and step.placement == step.placement_of and settings.ratchet and not own.bot:
+        ratchet(player, settings)
+    step.floor_after = player.floor
+    own.rating_before, own.rating_after, own.for_result = (
+        step.rating_before,
+        step.rating_after,
+        step.for_result,
+    )
+    own.skill, own.skill_after = step.skill_before, step.skill_after
+    own.floor, own.floor_after = step.floor_before, step.floor_after
+    own.deviation = _packed(step.deviation_before, layouts.DEVIATION_UNIT)
+    own.deviation_after = _packed(step.deviation_after, layouts.DEVIATION_UNIT)
+    own.gain = _packed(step.gain, layouts.GAIN_UNIT)
+    own.placement, own.placement_of = min(step.placement, 65_535), min(step.placement_of, 65_535)

@@ -88,7 +88,7 @@ def _size_up_side(arrays: Arrays, match: Row, lineup: Rows, players: Rows, numbe
     for at in range(side.first, side.end):
         own, seat, fits = lineup[at], work.seats[at], work.fits[at]
         player = players[at] if len(players) else arrays.players.rows[own.player]
-        recall_fits(arrays, match, own, against, fits)
+        recall_fits(arrays, match, own, player, against, fits)
         look_at(seat, player, ladder, settings, fits[FIT_ON_MAP], now)
         part = _share(own) / side.size
         seat.weight = weight = scale * part
@@ -100,7 +100,7 @@ def _size_up_side(arrays: Arrays, match: Row, lineup: Rows, players: Rows, numbe
         for trait in range(TRAITS):
             side.features[trait] += weight * (seat.traits[trait] - player.absorbed[trait])
         side.features[IN_PARTY] += part * (own.party > 0)
-        side.strength += weight * player.mean
+        side.strength += weight * seat.mean
         side.variance += weight * weight * variance
         side.by_drift += weight * player.mean_by_drift
         side.skill += part * player.skill

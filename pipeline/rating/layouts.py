@@ -9,6 +9,7 @@ import numpy as np
 NO_FLOOR = -(2**15)
 TRAITS = 4  # named in `skill`
 SIGNALS = 9  # named in `calibration`
+PAUSES = 62  # lengths of a pause that `clock` counts apart
 
 # What a replay of the history works out again for a player.
 PLAYED = [
@@ -27,8 +28,9 @@ PLAYED = [
     ("skill", "<f8"),
     ("deviation", "<f8"),
     ("form", "<f8"),  # ψ
-    ("rating", "<f8"),  # θ: the score before the barrier
-    ("curvature", "<f8"),  # H
+    ("rating", "<f8"),  # θ: the public rating
+    ("aim", "<f8"),  # θ's target, less the solve's `gap` and the ladder's `centre`
+    ("lift", "<f8"),  # the part of that which holds a seed up, for as long as the skill rests on the seed
     ("clock", "<i8"),
     ("first_played", "<i8"),
     ("matches", "<i4"),
@@ -36,6 +38,12 @@ PLAYED = [
     ("losses", "<i4"),
     ("draws", "<i4"),
     ("season_matches", "<i4"),
+    ("season_wins", "<i4"),
+    ("season_losses", "<i4"),
+    ("season_draws", "<i4"),
+    ("placing", "<u2"),  # placement matches still to play after a soft reset
+    ("usual_race", "<u2"),
+    ("race_lead", "u1"),
     ("last_race_weight", "<i4"),  # heads of the player's lists of WEIGHT rows
     ("last_map_weight", "<i4"),  # this list also holds their OWN_ADVANTAGE row
     ("last_lasting_weight", "<i4"),  # those that a season leaves alone
@@ -44,12 +52,17 @@ PLAYED = [
 ]
 # What a replay leaves alone.
 LASTING = [
+    ("gap", "<f8"),  # what the latest solve found beyond their skill
     ("floor", "<i2"),
+    ("granted_floor", "<i2"),  # by a seed or `set-floor`
     ("seed", "<f8"),  # NaN without one
     ("seed_variance", "<f8"),
+    ("seed_matches", "<i4"),
     ("last_appearance", "<i4"),  # heads of the player's lists of APPEARANCE and ADJUSTMENT rows
     ("last_adjustment", "<i4"),
-    ("merged_into", "<i4"),
+    ("merged_into", "<i4"),  # the account that plays their matches
+    ("merged_via", "<i4"),  # the one that they were merged into, which may have been merged since
+    ("floor_before_merge", "<i2"),  # that account's
     ("changed_at", "<i8"),  # the ladder's log offset when this row was last stored
     ("poe", "<f8"),  # these four are NaN until the metrics engine has run
     ("clutch", "<f8"),
@@ -60,7 +73,7 @@ LASTING = [
     ("banned", "?"),
     ("erased", "?"),
     ("played_since_solve", "?"),
-    ("won_since_solve", "?"),
+    ("named", "?"),  # by `rename`, which no match overrides
 ]
 PLAYER = np.dtype(PLAYED + LASTING)
 
@@ -106,10 +119,16 @@ APPEARANCE = np.dtype(
         # The ledger: what happened when the match was first rated. NaN if it was not rated for this player.
         ("rating_before", "<f4"),
         ("rating_after", "<f4"),
+        ("for_result", "<f4"),  # the rest of the change was catching up
         ("skill", "<f4"),  # before the match
+        ("skill_after", "<f4"),
         ("deviation", "<u2"),  # before the match, in DEVIATION_UNIT
+        ("deviation_after", "<u2"),
         ("gain", "<u2"),  # in GAIN_UNIT
         ("floor", "<i2"),
+        ("floor_after", "<i2"),
+        ("placement", "<u2"),  # which placement match this was, or 0 for a settled player
+        ("placement_of", "<u2"),
         ("race", "<u2"),
         ("share", "<u2"),  # in SHARE_UNIT
         ("half_points", "<u2"),  # the side's: 2 for each side that it beat, and 1 for each tie
@@ -123,10 +142,16 @@ APPEARANCE = np.dtype(
 )
 # A statistic of the player at `seat` in the match's line-up.
 STAT = np.dtype([("value", "<f4"), ("seat", "u1"), ("name", "u1")])
-LEDGER = ("rating_before", "rating_after", "skill", "deviation", "gain", "floor")
+LEDGER = (
+    *("rating_before", "rating_after", "for_result", "skill", "skill_after", "deviation", "deviation_after"),
+    *("gain", "floor", "floor_after", "placement", "placement_of"),
+)
 
 # `key` is a hash of line-ups that met. The row is forgotten once the ladder's clock passes the day `expires`.
-PAIR = np.dtype([("key", "<i8"), ("load", "<f8"), ("clock", "<i8"), ("expires", "<i4")])
+# `count` is their meetings, faded as the load is, and `lean` one side's mean result less ½.
+PAIR = np.dtype(
+    [("key", "<i8"), ("load", "<f8"), ("count", "<f4"), ("lean", "<f4"), ("clock", "<i8"), ("expires", "<i4")]
+)
 
 # A learnt weight. `matches` sums their rematch weights, and `previous` links a player's rows.
 WEIGHT = np.dtype(
@@ -144,7 +169,19 @@ WEIGHT = np.dtype(
 # The one row that belongs to the whole ladder. But for its clock, it starts as zeros.
 LADDER = np.dtype(
     [
-        ("clock", "<i8"),  # the latest match time
+        ("clock", "<i8"),  # the latest match time that can be trusted
+        ("latest", "<i8"),  # the latest of all
+        ("started", "<i8"),  # that of the first match rated
+        ("leaps", "<i8"),  # how many matches in a row were far ahead of the clock
+        ("leaps_to", "<i8", (2,)),  # the times of the last two
+        ("pauses", "<u4", (PAUSES,)),
+        ("centre", "<f8"),  # what anchoring adds to every target
+        ("origin", "<f8"),  # what keeps targets level while the traits' weights are learnt
+        ("usual_traits", "<f8", (TRAITS,)),
+        *(
+            (f"usual_{name}", "<f8")
+            for name in ("strength", "activity", "opposition", "tenure", "doubt", "format")
+        ),
         ("season", "<i8"),  # how many have ended
         ("matches", "<f8"),  # Σw
         ("draws", "<f8"),
@@ -171,10 +208,13 @@ STEP = np.dtype(
         ("rating_after", "f8"),
         ("result", "f8"),
         ("expected", "f8"),
-        ("score_expected", "f8"),
+        ("for_result", "f8"),
         ("offset", "f8"),
         ("weight", "f8"),
         ("gain", "f8"),
-        ("floor", "i8"),
+        ("floor_before", "i4"),
+        ("floor_after", "i4"),
+        ("placement", "i4"),
+        ("placement_of", "i4"),
     ]
 )

@@ -12,7 +12,15 @@ from ladderline.pipeline.rating.forecast import odds_of
 from ladderline.pipeline.rating.layouts import SIGNALS, TRAITS
 from ladderline.pipeline.rating.lineups import pair_weight
 from ladderline.pipeline.rating.margins import margin_scale, target_lean
-from ladderline.pipeline.rating.skill import learn_drift, learn_mean, learn_trait, settle, track_drift
+from ladderline.pipeline.rating.races import follow_usual_race
+from ladderline.pipeline.rating.skill import (
+    learn_drift,
+    learn_mean,
+    learn_trait,
+    note_traits,
+    settle,
+    track_drift,
+)
 from ladderline.pipeline.rating.state import Arrays
 from ladderline.pipeline.rating.tables import Row, Rows
 from ladderline.pipeline.rating.weights import Lesson
@@ -129,8 +137,8 @@ def _own_lesson(
     opponents, pull = match.sides - 1, side.pull
     surprise = weight * (side.target_lean - side.lean) + side.swap * opponents
     if own.left:
-        last = weight * (-0.5 * opponents - side.lean)
-        pull, surprise = min(pull, evidence * weight * side.gradient_if_last), min(surprise, last)
+        pull = evidence * (weight * side.gradient_if_last + side.swap_if_last * side.certainty)
+        surprise = weight * (-0.5 * opponents - side.lean) + side.swap_if_last * opponents
     else:
         relief = relief_of(settings, side, pull)
         pull, surprise = relief * pull, relief * surprise
@@ -164,6 +172,7 @@ def learn(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
                 players[own.player],
                 _own_lesson(settings, match, own, seat, side, weight, evidence),
             )
+            player.mean = seat.mean
             learn_fits(arrays, player, work.fits[at], lesson, now)
             if settings.adapt_drift:
                 track_drift(player, seat, effect, lesson)
@@ -179,4 +188,7 @@ def learn(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
             else:
                 learn_shared(arrays, feature, lesson, now)
     for at, own in enumerate(lineup):
+        if own.race:
+            follow_usual_race(arrays.player_weights, own, players[own.player])
         settle(players[own.player], ladder, settings, work.seats[at], weight)
+    note_traits(ladder, players, lineup, weight)

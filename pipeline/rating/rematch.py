@@ -7,7 +7,7 @@ import numpy as np
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.rating.state import Arrays
-from ladderline.pipeline.rating.tables import NONE, Row, Rows, View, find, insert, touch
+from ladderline.pipeline.rating.tables import NONE, Row, Rows, find, insert, touch
 from ladderline.pipeline.rating.units import NEVER, days_since
 
 FORGOTTEN = 0.01  # a load below this is dropped
@@ -22,40 +22,54 @@ def _mixed(number: np.uint64) -> np.uint64:
 
 @inlined
 def rematch_weight(arrays: Arrays, match: Row, lineup: Rows) -> float:
-    """The weight (w) of the match, which is added to the load of its line-ups."""
-    sides, everyone = arrays.work.sides, np.uint64(0)
+    """The weight (w) of the match, which is added to the load of its line-ups. Sets each side's swap.
+
+    Past the cap a match adds no evidence, but swaps some: the whole sitting counts, and not just its start.
+    """
+    sides, everyone, weight = arrays.work.sides, np.uint64(0), 1.0
     for number in range(match.sides):
         side, identity = sides[number], np.uint64(0)
         for at in range(side.first, side.end):
             identity += _mixed(np.uint64(lineup[at].player))
-        side.identity, side.swap = identity, 0.0
+        side.identity = identity
         everyone += _mixed(identity)
-    return _add_load(
-        arrays.pairs, arrays.settings[0], np.int64(everyone), match.played_at, arrays.ladder.rows[0].clock
-    )
+    # Of two sides, one row serves both.
+    turned = np.int64(match.sides == 2 and sides[0].identity > sides[1].identity)
+    for number in range(turned, turned + 1 if match.sides == 2 else np.int64(match.sides)):
+        side = sides[number]
+        pair = _faded_pair(arrays, np.int64(everyone + side.identity), match.played_at)
+        lean = lineup[side.first].half_points / (2 * (match.sides - 1)) - 0.5
+        weight = max(0.0, min(1.0, (arrays.settings[0].rematch_cap - pair.load) / 2))
+        pair.load, count = pair.load + weight, pair.count + 1.0
+        swapped = (1 - weight) * pair.load / count
+        side.swap, side.swap_if_last = swapped * (lean - pair.lean), swapped * (-0.5 - pair.lean)
+        if match.sides == 2:
+            sides[1 - number].swap, sides[1 - number].swap_if_last = -side.swap, swapped * (pair.lean - 0.5)
+        pair.count, pair.lean = count, pair.lean + (lean - pair.lean) / count
+        lasts = arrays.settings[0].rematch_days * math.log(pair.load / FORGOTTEN)
+        pair.expires = arrays.ladder.rows[0].clock // DAY + 1 + int(lasts)
+    return weight
 
 
 @inlined
-def _add_load(pairs: View, settings: Row, key: int, now: int, ladder_clock: int) -> float:
+def _faded_pair(arrays: Arrays, key: int, now: int) -> Row:
     """A row expires by the ladder's clock and not the match's, so that backdated rematches are damped too,
     and so that the moment at which an expired row is reused changes nothing.
     """
-    today = ladder_clock // DAY
+    pairs = arrays.pairs
     row = find(pairs, key)
     is_new = row == NONE
     if is_new:
         row = insert(pairs, key)
     pair = pairs.rows[row]
-    if is_new or pair.expires < today:
-        pair.load = 0.0
-        pair.clock = NEVER
+    if is_new or pair.expires < arrays.ladder.rows[0].clock // DAY:
+        pair.load, pair.clock = 0.0, NEVER
     days = days_since(pair.clock, now)
-    load = pair.load * math.exp(-days / settings.rematch_days) if days > 0 else pair.load
-    if load < FORGOTTEN:
-        load = 0.0
-    weight = max(0.0, min(1.0, (settings.rematch_cap - load) / 2))
-    pair.load = load + weight
+    if days > 0:
+        kept = math.exp(-days / arrays.settings[0].rematch_days)
+        pair.load, pair.count = kept * pair.load, kept * pair.count
+    if pair.load < FORGOTTEN:
+        pair.load = pair.count = pair.lean = 0.0
     pair.clock = max(pair.clock, now)
-    pair.expires = today + 1 + int(settings.rematch_days * math.log(pair.load / FORGOTTEN))
     touch(pairs, row)
-    return weight
+    return pair

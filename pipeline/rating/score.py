@@ -1,26 +1,12 @@
-"""The public score: the live step on θ, and the barrier that keeps the score above a floor."""
+"""The protected score: θ, held above its floor by the paper's barrier."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.rating.layouts import NO_FLOOR
-from ladderline.pipeline.rating.momentum import gain_and_damping
-from ladderline.pipeline.rating.tables import Row
 from ladderline.pipeline.rating.units import POINTS, to_log_odds, to_points
-
-
-@inlined
-def live_step(player: Row, settings: Row, outcome: float, expected: float, weight: float) -> float:
-    """Moves θ by a damped Newton step, and returns the gain. `weight` is W: rematch weight × importance."""
-    gain, damping = gain_and_damping(player, settings)
-    player.curvature += weight * expected * (1 - expected)
-    player.rating += (
-        gain * weight * (outcome - expected) / (player.curvature + settings.prior_strength + damping)
-    )
-    return gain
 
 
 def scores(rating: NDArray[Any], floor: NDArray[Any], barrier: float) -> NDArray[np.float64]:

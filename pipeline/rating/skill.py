@@ -9,7 +9,7 @@ from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.rating.layouts import TRAITS
 from ladderline.pipeline.rating.tables import Row, Rows
 from ladderline.pipeline.rating.units import NEVER, days_since, halved
-from ladderline.pipeline.rating.weights import Lesson
+from ladderline.pipeline.rating.weights import Lesson, running_mean
 
 EXPERIENCE, ACTIVITY, RUST, FAMILIARITY = range(TRAITS)
 
@@ -18,6 +18,8 @@ _TRAIT_LAPSE = 1e-6  # the share of what is known about a trait's weight that ea
 _MAP_HEAD_START = 1.5  # matches on a map that a player is credited with
 _WIDEST = 4.0  # absence raises a variance no further than this, which is a deviation of 347 points
 _STREAK_KEPT = 0.97
+_USUAL_RATE = 0.005
+_FOLLOWING = 2.0  # a shown skill moves by at most this many times the step of its own result
 _DRIFT_PRIOR = 0.5  # the variance of ln q about its setting
 _DRIFT_REACH = 3.0  # and how far it may go
 
@@ -26,7 +28,12 @@ _DRIFT_REACH = 3.0  # and how far it may go
 def look_at(seat: Row, player: Row, ladder: Row, settings: Row, on_map: Row, now: int) -> None:
     """Fills the seat with the player as they come to a match. `on_map` is their belief on its map."""
     days = days_since(player.clock, now)
-    variance = min(player.variance, settings.initial_variance) if player.clock == NEVER else player.variance
+    variance, seat.mean = player.variance, player.mean
+    if player.clock == NEVER:
+        if math.isinf(variance):
+            variance = settings.initial_variance
+        if not math.isnan(player.seed):  # which includes what their experience is worth
+            seat.mean = player.seed - ladder.trait_weights[EXPERIENCE] * player.seasoning
     drifted, activity, rust = 0.0, player.activity, player.rust
     busyness = player.busyness
     if days:
@@ -58,6 +65,7 @@ def recall_traits(beliefs: Rows, ladder: Row, settings: Row) -> None:
 def learn_trait(ladder: Row, trait: int, belief: Row, lesson: Lesson) -> None:
     known = ladder.trait_known[trait]
     ladder.trait_weights[trait] += belief.variance * lesson.pull
+    ladder.origin -= belief.variance * lesson.pull * ladder.usual_traits[trait]
     known += (1 - known) * belief.variance * lesson.information
     ladder.trait_known[trait] = known * (1 - _TRAIT_LAPSE)
 
@@ -88,12 +96,40 @@ def learn_mean(player: Row, ladder: Row, seat: Row, side: Row, lesson: Lesson) -
     two-stage filter).
     """
     learnt = seat.variance * lesson.information
-    player.mean += seat.variance * lesson.pull
+    seat.step = seat.variance * lesson.pull
+    player.mean += seat.step
+    player.lift *= 1 - learnt
     for trait in range(TRAITS):
         absorbed = learnt / seat.weight * side.gaps[trait]
         player.absorbed[trait] += absorbed
         player.mean += absorbed * ladder.trait_weights[trait]
     player.variance, seat.surprise = seat.variance * (1 - learnt), lesson.gradient
+
+
+@inlined
+def _in_skill(player: Row, trait: int) -> float:
+    """How much of the trait a skill includes. Experience lasts; the others count only as circumstances."""
+    return (player.seasoning if trait == EXPERIENCE else 0.0) - player.absorbed[trait]  # type: ignore[no-any-return]
+
+
+@inlined
+def note_traits(ladder: Row, players: Rows, lineup: Rows, weight: float) -> None:
+    """Comes after `settle`, when the ladder's count includes the match."""
+    rate = running_mean(0.0, 1.0, ladder.matches - weight, weight, _USUAL_RATE)
+    for trait in range(TRAITS):
+        total = 0.0
+        for own in lineup:
+            total += _in_skill(players[own.player], trait)
+        ladder.usual_traits[trait] += rate * (total / len(lineup) - ladder.usual_traits[trait])
+
+
+@inlined
+def true_skill(player: Row, ladder: Row) -> float:
+    """By the traits' weights as they are now, which the skill that is shown only follows."""
+    skill = player.mean
+    for trait in range(TRAITS):
+        skill += ladder.trait_weights[trait] * _in_skill(player, trait)
+    return skill  # type: ignore[no-any-return]
 
 
 @inlined
@@ -107,12 +143,9 @@ def settle(player: Row, ladder: Row, settings: Row, seat: Row, weight: float) ->
     player.rust = seat.traits[RUST] * settings.rust_kept
     player.streak = player.streak * _STREAK_KEPT + seat.surprise / 2
 
-    weights, surprise = ladder.trait_weights, seat.surprise
-    skill = player.mean + weights[EXPERIENCE] * player.seasoning
-    for trait in range(TRAITS):
-        skill -= weights[trait] * player.absorbed[trait]
-    # The weights have moved since the player's last match, but a win must not lower what they are shown.
-    player.skill = (
-        max(skill, player.skill) if surprise > 0 else min(skill, player.skill) if surprise else skill
-    )
+    # The weights have moved since the player's last match. That must not all land on this one, nor may a
+    # win lower what they are shown.
+    moved, most = true_skill(player, ladder) - player.skill, _FOLLOWING * seat.step
+    if abs(seat.surprise) > 0:
+        player.skill += min(max(moved, min(most, 0.0)), max(most, 0.0))
     player.deviation = math.sqrt(player.variance)

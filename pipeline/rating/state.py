@@ -2,21 +2,24 @@
 
 import math
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.clock import ranked_since
 from ladderline.pipeline.rating.tables import NONE, KeyedTable, Roomy, Rows, Table, View
 from ladderline.pipeline.rating.units import NEVER
 from ladderline.pipeline.rating.workspace import THREAD, Workspace
 from ladderline.schemas import limits
 from ladderline.schemas.model import ModelSettings
 
-_NUMBERS = [name for name in ModelSettings.__struct_fields__ if name != "context_learner"]
-_SETTINGS = np.dtype([(name, "f8") for name in (*_NUMBERS, "rmsprop")])
+_NUMBERS = [
+    name for name in ModelSettings.__struct_fields__ if name not in ("context_learner", "rank_by", "tiers")
+]
+_SETTINGS = np.dtype([(name, "f8") for name in (*_NUMBERS, "rmsprop", "ratchet")])
+_WIDEST_SEED = 12.0
 
 TABLES = {
     "ladder": layouts.LADDER,
@@ -45,19 +48,14 @@ class Arrays(NamedTuple):
     work: Workspace
 
 
-@lru_cache(maxsize=64)
-def settings_row(settings: ModelSettings) -> Rows:
-    """The settings as one row, with NaN for one that is unset."""
-    values = [*(getattr(settings, name) for name in _NUMBERS), settings.context_learner == "rmsprop"]
-    return np.array([tuple(math.nan if value is None else value for value in values)], _SETTINGS)
-
-
 class State:
     """Starts from stored `tables`, each of which may be left out."""
 
     def __init__(self, settings: ModelSettings, tables: Mapping[str, Rows | Roomy] | None = None) -> None:
         rows = {name: np.zeros(0, layout) for name, layout in TABLES.items()} | dict(tables or {})
         self.settings = settings
+        self.margins_by_default = self.floors_rise = True
+        self._row_for: tuple[object, ...] = ()
         self.ladder = Table(rows["ladder"])
         self.players = Table(rows["players"])
         self.matches = Table(rows["matches"])
@@ -71,8 +69,38 @@ class State:
 
     @property
     def clock(self) -> int:
+        """The time of the latest counted match, unless that lies far ahead of the others; or NEVER."""
+        return int(self.ladder.view.rows["clock"][0])
+
+    @property
+    def latest(self) -> int:
         """The time of the latest counted match, or NEVER."""
-        return int(self.ladder.rows["clock"][0])
+        return NEVER if self.clock == NEVER else max(self.clock, int(self.ladder.view.rows["latest"][0]))
+
+    @property
+    def ranked_since(self) -> int:
+        return ranked_since(self.ladder.view.rows[0], self.settings)
+
+    @property
+    def centre(self) -> float:
+        return float(self.ladder.view.rows["centre"][0])
+
+    @centre.setter
+    def centre(self, centre: float) -> None:
+        self.ladder.view.rows["centre"][0] = centre
+        self.ladder.touch(np.zeros(1, np.int64))
+
+    def _settings_row(self) -> Rows:
+        """With NaN for a setting that is unset."""
+        settings = self.settings
+        if self._row_for != (wanted := (settings, self.margins_by_default, self.floors_rise)):
+            values = [getattr(settings, name) for name in _NUMBERS]
+            values += [settings.context_learner == "rmsprop", settings.non_demotion and self.floors_rise]
+            self._row = np.array([tuple(math.nan if value is None else value for value in values)], _SETTINGS)
+            if settings.margins is None:
+                self._row["margins"] = self.margins_by_default
+            self._row_for = wanted
+        return self._row
 
     def arrays(self, matches: int = 0, appearances: int = 0, stats: int = 0) -> Arrays:
         """The kernels' view, with room for what that many more of each can add."""
@@ -85,7 +113,7 @@ class State:
             if not weights.has_room(extra):
                 weights.make_room(extra)
         return Arrays(
-            settings_row(self.settings),
+            self._settings_row(),
             self.ladder.view,
             self.players.view,
             self.pairs.view,
@@ -94,40 +122,43 @@ class State:
             THREAD.workspace,
         )
 
-    def add_players(self, count: int, rating: float) -> None:
-        """Appends newcomers, whose θ starts at `rating`."""
-        players = self.players.add(count)
-        players["floor"] = layouts.NO_FLOOR
+    def add_players(self, count: int) -> None:
+        self.players.extend(self.newcomers(count))
+
+    def newcomers(self, count: int) -> Rows:
+        players = np.zeros(count, layouts.PLAYER)
+        players["floor"] = players["granted_floor"] = layouts.NO_FLOOR
         players["seed_variance"] = math.inf
-        for link in ("last_appearance", "last_adjustment", "merged_into"):
+        for link in ("last_appearance", "last_adjustment", "merged_into", "merged_via"):
             players[link] = NONE
         for unknown in ("seed", "poe", "clutch", "entropy", "activity_points"):
             players[unknown] = math.nan
-        self.start(players, rating)
+        self.start(players)
+        return players
 
-    def newcomers(self, count: int) -> Rows:
-        """Rows for players who have yet to join."""
-        state = State(self.settings)
-        state.add_players(count, 0.0)
-        return state.players.rows
-
-    def start(self, players: Rows, rating: float) -> None:
+    def start(self, players: Rows) -> None:
         """Puts `players` where they stand before their first match: at their seed, if they have one."""
         for name, *_ in layouts.PLAYED:
             players[name] = 0
-        seeded = ~np.isnan(players["seed"])
-        players["mean"] = players["skill"] = np.where(seeded, players["seed"], 0.0)
-        players["rating"] = np.where(seeded, players["seed"], rating)
-        players["variance"] = players["seed_variance"]  # the first match caps it at v₀
-        players["deviation"] = np.sqrt(np.minimum(players["seed_variance"], self.settings.initial_variance))
+        settings, stated = self.settings, np.isfinite(players["seed_variance"])
+        players["mean"] = players["skill"] = players["rating"] = np.nan_to_num(players["seed"])
+        # Where no seed states a variance, the first match takes v₀ as the settings then have it.
+        players["variance"] = np.where(stated, np.minimum(players["seed_variance"], _WIDEST_SEED), math.inf)
+        players["deviation"] = np.sqrt(np.where(stated, players["variance"], settings.initial_variance))
+        # An even match tells about ¼, so a narrow seed stands for many.
+        implied = np.clip(4 / players["variance"] - 4 / settings.initial_variance, 0, 200)
+        players["experience"] = np.where(players["seed_matches"], players["seed_matches"], implied)
+        players["seasoning"] = np.log(1 + players["experience"] / settings.experience_offset)
+        players["opposition"] = players["skill"]
         players["clock"] = players["first_played"] = NEVER
         players["last_race_weight"] = players["last_map_weight"] = players["last_lasting_weight"] = NONE
 
     def forget_matches(self) -> None:
-        """Goes back to before the first match. The history and each player's lasting fields stay."""
-        self.start(self.players.rows, 0.0)
+        """Goes back to before the first match. The history, the centre and players' lasting fields stay."""
+        self.start(self.players.rows)
+        centre = self.centre
         self.ladder.rows[:] = np.zeros(1, layouts.LADDER)
-        self.ladder.rows["clock"] = NEVER
+        self.ladder.rows["clock"], self.centre = NEVER, centre
         self.pairs = KeyedTable(np.zeros(0, layouts.PAIR))
         self.ladder_weights = KeyedTable(np.zeros(0, layouts.WEIGHT))
         self.player_weights = KeyedTable(np.zeros(0, layouts.WEIGHT))

@@ -48,7 +48,7 @@ def learn_forms(arrays: Arrays, lineup: Rows, stats: Rows, weight: float) -> Non
     ladder, weights, seen = arrays.ladder.rows[0], arrays.player_weights, 0
     for first in stats:
         name = first.name
-        if seen >> name & 1:
+        if not name or seen >> name & 1:
             continue
         seen |= 1 << name
         count, total, lobby, squares = 0, 0.0, 0.0, 0.0

@@ -34,6 +34,8 @@ _SEAT = np.dtype(
         ("drifted", "f8"),  # how much of the variance came with the time since their last match
         ("activity", "f8"),
         ("traits", "f8", (TRAITS,)),
+        ("mean", "f8"),
+        ("step", "f8"),  # how far their own result then moved their skill
         ("surprise", "f8"),  # what the result then told the filter of them
     ]
 )
@@ -59,7 +61,7 @@ _SIDE = np.dtype(
         *_reals("fitted_surprise", "fitted_information"),
         ("signals", "f8", (SIGNALS,)),
         ("signal_gain", "f8", (SIGNALS,)),
-        *_reals("swap", "pull", "information", "own_damping", "damping"),
+        *_reals("swap", "swap_if_last", "pull", "information", "own_damping", "damping"),
     ]
 )
 
@@ -68,6 +70,7 @@ class Workspace(NamedTuple):
     seats: Rows
     sides: Rows
     fits: Rows  # FITS beliefs for each seat
+    usual: Rows  # one row of sums over the match's players
     shared: Rows  # a belief for each feature, and then the ladder's others
 
 
@@ -77,6 +80,7 @@ class _ForThread(threading.local):
             np.zeros(limits.PARTICIPANTS, _SEAT),
             np.zeros(limits.PARTICIPANTS, _SIDE),
             np.zeros((limits.PARTICIPANTS, FITS), _BELIEF),
+            np.zeros(1, _reals("strength", "activity", "opposition", "tenure")),
             np.zeros(FIRST_STAT + limits.STAT_NAMES, _BELIEF),
         )
 

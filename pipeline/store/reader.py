@@ -12,6 +12,7 @@ from ladderline.pipeline.ladder.documents import Notes, Progress
 from ladderline.pipeline.ladder.ladder import TABLES, Ladder
 from ladderline.pipeline.ladder.standings import Frame, standings_of
 from ladderline.pipeline.rating.tables import NONE, Roomy, Rows
+from ladderline.pipeline.rating.units import NEVER
 from ladderline.pipeline.store.keys import GenerationKeys, LadderKeys, Spans, rows_a_page, runs
 from ladderline.pipeline.store.scripts import Scripts
 from ladderline.schemas.messages import Standing
@@ -34,6 +35,8 @@ class Summary(msgspec.Struct):
     lengths: dict[str, int]
     clock: int
     notes_version: str
+    ranked_since: int = NEVER
+    latest: int | None = None
 
 
 class StoredLadder:
@@ -45,7 +48,13 @@ class StoredLadder:
         self.redis, self._scripts, self._head = redis, scripts, keys.head
         self.name, self.summary, self.progress, self.notes = name, summary, summary.progress, notes
         self.keys = GenerationKeys(keys, summary.generation)
-        self.frame = Frame(notes.settings, summary.clock, notes.races)
+        self.frame = Frame(
+            notes.settings,
+            summary.clock,
+            notes.races,
+            summary.ranked_since,
+            summary.clock if summary.latest is None else summary.latest,
+        )
 
     def length(self, table: str) -> int:
         return self.summary.lengths[table]

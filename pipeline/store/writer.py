@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.ladder.ladder import TABLES, Ladder
-from ladderline.pipeline.ladder.standings import is_listed, scores_of
+from ladderline.pipeline.ladder.standings import board_keys, frame_of, is_listed
 from ladderline.pipeline.rating.tables import Rows, take
 from ladderline.pipeline.store.keys import FORMAT, GenerationKeys, LadderKeys, Spans, rows_a_page, runs
 from ladderline.pipeline.store.reader import Summary, Superseded
@@ -90,7 +90,7 @@ class _Call:
         listed = is_listed(players)
         if listed.any():
             scored: list[Any] = [None] * (2 * int(listed.sum()))
-            scored[::2] = scores_of(players, ladder.settings)[listed].tolist()
+            scored[::2] = board_keys(players, frame_of(ladder))[listed].tolist()
             scored[1::2] = map(str, numbers[listed].tolist())
             self.command("ZADD", self.generation.board, *scored)
         if not listed.all():
@@ -229,7 +229,13 @@ class LadderWriter:
             call.command("UNLINK", self._keys.policy)  # it may name an erased player
         progress = ladder.progress
         self._summary = Summary(
-            self._generation.generation, progress, _lengths(ladder), ladder.state.clock, notes_version
+            self._generation.generation,
+            progress,
+            _lengths(ladder),
+            ladder.state.clock,
+            notes_version,
+            ladder.state.ranked_since,
+            ladder.state.latest,
         )
         call.command("HSET", self._keys.head, "summary", _text(self._summary), "offset", str(progress.offset))
 

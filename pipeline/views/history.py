@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from ladderline.pipeline.ladder.standings import positions
+from ladderline.pipeline.ladder.tiers import Stand
 from ladderline.pipeline.rating.layouts import DEVIATION_UNIT, GAIN_UNIT, NO_FLOOR
 from ladderline.pipeline.rating.tables import NONE, Row, Rows
 from ladderline.pipeline.rating.units import POINTS, to_points
@@ -185,7 +186,7 @@ def _explain(steps: list[_Step], settings: ModelSettings) -> None:
     if not moving:
         return
     columns = zip(*(stand for step in moving for stand in (step.before, step.after)), strict=True)
-    ends = iter(positions(settings, *map(np.array, columns)))
+    ends = iter(positions(settings, Stand(*map(np.array, columns), np.ones(2 * len(moving), np.bool_))))
     for entry, before, after in moving:
         entry.before, entry.after = next(ends), next(ends)
         move = explanations.Move(entry.before, entry.after, to_points(before.rating), to_points(after.rating))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ladderline.pipeline.ladder.documents import Notes, Progress
 from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.ladder.standings import Frame, frame_of, ranked
+from ladderline.pipeline.ladder.standings import Frame, board_order, frame_of
 from ladderline.pipeline.rating.tables import NONE, Rows, take
 from ladderline.schemas.errors import InputError
 
@@ -80,7 +80,7 @@ class MemorySource:
 
     @cached_property
     def _order(self) -> list[int]:
-        return ranked(self._tables["players"], self.ladder.roster.ids, self.frame.settings)
+        return board_order(self._tables["players"], self.ladder.roster.ids, self.frame)
 
     @cached_property
     def _places(self) -> dict[int, int]:

@@ -12,8 +12,9 @@ from ladderline.pipeline.broker.broker import open_reader
 from ladderline.pipeline.broker.homes import Home
 from ladderline.pipeline.broker.topics import MATCHES
 from ladderline.pipeline.ladder.commands.apply import Handler, is_repeat
+from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.ladder.log import ENGINE, Entry, Outcome, apply_batch, next_batch
+from ladderline.pipeline.ladder.log import Entry, Outcome, apply_batch, next_batch
 from ladderline.pipeline.ladder.rebuild import Rebuilding
 from ladderline.pipeline.ladder.standings import frame_of
 from ladderline.pipeline.rating.tables import take

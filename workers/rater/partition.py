@@ -14,7 +14,8 @@ from ladderline.pipeline.broker.homes import Home
 from ladderline.pipeline.broker.sender import Record
 from ladderline.pipeline.broker.signatures import check_key, sign
 from ladderline.pipeline.broker.topics import CHANGES, MATCHES, POLICIES, RATINGS
-from ladderline.pipeline.ladder.log import ENGINE, Entry
+from ladderline.pipeline.ladder.documents import ENGINE
+from ladderline.pipeline.ladder.log import Entry
 from ladderline.pipeline.store.store import Checkpoint, Store
 from ladderline.schemas import limits
 from ladderline.schemas.errors import ServiceError

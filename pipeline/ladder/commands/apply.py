@@ -1,6 +1,7 @@
 """Applies a command once, leaves its audit record, and says who moved."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -9,10 +10,12 @@ import msgspec
 import numpy as np
 
 from ladderline.pipeline.ladder.changes import Before, labelled_changes, moves_since
-from ladderline.pipeline.ladder.commands import corrections, upkeep
+from ladderline.pipeline.ladder.commands import accounts, corrections, deletion, rerating, upkeep
 from ladderline.pipeline.ladder.commands.effects import Effect
 from ladderline.pipeline.ladder.documents import AuditRecord
 from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.released import FIRST_DEFAULTS
+from ladderline.pipeline.ladder.standings import is_listed
 from ladderline.pipeline.rating.tables import take
 from ladderline.pipeline.rating.units import POINTS
 from ladderline.schemas import events
@@ -25,8 +28,13 @@ Handler = Callable[[Ladder, Any], Effect]
 _HANDLERS: dict[type[events.Command], Handler] = {
     events.Void: corrections.void,
     events.Correct: corrections.correct,
-    events.Ban: corrections.ban,
-    events.Merge: corrections.merge,
+    events.Ban: accounts.ban,
+    events.Unban: accounts.unban,
+    events.Merge: accounts.merge,
+    events.Unmerge: accounts.unmerge,
+    events.Rerate: rerating.rerate,
+    events.DeleteLadder: deletion.delete_ladder,
+    events.Rename: upkeep.rename,
     events.Resort: corrections.resort,
     events.Seed: upkeep.seed,
     events.SetFloor: upkeep.set_floor,
@@ -44,10 +52,10 @@ class Applied(NamedTuple):
 
 
 def fingerprint_of(command: events.Command) -> int:
-    """Settings count only where they differ from the defaults, so a new one changes no fingerprint."""
+    """Settings count only where they differ from the first defaults, so a new one changes no fingerprint."""
     fields = msgspec.to_builtins(command)
     if settings := fields.get("settings"):
-        defaults = msgspec.to_builtins(ModelSettings())
+        defaults = msgspec.to_builtins(ModelSettings()) | FIRST_DEFAULTS
         fields["settings"] = {name: value for name, value in settings.items() if value != defaults[name]}
     return crc32(msgspec.json.encode(fields, order="sorted"))
 
@@ -73,6 +81,11 @@ def apply_command(
     """
     if is_repeat(ladder, command):
         return Applied([], [])
+    upgrade = command.upgrade if isinstance(command, events.Rerate) else None
+    if upgrade and not rerating.completes_upgrade(ladder, command, upgrade):  # type: ignore[arg-type]
+        return Applied([], [])
+    if ladder.is_deleted and not isinstance(command, events.Seed | events.Ban | events.Configure):
+        raise InputError("ladder: it has been deleted")
     fingerprint = fingerprint_of(command)
     effect = (handler or _HANDLERS[type(command)])(ladder, command)
     ladder.state.players.touch(effect.before.players)
@@ -80,7 +93,12 @@ def apply_command(
     progress.revision += 1
     progress.solve_id, progress.unsolved = None, len(ladder.state.matches) > 0
 
-    moves = moves_since(ladder, effect.before, named=effect.players)
+    named = effect.players
+    if upgrade:  # everyone, so that it does not matter what a refill had made of them until now
+        named = np.flatnonzero(is_listed(ladder.state.players.rows)).tolist()
+        rows = effect.before.rows[named]
+        effect = replace(effect, before=effect.before._replace(players=np.array(named, np.int64), rows=rows))
+    moves = moves_since(ladder, effect.before, named=named)
     record = AuditRecord(
         command.command_id,
         command.type,
@@ -94,7 +112,8 @@ def apply_command(
     line, start = msgspec.json.encode(record) + b"\n", len(ladder.audit)
     ladder.audit.add(len(line))[:] = np.frombuffer(line, np.uint8)
     ladder.command_fingerprints[command.command_id] = fingerprint
-    _write_adjustments(ladder, effect.before, start)
+    if not effect.in_ledger:
+        _write_adjustments(ladder, effect.before, start)
     return Applied(labelled_changes(ladder, command.type, moves, command.command_id), effect.erased)
 
 

@@ -1,4 +1,4 @@
-"""Commands that change the history: void, correct, ban, merge and resort."""
+"""Commands that change the history: void, correct and resort."""
 
 from copy import deepcopy
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ladderline.pipeline.history import History
 from ladderline.pipeline.ladder.changes import note_before
-from ladderline.pipeline.ladder.commands.effects import Effect, account_of
+from ladderline.pipeline.ladder.commands.effects import Effect
 from ladderline.pipeline.ladder.documents import Waiting
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.replay import correcting
@@ -15,7 +15,7 @@ from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.tables import NONE
 from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Ban, Correct, Merge, Resort, Void
+from ladderline.schemas.events import Correct, Resort, Void
 
 
 def _check_room_to_wait(ladder: Ladder, unseen: list[str], field: str) -> None:
@@ -64,38 +64,6 @@ def correct(ladder: Ladder, command: Correct) -> Effect:
         if command.restore:
             status[rows] &= ~np.uint8(layouts.VOID)
     return Effect(before, match_ids=history.match_id)
-
-
-def ban(ladder: Ladder, command: Ban) -> Effect:
-    """A player who has not yet been seen is banned ahead of their matches."""
-    ladder.enrol(command.players)
-    players = [ladder.roster.rows[player] for player in command.players]
-    if ladder.state.players.rows["banned"][players].all():
-        return Effect(note_before(ladder, []), players)
-    before = note_before(ladder)
-    with correcting(ladder):
-        ladder.state.players.rows["banned"][players] = True
-    return Effect(before, players)
-
-
-def merge(ladder: Ladder, command: Merge) -> Effect:
-    """The account that remains keeps its own seed, and the higher of the two floors."""
-    source, target = account_of(ladder, command.player, "player"), account_of(ladder, command.into, "into")
-    if source == target:
-        return Effect(note_before(ladder, []), [target])
-    players, appearances = ladder.state.players.rows, ladder.state.appearances.rows
-    if players["banned"][[source, target]].any():
-        raise InputError("player: a banned account cannot be merged; ban the other one instead")
-    before = note_before(ladder)
-    with correcting(ladder):
-        theirs = appearances["player"] == source
-        appearances["player"][theirs] = target
-        appearances["rating_before"][theirs] = appearances["rating_after"][theirs] = np.nan
-        for row in [source, *np.flatnonzero(players["merged_into"] == source).tolist()]:
-            players["merged_into"][row] = target
-            ladder.roster.merge(row, target)
-        players["floor"][target] = players["floor"][[source, target]].max()
-    return Effect(before, [source, target])
 
 
 def resort(ladder: Ladder, _command: Resort) -> Effect:

@@ -13,6 +13,7 @@ class Effect:
     players: list[int] = field(default_factory=list)  # whom the command named
     match_ids: list[str] = field(default_factory=list)
     erased: list[str] = field(default_factory=list)
+    in_ledger: bool = False  # whether players' matches already show the change, so that it needs no entry
 
 
 def account_of(ladder: Ladder, player: str, field: str) -> int:

@@ -1,4 +1,4 @@
-"""Commands that leave the history as it is: seed, set-floor, erase, season and settings."""
+"""Commands that leave the history as it is: seed, set-floor, rename, erase, season and settings."""
 
 import math
 
@@ -9,14 +9,14 @@ from ladderline.pipeline.ladder.commands.effects import Effect, account_of
 from ladderline.pipeline.ladder.documents import EndedSeason, Turn
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.replay import adopt_settings
-from ladderline.pipeline.ladder.standings import ranked, scores_of
-from ladderline.pipeline.rating.context import start_season
+from ladderline.pipeline.ladder.standings import board_order, frame_of, is_ranked, scores_of
 from ladderline.pipeline.rating.layouts import NO_FLOOR
+from ladderline.pipeline.rating.seasons import is_settled, start_season
 from ladderline.pipeline.rating.tables import take
 from ladderline.pipeline.rating.units import POINTS, to_log_odds, to_points
 from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Configure, Erase, Season, Seed, SetFloor
+from ladderline.schemas.events import Configure, Erase, Rename, Season, Seed, SetFloor
 from ladderline.schemas.model import ModelSettings
 
 
@@ -34,8 +34,9 @@ def seed(ladder: Ladder, command: Seed) -> Effect:
     players["seed_variance"] = [((given.deviation or math.inf) / POINTS) ** 2 for given in command.players]
     if ladder.settings.non_demotion:
         floors = [NO_FLOOR if given.floor is None else given.floor for given in command.players]
-        players["floor"] = np.maximum(players["floor"], floors)
-    state.start(players, 0.0)
+        players["granted_floor"] = players["floor"] = np.maximum(players["floor"], floors)
+    players["seed_matches"] = [given.matches or 0 for given in command.players]
+    state.start(players)
     state.players.rows[numbers] = players
     for number, given in zip(numbers, command.players, strict=True):
         if given.name:
@@ -48,8 +49,18 @@ def set_floor(ladder: Ladder, command: SetFloor) -> Effect:
     if command.floor is not None and not ladder.settings.non_demotion:
         raise InputError("floor: this ladder has non_demotion off, so it has no floors")
     before = note_before(ladder, [player])
-    ladder.state.players.rows["floor"][player] = NO_FLOOR if command.floor is None else command.floor
+    players, floor = ladder.state.players.rows, NO_FLOOR if command.floor is None else command.floor
+    players["floor"][player] = players["granted_floor"][player] = floor
     return Effect(before, [player])
+
+
+def rename(ladder: Ladder, command: Rename) -> Effect:
+    player, players = account_of(ladder, command.player, "player"), ladder.state.players.rows
+    if players["erased"][player]:
+        raise InputError("player: an erased account cannot be given a name")
+    ladder.roster.rename(player, command.name.strip())
+    players["named"][player] = bool(command.name.strip())
+    return Effect(note_before(ladder, [player]), [player])
 
 
 def erase(ladder: Ladder, command: Erase) -> Effect:
@@ -76,20 +87,24 @@ def season(ladder: Ladder, command: Season) -> Effect:
     if len(notes.seasons) >= limits.SEASONS:
         raise InputError(f"name: a ladder can have {limits.SEASONS:,} seasons")
     before = note_before(ladder)
-    order = ranked(state.players.rows, ladder.roster.ids, ladder.settings)
+    settings, frame = ladder.settings, frame_of(ladder)
+    order = board_order(state.players.rows, ladder.roster.ids, frame)
     notes.seasons.append(
-        EndedSeason(name, state.clock, len(ladder.archive), len(order), ladder.settings.tier_width)
+        EndedSeason(name, state.latest, len(ladder.archive), len(order), settings.tier_width, settings.tiers)
     )
     players, archived = take(state.players.rows, order), ladder.archive.add(len(order))
     archived["player"], archived["score"] = order, scores_of(players, ladder.settings)
     archived["skill"], archived["deviation"] = to_points(players["skill"]), POINTS * players["deviation"]
-    for field in ("matches", "wins", "losses", "draws", "season_matches", "floor"):
-        archived[field] = players[field]
+    archived["rating"], archived["floor"] = to_points(players["rating"]), players["floor"]
+    archived["ranked"], archived["settled"] = is_ranked(players, frame), is_settled(players, settings)
+    for field in ("matches", "wins", "losses", "draws"):
+        archived[field], archived[f"season_{field}"] = players[field], players[f"season_{field}"]
 
-    notes.turns.append(Turn(len(state.matches), state.clock, None))
-    start_season(state)
-    if not command.keep_floors:
-        state.players.rows["floor"] = NO_FLOOR
+    keep_floors = command.keep_floors and command.soft_reset is None
+    notes.turns.append(Turn(len(state.matches), state.latest, None, keep_floors, command.soft_reset))
+    start_season(state, command.soft_reset)
+    if not keep_floors:
+        state.players.rows["floor"] = state.players.rows["granted_floor"] = NO_FLOOR
     ladder.rewritten = True
     return Effect(before)
 
@@ -97,7 +112,8 @@ def season(ladder: Ladder, command: Season) -> Effect:
 def _shown_alike(one: ModelSettings, other: ModelSettings) -> bool:
     """Whether every player's row reads the same under both."""
     shaping = ("barrier", "tier_width", "non_demotion", "insight", "provisional_matches", "active_days")
-    return all(getattr(one, name) == getattr(other, name) for name in (*shaping, "initial_variance"))
+    more = ("initial_variance", "rank_by", "ranked_days", "tiers", "placement_matches", "experience_offset")
+    return all(getattr(one, name) == getattr(other, name) for name in (*shaping, *more))
 
 
 def configure(ladder: Ladder, command: Configure) -> Effect:
@@ -106,10 +122,10 @@ def configure(ladder: Ladder, command: Configure) -> Effect:
     reshaped = not _shown_alike(settings, state.settings)
     before = note_before(ladder, None if reshaped else [])
     if settings != state.settings:
-        ladder.notes.turns.append(Turn(len(state.matches), state.clock, settings))
+        ladder.notes.turns.append(Turn(len(state.matches), state.latest, settings))
         adopt_settings(state, settings)
     if reshaped:
         if not settings.non_demotion:
-            state.players.rows["floor"] = NO_FLOOR
+            state.players.rows["floor"] = state.players.rows["granted_floor"] = NO_FLOOR
         ladder.rewritten = True
     return Effect(before)

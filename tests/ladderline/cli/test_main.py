@@ -22,5 +22,8 @@ def test_running_out_of_memory_is_one_line_and_status_1(tmp_path):
     (tmp_path / "large.csv").write_text(header + row * 2_000_000)
     command = [sys.executable, "-c", SQUEEZED, "rate", "large.csv"]
     done = subprocess.run(command, cwd=tmp_path, env=clean_environment(), capture_output=True, text=True)
-    assert done.stderr.partition("squeezed\n")[2] == "ladderline: out of memory; give it more, or a smaller history\n"
+    assert (
+        done.stderr.partition("squeezed\n")[2]
+        == "ladderline: out of memory; give it more, or a smaller history\n"
+    )
     assert done.returncode == 1

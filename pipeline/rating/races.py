@@ -1,0 +1,33 @@
+"""A player's own race. Their skill is that of their usual one, and each other has a weight of its own."""
+
+from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.rating.tables import NONE, Row, View, find, touch
+from ladderline.pipeline.rating.weights import OWN_RACE, new_row, term_of, weight_key
+
+_LONGEST_LEAD = 30  # so that a player who changes race for good is followed within this many matches
+
+
+@inlined
+def follow_usual_race(weights: View, own: Row, player: Row) -> None:
+    """The usual race is the one that leads a running vote. A change of it changes no prediction."""
+    if not player.usual_race or player.usual_race == own.race:
+        player.usual_race, player.race_lead = own.race, min(player.race_lead + 1, _LONGEST_LEAD)
+        return
+    if player.race_lead:
+        player.race_lead -= 1
+        return
+    successor = find(weights, weight_key(OWN_RACE, own.player, own.race, 0))
+    if successor != NONE:
+        key, gain = weight_key(OWN_RACE, own.player, player.usual_race, 0), weights.rows[successor].value
+        former = find(weights, key)
+        if former == NONE:
+            player.last_lasting_weight = former = new_row(weights, key, player.last_lasting_weight)
+        weights.rows[former].variance = weights.rows[successor].variance
+        player.mean += gain
+        row = player.last_lasting_weight
+        while row != NONE:
+            if term_of(weights.rows[row].key) == OWN_RACE:
+                weights.rows[row].value -= gain
+                touch(weights, row)
+            row = weights.rows[row].previous
+    player.usual_race, player.race_lead = own.race, 1
