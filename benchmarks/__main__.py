@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-NAMES = ("engine", "command_line", "solve", "particles", "api", "pipeline", "scale")
+NAMES = ("engine", "command_line", "solve", "particles", "queue", "library", "api", "pipeline", "scale")
 
 
 @click.command()

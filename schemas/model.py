@@ -96,10 +96,6 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
             description="Names, and the points at which each starts. Empty: Iron to Grandmaster.",
         ),
     ] = {}
-    x1: float = 1.0
-    x2: float = 1.0
-    x3: float = 1.0
-    x4: float = 1.0
     score_half_life: Annotated[float, _days("Half-life of a match's weight in the solve.")] = 180.0
     prior_strength: Annotated[float, _within(1e-3, 1e3, "The fit's pull toward each skill (κ).")] = 16.0
     barrier: Annotated[float, _within(1e-6, 1, "Strength of the barrier above a floor (λ).")] = 0.005

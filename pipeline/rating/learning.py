@@ -13,6 +13,7 @@ from ladderline.pipeline.rating.layouts import SIGNALS, TRAITS
 from ladderline.pipeline.rating.lineups import pair_weight
 from ladderline.pipeline.rating.margins import margin_scale, target_lean
 from ladderline.pipeline.rating.races import follow_usual_race
+from ladderline.pipeline.rating.rematch import swap_of
 from ladderline.pipeline.rating.skill import (
     learn_drift,
     learn_mean,
@@ -71,6 +72,10 @@ def compare_sides(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> No
             _tally(side, 1.0, odds, result, target)
             _tally(other, -1.0, odds, result, target)
             spread, drawn = spread + 0.25 - odds.lean**2, drawn + 1 - 4 * target**2
+    for number in range(match.sides):
+        side, each = sides[number], 1 / (match.sides - 1)
+        side.swap = swap_of(side, each * lineup[side.first].half_points / 2 - 0.5, each * side.lean)
+        side.swap_if_last = swap_of(side, -0.5, each * side.lean)
     ladder.spread += weight * pair_weight(match.sides) * spread
     ladder.draws += weight * pair_weight(match.sides) * drawn
 

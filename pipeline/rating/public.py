@@ -24,6 +24,7 @@ _CATCH_UP = 0.5  # the share of what is owed that a match pays
 _WITH_RESULT, _AGAINST_RESULT = 2.0, 0.5  # but no more than this many times the result's own points
 _TYPICAL_RATE = 0.001
 _LEAST_SCALE = 0.25
+_ACTIVITY_KEPT = 0.75  # it fades between matches, and a rating cannot
 
 
 class Worth(NamedTuple):
@@ -38,15 +39,12 @@ class Worth(NamedTuple):
 @inlined
 def worth_of(arrays: Arrays) -> Worth:
     ladder = arrays.ladder.rows[0]
-    weights, typical, settings = ladder.signal_weights, ladder, arrays.settings[0]
-    scale = 1 + weights[calibration.OVERALL] + weights[calibration.DOUBT] * typical.usual_doubt
-    scale = max(_LEAST_SCALE, scale + typical.usual_format)
-    scale = 1 + settings.x1 * (scale - 1)
+    weights = ladder.signal_weights
+    scale = 1 + weights[calibration.OVERALL] + weights[calibration.DOUBT] * ladder.usual_doubt
+    scale = max(_LEAST_SCALE, scale + ladder.usual_format)
+    activity = scale * ladder.trait_weights[skill.ACTIVITY] + weights[calibration.ACTIVITY]
     return Worth(
-        scale,
-        settings.x2 * (scale * ladder.trait_weights[skill.ACTIVITY] + weights[calibration.ACTIVITY]),
-        settings.x3 * weights[calibration.OPPOSITION],
-        settings.x4 * weights[calibration.TENURE],
+        scale, _ACTIVITY_KEPT * activity, weights[calibration.OPPOSITION], weights[calibration.TENURE]
     )
 
 

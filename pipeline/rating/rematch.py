@@ -22,7 +22,7 @@ def _mixed(number: np.uint64) -> np.uint64:
 
 @inlined
 def rematch_weight(arrays: Arrays, match: Row, lineup: Rows) -> float:
-    """The weight (w) of the match, which is added to the load of its line-ups. Sets each side's swap.
+    """The weight (w) of the match, which is added to the load of its line-ups. Prepares `swap_of`.
 
     Past the cap a match adds no evidence, but swaps some: the whole sitting counts, and not just its start.
     """
@@ -41,14 +41,23 @@ def rematch_weight(arrays: Arrays, match: Row, lineup: Rows) -> float:
         lean = lineup[side.first].half_points / (2 * (match.sides - 1)) - 0.5
         weight = max(0.0, min(1.0, (arrays.settings[0].rematch_cap - pair.load) / 2))
         pair.load, count = pair.load + weight, pair.count + 1.0
-        swapped = (1 - weight) * pair.load / count
-        side.swap, side.swap_if_last = swapped * (lean - pair.lean), swapped * (-0.5 - pair.lean)
+        side.swapped, side.sitting_lean = (1 - weight) * pair.load / count, pair.lean
         if match.sides == 2:
-            sides[1 - number].swap, sides[1 - number].swap_if_last = -side.swap, swapped * (pair.lean - 0.5)
+            sides[1 - number].swapped, sides[1 - number].sitting_lean = side.swapped, -pair.lean
         pair.count, pair.lean = count, pair.lean + (lean - pair.lean) / count
         lasts = arrays.settings[0].rematch_days * math.log(pair.load / FORGOTTEN)
         pair.expires = arrays.ladder.rows[0].clock // DAY + 1 + int(lasts)
     return weight
+
+
+@inlined
+def swap_of(side: Row, result_lean: float, expected_lean: float) -> float:
+    """The surprise that a result adds past the cap: against the sitting's mean, so farming earns nothing.
+
+    It is no more than the surprise against the odds, or a sitting that turned round would overshoot.
+    """
+    by_sitting, by_odds = result_lean - side.sitting_lean, result_lean - expected_lean
+    return side.swapped * min(max(by_sitting, min(by_odds, 0.0)), max(by_odds, 0.0))  # type: ignore[no-any-return]
 
 
 @inlined

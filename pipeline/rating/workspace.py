@@ -61,7 +61,8 @@ _SIDE = np.dtype(
         *_reals("fitted_surprise", "fitted_information"),
         ("signals", "f8", (SIGNALS,)),
         ("signal_gain", "f8", (SIGNALS,)),
-        *_reals("swap", "swap_if_last", "pull", "information", "own_damping", "damping"),
+        *_reals("swapped", "sitting_lean", "swap", "swap_if_last"),
+        *_reals("pull", "information", "own_damping", "damping"),
     ]
 )
 

@@ -17,7 +17,7 @@ from tests.support.duels import duels
 def solution_of(ladder):
     state = ladder.state
     tables = state.players.rows, state.matches.rows, state.appearances.rows
-    return Solver(ladder.settings).solve(*tables, state.clock, anchoring_of(ladder.progress))
+    return Solver(ladder.settings).solve(*tables, state.clock, anchoring_of(ladder))
 
 
 def sent(parts):
@@ -26,11 +26,12 @@ def sent(parts):
 
 
 def apply_all(ladder, parts):
-    return [change for part in sent(parts) for change in apply_solve(ladder, part)]
+    for part in sent(parts):
+        apply_solve(ladder, part)
 
 
 def solve_now(ladder):
-    return apply_all(ladder, plan_solve(ladder, f"solve-{ladder.progress.revision}"))
+    apply_all(ladder, plan_solve(ladder, f"solve-{ladder.progress.revision}"))
 
 
 def row_of(ladder, player):
