@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ladderline.pipeline.files.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
+from ladderline.pipeline.files.options import (
+    BEST_SCORES,
+    DATE_ORDERS,
+    DECIMAL_MARKS,
+    MIRRORS,
+    SYSTEMS,
+    ReadOptions,
+)
+from ladderline.schemas.errors import InputError
 
 if TYPE_CHECKING:
     from ladderline.pipeline.files.histories import Reading
@@ -46,11 +54,19 @@ class Files:
     def _read(self, reader: Command) -> Any:
         from ladderline.cli.output import note
         from ladderline.cli.progress import progress
+        from ladderline.pipeline.files.bad_rows import BadRows
 
-        # Held back so that a failure is one line.
+        # Held back so that a failure says nothing else.
         remarks: list[str] = []
-        with progress("Reading"):
-            found = reader(self.options, remarks.append)
+        try:
+            with progress("Reading"):
+                found = reader(self.options, remarks.append)
+        except BadRows as bad:
+            if len(bad.lines) == 1:
+                raise
+            for line in bad.listing():
+                note(line)
+            raise InputError(bad.summary()) from None
         for remark in remarks:
             note(remark)
         return found
@@ -83,6 +99,7 @@ _TABLE_OPTIONS = [
         metavar="NAME",
         help="Of a text file, such as cp1252 or cp949.  [default: UTF-8, or UTF-16]",
     ),
+    click.option("--skip-bad-rows", is_flag=True, help="Go on without the rows that cannot be read."),
 ]
 _HISTORY_OPTIONS = [
     click.option("--date-order", type=click.Choice(DATE_ORDERS), help="Settles dates such as 01/02/2026."),
@@ -90,6 +107,13 @@ _HISTORY_OPTIONS = [
         "--time-zone", default="UTC", show_default=True, metavar="ZONE", help="Of times that name no zone."
     ),
     click.option("--from-ladder", metavar="NAME", help="Take this ladder's events from a file of several."),
+    click.option(
+        "--team-separator", metavar="TEXT", help='Between team-mates in one cell; "" keeps cells whole.'
+    ),
+    click.option(
+        "--mirrored", type=click.Choice(MIRRORS), help="Settles rows that tell a match from both sides."
+    ),
+    click.option("--best-score", type=click.Choice(BEST_SCORES), help="Which score wins.  [default: high]"),
 ]
 
 
@@ -123,4 +147,10 @@ def history_files(*, required: bool = True) -> Callable[[Command], Command]:
 
 def seed_file() -> Callable[[Command], Command]:
     """Adds one FILE of ratings and its reading options. The command gets them as `files: Files`."""
-    return _with_files([click.argument("paths", type=_PATH, metavar="FILE"), *_TABLE_OPTIONS])
+    system = click.option(
+        "--from",
+        "from_system",
+        type=click.Choice(SYSTEMS, case_sensitive=False),
+        help="The system whose scale the ratings have.",
+    )
+    return _with_files([click.argument("paths", type=_PATH, metavar="FILE"), system, *_TABLE_OPTIONS])

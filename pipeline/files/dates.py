@@ -4,6 +4,7 @@ import functools
 import re
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -28,7 +29,7 @@ _CLOCK = re.compile(
     rf" ?(?P<utc>z\b|utc|gmt)? ?(?:{_OFFSET})?(?: \([a-z ]+\))?"
 )
 _OWN_SPELLING = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,6})?Z", re.ASCII)
-_EXPONENT = re.compile(r"\d\.\d+[Ee]\+0?[47]")  # a day, as a count or as 20260131
+_EXPONENT = re.compile(r"\d\.\d+[Ee]\+0?[47]|\d\.\d{16}e\+\d\d")  # a day's number, or every digit of a float
 _WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?|\([월화수목금토일]\)")
 _NUMBER = re.compile(r"(\d+)(?:[.,](\d+))?")
 _SERIAL_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001 (a spreadsheet's times have no zone)
@@ -99,12 +100,14 @@ def _numeric_day(parts: tuple[str, ...], order: str) -> date | None:
         return None
 
 
-def _named_day(text: str) -> date:
+def _named_day(text: str, order: str) -> date:
     from dateutil import parser
 
     # The parser fills what is missing from a default, so two defaults show whether anything was.
     defaults = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
-    days = {parser.parse(text, default=default, ignoretz=True) for default in defaults}
+    days = {
+        parser.parse(text, default=default, ignoretz=True, yearfirst=order == "ymd") for default in defaults
+    }
     if len(days) > 1 or not re.search(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", text):
         raise ValueError
     (moment,) = days
@@ -117,7 +120,7 @@ def _named_day(text: str) -> date:
 def _day(text: str, order: str) -> date | None:
     numeric = _NUMERIC_DAY.fullmatch(text)
     if not numeric:
-        return _named_day(text)
+        return _named_day(text, order)
     return _numeric_day(numeric.groups(), "ymd" if len(numeric[1]) == 4 else order)
 
 
@@ -180,6 +183,14 @@ def _moment(text: str, order: str) -> datetime:
     if any(_day(written, other) for other in ("dmy", "mdy")):
         raise ValueError(f"is not a date when read {_ORDER_NAMES[order]}, as this file is (see --date-order)")
     raise ValueError("is not a day that exists")
+
+
+def is_date(text: str) -> bool:
+    """Whether it is written as a day, in some order. A bare number may be anything."""
+    for order in () if _NUMBER.fullmatch(text) else ("dmy", "mdy"):
+        with suppress(ValueError):
+            return bool(_iso(text) or _moment(text, order))
+    return False
 
 
 def _with_time(day: str, clock: str) -> str:

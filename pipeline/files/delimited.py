@@ -1,17 +1,17 @@
 """CSV and TSV. The header is the line near the top that names the most known columns."""
 
 import csv
-import io
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from ladderline.pipeline.files import source
-from ladderline.pipeline.files.grid import Cells, Lines, Note, Sheet, counted, listed
+from ladderline.pipeline.files.grid import SAMPLED_ROWS, Cells, Lines, Loaded, Note, Sheet, counted, listed
 from ladderline.schemas.errors import InputError
 
 HeaderScore = Callable[[Sequence[str]], int]
@@ -20,8 +20,7 @@ HEADER_WITHIN = 100  # rows from the top
 _SEPARATORS = "\t;,|"  # in order of preference: a comma may well be inside a title, and a tab never is
 _SNIFFED_LENGTH = 1_000  # the sniffer's time grows with the square of a line's length
 _HEAD_LENGTH = 2**18
-_ARROW_FROM_LENGTH = 2**20  # below this, importing Arrow takes longer than it saves
-_BATCH = 1_024
+_TRIED_ROWS = 1_024
 _SURE_SCORE = 3  # known columns; after such a line, only the next few are tried
 _HEADER_HEIGHT = 3
 
@@ -33,10 +32,6 @@ def _separator(line: str) -> str:
         return sniffer.sniff(line[:_SNIFFED_LENGTH].replace("'", ""), _SEPARATORS).delimiter
     except csv.Error:
         return ","
-
-
-def _lines(text: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
 
 
 def _header_at(lines: list[str], at: int) -> tuple[list[str], str, int]:
@@ -51,7 +46,7 @@ def _header_at(lines: list[str], at: int) -> tuple[list[str], str, int]:
 
 def open_delimited(name: str, text: bytes, score: HeaderScore, note: Note) -> Sheet:
     """`text` is UTF-8, and not empty."""
-    head = text[:_HEAD_LENGTH].splitlines(keepends=True)[: 2 * HEADER_WITHIN]
+    head = text[:_HEAD_LENGTH].splitlines(keepends=True)[: HEADER_WITHIN + SAMPLED_ROWS]
     lines = [line.decode(errors="ignore") for line in head]
     best, start = (-1, 0), 0
     for at in range(min(len(lines), HEADER_WITHIN)):
@@ -66,16 +61,25 @@ def open_delimited(name: str, text: bytes, score: HeaderScore, note: Note) -> Sh
         raise InputError(f"{name}: no header ends within the first {_HEAD_LENGTH:,} bytes")
     if "".join(lines[:start]).strip(f'{_SEPARATORS} "\r\n'):
         note(f"{name}: the header is line {start + 1}; what is above it is not read")
+    sample: list[list[str]] = []
+    with suppress(csv.Error):
+        sample += islice(csv.reader(lines[below:], delimiter=separator, skipinitialspace=True), SAMPLED_ROWS)
     body = _Body(name, text[sum(map(len, head[:below])) :], below + 1, separator, len(header), note)
-    return Sheet(name, "line", header, body.load, guarded=True)
+    return Sheet(
+        name, "line", header, body.load, lambda at: [row[at] for row in sample if at < len(row)], guarded=True
+    )
+
+
+def _line_ends(text: bytes) -> int:
+    return text.count(b"\n") + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)
 
 
 def _cells(column: Any) -> Cells:
     """An Arrow column, without `to_numpy` and `compute`, which are slow to import."""
-    if column.type == "string":
+    if column.type == "string" or not len(column):
         return Cells(np.arange(len(column), dtype=np.int32), column.to_pylist())
-    whole = column.chunk(0)
-    return Cells(np.from_dlpack(whole.indices).astype(np.int32), whole.dictionary.to_pylist())
+    parts = [Cells(np.from_dlpack(chunk.indices), chunk.dictionary.to_pylist()) for chunk in column.chunks]
+    return Cells.stacked(parts)
 
 
 @dataclass(frozen=True)
@@ -89,88 +93,105 @@ class _Body:
     width: int
     note: Note
 
-    def load(self, wanted: list[int]) -> tuple[Lines, list[Cells]]:
-        height = self.text.count(b"\n") + (not self.text.endswith((b"\r", b"\n")))
-        if b"\r" in self.text:
-            height += self.text.count(b"\r") - self.text.count(b"\r\n")
-        source.check_limit(self.name, height, source.ROWS, "lines")
-        quick = self._load_regular(wanted, height) if len(self.text) >= _ARROW_FROM_LENGTH else None
-        return quick or self._load_any(wanted)
-
-    def _load_regular(self, wanted: list[int], height: int) -> tuple[Lines, list[Cells]] | None:
-        """Arrow is several times as quick, for a file in which every line is one whole row."""
-        import pyarrow as pa
-        from pyarrow import csv as arrow_csv
-
-        text = self.text if self.text.endswith(b"\n") else self.text + b"\n"
-        # Arrow would forgive a quote left open, and keep the quotes of a cell that starts with a space.
-        if b'"' in text and (text.count(b'"') % 2 or b' "' in text):
-            return None
-        # Looking for repeats is wasted on a column, such as ids, that starts with none.
-        top = [line.split(self.separator.encode()) for line in text[:_HEAD_LENGTH].splitlines()]
-        distinct = {at for at in wanted if len({tuple(row[at : at + 1]) for row in top[:_BATCH]}) == _BATCH}
-        coded = pa.dictionary(pa.int32(), pa.string())
-        types = {str(at): pa.string() if at in distinct else coded for at in wanted}
-        try:
-            table = arrow_csv.read_csv(
-                pa.BufferReader(text),
-                arrow_csv.ReadOptions(
-                    use_threads=False,
-                    block_size=len(text) + 1,
-                    column_names=list(map(str, range(self.width))),
-                ),
-                arrow_csv.ParseOptions(
-                    delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False
-                ),
-                arrow_csv.ConvertOptions(
-                    check_utf8=False,
-                    include_columns=list(types),
-                    column_types=types,
-                ),
-                memory_pool=pa.system_memory_pool(),
-            )
-        except pa.ArrowInvalid:
-            return None
-        if table.num_rows != height or table.column(0).num_chunks > 1:
-            return None
-        return self.first_line + np.arange(height), list(map(_cells, table.columns))
-
-    def _rows(self, lines: list[int]) -> Iterator[list[str]]:
-        """Rows as wide as the header, leaving in `lines` where each began."""
-        # Unless strict, a quote left open would take the rows after it into one cell.
-        reader = csv.reader(_lines(self.text), delimiter=self.separator, skipinitialspace=True, strict=True)
-        line, short = self.first_line, []
-        try:
-            for row in reader:
-                if len(row) > self.width and "".join(row[self.width :]).strip():
-                    raise InputError(
-                        f"{self.name}, line {line}: {len(row)} cells, but the header has {self.width}; "
-                        f"put double quotes around a value that holds {self.separator!r}"
-                    )
-                if len(row) >= self.width or "".join(row).strip():
-                    if len(row) < self.width:
-                        short.append(line)
-                    lines.append(line)
-                    yield row
-                line = self.first_line + reader.line_num
-        except csv.Error as error:
-            raise InputError(
-                f"{self.name}, line {line}: a double quote is left open or misplaced, "
-                f"or a cell is too long ({error})"
-            ) from None
+    def load(self, wanted: list[int]) -> Loaded:
+        """Arrow reads rows of one width, so those of each other width are read after the rest."""
+        text, lines = self._checked()
+        columns, others = self._parse(text, self.width, wanted, self._distinct(wanted))
+        if not others:
+            return Loaded(lines, columns, {})
+        rows = [np.delete(np.arange(len(lines)), [row for same in others.values() for row in same])]
+        parts, short, faults = [columns], [], {}
+        for width, same in others.items():
+            rows.append(np.array(list(same)))
+            own, beyond = lines[rows[-1]], list(range(self.width, width))
+            again = "".join(f"{row}{self.separator * (self.width - width)}\n" for row in same.values())
+            columns = self._parse(again.encode(), max(width, self.width), wanted + beyond, set())[0]
+            parts.append(columns[: len(wanted)])
+            filled = own[np.any([c.map(str.strip, bool) for c in columns[-len(beyond) :]], axis=0)].tolist()
+            if beyond:
+                fix = f"put double quotes around a value that holds {self.separator!r}"
+                faults |= dict.fromkeys(filled, f"{width} cells, but the header has {self.width}; {fix}")
+            else:
+                short += filled
         if short:
             self.note(
                 f"{self.name}: {counted(len(short), 'row')} shorter than the header, "
-                f"read with the last cells empty ({listed('line', short)})"
+                f"read with the last cells empty ({listed('line', sorted(short))})"
             )
+        order = np.argsort(np.concatenate(rows))
+        return Loaded(lines, [Cells.stacked(part).take(order) for part in zip(*parts, strict=True)], faults)
 
-    def _load_any(self, wanted: list[int]) -> tuple[Lines, list[Cells]]:
-        lines: list[int] = []
-        seen: list[dict[str, int]] = [defaultdict(count().__next__) for _ in wanted]
-        codes: list[list[int]] = [[] for _ in wanted]
-        rows = self._rows(lines)
-        while batch := list(islice(rows, _BATCH)):
-            for at, known, column in zip(wanted, seen, codes, strict=True):
-                column += [known[row[at] if at < len(row) else ""] for row in batch]
-        cells = [Cells(np.array(c, np.int32), list(known)) for c, known in zip(codes, seen, strict=True)]
-        return np.array(lines, np.int64), cells
+    def _checked(self) -> tuple[bytes, Lines]:
+        """The text with no space before an opening quote, and the line on which each row starts.
+
+        Arrow counts no lines, and lets a quote that is left open take the rows after it into one cell.
+        """
+        text = self.text if self.text.endswith(b"\n") or not self.text else self.text + b"\n"
+        height = _line_ends(text)
+        source.check_limit(self.name, height, source.ROWS, "lines")
+        ends = self.separator.encode() + b"\r\n"
+        ordinary = re.compile(rb'(?:[^"]++|(?<![^%b])"(?:[^"\r\n]++|"")*+"(?=[%b]))*+' % (ends, ends))
+        closed = re.compile(rb'"(?:[^"]++|"")*+"(?= *[%b])' % ends)
+        starts_a_row, pieces, done, line = np.ones(height, bool), [], 0, 0
+        at = text.find(b'"')
+        while at >= 0 and (at := ordinary.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+            start = at
+            while start and text[start - 1] == ord(" "):
+                start -= 1
+            if start and text[start - 1] not in ends:  # inside a cell, it is only a character
+                at += 1
+                continue
+            line += _line_ends(text[done:start])
+            if not (cell := closed.match(text, at)):
+                raise InputError(
+                    f"{self.name}, line {self.first_line + line}: a double quote is left open or misplaced"
+                )
+            wrapped = _line_ends(cell[0])
+            starts_a_row[line + 1 : line + 1 + wrapped] = False
+            pieces += [text[done:start], cell[0]]
+            line, done, at = line + wrapped, cell.end(), cell.end()
+        return b"".join([*pieces, text[done:]]), self.first_line + np.flatnonzero(starts_a_row)
+
+    def _distinct(self, wanted: list[int]) -> set[int]:
+        """Looking for repeats is wasted on a column, such as ids, that starts with none."""
+        top = [
+            line.split(self.separator.encode())
+            for line in self.text[:_HEAD_LENGTH].splitlines()[:_TRIED_ROWS]
+        ]
+        return {at for at in wanted if len({tuple(row[at : at + 1]) for row in top}) == _TRIED_ROWS}
+
+    def _parse(
+        self, text: bytes, width: int, wanted: list[int], distinct: set[int]
+    ) -> tuple[list[Cells], dict[int, dict[int, str]]]:
+        """The columns of the rows of this width, and the text of the others by width and row."""
+        import pyarrow as pa
+        from pyarrow import csv as arrow_csv
+
+        source.check_limit(self.name, width, source.COLUMNS, "columns")
+        others: dict[int, dict[int, str]] = {}
+        if not text:
+            return [Cells.of([]) for _ in wanted], others
+
+        def set_aside(row: Any) -> str:
+            others.setdefault(row.actual_columns, {})[row.number - 1] = row.text
+            return "skip"
+
+        types = {
+            str(at): pa.string() if at in distinct else pa.dictionary(pa.int32(), pa.string())
+            for at in wanted
+        }
+        table = arrow_csv.read_csv(
+            pa.BufferReader(text),
+            arrow_csv.ReadOptions(
+                use_threads=False, block_size=len(text) + 1, column_names=list(map(str, range(width)))
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=self.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            arrow_csv.ConvertOptions(check_utf8=False, include_columns=list(types), column_types=types),
+            memory_pool=pa.system_memory_pool(),
+        )
+        return list(map(_cells, table.columns)), others

@@ -4,13 +4,14 @@ from collections import Counter
 
 import numpy as np
 
+from ladderline.pipeline.files.bad_rows import BadRows
 from ladderline.pipeline.files.dates import EARLIEST, latest_allowed
 from ladderline.pipeline.files.grid import Note, counted, fold, quoted
 from ladderline.pipeline.files.headers import show_headers
 from ladderline.pipeline.files.json_lines import Envelope, Records
 from ladderline.pipeline.files.matches import FileMatches
 from ladderline.pipeline.files.options import ReadOptions
-from ladderline.pipeline.history import History
+from ladderline.pipeline.history import History, to_micros
 from ladderline.schemas import limits
 from ladderline.schemas.decoding import decode_event
 from ladderline.schemas.errors import InputError
@@ -35,33 +36,42 @@ def _choose_ladder(records: Records, matches: dict[int, Match], wanted: str | No
     return {at: match for at, match in matches.items() if wanted in (None, match.ladder)}
 
 
+def _match(raw: bytes, envelope: Envelope, latest: int) -> Match:
+    if envelope.void not in (None, False):
+        raise InputError("void is not true or false")
+    event = decode_event(raw)
+    if not isinstance(event, Match):
+        raise InputError("has sides, but its type is not match")
+    if not EARLIEST <= (played_at := to_micros(event.played_at)) <= latest:
+        when = (
+            "more than a day in the future"
+            if played_at > latest
+            else f"before the year {limits.EARLIEST_YEAR}"
+        )
+        raise InputError(f"played_at is {when}")
+    return event
+
+
 def from_events(records: Records, envelopes: list[Envelope], options: ReadOptions, note: Note) -> FileMatches:
     skipped: Counter[str] = Counter()
     matches: dict[int, Match] = {}
+    latest = latest_allowed()
     for at, envelope in enumerate(envelopes):
         if isinstance(envelope.type, str) and fold(envelope.type) not in ("match", "") and not envelope.sides:
             skipped[f"of type {quoted(envelope.type)}"] += 1
         elif envelope.void is True:
             skipped["void"] += 1
-        elif envelope.void not in (None, False):
-            records.fail(at, "void is not true or false")
         else:
             try:
-                event = decode_event(records.raw[at])
+                matches[at] = _match(records.raw[at], envelope, latest)
             except InputError as error:
-                records.fail(at, error)
-            if not isinstance(event, Match):
-                records.fail(at, "has sides, but its type is not match")
-            matches[at] = event
+                records.faults.setdefault(records.lines[at], str(error))
+    if records.faults:
+        bad = BadRows.of(records.name, records.unit, records.faults)
+        bad.settle(options.skip_bad_rows, note, any_left=bool(matches))
     chosen = _choose_ladder(records, matches, options.from_ladder)
     skipped["of other ladders"] = len(matches) - len(chosen)
     history, kept = History.of(list(chosen.values())), list(chosen)
-    for rows, cause in (
-        (history.played_at > latest_allowed(), "played_at is more than a day in the future"),
-        (history.played_at < EARLIEST, f"played_at is before the year {limits.EARLIEST_YEAR}"),
-    ):
-        if rows.any():
-            records.fail(kept[int(rows.argmax())], cause)
     left_out = ", ".join(f"{amount:,} {kind}" for kind, amount in skipped.most_common(20) if amount)
     read = f"{records.name}: {counted(len(history), 'match event')}, in the file's order"
     note(f"{read}; skipped {left_out}" if left_out else read)

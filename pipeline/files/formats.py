@@ -1,10 +1,15 @@
 """Opens a file of any format. The content says which it is, so standard input needs no name."""
 
+import os
+from collections.abc import Sequence
+from typing import Any, Protocol
+
 from ladderline.pipeline.files import source
 from ladderline.pipeline.files.delimited import HeaderScore, open_delimited
 from ladderline.pipeline.files.grid import Note, Sheet
-from ladderline.pipeline.files.json_lines import Records, looks_like_json, open_records
+from ladderline.pipeline.files.json_lines import Records, looks_like_json, open_objects, open_records
 from ladderline.pipeline.files.options import ReadOptions
+from ladderline.pipeline.files.pgn import looks_like_pgn, open_pgn
 from ladderline.schemas.errors import InputError
 
 _UNREAD = {
@@ -17,11 +22,24 @@ _UNREAD = {
 }
 
 
-def open_file(path: source.Path, options: ReadOptions, score: HeaderScore, note: Note) -> Sheet | Records:
+class ArrowTable(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Source = source.Path | ArrowTable | Sequence[Any]  # the last holds rows or events, as a JSON array would
+
+
+def open_file(path: Source, options: ReadOptions, score: HeaderScore, note: Note) -> Sheet | Records:
     """`score` counts the known columns in a row, to find the header."""
+    if hasattr(path, "__arrow_c_stream__"):
+        from ladderline.pipeline.files.arrow import open_table
+
+        return open_table("the table", path)
+    if not isinstance(path, str | os.PathLike):
+        return open_objects("the list", path)
     name, raw = source.name_of(path), source.read_bytes(path)
     if raw.startswith(b"PAR1"):
-        from ladderline.pipeline.files.parquet import open_parquet
+        from ladderline.pipeline.files.arrow import open_parquet
 
         return open_parquet(name, raw)
     if raw.startswith(b"PK\x03\x04"):
@@ -34,6 +52,8 @@ def open_file(path: source.Path, options: ReadOptions, score: HeaderScore, note:
     text = source.as_utf8(raw, name, options.encoding)
     if not text or text.isspace():
         raise InputError(f"{name}: the file is empty")
+    if looks_like_pgn(text):
+        return open_pgn(name, text, options.columns.values(), note)
     return (
         open_records(name, text) if looks_like_json(name, text) else open_delimited(name, text, score, note)
     )

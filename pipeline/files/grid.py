@@ -8,23 +8,34 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
+from decimal import Decimal
 from itertools import count
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
+import msgspec
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ladderline.pipeline.files.bad_rows import LISTED, BadRows
 from ladderline.pipeline.files.tables import is_guarded
 from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
 
+T = TypeVar("T")
 Note = Callable[[str], None]
 Mask = NDArray[np.bool_]
 Lines = NDArray[np.int64]
 
+SAMPLED_ROWS = 200  # from the top, to tell what a column holds
+_FAULT = "fault"  # a field that says why a row could not be split into cells
+_EXACT_IN_FLOAT = 2**53
 _QUOTED_LENGTH = 60
 _LISTED_LINES = 5
 _MISSING = frozenset({"", "-", "–", "—", "?", "na", "n/a", "#n/a", "null", "\\n", "tbd", "tba"})
+
+
+class Unsettled(ValueError):
+    """A cell that shows the whole column to be in doubt, so that skipping its row would mend nothing."""
 
 
 def quoted(text: str) -> str:
@@ -51,11 +62,18 @@ def as_text(value: object) -> str:
         return value
     if value is None or value != value:
         return ""
-    if isinstance(value, float):
-        if value.is_integer():
+    if isinstance(value, float) and abs(value) >= _EXACT_IN_FLOAT:
+        return f"{value:.16e}"  # so that it is not taken for a whole id
+    if isinstance(value, float | Decimal):
+        if value == int(value):
             return str(int(value))
-        spelled = repr(value)
+        spelled = repr(float(value))
         return f"{spelled}0" if spelled[-4:-3] == "." else spelled  # 1.250 could be thousands
+    if isinstance(value, bytes):
+        text = value.decode(errors="surrogateescape")
+        return text if text.isprintable() else value.hex()
+    if isinstance(value, list):
+        return msgspec.json.encode([v if isinstance(v, dict | list) else as_text(v) for v in value]).decode()
     if isinstance(value, datetime) and value.tzinfo is None and value.time() == time():
         return value.date().isoformat()
     if isinstance(value, date | time):
@@ -99,6 +117,13 @@ class Cells:
         texts: list[str] = np.fromiter(self.values, object, len(self.values))[self.codes].tolist()
         return texts
 
+    @classmethod
+    def stacked(cls, columns: Sequence["Cells"]) -> "Cells":
+        """One below the other."""
+        offsets = np.cumsum([0, *(len(column.values) for column in columns[:-1])]).tolist()
+        codes = np.concatenate([c.codes + offset for c, offset in zip(columns, offsets, strict=True)])
+        return cls(codes, [value for column in columns for value in column.values])
+
     def joined(self, other: "Cells", combine: Callable[[str, str], str]) -> "Cells":
         width = max(len(other.values), 1)
         pairs, codes = np.unique(self.codes.astype(np.int64) * width + other.codes, return_inverse=True)
@@ -119,15 +144,41 @@ def numbered(*columns: NDArray[np.integer]) -> Lines:
     return numbers
 
 
+class Loaded(NamedTuple):
+    lines: Lines  # where each row stands
+    columns: list[Cells]
+    faults: Mapping[int, str]  # by line
+
+
 @dataclass(frozen=True)
 class Sheet:
-    """A table whose header is known. `load` reads the chosen columns, and where each row stands."""
+    """A table whose header is known. `load` reads the chosen columns, and `top` the first cells of one."""
 
     name: str
     unit: str  # what a position is called: "line", "row" or "item"
     header: list[str]
-    load: Callable[[list[int]], tuple[Lines, list[Cells]]]
+    load: Callable[[list[int]], Loaded]
+    top: Callable[[int], list[str]]
     guarded: bool = False  # whether cells may carry the guard against formulas
+
+    @classmethod
+    def of_records(
+        cls, name: str, unit: str, lines: list[int], rows: list[dict[str, Any]], faults: Mapping[int, str]
+    ) -> "Sheet":
+        header = list({key: None for row in rows for key in row})
+
+        def load(columns: list[int]) -> Loaded:
+            cells = [Cells.of(as_text(row.get(header[at])) for row in rows) for at in columns]
+            return Loaded(np.array(lines, np.int64), cells, faults)
+
+        return cls(
+            name, unit, header, load, lambda at: [as_text(row.get(header[at])) for row in rows[:SAMPLED_ROWS]]
+        )
+
+    def sample(self, column: int) -> list[str]:
+        """The first cells that hold something."""
+        title = self.header[column]
+        return [_tidy(text) for text in self.top(column) if not is_missing(text) and text != title]
 
 
 def _tidy(text: str) -> str:
@@ -159,11 +210,14 @@ class Table:
     @classmethod
     def read(cls, sheet: Sheet, positions: Mapping[str, int], *, exact: bool = False) -> "Table":
         wanted = sorted(set(positions.values()))
-        lines, columns = sheet.load(wanted)
+        lines, columns, faults = sheet.load(wanted)
         loaded = {at: _cleaned(c, sheet.guarded, exact) for at, c in zip(wanted, columns, strict=True)}
         headers = {field: _tidy(sheet.header[at]) for field, at in positions.items()}
         cells = {field: loaded[at] for field, at in positions.items()}
-        return cls(sheet.name, sheet.unit, lines, headers, cells, lines)
+        if faults:
+            cells[_FAULT] = Cells.of(faults.get(line, "") for line in lines.tolist())
+        table = cls(sheet.name, sheet.unit, lines, headers, cells, lines)
+        return table.without(table.blank(cells))
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -194,8 +248,8 @@ class Table:
     def skipping(self, rows: Mask, reason: str, note: Note) -> "Table":
         """Leaves rows out, and says so."""
         if rows.any():
-            skipped = counted(int(rows.sum()), "row")
-            note(f"{self.name}: skipped {skipped} {reason} ({listed(self.unit, self.lines[rows])})")
+            lines = np.unique(self.lines[rows])
+            note(f"{self.name}: skipped {counted(len(lines), 'row')} {reason} ({listed(self.unit, lines)})")
         return self.without(rows)
 
     def blank(self, fields: Iterable[str]) -> Mask:
@@ -230,31 +284,39 @@ class Table:
         raise InputError(f"{self.name}, {self.unit} {self.lines[row]}: {cause}")
 
     def refuse(self, rows: Mask, cause: Callable[[int], str]) -> None:
-        """Fails on the first of these rows, if there is one, and points to the others."""
+        """Raises BadRows if there are any."""
         if rows.any():
-            first, others = int(rows.argmax()), self.lines[rows][1:]
-            self.fail(
-                first, cause(first) + (f" (see also {listed(self.unit, others)})" if len(others) else "")
-            )
+            bad = np.flatnonzero(rows)
+            lines, firsts = np.unique(self.lines[bad], return_index=True)
+            causes = {int(self.lines[row]): cause(row) for row in bad[firsts[:LISTED]].tolist()}
+            raise BadRows(self.name, self.unit, lines, causes)
+
+    def refuse_faults(self) -> None:
+        if _FAULT in self:
+            self.refuse(~self.blank([_FAULT]), self[_FAULT].__getitem__)
 
     def require(self, field: str, reason: str) -> None:
         self.refuse(self.blank([field]), lambda _: f"{self.headers[field]} is empty, and {reason}")
 
     def parse(self, field: str, convert: Callable[[str], object], dtype: DTypeLike) -> NDArray[Any]:
         """`convert` of each row's text. Its ValueError completes the sentence `field "text" …`."""
-        problems: dict[str, str] = {}
+        problems: dict[str, ValueError] = {}
 
         def attempt(text: str) -> object:
             try:
                 return convert(text)
             except ValueError as error:
-                problems[text] = str(error)
+                problems[text] = error.with_traceback(None)
                 return 0
 
         cells = self[field]
         parsed = cells.map(attempt, dtype)
         if problems:
             bad = cells.map(problems.__contains__, bool)
+            unsettled = cells.map(lambda text: isinstance(problems.get(text), Unsettled), bool)
+            if unsettled.any():
+                row = int(unsettled.argmax())
+                self.fail(row, f"{self.shown(field, row)} {problems[cells[row]]}")
             self.refuse(bad, lambda row: f"{self.shown(field, row)} {problems[cells[row]]}")
         return parsed
 
@@ -277,3 +339,24 @@ def _within_limit(text: str) -> bool:
 def listed(unit: str, lines: Lines | Sequence[int]) -> str:
     more = f" and {len(lines) - _LISTED_LINES:,} more" if len(lines) > _LISTED_LINES else ""
     return f"{unit}{'s' if len(lines) > 1 else ''} {', '.join(map(str, lines[:_LISTED_LINES]))}{more}"
+
+
+def sifted(table: Table, read: Callable[[Table, Note], T], skip: bool, note: Note) -> T:
+    """`read` of the table. Each check stops at the rows that fail it, so it runs again without them."""
+    bad: BadRows | None = None
+    while True:
+        remarks: list[str] = []
+        try:
+            found = read(table, remarks.append)
+            break
+        except BadRows as more:
+            bad, table = more.after(bad), table.without(np.isin(table.lines, more.dropped))
+        except InputError:
+            if bad is None or skip:
+                raise
+            raise bad from None
+    if bad is not None:
+        bad.settle(skip, note, any_left=len(table) > 0)
+    for remark in remarks:
+        note(remark)
+    return found

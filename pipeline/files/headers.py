@@ -1,6 +1,7 @@
 """What a history's headers mean. `Player 1`, `home_team` and `winner_id` name a side and a part of it."""
 
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 from ladderline.pipeline.files.grid import Sheet, fold, quoted
+from ladderline.pipeline.files.seats import heading
 from ladderline.schemas.errors import InputError
 
 # The ways of telling the two sides apart, in order of preference, and the words that each uses.
@@ -29,7 +31,7 @@ _PARTS = {
     "race": ("race", "faction", "character", "civ", "hand"),
     "score": ("score", "goals", "points", "pts", "wins", "games", "sets"),
 }
-_WHOLE_MATCH = {
+WHOLE_MATCH = {
     "match_id": ("matchid", "gameid", "id"),
     "played_at": (
         *("playedat", "datetime", "timestamp", "date", "matchdate", "gamedate", "dateplayed", "playedon"),
@@ -48,18 +50,41 @@ _WHOLE_MATCH = {
     "void": ("void", "voided"),
 }
 _SHORTHANDS = {"fthg": "homegoals", "ftag": "awaygoals", "승자": "winner", "패자": "loser", "wonby": "winner"}
-FIELDS = (
+STAT = "stat_"
+# With one row a player and no id, these tell apart the matches of one date.
+GAME = frozenset(
+    noun + number
+    for noun in ("game", "match", "round", "session", "table", "race", "heat", "event")
+    for number in ("", "no", "nr", "num", "number")
+)
+OF_A_PLAYER = {
+    **WHOLE_MATCH,
+    "match_id": ("matchid", "gameid", "raceid", "playid", "id"),
+    "player": (
+        *("playerid", "userid", "accountid", "steamid", "driverid", "player", "playername", "username"),
+        *("user", "driver", "participant", "competitor", "athlete", "name"),
+    ),
+    "name": ("name", "playername", "displayname", "player", "username", "driver"),
+    "side": ("side", "teamid", "team", "teamname"),
+    "rank": ("rank", "place", "placement", "positionorder", "finish", "finishposition", "finishingposition"),
+    "score": ("score", "teamscore", "points", "pts", "goals", "vp"),
+    "result": ("result", "outcome", "wl", "win", "won", "iswinner"),
+    "winner": ("winner",),
+    "advantage": ("advantage", "home", "ishome"),
+    "race": ("race", "faction", "character", "civ"),
+    "party": ("party", "partyid"),
+    "left": ("left", "leaver"),
+    "bot": ("bot", "isbot"),
+    **{field: (field,) for field in ("share", "rated")},
+    **dict.fromkeys(("draw", "neutral"), ()),
+}
+_OF_A_PAIR = (
     *("match_id", "played_at", "time", "player_a", "player_b", "result", "winner", "loser", "draw"),
     *("score_a", "score_b", "name_a", "name_b", "race_a", "race_b", "map", "format", "best_of"),
-    *("advantage", "neutral", "importance", "void"),
+    *("advantage", "neutral", "importance", "void", "rated", "won_a", "won_b"),
 )
-STAT = "stat_"
-_OF_A_PLAYER = {
-    "player": ("playerid", "player", "playername"),
-    "side": ("side", "team"),
-    "name": ("name", "playername"),
-    **{field: (field,) for field in ("rank", "score", "party", "share", "left", "bot", "race", "rated")},
-}
+FIELDS = tuple(dict.fromkeys([*_OF_A_PAIR, "side_a", "side_b", *OF_A_PLAYER, "game", f"{STAT}NAME"]))
+SHEET_PLAYERS = 1_000  # columns of a score sheet
 _LISTED_HEADERS = 20
 _LONGEST_HEADER = 200
 
@@ -72,10 +97,45 @@ class _Meaning(NamedTuple):
     noun: str
 
 
+class NoColumn(InputError):
+    """A field that is needed has no column."""
+
+
+class Ambiguous(InputError):
+    """Two columns could each be one field."""
+
+
+class Sides(NamedTuple):
+    """How a row tells its two sides apart."""
+
+    kind: str  # a key of SIDES, "zero" for sides 0 and 1, or "other"
+    markers: tuple[tuple[str, ...], ...]  # the words for each
+
+    @classmethod
+    def of(cls, kind: str) -> "Sides":
+        return cls(kind, tuple((*words, number) for words, number in zip(SIDES[kind], "12", strict=True)))
+
+    @classmethod
+    def named(cls, a: str, b: str) -> "Sides":
+        """From the sides of two `Heading`s."""
+        for kind, (firsts, seconds) in SIDES.items():
+            if (a in firsts or kind == "opponent") and b in seconds:
+                return cls.of(kind)
+        if (a, b) == ("red", "b"):
+            return cls("other", (("red", "r"), ("blue", "b")))
+        return cls("zero" if a == "0" else "other", ((a,), (b,)))
+
+
 @dataclass(frozen=True)
 class Layout:
-    sides: str  # a key of SIDES
+    kind: str  # a row has a match's "pairs" of sides, "several", "finishers" or score "sheet"; or "players"
     positions: dict[str, int]  # the column of each field that the file has
+    sides: Sides = Sides.of("plain")  # noqa: RUF009
+    seats: Sequence[tuple[str, str]] = (
+        ("a", "a"),
+        ("b", "b"),
+    )  # the suffixes of a side's fields and a player's
+    assumed: str = ""
 
 
 def key_of(header: str) -> str:
@@ -105,19 +165,24 @@ def _meanings() -> dict[str, _Meaning]:
     return meanings
 
 
-def count_known(row: Iterable[str], mapped: Mapping[str, str]) -> int:
+def count_known(row: Sequence[str], mapped: Mapping[str, str]) -> int:
     """How much a row looks like the header of a history."""
-    known = {key for keys in (_WHOLE_MATCH | _OF_A_PLAYER).values() for key in keys} | set(
-        map(key_of, mapped.values())
+    known = {key for keys in WHOLE_MATCH.values() for key in keys} | set(map(key_of, mapped.values()))
+    cells = {key_of(cell): cell for cell in row if cell}
+    # A row of data may well hold "1", "a" or "p2", and it mostly holds a number or a date.
+    worded = not any(key.isdigit() for key in cells)
+    if worded:
+        known |= {key for keys in OF_A_PLAYER.values() for key in keys} | GAME
+    return sum(
+        key in known or (len(key) > 2 and (key in _meanings() or (worded and bool(heading(cell)))))
+        for key, cell in cells.items()
+        if key
     )
-    keys = {key_of(cell) for cell in row if cell} - {""}
-    # A row of data may well hold "1", "a" or "p2".
-    return sum(key in known or (len(key) > 2 and key in _meanings()) for key in keys)
 
 
 def check_fields(mapped: Mapping[str, str], fields: Collection[str]) -> None:
     for field in mapped:
-        if field not in fields:
+        if re.sub(f"^{STAT}.+", f"{STAT}NAME", field) not in fields:
             raise InputError(
                 f"--column: there is no field {quoted(field)}; the fields are {', '.join(fields)}"
             )
@@ -132,7 +197,7 @@ def show_headers(headers: Iterable[str]) -> str:
 def _only(sheet: Sheet, columns: Sequence[int], field: str) -> int:
     if len(columns) > 1:
         places = " and ".join(str(at + 1) for at in columns[:2])
-        raise InputError(
+        raise Ambiguous(
             f"{sheet.name}: columns {places} ({show_headers(sheet.header[at] for at in columns[:2])}) could "
             f"each be {field}; rename one, or choose with --column {field}=HEADER"
         )
@@ -228,22 +293,34 @@ def _pair(columns: Columns, sides: str, part: str, found: Mapping[str, int]) -> 
 
 
 def no_column(sheet: Sheet, what: str, fix: str) -> InputError:
-    return InputError(
+    return NoColumn(
         f"{sheet.name}: no column for {what} among {show_headers(sheet.header) or 'its headers'}; {fix}"
     )
 
 
-def find_layout(sheet: Sheet, mapped: Mapping[str, str]) -> Layout:
-    """Which column is which. A field that `mapped` gives no header is left unread."""
-    found = mapped_positions(sheet, mapped)
+def find_layout(
+    sheet: Sheet,
+    mapped: Mapping[str, str],
+    seated: Mapping[str, int] | None = None,
+    told: Sides | None = None,
+) -> Layout:
+    """Which column is which, for two sides a row. A field that `mapped` gives no header is left unread.
+
+    Without `seated` columns, which are `told` apart, it looks for one player a side.
+    """
+    found = {
+        **(seated or {}),
+        **{f: at for f, at in mapped_positions(sheet, mapped).items() if f in _OF_A_PAIR},
+    }
     unread = {field for field, header in mapped.items() if not header}
     columns = Columns(sheet, set(found.values()))
-    sides = _choose_sides(columns, found)
-    if sides == "winner":
-        for field, player in (("winner", "player_a"), ("loser", "player_b")):
-            if field in found:
-                found[player] = found.pop(field)
-    _players(columns, sides, found)
+    sides = told.kind if told else _choose_sides(columns, found)
+    if not told:
+        if sides == "winner":
+            for field, player in (("winner", "player_a"), ("loser", "player_b")):
+                if field in found:
+                    found[player] = found.pop(field)
+        _players(columns, sides, found)
     for player in ("player_a", "player_b"):
         if player not in found or player in unread:
             fix = (
@@ -254,7 +331,7 @@ def find_layout(sheet: Sheet, mapped: Mapping[str, str]) -> Layout:
         for winner in columns.of_side("winner", "a", "player").values():
             found["winner"] = _only(sheet, winner, "winner")
             break
-    for field, keys in _WHOLE_MATCH.items():
+    for field, keys in WHOLE_MATCH.items():
         if field not in found and field not in unread:
             at = columns.first(keys, field)
             if at is not None and at not in found.values():
@@ -264,37 +341,29 @@ def find_layout(sheet: Sheet, mapped: Mapping[str, str]) -> Layout:
             found |= _pair(columns, sides, part, found)
     if unread & {"score_a", "score_b"}:
         unread |= {"score_a", "score_b"}
-    found = {field: found[field] for field in FIELDS if field in found and field not in unread}
+    found = {field: found[field] for field in (*_OF_A_PAIR, *found) if field in found and field not in unread}
     _complete(sheet, columns, sides, found)
-    return Layout(sides, found)
-
-
-def find_player_rows(sheet: Sheet, mapped: Mapping[str, str]) -> Layout | None:
-    """The columns of a table with one row a player, if it is one."""
-    found = mapped_positions(sheet, mapped)
-    for field, keys in (_WHOLE_MATCH | _OF_A_PLAYER).items():
-        if field not in mapped and (at := Columns(sheet, set(found.values())).first(keys, field)) is not None:
-            found[field] = at
-    found |= {
-        STAT + h.strip()[len(STAT) :]: at for at, h in enumerate(sheet.header) if fold(h).startswith(STAT)
-    }
-    fits = {"match_id", "player"} <= found.keys() and found.keys() & {"rank", "score"}
-    return Layout("players", found) if fits else None
+    return Layout("pairs", found, told or Sides.of(sides))
 
 
 def _complete(sheet: Sheet, columns: Columns, sides: str, found: dict[str, int]) -> None:
-    if "played_at" not in found:
-        raise no_column(sheet, "played_at, the date", "name it with --column played_at=HEADER")
     if ("score_a" in found) != ("score_b" in found):
         other = "score_b" if "score_a" in found else "score_a"
         raise no_column(sheet, other, f"name it with --column {other}=HEADER")
-    if sides != "winner" and not found.keys() & {"result", "winner", "score_a"}:
+    if sides != "winner" and not found.keys() & {"result", "winner", "score_a", "won_a", "won_b"}:
         scoreline = columns.first(("score", "finalscore", "ft"), "result")
         if scoreline is None:
             raise no_column(
                 sheet, "the result", "name it with --column result=HEADER or --column winner=HEADER"
             )
         found["result"] = scoreline
+    if sides == "zero" and "result" in found and {"0", "1"} >= set(sheet.sample(found["result"])):
+        title = sheet.header[found["result"]]
+        raise Ambiguous(
+            f"{sheet.name}: under {quoted(title)}, 1 could mean that side 1 won, or that side 0 did; "
+            f"give --column {quoted(f'winner={title}')} for the first, or name the players "
+            "with --column player_a=HEADER --column player_b=HEADER for the second"
+        )
     if "format" in found:
         found.pop("best_of", None)
 

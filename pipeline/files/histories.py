@@ -1,16 +1,19 @@
 """Reads one or more files as one history: valid, each match once, and in rating order."""
 
 import functools
+import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 
+from ladderline.pipeline.files.bad_rows import LISTED, BadRows
 from ladderline.pipeline.files.dates import time_zone
 from ladderline.pipeline.files.events import from_events, holds_events
-from ladderline.pipeline.files.formats import open_file
-from ladderline.pipeline.files.grid import Note, counted, fold, quoted
+from ladderline.pipeline.files.formats import Source, open_file
+from ladderline.pipeline.files.grid import Mask, Note, counted, fold, quoted
 from ladderline.pipeline.files.headers import (
     FIELDS,
     check_fields,
@@ -20,17 +23,18 @@ from ladderline.pipeline.files.headers import (
 )
 from ladderline.pipeline.files.ids import content_digests, derive_ids
 from ladderline.pipeline.files.json_lines import Envelope, Records
-from ladderline.pipeline.files.layouts import from_rows
 from ladderline.pipeline.files.matches import FileMatches, sides_of
+from ladderline.pipeline.files.mirrors import find_mirrors
 from ladderline.pipeline.files.options import ReadOptions
-from ladderline.pipeline.files.source import Path
-from ladderline.pipeline.history import History
+from ladderline.pipeline.files.rows import from_rows
+from ladderline.pipeline.history import DAY, History
 from ladderline.pipeline.ladder.fingerprints import fingerprints
 from ladderline.pipeline.ladder.labels import fold as fold_label
 from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
 
 _LABEL_LIMITS = {"map": limits.MAPS, "race": limits.RACES, "format": limits.FORMATS}
+_UNDATED_SPAN = 28 * DAY
 _STRAY = ".,;:!?*'\"\x00"
 
 
@@ -41,17 +45,27 @@ class Reading:
     history: History
     # What each participant's side was called, if the files have one row a player.
     sides: list[str] | None
+    dated: bool  # if not, the times are made up, and only keep the order
+    # The ids, of no match here, that the rows have if each is taken for one duel. A ladder may hold them.
+    misread_ids: Callable[[], set[str]]
+
+    def require_dates(self) -> None:
+        if not self.dated:
+            raise InputError(
+                "the matches have no dates, and a live ladder needs them; add a date column, "
+                "or name it with --column played_at=HEADER"
+            )
 
 
 def read_history(
-    paths: Sequence[Path], options: ReadOptions | None = None, note: Note | None = None
+    paths: Sequence[Source], options: ReadOptions | None = None, note: Note | None = None
 ) -> History:
     """The history alone, of `read_files`."""
     return read_files(paths, options, note).history
 
 
 def read_files(
-    paths: Sequence[Path], options: ReadOptions | None = None, note: Note | None = None
+    paths: Sequence[Source], options: ReadOptions | None = None, note: Note | None = None
 ) -> Reading:
     """The matches in these files, of any format that is read. `-` is standard input.
 
@@ -63,35 +77,100 @@ def read_files(
     if not paths:
         raise InputError("no file was given")
     files = _read_files(paths, options, note)
+    if len({file.dated for file in files if len(file.lines)}) > 1:
+        undated = next(file.name for file in files if not file.dated)
+        raise InputError(
+            f"{undated}: has no dates, so it cannot be merged with files that have; add a date column"
+        )
     history = History.joined([file.history for file in files])
     labels = {"map": set(history.map), "race": set(history.participants.race), "format": set(history.format)}
     _check_labels(files, history, labels)
     _mention_near_misses(files, labels, note)
-    history = _with_ids(files, history, note)
+    mirrors = _mirrors(files, history, options, note)
+    history = _with_ids(files, history, mirrors, note)
+    _check_sizes(files, history)
     order = np.argsort(np.concatenate(list(map(_sort_times, files))), kind="stable")
-    order = order[~_repeats(files, history, note)[order]]
+    order = order[~(mirrors | _repeats(files, history, options, note))[order]]
     sides = None
     if any(file.sides for file in files):
         sides = [side for file in files for side in file.sides or file.history.participants.player]
-    if np.array_equal(order, np.arange(len(history))):
-        return Reading(history, sides)
-    return Reading(history.take(order), sides_of(sides, history, order))
+    if not np.array_equal(order, np.arange(len(history))):
+        history, sides = history.take(order), sides_of(sides, history, order)
+    if not (dated := all(file.dated or not len(file.lines) for file in files)):
+        history = replace(history, played_at=_made_up_times(len(history)))
+    misread = mirrors.any() or any(file.as_duels for file in files)
+    return Reading(history, sides, dated, functools.partial(_misread_ids, files, history) if misread else set)
 
 
-def _read_files(paths: Sequence[Path], options: ReadOptions, note: Note) -> list[FileMatches]:
+def _made_up_times(count: int) -> np.typing.NDArray[np.int64]:
+    """Evenly spread, so that matches are not all one sitting, and so near today that no player is absent."""
+    step = min(DAY, _UNDATED_SPAN // max(count, 1))
+    return int(time.time() * 1e6) // DAY * DAY - step * np.arange(count)[::-1]
+
+
+def _misread_ids(files: list[FileMatches], history: History) -> set[str]:
+    duels = History.joined([(file.as_duels and file.as_duels()) or file.history for file in files])
+    unnamed = [row for row, match_id in enumerate(duels.match_id) if not match_id]
+    return {*duels.match_id, *derive_ids(content_digests(duels)[unnamed])} - {"", *history.match_id}
+
+
+def _mirrors(files: list[FileMatches], history: History, options: ReadOptions, note: Note) -> Mask:
+    """Across the files, since each player's log may be a file of its own."""
+    mirrors = np.zeros(len(history), bool)
+    kinds = [
+        file.mirror_kind or ("plain" if options.mirrored and not file.in_rating_order else "")
+        for file in files
+    ]
+    for kind in filter(None, dict.fromkeys(kinds)):
+        chosen = np.repeat([own == kind for own in kinds], [len(file.lines) for file in files])
+        rows = np.flatnonzero(chosen & (history.sides == 2))
+        if len(rows):
+            part = history if len(rows) == len(history) else history.take(rows)
+            mirrors[rows] = find_mirrors(
+                part, kind, options.mirrored, lambda at, rows=rows: _place(files, rows[at]), note
+            )  # type: ignore[misc]
+    return mirrors
+
+
+def _check_sizes(files: list[FileMatches], history: History) -> None:
+    """Only a large match with long texts can be past the limit of an event, so only such are measured."""
+    each = history.participants
+    if len(each.stats.name) and len(set(each.stats.name)) > limits.STAT_NAMES:
+        raise InputError(
+            f"a ladder has at most {limits.STAT_NAMES} statistics; leave some out with --column stat_NAME="
+        )
+    if history.sizes.max(initial=0) <= 2:
+        return
+    longest = [
+        max(map(len, texts), default=0)
+        for texts in (each.player, each.name, each.race, each.party, each.stats.name)
+    ]
+    most = (
+        6 * sum(longest[:4]) + 250 + int(each.stats.counts.max()) * (6 * longest[4] + 30)
+    )  # a player's, escaped
+    rows = np.flatnonzero(history.sizes * most + 10_000 > limits.MATCH_BYTES)
+    for row, event in zip(rows.tolist(), history.take(rows).events("x" * limits.ID_BYTES), strict=True):
+        if len(msgspec.json.encode(event)) > limits.MATCH_BYTES and not any(f.in_rating_order for f in files):
+            raise InputError(
+                f"{_place(files, row)}: the match is over {limits.MATCH_BYTES:,} bytes as an event; "
+                "shorten its names"
+            )
+
+
+def _read_files(paths: Sequence[Source], options: ReadOptions, note: Note) -> list[FileMatches]:
     files = []
     unmatched = {field: header for field, header in options.columns.items() if header}
     score = functools.partial(count_known, mapped=options.columns)
     for number, path in enumerate(paths, 1):
         opened = open_file(path, options, score, note)
         if isinstance(opened, Records):
-            envelopes = list(opened.decoded(Envelope))
+            envelopes = opened.decoded(Envelope)
             if holds_events(envelopes):
                 files.append(from_events(opened, envelopes, options, note))
                 continue
             opened = opened.sheet()
         # Files may differ in their headers, so a mapping has to fit only one of them.
-        for field in mapped_positions(opened, options.columns):
+        for field in [*mapped_positions(opened, options.columns), "side_a", "side_b"]:
             unmatched.pop(field, None)
         if unmatched and number == len(paths):
             missing = show_headers(unmatched.values())
@@ -155,10 +234,11 @@ def _mention_near_misses(files: list[FileMatches], used: dict[str, set[str]], no
             )
 
 
-def _with_ids(files: list[FileMatches], history: History, note: Note) -> History:
+def _with_ids(files: list[FileMatches], history: History, mirrors: Mask, note: Note) -> History:
     if all(history.match_id):
         return history
-    rows = [row for row, match_id in enumerate(history.match_id) if not match_id]
+    unnamed = np.flatnonzero(~np.fromiter(map(bool, history.match_id), bool, len(history)))
+    rows = unnamed[np.argsort(mirrors[unnamed], kind="stable")]  # so that those kept count from the first
     digests = content_digests(history)[rows]
     if len(files) > 1:
         file_of = np.repeat(np.arange(len(files)), [len(file.lines) for file in files])[rows]
@@ -168,8 +248,9 @@ def _with_ids(files: list[FileMatches], history: History, note: Note) -> History
                 f"{counted(again.size, 'row')} of one file also in an earlier one, the first at "
                 f"{_place(files, rows[again[0]])}; without ids, each counts as another game"
             )
-    derived = iter(derive_ids(digests))
-    return replace(history, match_id=[match_id or next(derived) for match_id in history.match_id])
+    ids = np.array(history.match_id, object)
+    ids[rows] = derive_ids(digests)
+    return replace(history, match_id=ids.tolist())
 
 
 def _difference(one: History, other: History) -> str:
@@ -179,7 +260,7 @@ def _difference(one: History, other: History) -> str:
     return next((name for name in columns if getattr(one, name)[0] != getattr(other, name)[0]), "result")
 
 
-def _repeats(files: list[FileMatches], history: History, note: Note) -> np.typing.NDArray[np.bool_]:
+def _repeats(files: list[FileMatches], history: History, options: ReadOptions, note: Note) -> Mask:
     """The rows whose id came before. One that says something else is an error."""
     rows = np.arange(len(history))
     if len(set(history.match_id)) == len(history):
@@ -187,18 +268,26 @@ def _repeats(files: list[FileMatches], history: History, note: Note) -> np.typin
     seen: dict[str, int] = {}
     first = np.array([seen.setdefault(match_id, row) for row, match_id in enumerate(history.match_id)])
     digests = fingerprints(history)  # as the rater tells a repeat
-    if (conflicts := np.flatnonzero(digests != digests[first])).size:
-        row = int(conflicts[0])
-        earlier = int(first[row])
-        what = _difference(history.take([row]), history.take([earlier]))
-        raise InputError(
-            f"{_place(files, row)}: match_id {quoted(history.match_id[row])} is also at "
-            f"{_place(files, earlier)}, with another {what}; "
-            "fix one, or if these are not the ids of single matches, leave them out with --column match_id="
+    conflicts = np.flatnonzero(digests != digests[first])
+    start = 0
+    for file in files:
+        own, causes = conflicts[(conflicts >= start) & (conflicts < start + len(file.lines))], {}
+        lines = file.lines[own - start]
+        for row in own[np.argsort(lines)[:LISTED]].tolist():
+            earlier = int(first[row])
+            causes[int(file.lines[row - start])] = (
+                f"match_id {quoted(history.match_id[row])} is also at {_place(files, earlier)}, with another "
+                f"{_difference(history.take([row]), history.take([earlier]))}; "
+                "fix one, or if these are not the ids of single matches, "
+                "leave them out with --column match_id="
+            )
+        if causes:
+            BadRows(file.name, file.unit, lines, causes).settle(options.skip_bad_rows, note)
+        start += len(file.lines)
+    repeats: Mask = first != rows
+    if (same := np.flatnonzero(repeats & (digests == digests[first]))).size:
+        note(
+            f"skipped {counted(same.size, 'repeat')} of an earlier match_id, "
+            f"the first at {_place(files, int(same[0]))}"
         )
-    repeats: np.typing.NDArray[np.bool_] = first != rows
-    note(
-        f"skipped {counted(int(repeats.sum()), 'repeat')} of an earlier match_id, "
-        f"the first at {_place(files, int(repeats.argmax()))}"
-    )
     return repeats

@@ -95,12 +95,29 @@ def content_digests(history: History) -> Digests:
     return np.where(duels, digests, _digest(history.played_at, line_ups, *labels, importance))
 
 
-def derive_ids(digests: Digests) -> list[str]:
-    """An id for each row, in which the second of two identical rows differs from the first."""
+def side_digests(history: History) -> tuple[Digests, Digests, Digests]:
+    """For matches of two sides: one of each side's players, and one of the result whichever side is first."""
+    each, starts = history.participants, history.starts
+    player = _texts(each.player, str)
+    first, last = (np.add.reduceat(player * (each.side == side), starts[:-1]) for side in (0, 1))
+    a, b = (
+        _digest(team, _bits(each.score[at]), each.rank[at])
+        for team, at in ((first, starts[:-1]), (last, starts[1:] - 1))
+    )
+    return first, last, _digest(history.played_at, a + b)
+
+
+def occurrences(digests: Digests) -> Digests:
+    """How many rows with the same digest came before each."""
     order = np.argsort(digests, kind="stable")
     occurrence = np.empty(len(digests), np.uint64)
     occurrence[order] = np.arange(len(digests)) - np.searchsorted(digests[order], digests[order])
-    numbers = _absorb(digests, occurrence)
+    return occurrence
+
+
+def derive_ids(digests: Digests) -> list[str]:
+    """An id for each row, in which the second of two identical rows differs from the first."""
+    numbers = _absorb(digests, occurrences(digests))
     alphabet = np.frombuffer(_ALPHABET.encode(), np.uint8)
     letters = np.full((len(digests), len(_PREFIX) + _DIGITS + 1), ord(" "), np.uint8)
     letters[:, : len(_PREFIX)] = np.frombuffer(_PREFIX.encode(), np.uint8)

@@ -1,16 +1,16 @@
 """JSON Lines, or one JSON array or object: rows of a table, or events."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
-import numpy as np
 
 from ladderline.pipeline.files import source
-from ladderline.pipeline.files.grid import Cells, Lines, Sheet, as_text
+from ladderline.pipeline.files.grid import Sheet
+from ladderline.pipeline.files.tables import plain
 from ladderline.schemas.errors import InputError
 
 _START = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[{\]])')
@@ -32,43 +32,37 @@ class Records:
     unit: str
     lines: list[int]
     raw: list[bytes]
+    faults: dict[int, str] = field(default_factory=dict)  # found so far, by line
 
-    def fail(self, at: int, cause: object) -> NoReturn:
-        raise InputError(f"{self.name}, {self.unit} {self.lines[at]}: {cause}") from None
-
-    def decoded(self, shape: type[Any]) -> Iterator[Any]:
-        decode = msgspec.json.Decoder(shape).decode
-        for at, raw in enumerate(self.raw):
+    def decoded(self, shape: type[Any]) -> list[Any]:
+        """What is not an object becomes an empty one, and a fault."""
+        decode, found = msgspec.json.Decoder(shape).decode, []
+        for line, raw in zip(self.lines, self.raw, strict=True):
             try:
-                yield decode(raw)
+                found.append(decode(raw))
+                continue
             except RecursionError:
-                self.fail(at, "nested too deeply")
+                self.faults[line] = "nested too deeply"
             except msgspec.DecodeError as error:
                 hint = (
                     "; JSON has no NaN or Infinity, so write null" if b"NaN" in raw or b"Inf" in raw else ""
                 )
-                self.fail(at, f"not one JSON object ({error}){hint}")
+                self.faults[line] = f"not one JSON object ({error}){hint}"
+            found.append(shape())
+        return found
 
     def only(self, kept: list[int]) -> "Records":
         return Records(self.name, self.unit, [self.lines[at] for at in kept], [self.raw[at] for at in kept])
 
     def sheet(self) -> Sheet:
         """The objects as rows. `{"winner": {"id": 1}}` has the column `winner.id`."""
-        rows = [_flattened(row) for row in self.decoded(dict)]
-        header = list({key: None for row in rows for key in row})
-        source.check_limit(self.name, len(header), source.COLUMNS, "distinct keys")
-
-        def cell(at: int, key: str) -> str:
-            value = rows[at].get(key)
-            if isinstance(value, list | dict):
-                self.fail(at, f"{key} holds a list or an object, where one value is needed")
-            return as_text(value)
-
-        def load(columns: list[int]) -> tuple[Lines, list[Cells]]:
-            cells = [Cells.of(cell(at, header[column]) for at in range(len(rows))) for column in columns]
-            return np.array(self.lines, np.int64), cells
-
-        return Sheet(self.name, self.unit, header, load)
+        rows = list(map(_flattened, self.decoded(dict)))
+        sheet = Sheet.of_records(self.name, self.unit, self.lines, rows, self.faults)
+        source.check_limit(self.name, len(sheet.header), source.COLUMNS, "distinct keys")
+        if self.faults and not sheet.header:
+            line, cause = min(self.faults.items())
+            raise InputError(f"{self.name}, {self.unit} {line}: {cause}")
+        return sheet
 
 
 def _flattened(row: dict[str, Any]) -> dict[str, Any]:
@@ -81,6 +75,17 @@ def looks_like_json(name: str, text: bytes) -> bool:
     return bool(_START.match(text)) or name.lower().removesuffix(".gz").endswith(
         (".json", ".jsonl", ".ndjson")
     )
+
+
+def open_objects(name: str, items: Sequence[Any]) -> Records:
+    """Dicts or events that a program holds."""
+    encode, raw = msgspec.json.Encoder(enc_hook=plain).encode, []
+    for number, item in enumerate(items, 1):
+        try:
+            raw.append(encode(item))
+        except (NotImplementedError, TypeError, ValueError, RecursionError) as error:
+            raise InputError(f"{name}, item {number}: {error}") from None
+    return Records(name, "item", list(range(1, len(raw) + 1)), raw)
 
 
 def open_records(name: str, raw: bytes) -> Records:

@@ -1,6 +1,6 @@
 """The matches of one file, whatever its layout, and what every layout of rows reads in the same way."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,6 +27,8 @@ class FileMatches:
     dated: bool = True  # if not, every time is 0
     in_rating_order: bool = False
     sides: list[str] | None = None  # what a file with one row a player calls each participant's side
+    mirror_kind: str = ""  # if a match may be listed from both sides, as `find_mirrors` takes it
+    as_duels: Callable[[], History | None] | None = None  # the rows misread as one player a side
 
     def oldest_first(self) -> "FileMatches":
         """Reversed if it runs newest first, also with a few rows out of place."""

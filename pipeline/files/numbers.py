@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.files.grid import Cells, Table, fold, is_missing
+from ladderline.pipeline.files.grid import Table, Unsettled, fold, is_missing
+from ladderline.schemas import limits
 
 _SPELLINGS = {
     "point": re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:[, '’]\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"),
@@ -38,8 +39,8 @@ def _mostly_numeric(texts: list[str]) -> bool:
 
 
 def _unrounded(text: str) -> bool:
-    if "+" in text and _is_numeric(text) and float(text) >= _ROUNDED_FROM:
-        raise ValueError("is an id that a spreadsheet has rounded; store ids as text")
+    if "+" in text and _is_numeric(text) and float(text) >= (_ROUNDED_FROM if len(text) < 22 else 2**24):
+        raise Unsettled("is an id that a spreadsheet has rounded, or a float has; store ids as text")
     return True
 
 
@@ -52,13 +53,15 @@ def _restored(text: str) -> str:
 def whole_ids(table: Table, fields: Iterable[str]) -> Table:
     """Restores numeric ids that a program has saved as 101.0 or 1.01E+02."""
     for field in fields:
+        if field not in table:
+            continue
         cells = table[field]
         together = "".join(cells.values)
         if "+" in together:
             table.parse(field, _unrounded, bool)
         # Among names, "2.0" is a name.
         if ("." in together or "+" in together) and _mostly_numeric(cells.values):
-            table = table.having(field, Cells(cells.codes, list(map(_restored, cells.values))))
+            table = table.having(field, cells.respelled(_restored))
     return table
 
 
@@ -69,7 +72,15 @@ def decimal_mark(table: Table, fields: Iterable[str]) -> str | None:
     return shown.pop() if len(shown) == 1 else None
 
 
-def read_numbers(table: Table, field: str, mark: str | None, low: float, high: float) -> NDArray[np.float64]:
+def read_scores(table: Table, fields: Sequence[str], decimal: str | None) -> list[NDArray[np.float64]]:
+    """Columns of scores or statistics, which share a decimal mark."""
+    mark = decimal or decimal_mark(table, fields)
+    return [read_numbers(table, field, mark, -limits.SIDE_SCORE, limits.SIDE_SCORE) for field in fields]
+
+
+def read_numbers(
+    table: Table, field: str, mark: str | None, low: float, high: float, *, whole: bool = False
+) -> NDArray[np.float64]:
     """A column of numbers from `low` to `high`, with NaN where there is none."""
 
     def number(text: str) -> float:
@@ -79,12 +90,14 @@ def read_numbers(table: Table, field: str, mark: str | None, low: float, high: f
         if not found:
             raise ValueError("is not a number")
         possible = [found[mark]] if mark in found else list(found.values())
+        if whole and not (possible := [value for value in possible if value.is_integer()]):
+            raise ValueError("is not a whole number")
         within = {value for value in possible if low <= value <= high}
         if not within:
             raise ValueError(f"is not from {low:,g} to {high:,g}")
         if len(within) > 1:
             either = " or ".join(f"{value:g}" for value in sorted(within))
-            raise ValueError(f"could be {either}; settle it with --decimal point or --decimal comma")
+            raise Unsettled(f"could be {either}; settle it with --decimal point or --decimal comma")
         return within.pop()
 
     return table.parse(field, number, np.float64)

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 DECIMAL_MARKS = ("point", "comma")
+MIRRORS = ("merge", "keep")
+BEST_SCORES = ("high", "low")
+SYSTEMS = ("elo", "glicko2", "trueskill", "openskill")
 
 
 @dataclass(frozen=True)
@@ -16,3 +19,8 @@ class ReadOptions:
     sheet: str | None = None
     encoding: str | None = None
     from_ladder: str | None = None  # whose events to take from a file that holds several ladders
+    skip_bad_rows: bool = False
+    team_separator: str | None = None  # between the players in one cell; "" keeps every cell whole
+    mirrored: str | None = None  # one of MIRRORS: for rows that tell one match from its two sides
+    best_score: str | None = None  # one of BEST_SCORES
+    from_system: str | None = None  # one of SYSTEMS: the scale of seeds

@@ -9,22 +9,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.files.grid import Mask, Table, fold, is_missing
-from ladderline.pipeline.files.headers import NOUNS, SIDES, key_of
-from ladderline.pipeline.files.numbers import decimal_mark, read_numbers, readings
-from ladderline.schemas import limits
+from ladderline.pipeline.files.headers import NOUNS, Sides, key_of
+from ladderline.pipeline.files.numbers import read_scores, readings
+from ladderline.pipeline.files.options import ReadOptions
 
 Floats = NDArray[np.float64]
 
-OUTCOME_FIELDS = ("result", "winner", "score_a", "score_b")
+OUTCOME_FIELDS = ("result", "winner", "score_a", "score_b", "won_a", "won_b")
 _DRAWS = frozenset(
     {"draw", "drawn", "drew", "d", "tie", "tied", "x", "=", "1⁄2", "1/2", "0.5", "0,5", "무승부"}
 )
 _RESULT_WORDS = {"win": 1.0, "w": 1.0, "victory": 1.0, "loss": 0.0, "lose": 0.0, "l": 0.0, "defeat": 0.0}
-_OWN_WORDS = {"won": 1.0, "winner": 1.0, "lost": 0.0, "loser": 0.0}
 _UNRATED = frozenset({"unrated", "casual", "friendly"})
+_CALLED_OFF = frozenset({"*", "nc", "no contest", "cancelled", "canceled", "postponed", "abandoned"})
+_KIND_OF_DRAW = re.compile(
+    r"(?:tie|draw)[ _]?\(?(?:both)[ _]?(?:bad|good)\)?|(?:tie|draw) ?\(.*\)|both[ _]?(?:bad|good)"
+)
+AT_HOME = {
+    **dict.fromkeys(("h", "home", "vs", "1", "true"), 1),
+    **dict.fromkeys(("a", "away", "@", "0", "false"), -1),
+    **dict.fromkeys(("n", "neutral", ""), 0),
+}
+_SET = re.compile(r"(\d{1,3}) ?[-–:] ?(\d{1,3})(?: ?\(\d{1,3}\))?")
 _SCORELINE = re.compile(r"(\d{1,9}(?:\.5)?|1/2) ?[-–—:] ?(\d{1,9}(?:\.5)?|1/2)")
 _YES = frozenset({"true", "t", "yes", "y", "1", "1.0", "x", "✓", "wahr", "vrai"})
 _NO = frozenset({"false", "f", "no", "n", "0", "0.0", "falsch", "faux"})
+_OWN_WORDS = (
+    _RESULT_WORDS | dict.fromkeys(_YES | {"won", "winner"}, 1.0) | dict.fromkeys(_NO | {"lost", "loser"}, 0.0)
+)
 
 
 def flag(text: str) -> bool:
@@ -40,30 +52,44 @@ def rated(text: str) -> bool:
 
 def _own_result(text: str) -> float:
     word = _keyword(text)
-    if is_missing(text) or word in _DRAWS - _YES:
-        return math.nan if is_missing(text) else 0.5
-    try:
-        return (_RESULT_WORDS | _OWN_WORDS)[word] if word in _RESULT_WORDS | _OWN_WORDS else float(flag(text))
-    except ValueError:
-        raise ValueError("is not win, draw or loss; if it is a place, give --column rank=HEADER") from None
+    if _undecided(text) or word in _DRAWS - _YES:
+        return math.nan if _undecided(text) else 0.5
+    if word not in _OWN_WORDS:
+        raise ValueError("is not win, draw or loss; if it is a place, give --column rank=HEADER")
+    return _OWN_WORDS[word]
+
+
+def is_own_result(text: str) -> bool:
+    return _keyword(text) in _DRAWS or _keyword(text) in _OWN_WORDS
 
 
 def own_result(table: Table) -> Floats:
     """1, 0.5 or 0 for the player of each row, by `result`, or by a `winner` that is a flag or a name."""
     if "result" in table or "winner" not in table:
         return table.parse("result", _own_result, np.float64)
-    return table.parse("winner", _own_result, np.float64)
+    named = [table.same("winner", field, fold) for field in ("player", "name", "side")]
+    if not np.any(named):
+        return table.parse("winner", _own_result, np.float64)
+    won, decided = (
+        np.any(named, axis=0),
+        ~table["winner"].map(lambda text: _undecided(text) or is_draw(text), bool),
+    )
+    table.refuse(
+        decided & ~np.isin(table.groups, table.groups[won]),
+        lambda row: f"{table.shown('winner', row)} is not in the match",
+    )
+    return np.where(decided, won, np.where(table["winner"].map(is_draw, bool), 0.5, np.nan))
 
 
-def side_words(table: Table, sides: str) -> dict[str, float]:
+def side_words(table: Table, sides: Sides) -> dict[str, float]:
     """The keys that name a side, such as "a", "player2" or "home": 1 for side a and 0 for side b."""
     words: dict[str, float] = {}
     for side, value in ((0, 1.0), (1, 0.0)):
-        markers = SIDES[sides][side] + (SIDES["plain"][side] if sides == "plain" else (str(side + 1),))
-        words |= {noun + marker: value for noun in NOUNS for marker in markers}
+        words |= {noun + marker: value for noun in NOUNS for marker in sides.markers[side]}
+        words |= {marker + noun: value for noun in ("team", "corner") for marker in sides.markers[side]}
         words[key_of(table.headers[f"player_{'ab'[side]}"])] = value
     words.pop("", None)
-    return words | ({"h": 1.0, "a": 0.0} if sides == "home" else {})
+    return words | ({"h": 1.0, "a": 0.0} if sides.kind == "home" else {})
 
 
 def named_side(table: Table, field: str) -> Floats:
@@ -77,11 +103,22 @@ def named_side(table: Table, field: str) -> Floats:
 
 
 def _keyword(text: str) -> str:
-    return fold(text).removesuffix(".")
+    word = fold(text).removesuffix(".")
+    return "draw" if _KIND_OF_DRAW.fullmatch(word) else word
+
+
+def is_draw(text: str) -> bool:
+    return _keyword(text) in _DRAWS
+
+
+def _undecided(text: str) -> bool:
+    return is_missing(text) or fold(text) in _CALLED_OFF
 
 
 def _scoreline(text: str) -> tuple[float, float]:
     found = _SCORELINE.fullmatch(fold(text).replace("⁄", "/"))
+    if not found and len(sets := _SET.findall(text)) > 1 and not _SET.sub("", text).strip(" ,;/"):
+        return sum(int(a) > int(b) for a, b in sets), sum(int(a) < int(b) for a, b in sets)
     a, b = (0.5 if part == "1/2" else float(part) for part in found.groups()) if found else (math.nan,) * 2
     return a, b
 
@@ -94,10 +131,10 @@ def _word_for_side(text: str, words: dict[str, float]) -> float:
     return words.get(key_of(text), math.nan)
 
 
-def _result(table: Table, sides: str) -> tuple[Floats, Mask]:
+def _result(table: Table, sides: Sides) -> tuple[Floats, Mask]:
     """Side a's outcome by the `result` column, and the rows where it cannot be understood."""
     words = {word: value for word, value in side_words(table, sides).items() if not word.isdigit()}
-    words |= _RESULT_WORDS | ({"won": 1.0, "lost": 0.0} if sides == "opponent" else {})
+    words |= _RESULT_WORDS | ({"won": 1.0, "lost": 0.0} if sides.kind == "opponent" else {})
 
     def as_number(text: str) -> float:
         return next((value for value in readings(text).values() if value in (0, 0.5, 1)), math.nan)
@@ -107,7 +144,11 @@ def _result(table: Table, sides: str) -> tuple[Floats, Mask]:
         return _word_for_side(text, words) if math.isnan(a) else (1 + (a > b) - (a < b)) / 2
 
     cells = table["result"]
-    missing = cells.map(lambda text: is_missing(text) or text == "*", bool)
+    missing = (
+        cells.map(_undecided, bool) & np.isnan(named_side(table, "result"))
+        if "nc" in map(fold, cells.values)
+        else cells.map(_undecided, bool)
+    )
     numeric = cells.map(as_number, np.float64)
     if (missing | ~np.isnan(numeric)).all():
         return numeric, np.zeros(len(table), bool)
@@ -126,10 +167,10 @@ def _unless_a_player(table: Table, field: str, worded: Floats) -> Floats:
     return np.where(table[field].map(slips.__contains__, bool), np.nan, worded)
 
 
-def _winner(table: Table, sides: str) -> Floats:
+def _winner(table: Table, sides: Sides) -> Floats:
     cells, words = table["winner"], side_words(table, sides)
-    missing, named = cells.map(is_missing, bool), named_side(table, "winner")
-    if any(_word_for_side(text, {"2": 0.0}) == 0 for text in cells.values):
+    missing, named = cells.map(_undecided, bool), named_side(table, "winner")
+    if "0" not in words and any(_word_for_side(text, {"2": 0.0}) == 0 for text in cells.values):
         words["0"] = 0.5  # beside 1 and 2; beside 1 alone, 0 could as well be the first player
     worded = cells.map(lambda text: _word_for_side(text, words), np.float64)
     by_name = _or(named, np.where(worded == 0.5, worded, np.nan))
@@ -150,10 +191,10 @@ def _or(first: Floats, second: Floats) -> Floats:
     return np.where(np.isnan(first), second, first)
 
 
-def _declared(table: Table, sides: str) -> Floats:
+def _declared(table: Table, sides: Sides) -> Floats:
     """Side a's outcome by every column but the scores."""
     outcome = np.full(len(table), np.nan)
-    if sides == "winner":
+    if sides.kind == "winner":
         outcome = np.where(table["result"].map(lambda text: _keyword(text) in _DRAWS, bool), 0.5, 1.0)
     elif "winner" in table:
         outcome = _winner(table, sides)
@@ -181,27 +222,29 @@ def _declared(table: Table, sides: str) -> Floats:
                 + hint * (table["result"][row] == "2")
             ),
         )
+    elif "won_a" in table or "won_b" in table:
+        a, b = (table.parse(field, flag, bool) for field in ("won_a", "won_b"))
+        table.refuse(a & b, lambda _: "both sides are marked as having won")
+        a, b = (a if "won_a" in table else ~b), (b if "won_b" in table else ~a)
+        outcome = np.where(table.blank(("won_a", "won_b")), np.nan, (1.0 + a - b) / 2)
     return np.where(table.parse("draw", flag, bool), 0.5, outcome) if "draw" in table else outcome
 
 
-def _scores(table: Table, sides: str, decimal: str | None) -> tuple[Floats, Floats]:
+def _scores(table: Table, sides: Sides, decimal: str | None) -> tuple[Floats, Floats]:
     if "score_a" not in table:
-        lines = table["result"] if sides != "winner" and "winner" not in table else table["score_a"]
+        lines = table["result"] if sides.kind != "winner" and "winner" not in table else table["score_a"]
         return lines.map(lambda text: _scoreline(text)[0], float), lines.map(
             lambda t: _scoreline(t)[1], float
         )
-    mark = decimal or decimal_mark(table, ("score_a", "score_b"))
-    a, b = (
-        read_numbers(table, f"score_{side}", mark, -limits.SIDE_SCORE, limits.SIDE_SCORE) for side in "ab"
-    )
+    a, b = read_scores(table, ("score_a", "score_b"), decimal)
     return a, b
 
 
-def read_scores(table: Table, sides: str, decimal: str | None) -> tuple[Floats, Floats]:
-    """Each side's score, or 1, 0.5 or 0 if only the outcome is known. NaN for a match not yet played."""
+def read_outcomes(table: Table, sides: Sides, options: ReadOptions) -> tuple[Floats, Floats, Floats]:
+    """Side a's outcome, or NaN for a match not yet played, and the scores, or NaN where there are none."""
     declared = _declared(table, sides)
-    a, b = _scores(table, sides, decimal)
-    scored = (np.sign(a - b) + 1) / 2
+    a, b = _scores(table, sides, options.decimal)
+    scored = (np.sign(b - a if options.best_score == "low" else a - b) + 1) / 2
 
     def both(row: int) -> str:
         return " and ".join(table.shown(f, row) for f in ("score_a", "score_b", "result") if f in table)
@@ -209,7 +252,7 @@ def read_scores(table: Table, sides: str, decimal: str | None) -> tuple[Floats, 
     table.refuse(
         (np.isnan(a) != np.isnan(b)) & np.isnan(declared), lambda row: f"{both(row)}: one is missing"
     )
-    if sides == "winner":  # a draw has to be listed one way round or the other
+    if sides.kind == "winner":  # a draw has to be listed one way round or the other
         declared = np.where(scored == 0.5, 0.5, declared)
     # Level scores beside a winner are a shoot-out or a forfeit.
     table.refuse(
@@ -219,5 +262,6 @@ def read_scores(table: Table, sides: str, decimal: str | None) -> tuple[Floats, 
             "leave them out with --column score_a="
         ),
     )
-    by_score = np.isnan(declared) | (declared == scored)
-    return np.where(by_score, a, declared), np.where(by_score, b, 1 - declared)
+    outcome = _or(declared, scored)
+    kept = (outcome == scored) & (options.best_score != "low")
+    return outcome, np.where(kept, a, np.nan), np.where(kept, b, np.nan)

@@ -1,17 +1,40 @@
 """Matches between two sides, from a table with one row a match."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.files.grid import Note, Table, is_missing, quoted
-from ladderline.pipeline.files.headers import key_of
+from ladderline.pipeline.files.grid import Cells, Note, Table, as_text, fold, is_missing, quoted
+from ladderline.pipeline.files.headers import Layout, Sides, key_of
+from ladderline.pipeline.files.layouts import LINE_UP_FIX
+from ladderline.pipeline.files.line_ups import (
+    Split,
+    any_separator,
+    find_split,
+    first_seated,
+    one_row_a_player,
+)
 from ladderline.pipeline.files.matches import FileMatches, read_dates, read_importance, with_labels
 from ladderline.pipeline.files.numbers import whole_ids
 from ladderline.pipeline.files.options import ReadOptions
-from ladderline.pipeline.files.outcomes import OUTCOME_FIELDS, flag, named_side, read_scores, side_words
+from ladderline.pipeline.files.outcomes import (
+    AT_HOME,
+    OUTCOME_FIELDS,
+    Floats,
+    flag,
+    is_draw,
+    named_side,
+    rated,
+    read_outcomes,
+    side_words,
+)
+from ladderline.pipeline.files.players import from_seats
 from ladderline.pipeline.history import History
 
 _FIRST_SIDE_HAS_ADVANTAGE = ("home", "white")
+_NEVER_TEAMS = re.compile("model|^white$", re.IGNORECASE)  # "maker/model" and "Surname, Name"
 _NO_ADVANTAGE = ("none", "neither", "neutral", "no", "0")
 _ESSENTIAL = ("played_at", "player_a", "player_b")
 _SIDE_NOTES = {
@@ -21,10 +44,18 @@ _SIDE_NOTES = {
 }
 
 
-def _advantage(table: Table, sides: str) -> NDArray[np.int8]:
+def _at_home(text: str) -> int:
+    if fold(text) not in AT_HOME:
+        raise ValueError("is not home, away or neutral")
+    return AT_HOME[fold(text)]
+
+
+def _advantage(table: Table, sides: Sides) -> NDArray[np.int8]:
     neutral = table.parse("neutral", flag, bool)
+    if "at_home" in table:
+        return np.where(neutral, 0, table.parse("at_home", _at_home, np.int8)).astype(np.int8)
     if "advantage" not in table:
-        return np.where(neutral, 0, sides in _FIRST_SIDE_HAS_ADVANTAGE).astype(np.int8)
+        return np.where(neutral, 0, sides.kind in _FIRST_SIDE_HAS_ADVANTAGE).astype(np.int8)
     words = {"a": 1.0, "b": 0.0} | side_words(table, sides) | dict.fromkeys(_NO_ADVANTAGE, 0.5)
 
     def side(text: str) -> float:
@@ -42,18 +73,41 @@ def _advantage(table: Table, sides: str) -> NDArray[np.int8]:
     return np.where(neutral, 0, 2 * found - 1).astype(np.int8)
 
 
-def from_pairs(table: Table, sides: str, options: ReadOptions, note: Note) -> FileMatches:
-    table = table.skipping(table.blank(_ESSENTIAL + OUTCOME_FIELDS), "with no date, player or result", note)
-    table = table.skipping(table.repeated_headers(_ESSENTIAL), "repeating the header", note)
-    for field in ("player_a", "player_b"):
-        table.require(field, "a match needs two players; if the row is a total or a note, delete it")
-    table = table.skipping(table.parse("void", flag, bool), "marked void", note)
-    table = whole_ids(table, ("match_id", "player_a", "player_b", "winner"))
-    score_a, score_b = read_scores(table, sides, options.decimal)
-    unplayed = np.isnan(score_a)
-    table = with_labels(
-        table.skipping(unplayed, "with no result, as not yet played", note), ["race_a", "race_b"]
-    )
+def _spelled(numbers: Floats) -> Cells:
+    values, codes = np.unique(numbers, return_inverse=True)
+    return Cells(codes.astype(np.int32), list(map(as_text, values.tolist())))
+
+
+def _by_side(table: Table, layout: Layout, split: Split | None) -> Table:
+    """With one cell for each side, and the same in a `winner` that lists a side's players in any order."""
+    heads = table
+    for side in "ab":
+        heads = heads.having(f"player_{side}", first_seated(table, layout.seats, side))
+    if layout.assumed and (alone := heads.blank(["player_b"]) & ~table.blank(["player_a2"])).any():
+        table.fail(
+            int(alone.argmax()),
+            f"only the first players are given, so it is unclear who is on which side; {LINE_UP_FIX}",
+        )
+    if "winner" not in table:
+        return heads
+    apart = split or any_separator()
+    long = one_row_a_player(table, layout.seats, split)
+    long = long.having("first", long["winner"].respelled(lambda text: [*apart(text), ""][0]), like="winner")
+    won = np.any([long.same(f, part, fold) for f in ("winner", "first") for part in ("player", "name")], 0)
+    choice = np.select([table.same("winner", f"label_{side}", fold) for side in "ab"], [0, 1], 2)
+    choice[long.groups[won]] = long["side"].map("b".__eq__, np.int64)[won]
+    decided = table["winner"].map(lambda text: not is_missing(text) and not is_draw(text), bool)
+    numbers_sides = table["winner"].used() <= {"", "0", "1", "2"}
+    if numbers_sides or 2 * (choice < 2).sum() <= decided.sum():
+        return heads
+    stacked = Cells.stacked([heads["player_a"], heads["player_b"], table["winner"]])
+    return heads.having("winner", stacked.take(choice * len(table) + np.arange(len(table))))
+
+
+def _duels(
+    table: Table, outcome: Floats, a: Floats, b: Floats, sides: Sides, options: ReadOptions
+) -> FileMatches:
+    table = with_labels(table, ["race_a", "race_b"])
     alone = table.same("player_a", "player_b")
     table.refuse(alone, lambda row: f"{quoted(table['player_a'][row])} plays against themself")
     played_at, assumed = read_dates(table, options)
@@ -61,11 +115,63 @@ def from_pairs(table: Table, sides: str, options: ReadOptions, note: Note) -> Fi
     history = History.of_duels(
         **{field: table.texts(field) for field in texts},
         played_at=played_at,
-        score_a=score_a[~unplayed],
-        score_b=score_b[~unplayed],
+        score_a=np.where(np.isnan(a), outcome, a),
+        score_b=np.where(np.isnan(a), 1 - outcome, b),
         advantage=_advantage(table, sides),
         importance=read_importance(table, options),
+        rated=table.parse("rated", rated, bool),
     )
-    remarks = [_SIDE_NOTES.get(sides, "") if sides == "winner" or "advantage" not in table else "", assumed]
     players = table["player_a"].used() | table["player_b"].used()
-    return FileMatches(table.name, table.unit, table.lines, history, players, remarks, "played_at" in table)
+    return FileMatches(table.name, table.unit, table.lines, history, players, [assumed], "played_at" in table)
+
+
+def _mirror_kind(table: Table, sides: Sides) -> str:
+    """Rows with ids of matches need no looking into, but an `id` may be the row's own."""
+    if sides.kind == "opponent":
+        of_rows = "match_id" not in table or (
+            key_of(table.headers["match_id"]) == "id" and len(table["match_id"].used()) == len(table)
+        )
+        return "opponent" * of_rows
+    if sides.kind != "plain" or "match_id" in table:
+        return ""
+    return "own" if table.headers["player_a"] == "player_a" else "plain"
+
+
+def from_pairs(table: Table, layout: Layout, options: ReadOptions, note: Note) -> FileMatches:
+    sides, players, remarks = layout.sides, [f"player_{seat}" for _, seat in layout.seats], []
+    table.refuse_faults()
+    table = table.skipping(
+        table.blank([*_ESSENTIAL, *players, *OUTCOME_FIELDS]), "with no date, player or result", note
+    )
+    table = table.skipping(table.repeated_headers(_ESSENTIAL), "repeating the header", note)
+    table = whole_ids(table, ("match_id", *players, "winner"))
+    split = None
+    if options.team_separator or (len(players) == 2 and not _NEVER_TEAMS.search(table.headers["player_a"])):
+        split = find_split(table, options.team_separator, remarks)
+    are_teams = bool(split or len(players) > 2)
+    heads = _by_side(table, layout, split) if are_teams else table
+    for field in ("player_a", "player_b"):
+        heads.require(field, "a match needs two players; if the row is a total or a note, delete it")
+    void = table.parse("void", flag, bool)
+    table, heads = table.skipping(void, "marked void", note), heads.without(void)
+    outcome, a, b = read_outcomes(heads, sides, options)
+    played = ~np.isnan(outcome)
+    table, heads = table.skipping(~played, "with no result, as not yet played", note), heads.without(~played)
+    outcome, a, b = outcome[played], a[played], b[played]
+    if are_teams:
+        advantage = _advantage(heads, sides)
+        own = {
+            "rank": (3 - 2 * outcome, 1 + 2 * outcome),
+            "score": (a, b),
+            "advantage": (advantage > 0, advantage < 0),
+        }
+        cells = {
+            f"{f}_{side}": _spelled(both[at] + 0.0) for f, both in own.items() for at, side in enumerate("ab")
+        }
+        kept = {field: column for field, column in table.cells.items() if field != "winner"}
+        long = one_row_a_player(replace(table, cells=kept | cells), layout.seats, split)
+        file = from_seats(long, replace(options, best_score="high"), note)
+    else:
+        file = _duels(table, outcome, a, b, sides, options)
+    remarks += [_SIDE_NOTES.get(sides.kind, "") if sides.kind == "winner" or "advantage" not in table else ""]
+    return replace(file, remarks=remarks + file.remarks, mirror_kind=_mirror_kind(table, sides))

@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ladderline.pipeline.files.bad_rows import BadRows
 from ladderline.pipeline.files.grid import Cells, Mask, Note, Table, fold, is_missing, numbered, quoted
 from ladderline.pipeline.files.headers import STAT
 from ladderline.pipeline.files.matches import FileMatches, read_dates, read_importance, with_labels
-from ladderline.pipeline.files.numbers import decimal_mark, read_numbers, readings, whole_ids
+from ladderline.pipeline.files.numbers import decimal_mark, read_numbers, read_scores, readings, whole_ids
 from ladderline.pipeline.files.options import ReadOptions
-from ladderline.pipeline.files.outcomes import flag, own_result, rated
+from ladderline.pipeline.files.outcomes import Floats, flag, own_result, rated
 from ladderline.pipeline.history import History, Numbers, Stats
 from ladderline.schemas import limits
 
 _PLACE = re.compile(r"[#=tp]?-? ?(\d{1,7})(?:st|nd|rd|th|[.=t])?")
 _UNPLACED = frozenset({"dnf", "dns", "dq", "dsq", "nc", "ret", "retired", "wd", "cut"})
 _LAST_PLACE = 1_000_000
-_OF_A_MATCH = ("match_id", "game", "played_at", "time", "map", "format", "importance", "rated", "void")
+_OF_A_MATCH = ("played_at", "time", "map", "format", "importance", "rated", "void")
 
 
 @dataclass(frozen=True)
@@ -70,19 +71,27 @@ def _shared(table: Table, field: str, runs: _Runs, values: NDArray[Any], given: 
     return stating
 
 
-def _in_matches(table: Table) -> tuple[Table, _Runs]:
-    """Each match's rows together, with what is the match's own on all of them."""
-    keys = ["match_id"] if "match_id" in table else ["game", "played_at", "time"]
+def _in_matches(table: Table) -> Table:
+    """Each match's rows together."""
+    keys = (
+        ["match_id"]
+        if "match_id" in table
+        else [*(f for f in table.cells if f.startswith("game")), "played_at"]
+    )
+    table = whole_ids(table, keys[:1])
     table.require(keys[0], "each row needs its match")
-    table = table.in_groups(numbered(*(table[key].numbers() for key in keys)))
-    matches = _Runs.along(table.groups)
+    return table.in_groups(numbered(*(table[key].numbers() for key in keys)))
+
+
+def _spread(table: Table, matches: _Runs) -> Table:
+    """With what is a match's own on all of its rows."""
     for field in _OF_A_MATCH:
-        if field in table and field not in keys:
+        if field in table:
             cells = table[field]
-            spelled = cells.respelled(fold).numbers()
+            spelled = (cells.respelled(fold) if field in ("map", "format") else cells).numbers()
             stating = _shared(table, field, matches, spelled, cells.map(bool, bool), "match")
             table = table.having(field, cells.take(stating))
-    return table, matches
+    return table
 
 
 def _without_repeats(table: Table, matches: _Runs, note: Note) -> Table:
@@ -95,8 +104,9 @@ def _without_repeats(table: Table, matches: _Runs, note: Note) -> Table:
         table.refuse(
             again & matches.anywhere(~same | (times != times[matches.firsts][matches.of])),
             lambda row: (
-                f"{table.shown('player', row)} is in this match already, at {table.unit} "
-                f"{table.lines[first[row]]}"
+                f"{table.shown('player', row)} is listed twice in one match"
+                + f" (also at {table.unit} {table.lines[first[row]]})"
+                * int(table.lines[first[row]] != table.lines[row])
             ),
         )
     return table.skipping(again, "repeating an earlier match", note)
@@ -133,7 +143,9 @@ def _in_sides(table: Table, field: str) -> tuple[Numbers, _Runs]:
 
 def _side_field(table: Table, matches: _Runs, places: NDArray[np.float64], remarks: list[str]) -> str:
     if "side" not in table:
-        if "rank" not in table and (np.add.reduceat(places == 1, matches.firsts) > 1).any():
+        if "rank" not in table and 2 * (np.add.reduceat(places == 1, matches.firsts) > 1).sum() > len(
+            matches.firsts
+        ):
             remarks.append("those with the same result are one side")
             return "result" if "result" in table else "winner"
         return "player"
@@ -155,10 +167,7 @@ def _stats(table: Table, options: ReadOptions) -> Stats:
     fields = [field for field in table.cells if field.startswith(STAT)]
     if not fields:
         return Stats.none(len(table))
-    mark = options.decimal or decimal_mark(table, fields)
-    values = np.column_stack(
-        [read_numbers(table, f, mark, -limits.SIDE_SCORE, limits.SIDE_SCORE) for f in fields]
-    )
+    values = np.column_stack(read_scores(table, fields, options.decimal))
     given = ~np.isnan(values)
     counts = given.sum(axis=1)
     table.refuse(counts > limits.STATS, lambda _: f"a player has at most {limits.STATS} statistics")
@@ -177,7 +186,7 @@ def _share(table: Table, options: ReadOptions) -> NDArray[np.float64]:
     return np.nan_to_num(share, nan=1.0)
 
 
-def _check_shapes(table: Table, matches: _Runs, side: Numbers, places: Any, scores: Any) -> None:
+def _check_shapes(table: Table, matches: _Runs, side: Numbers, places: Floats, scores: Floats) -> None:
     def refuse(wrong: Mask, cause: Callable[[int], str]) -> None:
         table.refuse(wrong & (matches.stating(wrong) == np.arange(len(table))), cause)
 
@@ -202,47 +211,75 @@ def _advantage(text: str) -> bool:
     return fold(text) in ("home", "h") or (fold(text) not in ("away", "a", "neutral") and flag(text))
 
 
-def from_players(table: Table, options: ReadOptions, note: Note) -> FileMatches:
-    table = table.skipping(table.repeated_headers(("match_id", "player")), "repeating the header", note)
-    table = with_labels(
-        whole_ids(table, ("match_id", "game", "player", "side", "party", "winner")), ["race", "party"]
+def _lowest_wins(table: Table, matches: _Runs, places: Floats, scores: Floats) -> bool:
+    """Whether those who are said to have won mostly have the lowest score, as in golf."""
+    if "rank" in table or np.isnan(scores).all():
+        return False
+    low, high = (extreme.reduceat(scores, matches.firsts)[matches.of] for extreme in (np.fmin, np.fmax))
+    return bool(((places == 1) & (scores == low)).sum() > ((places == 1) & (scores == high)).sum())
+
+
+def _results(table: Table, options: ReadOptions, remarks: list[str]) -> tuple[Table, _Runs, Floats, Floats]:
+    """The table with each side's rows together, those runs, and each row's side's place and score."""
+    matches = _Runs.along(table.groups)
+    places = _places(table, matches)
+    field = _side_field(table, matches, places, remarks)
+    labels = table[field]
+    if table.blank([field]).any():
+        labels = labels.joined(table["player"], lambda side, player: side or player)
+    table = table.having("side", labels, like=field)
+    order, sides = _in_sides(table, "side")
+    table, places = table.take(order), places[order]
+    (scores,) = read_scores(table, ["score"], options.decimal)
+    if sides.mostly_differ(scores):
+        remarks.append("team-mates' scores differ, so a side's is their sum")
+        total = np.add.reduceat(np.nan_to_num(scores), sides.firsts)[sides.of]
+        scores = np.where(
+            sides.anywhere(~np.isnan(scores)), total.clip(-limits.SIDE_SCORE, limits.SIDE_SCORE), np.nan
+        )
+    decider = next((f for f in ("rank", "result", "winner") if f in table), "rank")
+    places = places[_shared(table, decider, sides, places, ~np.isnan(places), "side")]
+    scores = scores[_shared(table, "score", sides, scores, ~np.isnan(scores), "side")]
+    _check_shapes(table, matches, sides.of - sides.of[matches.firsts][matches.of], places, scores)
+    lowest_wins = (
+        options.best_score == "low" if options.best_score else _lowest_wins(table, matches, places, scores)
     )
-    table, matches = _in_matches(table)
-    table.require("player", "each row needs one; if the row is a total or a note, delete it")
-    table = _without_repeats(table, matches, note)
+    if "rank" not in table or lowest_wins:  # scores order those whom a result does not
+        behind = np.where(matches.anywhere(np.isnan(scores)), 0, scores if lowest_wins else -scores)
+        unplaced = matches.anywhere(np.isnan(places))
+        steps = np.unique(np.where(unplaced | (places == 2), behind, 0), return_inverse=True)[1]
+        places = np.where(unplaced, 0, places) * 2 * len(table) + steps
+    if lowest_wins:
+        remarks.append("the lowest score wins")
+    return table, sides, places, np.where(lowest_wins, np.nan, scores)
+
+
+def from_players(table: Table, options: ReadOptions, note: Note) -> FileMatches:
+    """A bad row spoils its whole match."""
+    table = _in_matches(
+        table.skipping(table.repeated_headers(("match_id", "player")), "repeating the header", note)
+    )
+    try:
+        table.refuse_faults()
+        table.require("player", "each row needs one; if the row is a total or a note, delete it")
+        whole = _spread(whole_ids(table, ("player", "side", "party", "winner")), _Runs.along(table.groups))
+        return from_seats(whole, options, note, labelled=True)
+    except BadRows as bad:
+        bad.dropped = table.lines[np.isin(table.groups, table.groups[np.isin(table.lines, bad.lines)])]
+        raise
+
+
+def from_seats(table: Table, options: ReadOptions, note: Note, *, labelled: bool = False) -> FileMatches:
+    """The table's groups are its matches."""
+    table = _without_repeats(with_labels(table, ["race", "party"]), _Runs.along(table.groups), note)
     table = table.skipping(table.parse("void", flag, bool), "marked void", note)
     unplayed = np.all([table[f].map(is_missing, bool) for f in ("rank", "score", "result", "winner")], axis=0)
     unplayed = ~_Runs.along(table.groups).anywhere(~unplayed)
     table = table.skipping(unplayed, "with no result, as not yet played", note)
-
     remarks: list[str] = []
+    table, sides, places, scores = _results(table, options, remarks)
     matches = _Runs.along(table.groups)
-    places = _places(table, matches)
-    field = _side_field(table, matches, places, remarks)
-    labels = (
-        table[field].joined(table["player"], lambda side, player: side or player)
-        if table.blank([field]).any()
-        else table[field]
-    )
-    table = table.having("side", labels, like=field)
-    order, sides = _in_sides(table, "side")
-    table, places = table.take(order), places[order]
-    scores = read_numbers(
-        table,
-        "score",
-        options.decimal or decimal_mark(table, ["score"]),
-        -limits.SIDE_SCORE,
-        limits.SIDE_SCORE,
-    )
-    if sides.mostly_differ(scores):
-        remarks.append("team-mates' scores differ, so a side's is their sum")
-        scores = np.add.reduceat(scores, sides.firsts)[sides.of].clip(-limits.SIDE_SCORE, limits.SIDE_SCORE)
-    decider = next((f for f in ("rank", "result", "winner") if f in table), "rank")
-    places = places[_shared(table, decider, sides, places, ~np.isnan(places), "side")]
-    scores = scores[_shared(table, "score", sides, scores, ~np.isnan(scores), "side")]
     side = sides.of - sides.of[matches.firsts][matches.of]
-    _check_shapes(table, matches, side, places, scores)
-
     heads = table.take(matches.firsts)
     played_at, assumed = read_dates(heads, options)
     history = History.of_columns(
@@ -274,5 +311,5 @@ def from_players(table: Table, options: ReadOptions, note: Note) -> FileMatches:
         table["player"].used(),
         [*remarks, assumed],
         dated="played_at" in table,
-        sides=table["side"].tolist(),
+        sides=table["side"].tolist() if labelled else None,
     )

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from ladderline.pipeline.files import headers
-from ladderline.pipeline.files.formats import open_file
-from ladderline.pipeline.files.grid import Note, Sheet, Table, counted
+from ladderline.pipeline.files.formats import Source, open_file
+from ladderline.pipeline.files.grid import Note, Sheet, Table, counted, sifted
 from ladderline.pipeline.files.json_lines import Envelope, Records
 from ladderline.pipeline.files.numbers import decimal_mark, read_numbers, whole_ids
 from ladderline.pipeline.files.options import ReadOptions
-from ladderline.pipeline.files.source import Path
+from ladderline.pipeline.files.scales import POINTS_AS_THEY_ARE, check_system, doubt_about, scale_of
 from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import SeededPlayer
@@ -20,19 +20,43 @@ _NAMES = ("name", "displayname", "playername", "username", "nickname", "handle",
 # Where a file has several names for one thing, the earlier is read. In standings, skill is the estimate.
 _KEYS = {
     "player": ("playerid", "id", "userid", "player", "user", "team", *_NAMES),
-    "rating": ("rating", "skill", "elo", "elorating", "mmr", "glicko", "glicko2", "score", "points"),
-    "deviation": ("deviation", "rd", "ratingdeviation"),
+    "rating": (
+        *("rating", "skill", "elo", "elorating", "mmr", "glicko", "glicko2", "score", "points"),
+        *("mu", "μ", "mean", "ratingmu", "trueskillmu", "trueskill", "openskill", "r"),
+    ),
+    "deviation": ("deviation", "rd", "ratingdeviation", "phi", "φ"),
     "name": (*_NAMES, "player"),
     "floor": ("floor",),
+    "matches": ("matches", "games", "matchesplayed", "gamesplayed", "played", "numgames", "nmatches", "gp"),
 }
+# Beside a mean, their "rating" is a cautious one, μ − 3σ. In Glicko-2, σ is the volatility.
+_GAUSSIAN_KEYS = _KEYS | {
+    "rating": ("mu", "μ", "mean", "ratingmu", "trueskillmu", "skillmu", *_KEYS["rating"]),
+    "deviation": (
+        "sigma",
+        "σ",
+        "ratingsigma",
+        "trueskillsigma",
+        "skillsigma",
+        "uncertainty",
+        "sd",
+        "std",
+        "deviation",
+    ),
+}
+_MOST_MATCHES = 10**7
 _DEVIATIONS = (1, 1_000)  # what a seed command accepts
 _OWN_STANDINGS = {"player", "skill", "deviation", "tier"}
 
 
 def _standings(records: Records, note: Note) -> Records:
-    envelopes = list(records.decoded(Envelope))
-    kept = [at for at, envelope in enumerate(envelopes) if envelope.type == "standing"]
-    if not kept:
+    envelopes = records.decoded(Envelope)
+    kept = [
+        at
+        for at, envelope in enumerate(envelopes)
+        if envelope.type == "standing" or records.lines[at] in records.faults
+    ]
+    if len(kept) == len(records.faults):
         if any(envelope.sides for envelope in envelopes):
             raise InputError(f'{records.name}: holds matches, and no line of type "standing" to seed from')
         return records
@@ -41,9 +65,11 @@ def _standings(records: Records, note: Note) -> Records:
     return records.only(kept)
 
 
-def _positions(sheet: Sheet, options: ReadOptions) -> dict[str, int]:
+def _positions(sheet: Sheet, options: ReadOptions, own: bool) -> dict[str, int]:
     found = headers.mapped_positions(sheet, options.columns)
-    for field, keys in _KEYS.items():
+    gaussian = options.from_system in ("trueskill", "openskill")
+    known = _KEYS | {"rating": ("skill",)} if own else _GAUSSIAN_KEYS if gaussian else _KEYS
+    for field, keys in known.items():
         if field not in options.columns:
             at = headers.Columns(sheet, set(found.values())).first(keys, field)
             found |= {} if at is None else {field: at}
@@ -52,25 +78,67 @@ def _positions(sheet: Sheet, options: ReadOptions) -> dict[str, int]:
     return found
 
 
-def _check_players(table: Table, players: list[str]) -> None:
+def _players(table: Table) -> list[str]:
     table.require("player", "a rating needs a player")
-    first: dict[str, int] = {}
-    for row, player in enumerate(players):
-        if first.setdefault(player, row) != row:
-            table.fail(
-                row, f"{table.shown('player', row)} is also at {table.unit} {table.lines[first[player]]}"
-            )
+    numbers = table["player"].numbers()
+    _, firsts, inverse = np.unique(numbers, return_index=True, return_inverse=True)
+    first = firsts[inverse]
+    table.refuse(
+        first != np.arange(len(table)),
+        lambda row: f"{table.shown('player', row)} is also at {table.unit} {table.lines[first[row]]}",
+    )
+    return table.texts("player")
+
+
+def _seeds(table: Table, options: ReadOptions, own: bool, note: Note) -> list[SeededPlayer]:
+    table.refuse_faults()
+    table = table.skipping(table.repeated_headers(("player", "rating")), "repeating the header", note)
+    mark = options.decimal or ("point" if own else decimal_mark(table, ("rating", "deviation", "floor")))
+    table = table.skipping(np.isnan(_points(table, "rating", mark)), "with no rating", note)
+    table = table if own else whole_ids(table, ["player"])
+    players, given = _players(table), _points(table, "rating", mark)
+    scale = scale_of(options.from_system, given)
+    ratings, floors = scale.rating(given), scale.rating(_points(table, "floor", mark))
+    for field, points in (("rating", ratings), ("floor", floors)):
+        table.refuse(
+            np.abs(points) > limits.RATING,
+            lambda row, field=field: (
+                f"{table.shown(field, row)} is far off the scale of {options.from_system}"
+            ),  # type: ignore[misc]
+        )
+    converted = scale is not POINTS_AS_THEY_ARE
+    table.refuse(
+        (floors % 1 > 0) & (not converted), lambda row: f"{table.shown('floor', row)} is not a whole number"
+    )
+    # A ladder or another system may be surer, or less sure, than a seed can say.
+    bounds = (0, math.inf) if own or converted else _DEVIATIONS
+    deviations = np.clip(scale.deviation * read_numbers(table, "deviation", mark, *bounds), *_DEVIATIONS)
+    matches = read_numbers(table, "matches", "point" if own else None, 0, _MOST_MATCHES, whole=True)
+    numbers = (column.tolist() for column in (ratings, deviations, floors, matches))
+    return [
+        SeededPlayer(
+            player,
+            rating,
+            None if math.isnan(deviation) else deviation,
+            name if name not in ("", player) else None,
+            None if math.isnan(floor) else math.floor(floor),
+            None if math.isnan(played) else int(played),
+        )
+        for player, name, rating, deviation, floor, played in zip(
+            players, table.texts("name"), *numbers, strict=True
+        )
+    ]
 
 
 def read_seeds(
-    path: Path, options: ReadOptions | None = None, note: Note | None = None
+    path: Source, options: ReadOptions | None = None, note: Note | None = None
 ) -> list[SeededPlayer]:
-    """Each player once, in the file's order. `note` is told how the file was read and what was left out."""
+    """Each player once, in the file's order and in points. `note` is told how the file was read."""
     options, note = options or ReadOptions(), note or (lambda _: None)
     headers.check_fields(options.columns, _KEYS)
-    known = {key for keys in _KEYS.values() for key in keys} | set(
-        map(headers.key_of, options.columns.values())
-    )
+    check_system(options.from_system)
+    known = {key for keys in (*_KEYS.values(), *_GAUSSIAN_KEYS.values()) for key in keys}
+    known |= set(map(headers.key_of, options.columns.values()))
 
     def score(row: Iterable[str]) -> int:
         return len(known & set(map(headers.key_of, row)) - {""})
@@ -79,34 +147,17 @@ def read_seeds(
     if isinstance(opened, Records) and not opened.raw:
         return []
     sheet = _standings(opened, note).sheet() if isinstance(opened, Records) else opened
-    positions = _positions(sheet, options)
     own = set(sheet.header) >= _OWN_STANDINGS  # its ids came from a ladder, and must stay as they are
+    positions = _positions(sheet, options, own)
     table = Table.read(sheet, positions, exact=own)
-    table = table.without(table.blank(positions))
-    table = table.skipping(table.repeated_headers(("player", "rating")), "repeating the header", note)
-    mark = options.decimal or ("point" if own else decimal_mark(table, ("rating", "deviation", "floor")))
-    table = table.skipping(np.isnan(_points(table, "rating", mark)), "with no rating", note)
-    table = table if own else whole_ids(table, ["player"])
-    players = table.texts("player")
-    _check_players(table, players)
-    floors = _points(table, "floor", mark)
-    table.refuse(floors % 1 > 0, lambda row: f"{table.shown('floor', row)} is not a whole number")
-    if own:  # a ladder may be surer, or less sure, than a seed can say
-        deviations = np.clip(read_numbers(table, "deviation", mark, 0, math.inf), *_DEVIATIONS)
-    else:
-        deviations = read_numbers(table, "deviation", mark, *_DEVIATIONS)
-    note(f"{sheet.name}: {counted(len(table), 'player')}, read as {headers.describe(sheet, positions)}")
-    numbers = (column.tolist() for column in (_points(table, "rating", mark), deviations, floors))
-    return [
-        SeededPlayer(
-            player,
-            rating,
-            None if math.isnan(deviation) else deviation,
-            name if name not in ("", player) else None,
-            None if math.isnan(floor) else int(floor),
-        )
-        for player, name, rating, deviation, floor in zip(players, table.texts("name"), *numbers, strict=True)
-    ]
+    seeds = sifted(table, lambda rows, told: _seeds(rows, options, own, told), options.skip_bad_rows, note)
+    source = f"; converted from {options.from_system}" if options.from_system else ""
+    note(
+        f"{sheet.name}: {counted(len(seeds), 'player')}, read as {headers.describe(sheet, positions)}{source}"
+    )
+    if not own and (doubt := doubt_about([seed.rating for seed in seeds], options.from_system)):
+        note(f"{sheet.name}: warning: {doubt}")
+    return seeds
 
 
 def _points(table: Table, field: str, mark: str | None) -> np.typing.NDArray[np.float64]:

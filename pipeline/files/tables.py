@@ -46,13 +46,15 @@ class Column:
     spec: str = ""  # a format for numbers, such as ".0f" or "+.1%"
 
 
-def _plain(value: object) -> object:
+def plain(value: object) -> object:
     if hasattr(value, "tolist"):  # numpy's arrays and numbers
         return value.tolist()
+    if isinstance(value, datetime):  # of a subclass, as pandas has
+        return value.isoformat()
     raise NotImplementedError(f"{type(value).__name__} has no JSON form")
 
 
-_encode = msgspec.json.Encoder(enc_hook=_plain).encode
+_encode = msgspec.json.Encoder(enc_hook=plain).encode
 
 
 def _json(value: object, indent: int = -1) -> str:
@@ -91,8 +93,8 @@ def _csv_cell(value: object) -> object:
         return guard_formula(value)
     if isinstance(value, bool):
         return "true" if value else "false"
-    plain = msgspec.to_builtins(value, enc_hook=_plain)
-    return _json(plain) if isinstance(plain, list | tuple | dict) else _csv_cell(plain)
+    built = msgspec.to_builtins(value, enc_hook=plain)
+    return _json(built) if isinstance(built, list | tuple | dict) else _csv_cell(built)
 
 
 def csv_lines(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
@@ -131,7 +133,7 @@ def _shown(value: object, spec: str = "") -> str:
         return ", ".join(_shown(item, spec) for item in value)
     if isinstance(value, dict):
         return " ".join(f"{_shown(key)}={_shown(item, spec)}" for key, item in value.items())
-    return _shown(msgspec.to_builtins(value, enc_hook=_plain), spec)
+    return _shown(msgspec.to_builtins(value, enc_hook=plain), spec)
 
 
 def _aligned(cells: list[str], right: bool) -> list[str]:
@@ -164,7 +166,7 @@ def table_rows(rows: Iterable[Row], columns: Sequence[Column | str] = ()) -> lis
 
 def table_result(result: object) -> list[str]:
     """The lines of one result: a name and a value on each, with nested parts indented."""
-    fields = msgspec.to_builtins(result, enc_hook=_plain, builtin_types=[datetime])
+    fields = msgspec.to_builtins(result, enc_hook=plain, builtin_types=[datetime])
     if not fields:
         return []
     lines = []

@@ -7,16 +7,31 @@ import zlib
 from dataclasses import dataclass
 
 import numpy as np
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ladderline.pipeline.files import source
 from ladderline.pipeline.files.delimited import HEADER_WITHIN, HeaderScore
-from ladderline.pipeline.files.grid import Cells, Lines, Note, Sheet, as_text, counted, fold, quoted
+from ladderline.pipeline.files.grid import (
+    SAMPLED_ROWS,
+    Cells,
+    Loaded,
+    Note,
+    Sheet,
+    as_text,
+    counted,
+    fold,
+    quoted,
+)
 from ladderline.schemas.errors import InputError
 
 _FAR_CELL = re.compile(rb' r="([A-Z]{2,3})\d+"[^<>]{0,100}[^/]>')  # past column Z, and not empty
 _ROW = re.compile(rb'row r="(\d{1,10})"')
 _ERROR_CELL = b' t="e"'
+# With a date's format, a number this far below zero brings the library down.
+_FAR_BELOW_ZERO = re.compile(rb"<v>-(?:\d{12}|[\d.]{1,30}[eE]\+?0*(?:1[1-9]|[2-9]\d|\d{3}))")
+_FORMATTED_CELL = re.compile(rb' r="(\w+)"[^<>]* s="[1-9]')
+_EXTREME = "holds a number too large for its format; clear the cell or its format"
+_DIGITS_KEPT = 15
 
 
 def _column_number(letters: bytes) -> int:
@@ -45,9 +60,20 @@ def _inspect(name: str, raw: bytes, note: Note) -> None:
                         f"{name}: a sheet spans {height:,} rows by {width:,} columns, and the limit is "
                         f"{source.SHEET_CELLS:,} cells; delete stray cells far from the table"
                     )
+                for found in _FAR_BELOW_ZERO.finditer(xml):
+                    if cell := _FORMATTED_CELL.search(
+                        xml, xml.rfind(b"<c ", 0, found.start()), found.start()
+                    ):
+                        raise InputError(f"{name}: cell {cell[1].decode()} {_EXTREME}")
                 errors += xml.count(_ERROR_CELL)
     if errors:
         note(f"{name}: the workbook has {counted(errors, 'cell')} with an error such as #N/A, read as empty")
+
+
+def _text(value: object) -> str:
+    """A spreadsheet turns every digit after the fifteenth into 0."""
+    rounded = isinstance(value, float) and abs(value) >= 10**_DIGITS_KEPT and value % 10 == 0
+    return f"{value:.16e}" if rounded else as_text(value)
 
 
 @dataclass(frozen=True)
@@ -70,8 +96,12 @@ def _candidate(sheet: CalamineSheet, score: HeaderScore) -> _Candidate:
 def _choose(
     name: str, book: CalamineWorkbook, wanted: str | None, score: HeaderScore, note: Note
 ) -> _Candidate:
-    titles = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    named = [title for title in titles if wanted is None or fold(title) == fold(wanted)]
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    titles = [sheet.name for sheet in sheets]
+    shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or titles
+    named = shown if wanted is None else [title for title in titles if fold(title) == fold(wanted)]
+    if wanted is None and (hidden := [title for title in titles if title not in shown]):
+        note(f"{name}: passed over the hidden {', '.join(map(quoted, hidden))} (see --sheet)")
     if not named:
         raise InputError(f"{name}: no sheet {quoted(wanted or '')}; it has {', '.join(map(quoted, titles))}")
     candidates = [_candidate(book.get_sheet_by_name(title), score) for title in named]
@@ -94,6 +124,8 @@ def open_workbook(name: str, raw: bytes, wanted: str | None, score: HeaderScore,
         rows = book.get_sheet_by_name(chosen.title).to_python(skip_empty_area=False)
     except InputError:
         raise
+    except OverflowError:
+        raise InputError(f"{name}: a cell {_EXTREME}") from None
     except (
         CalamineError,
         zipfile.BadZipFile,
@@ -109,9 +141,15 @@ def open_workbook(name: str, raw: bytes, wanted: str | None, score: HeaderScore,
         note(f"{name}: the header is row {first}; what is above it is not read")
     body = rows[first:]
 
-    def load(columns: list[int]) -> tuple[Lines, list[Cells]]:
-        return first + 1 + np.arange(len(body)), [
-            Cells.of(as_text(row[at]) for row in body) for at in columns
-        ]
+    def load(columns: list[int]) -> Loaded:
+        cells = [Cells.of(_text(row[at]) for row in body) for at in columns]
+        return Loaded(first + 1 + np.arange(len(body)), cells, {})
 
-    return Sheet(name, "row", chosen.header, load, guarded=True)
+    return Sheet(
+        name,
+        "row",
+        chosen.header,
+        load,
+        lambda at: [_text(row[at]) for row in body[:SAMPLED_ROWS]],
+        guarded=True,
+    )

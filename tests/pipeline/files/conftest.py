@@ -1,3 +1,5 @@
+from collections import defaultdict
+
 import pytest
 
 from ladderline.pipeline.files.histories import read_history
@@ -36,3 +38,16 @@ def read(save, notes):
 def matches(read):
     """The same, as events, which can be compared."""
     return lambda *contents, **options: list(read(*contents, **options).events("x"))
+
+
+@pytest.fixture
+def told(read):
+    """Each match in short, the best side first: "a+b>c=d". A line-up is in alphabetical order."""
+
+    def tell(match):
+        places = defaultdict(list)
+        for side in match.sides:
+            places[side.rank or -side.score].append("+".join(sorted(player.id for player in side.players)))
+        return ">".join("=".join(sorted(places[place])) for place in sorted(places))
+
+    return lambda *contents, **options: list(map(tell, read(*contents, **options).events("x")))

@@ -68,6 +68,11 @@ def test_dates_that_could_be_either_way_round_name_the_option(times):
     assert times("24.01.02", date_order="ymd") == ["2024-01-02 00:00:00"]
 
 
+def test_the_order_applies_to_named_months_too(times):
+    assert times("24-Jan-02", date_order="ymd") == ["2024-01-02 00:00:00"]
+    assert times("24-Jan-02", date_order="dmy") == ["2002-01-24 00:00:00"]
+
+
 def test_a_time_zone_applies_only_to_times_that_name_none(times):
     found = times(
         "2024-01-01 12:00", "2024-07-01 12:00", "2024-08-01T12:00:00Z", time_zone="America/New_York"

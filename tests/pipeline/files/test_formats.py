@@ -1,16 +1,21 @@
+import csv
 import gzip
 import io
 import json
 from datetime import UTC, date, datetime
+from decimal import Decimal
 
 import openpyxl
+import pandas
+import polars
 import pyarrow as pa
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyarrow import parquet
 
 from ladderline.pipeline.files import delimited, source
+from ladderline.pipeline.files.histories import read_history
 from ladderline.schemas.errors import InputError
 
 HEADER = ["Date", "Player 1", "Player 2", "Result", "Map", "Importance"]
@@ -72,6 +77,79 @@ def test_parquet_times_keep_their_zone(read):
     times = pa.array([moment], pa.timestamp("ns", "Asia/Seoul"))
     table = pa.table({"date": times, "winner": ["x"], "loser": ["y"], "map": [None]})
     assert read(as_parquet(table), time_zone="-05:00").played_at.tolist() == [moment.timestamp() * 1e6]
+
+
+@pytest.mark.parametrize("make", [pa.Table.from_pylist, pandas.DataFrame, polars.DataFrame, list])
+def test_a_table_in_memory_is_read_as_its_file_is(matches, make):
+    assert list(read_history([make(RECORDS)]).events("x")) == matches(CSV)
+
+
+def test_categories_in_memory_are_their_text():
+    columns = {"winner": ["x", "y"], "loser": ["y", "z"]}
+    for table in (
+        pandas.DataFrame(columns, dtype="category"),
+        polars.DataFrame(columns).cast(polars.Categorical),
+    ):
+        assert read_history([table]).participants.player == ["x", "y", "y", "z"]
+
+
+STEAM = [76561198000000001, 76561198000000002]
+
+
+@pytest.mark.parametrize(
+    ("ids", "expected"),
+    [
+        (pa.array(STEAM), list(map(str, STEAM))),
+        (pa.array(map(Decimal, STEAM), pa.decimal128(20, 2)), list(map(str, STEAM))),
+        (pa.array([b"a", "é".encode()]), ["a", "é"]),
+        (pa.array([b"\xff\x00", b"\x01\x02"], pa.binary(2)), ["ff00", "0102"]),
+        (pa.array([{"id": "a", "tags": [1]}, {"id": "b", "tags": []}]), ["a", "b"]),
+    ],
+    ids=["whole", "decimal", "text as bytes", "bytes", "struct"],
+)
+def test_parquet_ids_stay_exact_beside_columns_that_are_not_used(read, ids, expected):
+    unused = {"moves": [[1, 2]], "meta": [{"deep": {"x": 1}}]}
+    table = pa.table({**unused, "date": ["2025-01-31"], "winner": ids[:1], "loser": ids[1:]})
+    assert read(as_parquet(table)).participants.player == expected
+
+
+def test_lists_of_players_are_read_from_parquet(read):
+    table = pa.table({"date": ["2025-01-31"], "winners": [[1, 2]], "losers": [[3]]})
+    assert read(as_parquet(table)).participants.player == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        workbook(Games=[["date", "winner", "loser"], ["2025-01-31", *STEAM]]),
+        as_parquet(pa.table({"winner": [float(STEAM[0])], "loser": [1.0]})),
+        as_parquet(pa.table({"winner": pa.array([123456789.0], pa.float32()), "loser": [1.0]})),
+    ],
+    ids=["xlsx", "double", "float"],
+)
+def test_an_id_that_has_lost_digits_is_refused_and_never_skipped(read, content):
+    with pytest.raises(InputError, match="store ids as text"):
+        read(content, skip_bad_rows=True)
+
+
+def edited(content, edit):
+    edit(book := openpyxl.load_workbook(io.BytesIO(content)))
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def test_a_hidden_sheet_is_read_only_if_it_is_named(read):
+    both = workbook(Games=[HEADER[:4], ROWS[0][:4]], Old=[HEADER, ROWS[1]])
+    book = edited(both, lambda book: setattr(book["Old"], "sheet_state", "hidden"))
+    assert [read(book, sheet=sheet).participants.player[0] for sheet in (None, "old")] == ["101", "102"]
+
+
+@pytest.mark.parametrize(("value", "style"), [(-1e20, "yyyy-mm-dd"), (1e12, "[h]:mm:ss"), (-2e11, "[h]:mm")])
+def test_an_extreme_value_in_a_cell_is_bad_input(read, capfd, value, style):
+    plain = workbook(Games=[HEADER, [value, *ROWS[0][1:]]])
+    with pytest.raises(InputError, match="too large for its format"):
+        read(edited(plain, lambda book: setattr(book["Games"]["A2"], "number_format", style)))
+    assert not capfd.readouterr().err
 
 
 def test_a_legacy_encoding_is_named_and_never_guessed(read):
@@ -144,19 +222,25 @@ def test_a_stray_cell_in_the_far_corner_is_refused_before_the_sheet_is_laid_out(
 
 
 cells = st.text(',"\n\r a투', max_size=4).map(lambda text: '"' + text.replace('"', '""') + '"')
-rows = st.lists(cells | st.text(" a투", max_size=3), min_size=1, max_size=2).map(",".join)
+cells = cells | cells.map(" ".__add__) | st.text(" a투", max_size=3) | st.just('5" a')
+rows = st.lists(cells, min_size=1, max_size=4).map(",".join)
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
-@given(st.lists(rows, min_size=1, max_size=3), st.sampled_from(["\n", "\r\n", "\r", "\n\n"]))
-def test_a_large_file_is_read_as_a_small_one_is(matches, monkeypatch, ends, line_end):
-    lines = ["date,winner,loser,map,format", *(f"2025-01-31,x,y,{end}" for end in ends)]
-    found = []
-    for threshold in (0, 2**20):
-        monkeypatch.setattr(delimited, "_ARROW_FROM_LENGTH", threshold)
-        found.append(matches(line_end.join(lines)))
-    assert found[0] == found[1]
-    assert len(found[0]) == len(ends)
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(st.lists(rows, min_size=1, max_size=5), st.sampled_from(["\n", "\r\n", "\r", "\n\n"]))
+def test_cells_and_their_lines_are_what_the_standard_library_reads(body, line_end):
+    text = line_end.join(["x,y,z", *body])
+    reader, expected, line = csv.reader(io.StringIO(text, newline=""), skipinitialspace=True), [], 1
+    for row in reader:
+        if line > 1 and any(map(str.strip, row)):
+            expected.append(
+                (line, [cell.strip() for cell in [*row, "", ""][:3]], any(map(str.strip, row[3:])))
+            )
+        line = reader.line_num + 1
+    sheet = delimited.open_delimited("a", text.encode(), lambda row: "x" in row, print)
+    lines, columns, faults = sheet.load([0, 1, 2])
+    found = [(line, [c[row].strip() for c in columns], line in faults) for row, line in enumerate(lines)]
+    assert [row for row in found if any(row[1]) or row[2]] == expected
 
 
 def test_a_large_file_keeps_its_ids_and_names_its_bad_line(read):

@@ -95,7 +95,6 @@ def test_a_mapping_need_fit_only_one_of_several_files(read):
 @pytest.mark.parametrize(
     ("header", "columns", "message"),
     [
-        ("player_a,player_b,result", {}, "--column played_at=HEADER"),
         ("date,player_a,result", {}, 'no column for player_b among "date", "player_a", "result"'),
         ("date,player_a,player_b", {}, "no column for the result"),
         ("date,player_a,player_b,result,Result", {}, "columns 4 and 5 .* could each be result"),

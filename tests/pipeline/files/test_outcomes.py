@@ -47,7 +47,7 @@ def test_the_whole_column_settles_what_a_value_means(read, header, rows, outcome
     [
         ("p1;p2;result", ["x;y;1", "x;y;won"], 'line 3: result "won" is not 1, 0 or 0.5, nor either player'),
         ("p1;p2;result", ["x;y;-1"], "line 2: result"),
-        ("p1;p2;result", ["x;y;NaN", "x;y;inf"], r"line 2: .*\(see also line 3\)"),
+        ("p1;p2;result", ["x;y;NaN", "x;y;inf"], "line 2: .*\na.csv, line 3"),
         ("p1;p2;result", ["x;y;2"], '--column "winner=result"'),
         ("p1;p2;winner", ["x;y;1", "x;y;0"], '--column "result=winner"'),
         ("p1;p2;winner", ["p1;p2;p2", "p1;p3;p2"], 'line 3: winner "p2" is neither'),

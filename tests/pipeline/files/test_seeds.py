@@ -65,3 +65,35 @@ def test_an_option_maps_other_headers(save):
 def test_a_bad_seed_is_named(save, text, message):
     with pytest.raises(InputError, match=message):
         read_seeds(save(text))
+
+
+def test_a_seed_says_how_many_matches_earned_it(save):
+    assert read_seeds(save("player;elo;Games\nAnn;1700;1,250\nBob;1400;")) == [
+        SeededPlayer("Ann", 1700, matches=1250),
+        SeededPlayer("Bob", 1400),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("system", "text"),
+    [
+        ("elo", "player,elo,rd\nAnn,1400,30"),
+        ("glicko2", "player,rating,rd,sigma\nAnn,1400,30,0.06"),
+        ("glicko2", "player,mu,phi,sigma\nAnn,-0.5756,0.1727,0.06"),  # the same, in Glickman's worked example
+    ],
+)
+def test_elo_and_glicko_are_points(save, system, text):
+    (seed,) = read_seeds(save(text), ReadOptions(from_system=system))
+    assert (seed.rating, seed.deviation) == pytest.approx((1400, 30), abs=0.01)
+
+
+def test_ratings_on_another_scale_get_a_warning_that_names_the_option(save, notes):
+    assert read_seeds(save("player,mu,sigma\nAnn,25,3"), note=notes.append) == [SeededPlayer("Ann", 25)]
+    assert "--from trueskill" in notes[-1]
+    notes.clear()
+    (seed,) = read_seeds(
+        save("player,rating,mu,sigma\nAnn,16,25,3"), ReadOptions(from_system="trueskill"), notes.append
+    )
+    assert (seed.rating, len(notes)) == (1500, 1)
+    with pytest.raises(InputError, match="far off the scale of trueskill"):
+        read_seeds(save("player,elo\nAnn,1500"), ReadOptions(from_system="trueskill"))

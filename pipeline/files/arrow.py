@@ -1,0 +1,99 @@
+"""Parquet files, and tables in memory that offer the Arrow C stream, as pandas and polars do."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ladderline.pipeline.files import source
+from ladderline.pipeline.files.grid import SAMPLED_ROWS, Cells, Loaded, Sheet, as_text
+from ladderline.schemas.errors import InputError
+
+_FAILURES = (pa.ArrowException, OSError, LookupError, ValueError, OverflowError, TypeError)
+_EXACT_IN_FLOAT32 = 2**24
+
+
+def _narrow_as_text(value: np.float32) -> str:
+    return f"{value:.16e}" if abs(value) > _EXACT_IN_FLOAT32 else as_text(float(str(value)))  # 0.1 stays 0.1
+
+
+def _cells(column: pa.ChunkedArray) -> Cells:
+    column.validate(full=True)
+    array = column.combine_chunks()
+    if pa.types.is_timestamp(array.type):
+        array = array.cast(pa.timestamp("us", array.type.tz and "UTC"), safe=False)
+    elif pa.types.is_string_view(array.type) or pa.types.is_null(array.type):
+        array = array.cast(pa.large_string())
+    elif pa.types.is_nested(array.type) or isinstance(array, pa.ExtensionArray):
+        return Cells.of(map(as_text, array.to_pylist()))
+    coded = array.dictionary_encode()
+    narrow = pa.types.is_float32(coded.dictionary.type)
+    values = [
+        *(_narrow_as_text(np.float32(v)) if narrow else as_text(v) for v in coded.dictionary.to_pylist()),
+        "",
+    ]
+    indices = coded.indices.cast(pa.int32())
+    if indices.null_count:
+        indices = indices.fill_null(len(values) - 1)
+    return Cells(np.from_dlpack(indices).copy(), values)
+
+
+def _sheet(name: str, schema: pa.Schema, rows: int, read: Callable[[int], pa.Table]) -> Sheet:
+    """`read` gives one column of the schema. A struct `winner` with an `id` has the column `winner.id`."""
+    source.check_limit(name, rows, source.ROWS, "rows")
+    places = [
+        (at, inner, part.name)
+        for at, field in enumerate(schema)
+        for inner, part in enumerate(field.flatten())
+    ]
+
+    def cells(column: int, length: int) -> Cells:
+        at, inner, title = places[column]
+        try:
+            values = read(at).flatten().column(inner)
+            if len(values) != rows:
+                raise ValueError(f"it has {len(values):,} values for {rows:,} rows")
+            return _cells(values.slice(0, length))
+        except _FAILURES as error:
+            raise InputError(f'{name}: the column "{title}" cannot be read ({error})') from None
+
+    def load(columns: list[int]) -> Loaded:
+        return Loaded(1 + np.arange(rows), [cells(column, rows) for column in columns], {})
+
+    def top(column: int) -> list[str]:
+        try:
+            return cells(column, SAMPLED_ROWS).tolist()
+        except InputError:  # it matters only if the column is used
+            return []
+
+    return Sheet(name, "row", [title for _, _, title in places], load, top)
+
+
+def open_table(name: str, given: Any) -> Sheet:
+    try:
+        table = pa.RecordBatchReader.from_stream(given).read_all()
+    except _FAILURES as error:
+        raise InputError(f"{name}: not a table that Arrow can read ({error})") from None
+    return _sheet(name, table.schema, len(table), lambda at: table.select([at]))
+
+
+def open_parquet(name: str, raw: bytes) -> Sheet:
+    from pyarrow import parquet
+
+    try:
+        schema = parquet.read_schema(pa.BufferReader(raw))
+        # Text stays coded, or one long value in every row would take more memory than the limits allow.
+        flat = [
+            leaf.path
+            for leaf in parquet.read_metadata(pa.BufferReader(raw)).schema
+            if leaf.path in schema.names
+        ]
+        file = parquet.ParquetFile(pa.BufferReader(raw), read_dictionary=flat)
+    except _FAILURES as error:
+        raise InputError(f"{name}: not a Parquet file that can be read ({error})") from None
+    size = sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups))
+    source.check_limit(name, size, source.FILE_BYTES, "bytes once decompressed")
+    return _sheet(
+        name, schema, file.metadata.num_rows, lambda at: file.read([schema.names[at]], use_threads=False)
+    )

@@ -1,0 +1,58 @@
+"""Finds the matches that are listed twice, once from each side.
+
+Two such rows could also be a game and its rematch, so the whole history decides.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ladderline.pipeline.files.grid import Mask, Note, counted
+from ladderline.pipeline.files.ids import occurrences, side_digests
+from ladderline.pipeline.history import History
+from ladderline.schemas.errors import InputError
+
+_NEARLY_ALL = 0.9
+_FEWEST_ROWS = 6  # to go by, where no header speaks of an opponent
+
+
+def find_mirrors(
+    history: History, kind: str, wanted: str | None, place: Callable[[int], str], note: Note
+) -> Mask:
+    """One row of each pair: the same whichever is listed first. Every match has two sides.
+
+    `kind` is "opponent" if the headers say whose view a row gives, "own" for the project's own, or "plain".
+    """
+    none = np.zeros(len(history), bool)
+    if wanted == "keep" or (
+        wanted is None and kind != "opponent" and len(np.unique(history.played_at)) > 0.6 * len(history)
+    ):
+        return none
+    first, last, match = side_digests(history)
+    turned = first > last
+    _, group = np.unique(match, return_inverse=True)
+    opposite = np.bincount(2 * group + turned, minlength=2 * len(history))[2 * group + ~turned]
+    paired = occurrences((2 * group + turned).astype(np.uint64)) < opposite
+    if not paired.any():
+        return none
+    # A row can have no mirror if its opponent's matches are not listed at all.
+    share = paired.sum() / (np.isin(last, first).sum() if kind == "opponent" else len(history))
+    mirrors: Mask = paired & turned
+    rows = np.flatnonzero(group == group[paired.argmax()])
+    one, other = int(rows[0]), int(rows[turned[rows] != turned[rows[0]]][0])
+    seen = f"{place(one)} and {place(other)} tell the same match from its two sides"
+    sure = share >= _NEARLY_ALL and (kind == "opponent" or len(history) >= _FEWEST_ROWS)
+    if wanted == "merge" or (sure and kind != "own"):
+        note(
+            f"{seen}: skipped {counted(int(mirrors.sum()), 'such row')}, "
+            f"which leaves {counted(int((~mirrors).sum()), 'match', 'matches')} (see --mirrored)"
+        )
+        return mirrors
+    if kind == "opponent" and share > 0.5:
+        raise InputError(
+            f"{seen}, or are two games. {paired.sum():,} of {len(history):,} rows pair up so; "
+            "give --mirrored merge to count each pair once, or --mirrored keep"
+        )
+    if sure or kind == "opponent":
+        note(f"{seen}, or are two games; they count as two, unless you give --mirrored merge")
+    return none

@@ -1,0 +1,77 @@
+from pathlib import Path
+
+import pytest
+
+from ladderline.pipeline.files.histories import read_files
+from ladderline.schemas.errors import InputError
+
+CASES = Path(__file__).with_name("cases")
+
+
+def log(*rows, header="player,opponent,result"):
+    return "\n".join([f"date,{header}", *(f"2025-01-0{row}" for row in rows)])
+
+
+def test_a_rematch_listed_from_both_sides_is_two_matches_in_any_order(read):
+    rows = ["1,a,b,W", "1,a,b,W", "1,b,a,L", "1,b,a,L", "1,a,b,L", "1,b,a,W"]
+    ids = set(read(log(*rows)).match_id)
+    assert len(ids) == 3
+    assert set(read(log(*reversed(rows))).match_id) == ids
+
+
+def test_a_one_sided_log_stays_as_it_is(told):
+    assert told(log("1,a,b,W", "1,a,b,W", "1,b,a,W", "2,b,c,L")) == ["a>b", "a>b", "b>a", "c>b"]
+
+
+def test_each_players_log_may_be_a_file_and_may_meet_outsiders(told):
+    assert told(log("1,a,b,W", "2,a,x,W"), log("1,b,a,L", "3,b,y,L")) == ["a>b", "a>x", "y>b"]
+
+
+def test_a_log_that_is_partly_mirrored_names_the_option(told):
+    text = log("1,a,b,W", "1,b,a,L", "2,a,b,W")
+    with pytest.raises(InputError, match=r"line 2 and a.csv, line 3 .* --mirrored merge"):
+        told(text)
+    assert [len(told(text, mirrored=way)) for way in ("merge", "keep")] == [2, 3]
+
+
+def test_swapped_sides_under_plain_headers_are_a_rematch_unless_every_row_has_its_mirror(told):
+    rows = [f"{day},{pair}" for day in "123" for pair in ("a,b,3,1", "b,a,1,3")]
+    assert len(told(log(*rows[:2], header="team1,team2,score1,score2"))) == 2
+    assert len(told(log(*rows, header="team1,team2,score1,score2"))) == 3
+    assert len(told(log(*rows, header="home,away,home_score,away_score"))) == 6
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "game_id,date_game,team_id,pts,opp_id,opp_pts,game_location,game_result\n"
+        "g1,1/31/2025,a,99,b,90,H,W\ng1,1/31/2025,b,90,a,99,A,L",
+        "TEAM_ID,TEAM_NAME,GAME_ID,GAME_DATE,MATCHUP,WL,PTS,home\n"
+        "a,Owls,g1,2025-01-31,a vs. b,W,99,1\nb,Bats,g1,2025-01-31,b @ a,L,90,0",
+    ],
+)
+def test_a_leagues_log_of_team_games_is_one_match_a_game(matches, text):
+    (match,) = matches(text)
+    assert [(s.players[0].id, s.score, s.advantage) for s in match.sides] == [
+        ("a", 99, True),
+        ("b", 90, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "ids"),
+    [
+        (
+            "both-sides.csv",
+            "row-5ftrkssrtxqzp row-d8jv74pnnf6n8 row-49me1bgqpfame "
+            "row-0r7t1wrc3t80e row-bsz200rx30q3w row-9r7dhz6sfc62r",
+        ),
+        ("doubles-in-cell.csv", "row-d7cjqk9ak30pr row-9z56643hacnmh row-77g2v6drrxfd5"),
+        ("doubles-four-columns.csv", "row-0g0ng57we30m7 row-828y6pcd4b0g7 row-bkbprr6cz06j0"),
+        ("ffa-columns.csv", "row-64e5nmyf2ef5m row-e3ym1vaxg0067 row-ezkr9yma2jxqg"),
+    ],
+)
+def test_the_ids_of_a_files_rows_taken_as_duels_are_known(name, ids):
+    """Ladders have stored these: they are what the first release gave."""
+    reading = read_files([CASES / name])
+    assert reading.misread_ids() == set(ids.split()) - set(reading.history.match_id) != set()
