@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.rating.layouts import SIGNALS
-from ladderline.pipeline.rating.lineups import pair_weight
+from ladderline.pipeline.rating.lineups import pair_weight, side_at
 from ladderline.pipeline.rating.state import Arrays
 from ladderline.pipeline.rating.statistics import statistics_in_use
 from ladderline.pipeline.rating.tables import NONE, Row, Rows
@@ -124,18 +124,16 @@ def learn_calibration(arrays: Arrays, match: Row, weight: float) -> None:
     if not sides[0].fitted_information and reports == 1:
         return
 
-    for signal in range(SIGNALS):
-        for other in range(signal + 1):
-            known[signal, other] *= 1 - _LAPSE
     for number in range(reports):
         side = sides[number]
+        kept = 1.0 if number else 1 - _LAPSE
         side.fitted_surprise *= counts / damping
         side.fitted_information *= counts * each / damping
         for signal in range(SIGNALS):
             ladder.signal_weights[signal] += side.signal_gain[signal] * side.fitted_surprise
             learnt = side.signal_gain[signal] * side.fitted_information
             for other in range(signal + 1):
-                known[signal, other] += learnt * side.signal_gain[other]
+                known[signal, other] = kept * known[signal, other] + learnt * side.signal_gain[other]
     for at in lone:
         belief, pull, information = shared[at], 0.0, 0.0
         for number in range(reports):
@@ -154,8 +152,12 @@ def note_opponents(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> N
     ladder, sides, total = arrays.ladder.rows[0], arrays.work.sides, 0.0
     for number in range(match.sides):
         total += sides[number].skill
-    for own in lineup:
-        player, others = arrays.players.rows[own.player], (total - sides[own.side].skill) / (match.sides - 1)
+    for at in range(match.participants):
+        own = lineup[at]
+        player, others = (
+            arrays.players.rows[own.player],
+            (total - sides[side_at(match, lineup, at)].skill) / (match.sides - 1),
+        )
         player.opposition = running_mean(
             player.opposition, others, player.experience, weight, _OPPOSITION_RATE
         )

@@ -14,7 +14,16 @@ from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.clock import advance_clock, note_pause
 from ladderline.pipeline.rating.forecast import size_up
 from ladderline.pipeline.rating.learning import compare_sides, learn
-from ladderline.pipeline.rating.lineups import DRAW, WIN, lineup_of, outcome_of, result_of
+from ladderline.pipeline.rating.lineups import (
+    DRAW,
+    WIN,
+    Facts,
+    facts_of,
+    lineup_of,
+    outcome_of,
+    result_of,
+    side_at,
+)
 from ladderline.pipeline.rating.public import (
     Worth,
     aim_of,
@@ -79,16 +88,27 @@ def rate_rows(arrays: Arrays, record: Record, rows: NDArray[np.int64], steps: Ro
     done = 0
     for row in rows:
         match = record.matches[row]
-        lineup, theirs = lineup_of(match, record.appearances), steps[done : done + match.participants]
-        weight = _rate_match(arrays, match, lineup, theirs)
-        if match.stats and arrays.settings[0].statistics:
-            learn_forms(
-                arrays, lineup, record.stats[match.first_stat : match.first_stat + match.stats], weight
-            )
+        # The same code either way, but with a duel's numbers known it runs much faster.
+        if match.participants == 2:
+            _rate_row(arrays, record, match, facts_of(match, 2, 2), steps[done:], first_time)
+        else:
+            facts = facts_of(match, np.int64(match.sides), np.int64(match.participants))
+            _rate_row(arrays, record, match, facts, steps[done:], first_time)
         done += match.participants
-        if first_time:
-            for at, own in enumerate(lineup):
-                _record(arrays, own, theirs[at])
+
+
+@inlined
+def _rate_row(
+    arrays: Arrays, record: Record, match: Row, facts: Facts, steps: Rows, first_time: bool
+) -> None:
+    lineup = lineup_of(match, record.appearances)
+    weight = _rate_match(arrays, facts, lineup, steps)
+    match.weight, match.season = weight, arrays.ladder.rows[0].season
+    if match.stats and arrays.settings[0].statistics:
+        learn_forms(arrays, lineup, record.stats[match.first_stat : match.first_stat + match.stats], weight)
+    if first_time:
+        for at in range(facts.participants):
+            _record(arrays, lineup[at], steps[at])
 
 
 @inlined
@@ -100,22 +120,24 @@ def _rate_match(arrays: Arrays, match: Row, lineup: Rows, steps: Rows) -> float:
     size_up(arrays, match, lineup, players[:0])
     weight = rematch_weight(arrays, match, lineup)
     compare_sides(arrays, match, lineup, weight)
-    match.weight, match.season = weight, ladder.season
 
     worth, context = worth_of(arrays), 0.0
     for number in range(match.sides):
         context += arrays.work.sides[number].context
-    for at, own in enumerate(lineup):
-        side, step, each = arrays.work.sides[own.side], steps[at], 1 / (match.sides - 1)
+    for at in range(match.participants):
+        own = lineup[at]
+        side, step, each = arrays.work.sides[side_at(match, lineup, at)], steps[at], 1 / (match.sides - 1)
         step.result, step.expected = result_of(match, own), 0.5 + each * side.published_lean
         step.offset, step.weight = side.context - each * (context - side.context), weight
-        _open_step(arrays, match, own, arrays.work.seats[at], step, worth)
+        _open_step(arrays, match, own, arrays.work.seats[at], side, step, worth)
     learn(arrays, match, lineup, weight)
-    for own in lineup:
+    for at in range(match.participants):
+        own = lineup[at]
         player = players[own.player]
-        note_usual(arrays, player, true_skill(player, ladder) + ladder.origin, now, 1 / len(lineup))
+        note_usual(arrays, player, true_skill(player, ladder) + ladder.origin, now, 1 / match.participants)
     keep_usual(arrays, match, weight)
-    for at, own in enumerate(lineup):
+    for at in range(match.participants):
+        own = lineup[at]
         player = players[own.player]
         player.aim = aim_of(player, true_skill(player, ladder) + ladder.origin, ladder, worth, now)
         pay(player, player.aim + player.gap + ladder.centre, steps[at])
@@ -124,9 +146,9 @@ def _rate_match(arrays: Arrays, match: Row, lineup: Rows, steps: Rows) -> float:
 
 
 @inlined
-def _open_step(arrays: Arrays, match: Row, own: Row, seat: Row, step: Row, worth: Worth) -> None:
+def _open_step(arrays: Arrays, match: Row, own: Row, seat: Row, side: Row, step: Row, worth: Worth) -> None:
     """All that reads the player as they were before the match."""
-    settings, ladder, side = arrays.settings[0], arrays.ladder.rows[0], arrays.work.sides[own.side]
+    settings, ladder = arrays.settings[0], arrays.ladder.rows[0]
     player = arrays.players.rows[own.player]
     if player.clock == NEVER:
         target = ladder.centre + aim_of(player, player.skill + ladder.origin, ladder, worth, match.played_at)

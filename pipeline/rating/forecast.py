@@ -20,6 +20,7 @@ from ladderline.pipeline.rating.calibration import (
 )
 from ladderline.pipeline.rating.context import recall_fits, recall_shared
 from ladderline.pipeline.rating.layouts import SHARE_UNIT, TRAITS
+from ladderline.pipeline.rating.lineups import first_seat, seats_of, side_at
 from ladderline.pipeline.rating.skill import ACTIVITY, look_at, recall_traits
 from ladderline.pipeline.rating.state import Arrays
 from ladderline.pipeline.rating.statistics import recall_statistics
@@ -61,18 +62,21 @@ def _share(own: Row) -> float:
 def _take_seats(arrays: Arrays, match: Row, lineup: Rows) -> float:
     """Finds each side's players. Returns what a side's coefficients add up to."""
     sides, sizes = arrays.work.sides, 0.0
-    for at, own in enumerate(lineup):
-        side = sides[own.side]
-        if at == 0 or own.side != lineup[at - 1].side:
+    for at in range(match.participants):
+        own = lineup[at]
+        side = sides[side_at(match, lineup, at)]
+        if at == 0 or side_at(match, lineup, at) != side_at(match, lineup, at - 1):
             side.first, side.race, side.size, side.deserted = at, own.race, 0.0, 0
         side.end = at + 1
         side.size += _share(own)
         side.deserted += own.left
         if own.race != side.race:
             side.race = 0
+    if match.participants == match.sides:
+        return 1.0
     for number in range(match.sides):
         sizes += max(sides[number].size, 1.0)
-    return 1.0 if sizes == match.sides else (sizes / match.sides) ** arrays.settings[0].team_exponent  # type: ignore[no-any-return]
+    return (sizes / match.sides) ** arrays.settings[0].team_exponent  # type: ignore[no-any-return]
 
 
 @inlined
@@ -85,12 +89,12 @@ def _size_up_side(arrays: Arrays, match: Row, lineup: Rows, players: Rows, numbe
         side.features[feature] = 0.0
     for fit in range(FITS):
         side.fits[fit] = 0.0
-    for at in range(side.first, side.end):
+    for at in seats_of(match, work.sides, number):
         own, seat, fits = lineup[at], work.seats[at], work.fits[at]
         player = players[at] if len(players) else arrays.players.rows[own.player]
         recall_fits(arrays, match, own, player, against, fits)
         look_at(seat, player, ladder, settings, fits[FIT_ON_MAP], now)
-        part = _share(own) / side.size
+        part = 1.0 if match.participants == match.sides else _share(own) / side.size
         seat.weight = weight = scale * part
         variance = seat.variance
         for fit in range(FITS):
@@ -107,7 +111,7 @@ def _size_up_side(arrays: Arrays, match: Row, lineup: Rows, players: Rows, numbe
         side.activity += weight * seat.traits[ACTIVITY]
         side.opposition += weight * opposition(player)
         side.tenure += weight * tenure(player, now)
-    side.features[HAS_ADVANTAGE] = lineup[side.first].advantage
+    side.features[HAS_ADVANTAGE] = lineup[first_seat(match, work.sides, number)].advantage
     side.features[SIZE] = math.log(side.size) if side.size > 1 else 0.0
 
 

@@ -10,7 +10,7 @@ from ladderline.pipeline.rating.calibration import REACH, learn_calibration, not
 from ladderline.pipeline.rating.context import learn_fits, learn_shared
 from ladderline.pipeline.rating.forecast import odds_of
 from ladderline.pipeline.rating.layouts import SIGNALS, TRAITS
-from ladderline.pipeline.rating.lineups import pair_weight
+from ladderline.pipeline.rating.lineups import first_seat, pair_weight, seats_of
 from ladderline.pipeline.rating.margins import margin_scale, target_lean
 from ladderline.pipeline.rating.races import follow_usual_race
 from ladderline.pipeline.rating.rematch import swap_of
@@ -63,10 +63,10 @@ def compare_sides(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> No
         side.fitted_surprise = side.fitted_information = 0.0
         for signal in range(SIGNALS):
             side.signals[signal] = 0.0
-        own = lineup[side.first]
+        own = lineup[first_seat(match, sides, number)]
         for earlier in range(number):
             other = sides[earlier]
-            theirs, odds = lineup[other.first], odds_of(arrays, match, side, other)
+            theirs, odds = lineup[first_seat(match, sides, earlier)], odds_of(arrays, match, side, other)
             result = 0.5 * np.sign(np.float64(theirs.rank) - own.rank)
             target = target_lean(own, theirs, result, scale)
             _tally(side, 1.0, odds, result, target)
@@ -74,7 +74,9 @@ def compare_sides(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> No
             spread, drawn = spread + 0.25 - odds.lean**2, drawn + 1 - 4 * target**2
     for number in range(match.sides):
         side, each = sides[number], 1 / (match.sides - 1)
-        side.swap = swap_of(side, each * lineup[side.first].half_points / 2 - 0.5, each * side.lean)
+        side.swap = swap_of(
+            side, each * lineup[first_seat(match, sides, number)].half_points / 2 - 0.5, each * side.lean
+        )
         side.swap_if_last = swap_of(side, -0.5, each * side.lean)
     ladder.spread += weight * pair_weight(match.sides) * spread
     ladder.draws += weight * pair_weight(match.sides) * drawn
@@ -156,7 +158,7 @@ def _own_lesson(
 def learn(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
     """Comes after `compare_sides`. The caller moves the players' clocks afterward."""
     settings, ladder, work, now = arrays.settings[0], arrays.ladder.rows[0], arrays.work, match.played_at
-    players, count = arrays.players.rows, match.sides
+    players, sides, count = arrays.players.rows, work.sides, match.sides
     if settings.calibrate:
         learn_calibration(arrays, match, weight)
     note_opponents(arrays, match, lineup, weight)
@@ -171,7 +173,7 @@ def learn(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
         effect = side.by_drift - (by_drift - side.by_drift) / (count - 1)  # ∂edge/∂ln q
         drift_pull += side.pull / side.damping * effect
         drift_information += side.information / side.damping * effect * effect
-        for at in range(side.first, side.end):
+        for at in seats_of(match, sides, number):
             own, seat = lineup[at], work.seats[at]
             player, lesson = (
                 players[own.player],
@@ -192,8 +194,9 @@ def learn(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
                 learn_trait(ladder, feature, work.shared[feature], lesson)
             else:
                 learn_shared(arrays, feature, lesson, now)
-    for at, own in enumerate(lineup):
+    for at in range(match.participants):
+        own = lineup[at]
         if own.race:
             follow_usual_race(arrays.player_weights, own, players[own.player])
         settle(players[own.player], ladder, settings, work.seats[at], weight)
-    note_traits(ladder, players, lineup, weight)
+    note_traits(ladder, players, match, lineup, weight)

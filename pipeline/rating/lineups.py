@@ -3,7 +3,7 @@
 A match's appearances are consecutive, side after side, and follow those of the match before it.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -20,6 +20,39 @@ LOSS, DRAW, WIN = range(3)
 def lineup_of(match: Row, appearances: Rows) -> Rows:
     """Inside a kernel: the match's appearances."""
     return appearances[match.first : match.first + match.participants]
+
+
+class Facts(NamedTuple):
+    """What the engine reads of a MATCH row. As values, they let a duel's loops be compiled away."""
+
+    played_at: int
+    importance: float
+    map: int
+    format: int
+    sides: int
+    participants: int
+
+
+@inlined
+def facts_of(match: Row, sides: int, participants: int) -> Facts:
+    return Facts(match.played_at, match.importance, match.map, match.format, sides, participants)
+
+
+@inlined
+def first_seat(match: Row, sides: Rows, number: int) -> int:
+    """Where a side of the workspace starts in the line-up."""
+    return number if match.participants == match.sides else sides[number].first  # type: ignore[no-any-return]
+
+
+@inlined
+def seats_of(match: Row, sides: Rows, number: int) -> range:
+    alone = match.participants == match.sides
+    return range(first_seat(match, sides, number), number + 1 if alone else sides[number].end)
+
+
+@inlined
+def side_at(match: Row, lineup: Rows, at: int) -> int:
+    return at if match.participants == match.sides else np.int64(lineup[at].side)  # type: ignore[return-value]
 
 
 def lineups_of(matches: Rows) -> NDArray[np.int64]:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.rating.lineups import first_seat
 from ladderline.pipeline.rating.state import Arrays
 from ladderline.pipeline.rating.tables import NONE, Row, Rows, View, find, touch
 from ladderline.pipeline.rating.units import lean_of
@@ -36,7 +37,7 @@ def margin_scale(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> flo
     sides, weights = arrays.work.sides, arrays.ladder_weights
     count, total, squares, bare = 0, 0.0, 0.0, True
     for side in range(match.sides):
-        points = np.float64(lineup[sides[side].first].points)
+        points = np.float64(lineup[first_seat(match, sides, side)].points)
         if not math.isnan(points):
             count, total = count + 1, total + points
             bare &= points in (0.0, 0.5, 1.0)
@@ -50,7 +51,7 @@ def margin_scale(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> flo
     if bare and (share > _MOSTLY or usual > _SMALL_SCORES**2):
         return 0.0
     for side in range(match.sides):
-        points = np.float64(lineup[sides[side].first].points)
+        points = np.float64(lineup[first_seat(match, sides, side)].points)
         if not math.isnan(points):
             squares += (points - total / count) ** 2
     square = 2 * squares / (count - 1)  # the mean over the pairs of sides

@@ -6,6 +6,7 @@ import numpy as np
 
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.history import DAY
+from ladderline.pipeline.rating.lineups import first_seat, seats_of
 from ladderline.pipeline.rating.state import Arrays
 from ladderline.pipeline.rating.tables import NONE, Row, Rows, find, insert, touch
 from ladderline.pipeline.rating.units import NEVER, days_since
@@ -29,7 +30,7 @@ def rematch_weight(arrays: Arrays, match: Row, lineup: Rows) -> float:
     sides, everyone, weight = arrays.work.sides, np.uint64(0), 1.0
     for number in range(match.sides):
         side, identity = sides[number], np.uint64(0)
-        for at in range(side.first, side.end):
+        for at in seats_of(match, sides, number):
             identity += _mixed(np.uint64(lineup[at].player))
         side.identity = identity
         everyone += _mixed(identity)
@@ -38,7 +39,7 @@ def rematch_weight(arrays: Arrays, match: Row, lineup: Rows) -> float:
     for number in range(turned, turned + 1 if match.sides == 2 else np.int64(match.sides)):
         side = sides[number]
         pair = _faded_pair(arrays, np.int64(everyone + side.identity), match.played_at)
-        lean = lineup[side.first].half_points / (2 * (match.sides - 1)) - 0.5
+        lean = lineup[first_seat(match, sides, number)].half_points / (2 * (match.sides - 1)) - 0.5
         weight = max(0.0, min(1.0, (arrays.settings[0].rematch_cap - pair.load) / 2))
         pair.load, count = pair.load + weight, pair.count + 1.0
         side.swapped, side.sitting_lean = (1 - weight) * pair.load / count, pair.lean

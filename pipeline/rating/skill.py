@@ -113,14 +113,14 @@ def _in_skill(player: Row, trait: int) -> float:
 
 
 @inlined
-def note_traits(ladder: Row, players: Rows, lineup: Rows, weight: float) -> None:
+def note_traits(ladder: Row, players: Rows, match: Row, lineup: Rows, weight: float) -> None:
     """Comes after `settle`, when the ladder's count includes the match."""
     rate = running_mean(0.0, 1.0, ladder.matches - weight, weight, _USUAL_RATE)
     for trait in range(TRAITS):
         total = 0.0
-        for own in lineup:
-            total += _in_skill(players[own.player], trait)
-        ladder.usual_traits[trait] += rate * (total / len(lineup) - ladder.usual_traits[trait])
+        for at in range(match.participants):
+            total += _in_skill(players[lineup[at].player], trait)
+        ladder.usual_traits[trait] += rate * (total / match.participants - ladder.usual_traits[trait])
 
 
 @inlined

@@ -6,6 +6,7 @@ They feed the published chance alone, and never a skill or a rating's target, or
 import math
 
 from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.rating.lineups import seats_of
 from ladderline.pipeline.rating.state import Arrays
 from ladderline.pipeline.rating.tables import NONE, Row, Rows, find, touch
 from ladderline.pipeline.rating.weights import STAT_FORM, STAT_WORTH, new_row, recall, weight_key
@@ -36,7 +37,7 @@ def recall_statistics(arrays: Arrays, match: Row, lineup: Rows) -> None:
         recall(worth, arrays.ladder_weights, key, _WORTH_PRIOR, settings, match.played_at)
         for number in range(match.sides):
             side, form = work.sides[number], 0.0
-            for at in range(side.first, side.end):
+            for at in seats_of(match, work.sides, number):
                 form += work.seats[at].weight * _form(arrays, lineup[at].player, stat + 1)
             side.stats[stat] = form
             side.by_stats += worth.value * form
