@@ -18,7 +18,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from ladderline.pipeline.rating.layouts import UNCOUNTED
-from ladderline.schemas.events import Command, Configure, OperatorCommand
+from ladderline.schemas.events import Command, Configure, OperatorCommand, Rerate
 from ladderline.workers.monitoring.remarks import remark
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ _REJECT_REMARKS = {
     "future": "a match from the future was rejected in the last hour, so a game server's clock may be fast",
     "signature": "a record with a missing, wrong or revoked signature was rejected in the last hour",
 }
-_COMMAND_TYPES = [str(kind.__struct_config__.tag) for kind in (*get_args(OperatorCommand), Configure)]
+_COMMAND_TYPES = [str(kind.__struct_config__.tag) for kind in (*get_args(OperatorCommand), Rerate, Configure)]
 
 MATCHES_RATED = _counter(_RATER, "matches_rated", "Matches rated.")
 MATCHES_REPEATED = _counter(_RATER, "matches_repeated", "Matches dropped as repeats.")
@@ -230,9 +230,9 @@ DOWN_WEIGHTED = _of_ladder("down_weighted_ratio", "Share that counted less for b
 ON_FLOOR = _of_ladder("on_floor_ratio", "Share of active players whose floor holds their score up.")
 UNSOLVED = _of_ladder("unsolved", "1 if it has changed since its latest solve.")
 SOLVED_AT = _of_ladder("solve_timestamp_seconds", "When its latest solve was sent, or 0.")
-RESIDUAL = _of_ladder("solve_residual_points", "Root mean square gap from live ratings to that solve's fit.")
+RESIDUAL = _of_ladder("solve_residual_points", "Root mean square gap from ratings to that solve's targets.")
 ANCHOR_DRIFT = _of_ladder(
-    "anchor_drift_points", "The anchors' mean rating less the reference, at that solve."
+    "anchor_drift_points", "The anchors' mean target less the reference, at that solve."
 )
 ACCURACY = _of_ladder("accuracy", "Estimated correlation of its skills with true skill.")
 CEILING = _of_ladder("accuracy_ceiling", "The highest accuracy that can be sustained.")

@@ -11,10 +11,12 @@ import msgspec
 from ladderline.pipeline.broker.sender import Record
 from ladderline.pipeline.broker.signatures import sign
 from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.schemas import events
 from ladderline.schemas.events import Ban, Correct, Erase, Match, Participant, Result, SetFloor, Side, Void
 from tests.support.live import START, Live
 
 LEAVER, CHEAT = "leaver", "p1"
+REBORN, GONE = "reborn", "gone"  # more ladders, which are deleted: one goes on getting matches
 _LADDERS = 20
 _OPENING = 5  # matches a ladder, rated before any fault
 _SECONDS = 5 * 86_400  # of match time. Everyone stays active, so no row ages without being sent.
@@ -63,6 +65,21 @@ def _commands_for(matches, chance):
     ]
 
 
+def _steps_for(matches):
+    """Commands that must come in this order, and then leave the same matches counting as before."""
+    named = {"ladder": matches[0].ladder}
+    known = {each.id for match in matches[2:_OPENING] for side in match.sides for each in side.players}
+    first, second, *_, last = sorted(known)
+    return [
+        events.Merge(**named, command_id="merge", player=first, into=second),
+        Ban(**named, command_id="ban", players=[last]),
+        events.Rename(**named, command_id="rename", player=second, name="Renamed"),
+        events.Unmerge(**named, command_id="unmerge", player=first),
+        events.Unban(**named, command_id="unban", players=[last]),
+        events.Rerate(**named, command_id="rerate"),
+    ]
+
+
 class Flow:
     """Lets the records out a share at a time, so that each of `moments` faults meets traffic."""
 
@@ -74,20 +91,29 @@ class Flow:
             solver={"interval_seconds": 15 if soak else 2},
             commands={"key": f"key-{self.chance.getrandbits(64):x}"},
         )
+        self._lasting = [f"ladder-{number}" for number in range(_LADDERS)]
         self.matches = {
             name: _matches_of(name, self.size // _LADDERS, _SHAPES[number % 3], self.chance)
-            for number in range(_LADDERS)
-            for name in [f"ladder-{number}"]
+            for number, name in enumerate([*self._lasting, REBORN])
         }
-        self.commands = {
-            name: _commands_for(matches, self.chance) if number % 4 == 0 else []
-            for number, (name, matches) in enumerate(self.matches.items())
+        self.commands = {name: _commands_for(self.matches[name], self.chance) for name in self._lasting[::4]}
+        self.steps = {name: _steps_for(self.matches[name]) for name in self._lasting[1:4]}
+        self.steps |= {
+            name: [events.DeleteLadder(ladder=name, command_id="delete")] for name in (REBORN, GONE)
         }
-        self._events = [match for turn in zip(*self.matches.values(), strict=True) for match in turn]
-        self._opening = _OPENING * _LADDERS
-        repeats = self.chance.sample(self._events, self.size // 50)
+        short = _matches_of(GONE, _OPENING, _SHAPES[1], self.chance)
+        self._events = short + [match for turn in zip(*self.matches.values(), strict=True) for match in turn]
+        self.matches[GONE] = short
+        self._opening = _OPENING * len(self.matches)
+        repeats = [*self.chance.sample(self._events, self.size // 50), *short]
         for event in [*repeats, *(command for each in self.commands.values() for command in each * 2)]:
             self._events.insert(self.chance.randrange(self._opening, len(self._events)), event)
+        for steps in self.steps.values():  # in the half of the flow where faults strike, and again later
+            places = sorted(self.chance.sample(range(self._opening, self.size // 2), len(steps)))
+            for place, step in zip(places, steps, strict=True):
+                self._events.insert(place, step)
+            for step in steps:
+                self._events.insert(self.chance.randrange(places[-1] + 1, len(self._events)), step)
         self._sent, self._allowed = 0, self._opening
         self._a_tick = 1_000 if soak else 60
         self.partitions = deployment.config.kafka.partitions
@@ -98,7 +124,7 @@ class Flow:
         self._feeding = asyncio.run_coroutine_threadsafe(self._feed(), self.live.loop)
         self.add_rater()
         self.start_solver()
-        self.wait_for(lambda: self.rated() == self._opening, "the first matches")
+        self.wait_for(lambda: self.rated() == _OPENING * _LADDERS, "the first matches")
         self.wait_for(lambda: self.live.stored("ladder-0").progress.solved_at, "the first solve")
 
     def add_rater(self):
@@ -110,11 +136,12 @@ class Flow:
 
     async def _feed(self):
         chance, homes = random.Random(0), {name: number for number, name in enumerate(self.matches)}
+        in_order = [step for steps in self.steps.values() for step in steps]
         while self._sent < len(self._events):
             piece = self._events[self._sent : min(self._allowed, self._sent + self._a_tick)]
             by_partition = defaultdict(list)
             for event in piece:
-                astray = self._sent >= self._opening and chance.random() < 0.02
+                astray = self._sent >= self._opening and chance.random() < 0.02 and event not in in_order
                 value = msgspec.json.encode(event)
                 headers = () if type(event) is Match else sign(self.deployment.config.commands, value)
                 partition = (homes[event.ladder] + astray) % self.partitions
@@ -128,7 +155,7 @@ class Flow:
 
     def rated(self):
         async def count():
-            ladders = await asyncio.gather(*map(self.live.store.ladder, self.matches))
+            ladders = await asyncio.gather(*map(self.live.store.ladder, self._lasting))
             return sum(stored.length("matches") for stored in ladders if stored)
 
         return self.live.call(count())
@@ -151,7 +178,8 @@ class Flow:
 
     def advance(self, count):
         """Lets out `count` more records, and waits until a new match among them is rated."""
-        before = len({(e.ladder, e.match_id) for e in self._events[: self._allowed] if type(e) is Match})
+        matches = (event for event in self._events[: self._allowed] if type(event) is Match)
+        before = len({(match.ladder, match.match_id) for match in matches if match.ladder in self._lasting})
         self.release(count)
         return self.wait_for(lambda: (rated := self.rated()) > before and rated, "new matches to be rated")
 
@@ -165,7 +193,7 @@ class Flow:
         rated = self.advance(share // 4)
         self.release(share // 4)
         self._moments -= 1
-        assert self._opening < rated < self.size
+        assert _OPENING * _LADDERS < rated < self.size
 
     def finish(self):
         """Lets everything be rated and solved, and stops the workers."""
@@ -173,7 +201,8 @@ class Flow:
         self.wait_for(self._feeding.done, "the last record to be sent")
         self.live.settle()
         self.wait_for(
-            lambda: not any(self.live.stored(name).progress.unsolved for name in self.matches), "last solves"
+            lambda: not any(self.live.stored(name).progress.unsolved for name in [*self._lasting, REBORN]),
+            "last solves",
         )
         solver, self.solver = self.solver, None
         assert solver.stop(120) == 0

@@ -12,14 +12,15 @@ from ladderline.pipeline.ladder.log import Entry, apply_batch, next_batch
 from ladderline.pipeline.ladder.matches import play
 from ladderline.pipeline.ladder.standings import standings
 from ladderline.schemas.decoding import decode_event
-from ladderline.schemas.events import Correct, Void
+from ladderline.schemas.events import Correct, DeleteLadder, Rename, Void
 from ladderline.schemas.messages import PlayerRow, Rating, RatingChange
-from tests.faults.flow import CHEAT, LEAVER
+from tests.faults.flow import CHEAT, GONE, LEAVER
 
 
 class _Stamp(msgspec.Struct):
     ladder: str
     sequence: int
+    command_id: str | None
 
 
 def check_flow(flow):
@@ -29,11 +30,14 @@ def check_flow(flow):
     logs, rows = _logs(live), last_rows(live)
     floors = 0
     for name, sent in flow.matches.items():
-        ladder = live.ladder(name)
-        table = standings(ladder)
-        order = [ladder.match_ids[number] for number in range(len(ladder.state.matches))]
-        assert Counter(order) == Counter(match.match_id for match in sent)
-        _check_against_fresh_rating(table, _counted(sent, order, flow.commands[name]), settings)
+        ladder, steps = live.ladder(name), flow.steps.get(name, [])
+        table = standings(ladder) if ladder else []
+        order = [ladder.match_ids[number] for number in range(len(ladder.state.matches))] if ladder else []
+        assert Counter(order) == Counter({match.match_id for match in sent} - _deleted(logs[name]))
+        assert bool(order) == (name != GONE)
+        if order:
+            _check_against_fresh_rating(table, _counted(sent, order, flow.commands.get(name, [])), settings)
+        _check_steps(table, changes[name], steps)
         _check_against_log(table, changes[name], logs[name], settings)
         floors += _check_floors(table, changes[name])
         assert rows[name] == rows_of(table)
@@ -84,6 +88,24 @@ def stray_keys(live, ladders):
 
 def _never_expires(live, key):
     return key.endswith(("resting", "lease")) and live.call(live.store.redis.pttl(key)) == -1
+
+
+def _deleted(log):
+    """The ids of the matches that came before the ladder's deletion, if it had one."""
+    ids = set()
+    for entry in log:
+        if isinstance(entry.event, DeleteLadder):
+            return ids
+        ids.add(getattr(entry.event, "match_id", None))
+    return set()
+
+
+def _check_steps(table, changes, steps):
+    """Each was applied once, in order."""
+    applied = [msgspec.json.decode(change, type=_Stamp).command_id for change in changes if steps]
+    assert list(filter(None, applied)) == [step.command_id for step in steps]
+    named = {(step.player, step.name) for step in steps if isinstance(step, Rename)}
+    assert named <= {(row.player, row.name) for row in table}
 
 
 def _counted(sent, order, commands):
@@ -141,16 +163,20 @@ def _check_against_log(table, changes, log, settings):
 
 
 def _check_floors(table, changes):
-    """Only `set-floor` may lower one. Returns how many were raised by a solve."""
+    """Only a few commands may lower one. Returns how many were earned in a match."""
     floors, earned, rated = {}, 0, Counter()
     for change in map(msgspec.json.Decoder(RatingChange).decode, changes):
         rated[change.match_id] += change.cause == "match"
+        if change.cause == "delete-ladder":
+            floors.clear()
         for moved in change.players:
-            if moved.player in floors and change.cause != "set-floor":
+            if change.cause in ("set-floor", "merge", "unmerge", "rerate"):
+                floors.pop(moved.player, None)
+            if moved.player in floors:
                 assert moved.after.floor is not None
                 assert moved.after.floor >= floors[moved.player]
             if moved.after.floor is not None:
-                earned += change.cause == "solve" and moved.after.floor != moved.before.floor
+                earned += change.cause == "match" and moved.after.floor != moved.before.floor
                 floors[moved.player] = moved.after.floor
     assert max(rated.values()) == 1
     assert all(row.floor == floors.get(row.player) for row in table)

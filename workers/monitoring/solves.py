@@ -40,7 +40,8 @@ async def latest_solve(store: Store, ladder: str) -> SolveNote:
 
 def describe_solve(snapshot: Ladder, parts: list[Solve], sent_at: float) -> SolveNote:
     state, settings, note = snapshot.state, snapshot.settings, SolveNote(sent_at)
-    ratings = state.players.rows["rating"]
+    players = state.players.rows
+    ratings, targets = players["rating"], players["aim"] + players["gap"] + state.centre
     corrected = [snapshot.roster.rows[player] for part in parts for player in part.corrections.player]
     if corrected:
         gaps = np.concatenate([part.corrections.target for part in parts]) - ratings[corrected]
@@ -54,5 +55,5 @@ def describe_solve(snapshot: Ladder, parts: list[Solve], sent_at: float) -> Solv
     fixed = settings.anchor_reference
     reference = parts[0].reference if fixed is None else to_log_odds(fixed)
     if len(anchors) and reference is not None:
-        note.anchor_drift = POINTS * (float(ratings[anchors].mean()) - reference)
+        note.anchor_drift = POINTS * (float(targets[anchors].mean()) - reference)
     return note
