@@ -104,6 +104,10 @@ def test_the_counts_equal_what_was_published(watched):
     assert watched.value("sum(ladderline_rating_delay_seconds_count)") == MATCHES + 13 + 5 + 1
 
 
+def test_status_passes_on_what_a_rater_has_come_across(watched):
+    wait_for(lambda: "signature was rejected" in str(watched.deployment.json("status")["notes"]))
+
+
 def test_counters_are_there_at_zero_before_anything_happens(watched):
     assert "ladderline_matches_rated_total 0.0" in watched.fresh
     assert 'ladderline_records_rejected_total{reason="conflict"} 0.0' in watched.fresh
