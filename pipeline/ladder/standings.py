@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ladderline.pipeline.history import DAY, to_datetime
 from ladderline.pipeline.insight.form import momentum, stability
+from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.tiers import NO_TIER, Stand, Tiers
 from ladderline.pipeline.rating.layouts import NO_FLOOR
@@ -32,11 +33,12 @@ class Frame(NamedTuple):
     races: list[str]
     ranked_since: int
     latest: int  # the time of the latest match, which may lie ahead of the clock
+    engine: int = ENGINE  # until its upgrade, a ladder ranks everyone by score, and shows that as the rating
 
 
 def frame_of(ladder: Ladder) -> Frame:
-    state = ladder.state
-    return Frame(ladder.settings, state.clock, ladder.notes.races, state.ranked_since, state.latest)
+    state, notes = ladder.state, ladder.notes
+    return Frame(ladder.settings, state.clock, notes.races, state.ranked_since, state.latest, notes.engine)
 
 
 def is_listed(players: Rows) -> NDArray[np.bool_]:
@@ -52,6 +54,8 @@ def is_active(players: Rows, settings: ModelSettings, clock: int) -> NDArray[np.
 
 
 def is_ranked(players: Rows, frame: Frame) -> NDArray[np.bool_]:
+    if frame.engine < ENGINE:
+        return is_listed(players)
     current = (players["clock"] >= frame.ranked_since) & ~players["bot"]
     return np.asarray(current & is_settled(players, frame.settings) & is_listed(players))
 
@@ -62,7 +66,7 @@ def scores_of(players: Rows, settings: ModelSettings) -> NDArray[np.float64]:
 
 def board_keys(players: Rows, frame: Frame) -> NDArray[np.float64]:
     """What the ladder is ordered by, highest first."""
-    by_score = frame.settings.rank_by == "score"
+    by_score = frame.settings.rank_by == "score" or frame.engine < ENGINE
     points = scores_of(players, frame.settings) if by_score else to_points(players["rating"])
     return np.asarray(points - UNRANKED * ~is_ranked(players, frame))
 
@@ -135,7 +139,7 @@ def _ladder_columns(players: Rows, frame: Frame, stand: Stand, under: NDArray[An
     of = np.where(placing, np.maximum(settings.placement_matches, placing), settings.provisional_matches)
     played = np.where(placing, of - placing, players["matches"] + players["seed_matches"])
     return [
-        rating.tolist(),
+        (scores_of(players, settings) if frame.engine < ENGINE else rating).tolist(),
         is_ranked(players, frame).tolist(),
         tiers.names(held),
         (under > 0).tolist(),

@@ -8,7 +8,6 @@ from ladderline.pipeline.ladder.changes import note_before
 from ladderline.pipeline.ladder.commands.effects import Effect
 from ladderline.pipeline.ladder.documents import Deletion
 from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.ladder.standings import is_listed
 from ladderline.pipeline.rating.units import NEVER
 from ladderline.schemas.events import DeleteLadder
 
@@ -41,11 +40,11 @@ def _marker(ladder: Ladder) -> Deletion:
 
 
 def delete_ladder(ladder: Ladder, _command: DeleteLadder) -> Effect:
-    listed = [ladder.roster.ids[row] for row in np.flatnonzero(is_listed(ladder.state.players.rows)).tolist()]
+    everyone = ladder.roster.ids  # one who has just left the board may still have a row on `ratings`
     empty, was = Ladder.new(ladder.name, ladder.notes.configured), ladder.progress
     empty.notes.deletions = [*ladder.notes.deletions, _marker(ladder)][-_MOST_MARKERS:]
     empty.progress.epoch, empty.progress.sequence = was.epoch + 1, was.sequence
     empty.progress.offset, empty.progress.revision = was.offset, was.revision
     empty.rewritten = True
     ladder.become(empty)
-    return Effect(note_before(ladder), erased=listed)
+    return Effect(note_before(ladder), erased=everyone)
