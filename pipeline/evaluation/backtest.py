@@ -1,9 +1,9 @@
-"""Scores Ladderline beside Elo, Glicko-2 and TrueSkill on one history. docs/accuracy.md has the method."""
+"""Scores Ladderline beside the usual rating systems on one history. docs/accuracy.md has the method."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tomlkit
@@ -11,23 +11,25 @@ from msgspec import Struct, structs
 
 from ladderline.pipeline.evaluation.elo import predict_elo
 from ladderline.pipeline.evaluation.glicko2 import predict_glicko2
-from ladderline.pipeline.evaluation.schedule import Schedule, Vector
-from ladderline.pipeline.evaluation.scoring import Difference, Scores, difference, log_losses, score
+from ladderline.pipeline.evaluation.openskill import predict_openskill
+from ladderline.pipeline.evaluation.public import predict_rating, side_ratings
+from ladderline.pipeline.evaluation.schedule import Model, Pairs, Schedule, Vector
+from ladderline.pipeline.evaluation.scoring import Difference, Scored, Scores, difference, score_walk
+from ladderline.pipeline.evaluation.terms import LEARNT_BY_CHOICE, TERMS, terms_in
 from ladderline.pipeline.evaluation.trueskill import predict_trueskill
-from ladderline.pipeline.evaluation.tuning import Knob, fit_settings
+from ladderline.pipeline.evaluation.tuning import Knob, Sample, fit_settings
 from ladderline.pipeline.evaluation.walk import predict_ladderline, walk_engine
 from ladderline.pipeline.history import History, to_datetime
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.model import ModelSettings
 
 FEWEST_MATCHES = 20
-_TUNING_ROWS = 250_000  # tuning reads no more than this many of the latest training rows
+_TUNING_ROWS = 250_000  # tuning reads no more than this many of the latest training matches
+_TUNING_PAIRS = 5_000_000  # nor more pairs of sides than this
 _WARM_UP = 0.2  # the share of them that is rated but not scored, since a ladder is empty only once
 _UNCALIBRATED_EVERY = 5
 _FREEDOM = 1.0
 _BASELINE_FREEDOM = 3.0  # their usual settings were not chosen for any history, so they may go further
-
-Model = Callable[..., Vector]  # from a schedule, and settings by name, to predictions
 
 BASELINES: dict[str, tuple[Model, dict[str, Knob]]] = {
     "elo": (predict_elo, {"k": Knob(24, 0.1, 400)}),
@@ -36,7 +38,9 @@ BASELINES: dict[str, tuple[Model, dict[str, Knob]]] = {
         {"deviation": Knob(200, 5, 1_000), "volatility": Knob(0.02, 1e-4, 0.5), "tau": Knob(0.5, 0.1, 1.2)},
     ),
     "trueskill": (predict_trueskill, {"sigma": Knob(4, 0.05, 50), "tau": Knob(0.2, 1e-3, 5)}),
+    "openskill": (predict_openskill, {"sigma": Knob(4, 0.05, 50), "tau": Knob(0.2, 1e-3, 5)}),
 }
+_DUELS_ONLY = {"glicko2"}
 # The settings that tuning may change, and between which values.
 TUNED = {
     "initial_variance": (0.02, 8.0),
@@ -49,14 +53,11 @@ TUNED = {
     "race_variance": (1e-4, 1.0),
     "map_variance": (1e-4, 1.0),
     "advantage_variance": (1e-4, 1.0),
+    "own_race_variance": (1e-3, 4.0),
+    "team_exponent": (0.05, 1.0),
+    "uneven_variance": (1e-3, 4.0),
+    "party_variance": (1e-4, 4.0),
     "context_days": (30.0, 1e5),
-}
-# Each context term, and the setting that switches it off at 0.
-CONTEXT_TERMS = {
-    "matchup": "matchup_variance",
-    "against_race": "race_variance",
-    "on_map": "map_variance",
-    "advantage": "advantage_variance",
 }
 
 
@@ -66,23 +67,95 @@ class Tuning(Struct, frozen=True):
     untuned_log_loss: float
 
 
+class Learners(Struct, frozen=True):
+    """The log loss with each `context_learner`."""
+
+    filter: float
+    rmsprop: float
+    difference: Difference  # RMSProp's less the filter's
+
+
 class Backtest(Struct, frozen=True, kw_only=True):
     """Every figure is over the test matches."""
 
     matches: int
     test_matches: int
     test_from: datetime
-    models: dict[str, Scores]  # "ladderline", then the baselines
+    models: dict[str, Scores]  # "ladderline", its public "rating" alone, then the baselines
     best_baseline: str
     difference: Difference  # Ladderline's log loss less the best baseline's: below 0 is better
     context: dict[str, Difference]  # log loss with each term less without it, for terms the history has
     tuning: Tuning | None
+    learners: Learners | None = None  # None if the history has nothing for them to learn
 
 
 class Outcome(NamedTuple):
     result: Backtest
-    match_ids: list[str]  # of every match, training rows too, in time order
-    predictions: Vector  # Ladderline's probability that side a wins each
+    schedule: Schedule
+    settings: ModelSettings  # those that were scored
+
+    def predictions(self) -> Iterator[tuple[Pairs, Vector]]:
+        """Ladderline's, for every pair of sides, in training matches too. It walks the history again."""
+        pairs = map(self.schedule.pairs, self.schedule.pieces)
+        return zip(pairs, predict_ladderline(self.schedule, self.settings), strict=True)
+
+
+class Bench:
+    """One history, split into the matches to tune on and those to score.
+
+    Raises InputError if it is too short. `on_pass` is called for each pass of a model over the matches.
+    """
+
+    def __init__(self, history: History, on_pass: Callable[[], object] = lambda: None) -> None:
+        self.schedule, self._on_pass = Schedule.of(history), on_pass
+        self._training, self.cut = _split(self.schedule)
+        self._sample = Sample(self._training, int(_WARM_UP * len(self._training)))
+
+    def ladderline(self, settings: ModelSettings, **changes: Any) -> Scored:
+        settings = structs.replace(settings, **changes)
+        walk = predict_ladderline(self.schedule, settings)
+        return self._score(walk, {name: getattr(settings, name) for name in TUNED})
+
+    def rating(self, settings: ModelSettings) -> Scored:
+        """The public rating alone. Its T is fitted on the training matches, the first ones too."""
+        model = partial(predict_rating, side_ratings(self.schedule, settings))
+        return self._fitted(model, {"T": Knob(1, 0.01, 100)}, Sample(self._training, 0))
+
+    def baseline(self, name: str) -> Scored:
+        return self._fitted(*BASELINES[name], self._sample)
+
+    def tune(self, settings: ModelSettings) -> dict[str, float]:
+        """Some pairs are scored before calibration as well.
+
+        Otherwise tuning could stretch the skills, and leave calibration to shrink the odds back.
+        """
+
+        def scored(published: Vector, uncalibrated: Vector) -> Vector:
+            return np.concatenate([published, uncalibrated[::_UNCALIBRATED_EVERY]])
+
+        def predict(values: dict[str, float]) -> Vector:
+            self._on_pass()
+            predictions = self._sample.of(walk_engine(self._training, structs.replace(settings, **values)))
+            return scored(predictions["published"], predictions["uncalibrated"])
+
+        knobs = {name: Knob(getattr(settings, name), *bounds) for name, bounds in TUNED.items()}
+        outcomes, weights = self._sample.outcomes, self._sample.weights
+        return fit_settings(predict, scored(outcomes, outcomes), knobs, _FREEDOM, scored(weights, weights))
+
+    def difference(self, one: Scored, other: Scored) -> Difference:
+        return difference(one.losses, other.losses, self.schedule.days[self.cut :])
+
+    def _fitted(self, model: Model, knobs: dict[str, Knob], sample: Sample) -> Scored:
+        def predict(values: dict[str, float]) -> Vector:
+            self._on_pass()
+            return sample.of(model(self._training, **values))
+
+        values = fit_settings(predict, sample.outcomes, knobs, _BASELINE_FREEDOM, sample.weights)
+        return self._score(model(self.schedule, **values), values)
+
+    def _score(self, walk: Iterator[Vector], values: dict[str, float]) -> Scored:
+        self._on_pass()
+        return score_walk(self.schedule, walk, self.cut, values)
 
 
 def backtest(
@@ -96,90 +169,54 @@ def backtest(
     """Raises InputError if the history is too short to split.
 
     The baselines are always tuned, and Ladderline only with `tune`. Its block of the config is for
-    `[ladders.NAME]` if a `ladder` is named, else `[defaults]`. `on_pass` is called for each pass of a
-    model over the matches.
+    `[ladders.NAME]` if a `ladder` is named, else `[defaults]`.
     """
-    schedule = Schedule.of(history)
-    training, cut = _split(schedule)
-    outcomes, days = schedule.games["outcome"][cut:], schedule.games["day"][cut:]
-
-    def run(model: Model, values: dict[str, float]) -> Vector:
-        predictions = model(schedule, **values)
-        on_pass()
-        return predictions
-
-    own: Model = partial(_with_changes, settings)
-    values = {name: getattr(settings, name) for name in TUNED}
-    predictions, tuning = run(own, values), None
+    bench = Bench(history, on_pass)
+    schedule, own, tuning = bench.schedule, bench.ladderline(settings), None
     if tune:
-        untuned = float(log_losses(predictions[cut:], outcomes).mean())
-        values = _tune_ladderline(training, settings, on_pass)
+        values = bench.tune(settings)
         block = {"defaults": values} if ladder is None else {"ladders": {ladder: values}}
-        predictions, tuning = run(own, values), Tuning(values, tomlkit.dumps(block), untuned)
-    models = {"ladderline": score(predictions[cut:], outcomes, values)}
-    losses = log_losses(predictions[cut:], outcomes)
+        tuning = Tuning(values, tomlkit.dumps(block), own.scores.log_loss)
+        settings = structs.replace(settings, **values)
+        own = bench.ladderline(settings)
 
-    rivals = {}
-    for name, (model, knobs) in BASELINES.items():
-        fitted = _tune_baseline(training, model, knobs, on_pass)
-        rivals[name] = run(model, fitted)[cut:]
-        models[name] = score(rivals[name], outcomes, fitted)
-    best = min(rivals, key=lambda name: models[name].log_loss)
-
-    context = {}
-    for term in _terms_in(schedule):
-        if values[CONTEXT_TERMS[term]]:
-            without = run(own, values | {CONTEXT_TERMS[term]: 0.0})[cut:]
-            context[term] = difference(losses, log_losses(without, outcomes), days)
+    only_duels = (schedule.record.matches["participants"] == 2).all()
+    rivals = {name: bench.baseline(name) for name in BASELINES if only_duels or name not in _DUELS_ONLY}
+    best = min(rivals, key=lambda name: rivals[name].scores.log_loss)
+    models, terms = {"ladderline": own, "rating": bench.rating(settings)} | rivals, terms_in(schedule)
     result = Backtest(
         matches=len(schedule),
-        test_matches=len(outcomes),
-        test_from=to_datetime(int(schedule.matches["played_at"][cut])),
-        models=models,
+        test_matches=len(own.losses),
+        test_from=to_datetime(int(schedule.record.matches["played_at"][bench.cut])),
+        models={name: scored.scores for name, scored in models.items()},
         best_baseline=best,
-        difference=difference(losses, log_losses(rivals[best], outcomes), days),
-        context=context,
+        difference=bench.difference(own, rivals[best]),
+        context=dict(_effects(bench, settings, own, terms)),
         tuning=tuning,
+        learners=_learners(bench, settings, own) if LEARNT_BY_CHOICE.intersection(terms) else None,
     )
-    return Outcome(result, schedule.match_ids, predictions)
+    return Outcome(result, schedule, settings)
 
 
-def _with_changes(settings: ModelSettings, schedule: Schedule, **changes: float) -> Vector:
-    return predict_ladderline(schedule, structs.replace(settings, **changes))
+def _effects(
+    bench: Bench, settings: ModelSettings, own: Scored, terms: list[str]
+) -> Iterator[tuple[str, Difference]]:
+    """A switch that is off is tried on. A variance of 0 has no other value to try."""
+    for term in terms:
+        name, value = TERMS[term], getattr(settings, TERMS[term])
+        if value is False:
+            yield term, bench.difference(bench.ladderline(settings, **{name: True}), own)
+        elif value != 0:
+            yield term, bench.difference(own, bench.ladderline(settings, **{name: 0}))
 
 
-def _tune_baseline(
-    training: Schedule, model: Model, knobs: dict[str, Knob], on_pass: Callable[[], object]
-) -> dict[str, float]:
-    warm = int(_WARM_UP * len(training))
-
-    def predict(values: dict[str, float]) -> Vector:
-        on_pass()
-        return model(training, **values)[warm:]
-
-    return fit_settings(predict, training.games["outcome"][warm:], knobs, _BASELINE_FREEDOM)
-
-
-def _tune_ladderline(
-    training: Schedule, settings: ModelSettings, on_pass: Callable[[], object]
-) -> dict[str, float]:
-    """Some matches are scored before calibration as well.
-
-    Otherwise tuning could stretch the skills, and leave calibration to shrink the odds back.
-    """
-    warm = int(_WARM_UP * len(training))
-
-    def scored(published: Vector, uncalibrated: Vector) -> Vector:
-        return np.concatenate([published[warm:], uncalibrated[warm::_UNCALIBRATED_EVERY]])
-
-    def predict(values: dict[str, float]) -> Vector:
-        on_pass()
-        predictions = walk_engine(training, structs.replace(settings, **values))
-        return scored(predictions["published"], predictions["uncalibrated"])
-
-    knobs = {name: Knob(getattr(settings, name), *bounds) for name, bounds in TUNED.items()}
-    outcomes = training.games["outcome"]
-    return fit_settings(predict, scored(outcomes, outcomes), knobs, _FREEDOM)
+def _learners(bench: Bench, settings: ModelSettings, own: Scored) -> Learners:
+    by_filter, by_rmsprop = (
+        own if learner == settings.context_learner else bench.ladderline(settings, context_learner=learner)
+        for learner in ("filter", "rmsprop")
+    )
+    gap = bench.difference(by_rmsprop, by_filter)
+    return Learners(by_filter.scores.log_loss, by_rmsprop.scores.log_loss, gap)
 
 
 def _split(schedule: Schedule) -> tuple[Schedule, int]:
@@ -189,26 +226,15 @@ def _split(schedule: Schedule) -> tuple[Schedule, int]:
     """
     if len(schedule) < FEWEST_MATCHES:
         raise InputError(
-            f"a backtest needs at least {FEWEST_MATCHES} matches, and this history has {len(schedule)};"
-            " it takes a few thousand to tell rating systems apart"
+            f"a backtest needs at least {FEWEST_MATCHES} matches, and this history has {len(schedule)}"
+            " rated ones; it takes a few thousand to tell rating systems apart"
         )
-    cut, days = len(schedule) * 7 // 10, schedule.games["day"]
+    cut, days = len(schedule) * 7 // 10, schedule.days
     stop = int(np.searchsorted(days, days[cut]))
     if stop == 0:
         raise InputError(
             "a backtest predicts each day from the days before it, but over 70% of these matches were"
             " played on the first day; check the dates, or give a longer history"
         )
-    return schedule.between(max(0, stop - _TUNING_ROWS), stop), cut
-
-
-def _terms_in(schedule: Schedule) -> list[str]:
-    races, advantage = schedule.appearances["race"], schedule.appearances["advantage"]
-    race_a, race_b = races[::2], races[1::2]
-    present = {
-        "matchup": (race_a != race_b) & (race_a > 0) & (race_b > 0),
-        "against_race": races,
-        "on_map": schedule.matches["map"],
-        "advantage": advantage,
-    }
-    return [term for term, where in present.items() if where.any()]
+    affordable = int(np.searchsorted(np.cumsum(schedule.pair_counts[:stop][::-1]), _TUNING_PAIRS))
+    return schedule.between(stop - min(affordable, _TUNING_ROWS), stop), cut

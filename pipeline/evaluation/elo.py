@@ -1,29 +1,46 @@
-"""Elo, with one K for everyone."""
+"""Elo, with one K for everyone. A side has its players' mean rating, and meets each other side in turn."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from ladderline.pipeline.compiled import kernel
-from ladderline.pipeline.evaluation.schedule import Schedule, Vector, end_of_day
-from ladderline.pipeline.rating.tables import Rows
+from ladderline.pipeline.evaluation.schedule import Results, Schedule, Turns, Vector
 from ladderline.pipeline.rating.units import POINTS, logistic
+from ladderline.schemas import limits
 
 
-def predict_elo(schedule: Schedule, k: float) -> Vector:
-    """Side a's expected score in each match, from the days before it. `k` is in points."""
-    predictions = np.empty(len(schedule))
-    _walk(schedule.games, np.zeros(schedule.players), k / POINTS, predictions)
-    return predictions
+def predict_elo(schedule: Schedule, k: float) -> Iterator[Vector]:
+    """`k` is in points. A player gains that times their side's mean surprise."""
+    means, surprises = np.empty((2, limits.PARTICIPANTS))
+    return schedule.walk(_take_turns, np.zeros(schedule.players), k / POINTS, means, surprises)
 
 
 @kernel
-def _walk(games: Rows, ratings: Vector, k: float, predictions: Vector) -> None:
-    start = 0
-    while start < len(games):
-        stop = end_of_day(games, start)
-        for row in range(start, stop):
-            predictions[row] = logistic(ratings[games[row].a] - ratings[games[row].b])
-        for game in games[start:stop]:
-            step = k * (game.outcome - logistic(ratings[game.a] - ratings[game.b]))
-            ratings[game.a] += step
-            ratings[game.b] -= step
-        start = stop
+def _take_turns(
+    results: Results,
+    turns: Turns,
+    predictions: Vector,
+    ratings: Vector,
+    k: float,
+    means: Vector,
+    surprises: Vector,
+) -> None:
+    pair = 0
+    for turn, row in enumerate(turns.games):
+        sides = results.sides[results.games[row].first : results.games[row].end]
+        for a, side in enumerate(sides):
+            means[a] = surprises[a] = 0.0
+            for player in results.players[side.first : side.end]:
+                means[a] += ratings[player] / (side.end - side.first)
+        for a in range(len(sides)):
+            for b in range(a + 1, len(sides)):
+                expected = logistic(means[a] - means[b])
+                surprise = (np.sign(sides[b].rank - sides[a].rank) + 1) / 2 - expected
+                surprises[a], surprises[b] = surprises[a] + surprise, surprises[b] - surprise
+                if not turns.learns[turn]:
+                    predictions[pair], pair = expected, pair + 1
+        if turns.learns[turn]:
+            for a, side in enumerate(sides):
+                for player in results.players[side.first : side.end]:
+                    ratings[player] += k * surprises[a] / (len(sides) - 1)

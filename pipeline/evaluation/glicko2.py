@@ -1,11 +1,12 @@
 """Glicko-2, after Glickman's "Example of the Glicko-2 system". Each day is a rating period."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from ladderline.pipeline.compiled import kernel
-from ladderline.pipeline.evaluation.schedule import Schedule, Vector, end_of_day
+from ladderline.pipeline.evaluation.schedule import Results, Schedule, Turns, Vector
 from ladderline.pipeline.rating.tables import Row, Rows
 from ladderline.pipeline.rating.units import POINTS, logistic
 
@@ -26,14 +27,12 @@ PLAYER = np.dtype(
 )
 
 
-def predict_glicko2(schedule: Schedule, deviation: float, volatility: float, tau: float) -> Vector:
-    """Side a's expected score in each match, from the days before it. `deviation` is in points."""
+def predict_glicko2(schedule: Schedule, deviation: float, volatility: float, tau: float) -> Iterator[Vector]:
+    """For duels only. `deviation` is in points."""
     players = np.zeros(schedule.players, PLAYER)
     players["variance"] = widest = (deviation / POINTS) ** 2
     players["volatility"] = volatility
-    predictions = np.empty(len(schedule))
-    _walk(schedule.games, players, widest, tau, predictions)
-    return predictions
+    return schedule.walk(_take_turns, players, widest, tau)
 
 
 @kernel
@@ -105,20 +104,23 @@ def close_period(player: Row, tau: float) -> None:
 
 
 @kernel
-def _walk(games: Rows, players: Rows, widest: float, tau: float, predictions: Vector) -> None:
-    start = 0
-    while start < len(games):
-        stop = end_of_day(games, start)
-        for row in range(start, stop):
-            game = games[row]
-            a, b = players[game.a], players[game.b]
-            _open_period(a, game.day, widest)
-            _open_period(b, game.day, widest)
-            predictions[row] = logistic(_discount(a.variance + b.variance) * (a.mean - b.mean))
-            add_game(a, b, game.outcome)
-            add_game(b, a, 1 - game.outcome)
-        for game in games[start:stop]:
-            for player in (game.a, game.b):
-                if players[player].in_period:
-                    close_period(players[player], tau)
-        start = stop
+def _take_turns(
+    results: Results, turns: Turns, predictions: Vector, players: Rows, widest: float, tau: float
+) -> None:
+    """A game is noted when it is predicted, and counts once its players' period has closed."""
+    pair = 0
+    for turn, row in enumerate(turns.games):
+        game = results.games[row]
+        side_a, side_b = results.sides[game.first], results.sides[game.first + 1]
+        a, b = players[results.players[side_a.first]], players[results.players[side_b.first]]
+        if turns.learns[turn]:
+            for player in (a, b):
+                if player.in_period:
+                    close_period(player, tau)
+            continue
+        _open_period(a, game.day, widest)
+        _open_period(b, game.day, widest)
+        predictions[pair], pair = logistic(_discount(a.variance + b.variance) * (a.mean - b.mean)), pair + 1
+        outcome = (np.sign(side_b.rank - side_a.rank) + 1) / 2
+        add_game(a, b, outcome)
+        add_game(b, a, 1 - outcome)

@@ -1,23 +1,27 @@
 """How good predictions were. No measure depends on which side is listed first."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from ladderline.pipeline.evaluation.schedule import Vector
+from ladderline.pipeline.evaluation.schedule import Schedule, Vector
 
 _SUREST = 1e-12  # keeps the loss of a certain, wrong prediction finite
 _BANDS = 10
 _RESAMPLES = 2_000
 _FEWEST_DAYS = 5
+_EDGES = np.linspace(0.5, 1, _BANDS + 1).round(6)
 
 
 class Band(Struct, frozen=True):
-    """Matches whose favourite was given between `low` and `high`, and how the favourites did."""
+    """Pairs of sides whose favourite was given between `low` and `high`, and how the favourites did."""
 
     low: float
     high: float
-    matches: int
+    matches: int  # pairs: a match of two sides has one
     predicted: float
     observed: float
 
@@ -44,36 +48,84 @@ def short_of_certain(predictions: Vector) -> Vector:
 
 
 def log_losses(predictions: Vector, outcomes: Vector) -> Vector:
-    """Of each match. A draw has the target ½."""
+    """Of each prediction. A draw has the target ½."""
     chance = short_of_certain(predictions)
     return -(outcomes * np.log(chance) + (1 - outcomes) * np.log1p(-chance))
 
 
+class Scored(NamedTuple):
+    scores: Scores
+    losses: Vector  # of each match: the mean over its pairs of sides
+
+
+class _Sums(NamedTuple):
+    """Over the pairs in each band. All but the count are weighted."""
+
+    pairs: Vector
+    weight: Vector
+    predicted: Vector
+    observed: Vector
+    log_loss: Vector
+    brier: Vector
+    decided: Vector
+    right: Vector
+
+
 def score(predictions: Vector, outcomes: Vector, settings: dict[str, float]) -> Scores:
+    """Of predictions that each count the same."""
+    losses = log_losses(predictions, outcomes)
+    return _scores(_Sums(*_add_up(predictions, outcomes, losses, np.ones(len(outcomes)))), settings)
+
+
+def score_walk(
+    schedule: Schedule, walk: Iterable[Vector], cut: int, settings: dict[str, float] | None = None
+) -> Scored:
+    """Of the games from `cut` on. Each counts the same, however many sides it has."""
+    sums, by_game = np.zeros((len(_Sums._fields), _BANDS)), np.zeros(len(schedule))
+    for piece, predictions in zip(schedule.pieces, walk, strict=True):
+        if piece.stop > cut:
+            pairs = schedule.pairs(piece)
+            tested = slice(np.searchsorted(pairs.game, cut), None)
+            chances, outcomes, weights = predictions[tested], pairs.outcome[tested], pairs.weight[tested]
+            losses = log_losses(chances, outcomes)
+            sums += _add_up(chances, outcomes, losses, weights)
+            by_game[piece.start : piece.stop] = np.bincount(
+                pairs.game[tested] - piece.start, weights * losses
+            )
+    return Scored(_scores(_Sums(*sums), settings or {}), by_game[cut:])
+
+
+def _add_up(predictions: Vector, outcomes: Vector, losses: Vector, weights: Vector) -> Vector:
     chance = np.maximum(predictions, 1 - predictions)
     favourite_got = 0.5 + np.sign(predictions - 0.5) * (outcomes - 0.5)
-    decided = outcomes != 0.5
-    bands = _bands(chance, favourite_got)
+    band, decided = np.digitize(chance, _EDGES[1:-1]), outcomes != 0.5
+    values = (
+        1,
+        chance,
+        favourite_got,
+        losses,
+        (predictions - outcomes) ** 2,
+        decided,
+        decided * favourite_got,
+    )
+    weighted = [np.bincount(band, weights * value, _BANDS) for value in values]
+    return np.array([np.bincount(band, minlength=_BANDS), *weighted], np.float64)
+
+
+def _scores(sums: _Sums, settings: dict[str, float]) -> Scores:
+    total, bands = sums.weight.sum(), []
+    for band in np.flatnonzero(sums.pairs):
+        low, high = _EDGES[band : band + 2].tolist()
+        predicted, observed = (float(of[band] / sums.weight[band]) for of in (sums.predicted, sums.observed))
+        bands.append(Band(low, high, int(sums.pairs[band]), predicted, observed))
     return Scores(
-        log_loss=float(log_losses(predictions, outcomes).mean()),
-        brier=float(np.mean((predictions - outcomes) ** 2)),
-        accuracy=float(favourite_got[decided].mean()) if decided.any() else None,
-        calibration_error=sum(b.matches * abs(b.predicted - b.observed) for b in bands) / len(outcomes),
+        log_loss=float(sums.log_loss.sum() / total),
+        brier=float(sums.brier.sum() / total),
+        accuracy=float(sums.right.sum() / sums.decided.sum()) if sums.decided.any() else None,
+        calibration_error=float(np.abs(sums.predicted - sums.observed).sum() / total),
         calibration=bands,
         settings=settings,
     )
-
-
-def _bands(chance: Vector, favourite_got: Vector) -> list[Band]:
-    edges = np.linspace(0.5, 1, _BANDS + 1).round(6)
-    band_of = np.digitize(chance, edges[1:-1])
-    bands = []
-    for band in np.unique(band_of):
-        inside = band_of == band
-        low, high = edges[band : band + 2].tolist()
-        predicted, observed = float(chance[inside].mean()), float(favourite_got[inside].mean())
-        bands.append(Band(low, high, int(inside.sum()), predicted, observed))
-    return bands
 
 
 def difference(losses: Vector, others: Vector, days: NDArray[np.int64]) -> Difference:

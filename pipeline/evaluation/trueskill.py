@@ -1,37 +1,46 @@
-"""The two-player update of Herbrich, Minka and Graepel's "TrueSkill: A Bayesian Skill Rating System"."""
+"""Herbrich, Minka and Graepel's "TrueSkill: A Bayesian Skill Rating System", for any sides."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import ndtri
 
 from ladderline.pipeline.compiled import kernel
-from ladderline.pipeline.evaluation.schedule import Schedule, Vector, end_of_day
+from ladderline.pipeline.evaluation.gaussian import BETA, TEAM, add_up, below, newcomers
+from ladderline.pipeline.evaluation.schedule import Results, Schedule, Turns, Vector
+from ladderline.pipeline.history import spans, starts_of
 from ladderline.pipeline.rating.tables import Row, Rows
+from ladderline.schemas import limits
 
-BETA = 25 / 6  # only the ratios to β matter, so it keeps its usual value
 _FAR = 30.0  # standard deviations beyond which the normal tail would underflow
+_SWEEPS = 10
+_SETTLED = 1e-4
+_AHEAD, _BEHIND = range(2)
 
-PLAYER = np.dtype([("mean", "f8"), ("variance", "f8")])
+# What the result against the next side ahead, and the next behind, says of a side's performance: a normal
+# message, as its precision and that times its mean. Row n's `finisher` is the side that came nth.
+_TEAM = np.dtype([*TEAM, ("precision", "f8", (2,)), ("pull", "f8", (2,)), ("finisher", "i8")])
 
 
-def draw_margin(draw_share: Vector) -> Vector:
-    """The ε at which that share of matches between known equals is drawn."""
-    return math.sqrt(2) * BETA * ndtri((1 + draw_share) / 2)  # type: ignore[no-any-return]
+def predict_trueskill(
+    schedule: Schedule, sigma: float, tau: float, draw_share: float | None = None
+) -> Iterator[Vector]:
+    """With no `draw_share`, the draw margin follows the ties on earlier days, starting from one in ten."""
+    shares = _draw_shares(schedule) if draw_share is None else np.full(len(schedule), draw_share)
+    margins, teams = BETA * ndtri((1 + shares) / 2), np.zeros(limits.PARTICIPANTS, _TEAM)
+    return schedule.walk(_take_turns, newcomers(schedule.players, sigma), margins, tau, teams)
 
 
-def predict_trueskill(schedule: Schedule, sigma: float, tau: float) -> Vector:
-    """Side a's expected score in each match, from the days before it.
-
-    The draw margin follows the share of draws in earlier matches, starting from one in ten.
-    """
-    drawn = schedule.games["outcome"] == 0.5
-    margins = draw_margin((np.cumsum(drawn) - drawn + 1) / (np.arange(len(drawn)) + 10))
-    players = np.zeros(schedule.players, PLAYER)
-    players["variance"] = sigma**2
-    predictions = np.empty(len(schedule))
-    _walk(schedule.games, players, margins, tau, predictions)
-    return predictions
+def _draw_shares(schedule: Schedule) -> Vector:
+    """For each game, the share of neighbours in the finishing order who had tied before its day."""
+    sides = schedule.sides
+    ranks = schedule.results.sides["rank"][spans(schedule.results.games["first"], sides)]
+    taken = np.zeros(len(ranks), np.bool_)
+    taken[np.repeat(starts_of(sides)[:-1], sides) + ranks - 1] = True
+    ties = starts_of(~taken)[starts_of(sides)]
+    opens = np.searchsorted(schedule.days, schedule.days)
+    return np.asarray((ties[opens] + 1) / (starts_of(sides - 1)[opens] + 10))
 
 
 @kernel
@@ -40,15 +49,10 @@ def _density(x: float) -> float:
 
 
 @kernel
-def _below(x: float) -> float:
-    return math.erfc(-x / math.sqrt(2)) / 2
-
-
-@kernel
 def _after_win(lead: float, margin: float) -> tuple[float, float]:
     """The paper's v and w."""
     clear = max(lead - margin, -_FAR)
-    v = _density(clear) / _below(clear)
+    v = _density(clear) / below(clear)
     return v, v * (v + clear)
 
 
@@ -56,40 +60,95 @@ def _after_win(lead: float, margin: float) -> tuple[float, float]:
 def _after_draw(lead: float, margin: float) -> tuple[float, float]:
     gap = min(abs(lead), _FAR)
     upper, lower = margin - gap, -margin - gap
-    mass = _below(upper) - _below(lower)
+    mass = below(upper) - below(lower)
     v = (_density(lower) - _density(upper)) / mass
     w = v * v + (upper * _density(upper) - lower * _density(lower)) / mass
     return (-v if lead < 0 else v), min(w, 1.0)
 
 
 @kernel
-def rate_game(a: Row, b: Row, outcome: float, margin: float, tau: float) -> None:
-    a.variance += tau**2
-    b.variance += tau**2
-    spread = math.sqrt(2 * BETA**2 + a.variance + b.variance)
-    side = -1.0 if outcome == 0 else 1.0
-    lead = side * (a.mean - b.mean) / spread
-    v, w = _after_draw(lead, margin / spread) if outcome == 0.5 else _after_win(lead, margin / spread)
-    a.mean += side * v * a.variance / spread
-    b.mean -= side * v * b.variance / spread
-    a.variance *= 1 - w * a.variance / spread**2
-    b.variance *= 1 - w * b.variance / spread**2
+def _performance(team: Row, told_by: int) -> tuple[float, float]:
+    """Its mean and variance, given the message from one neighbour."""
+    prior = team.variance + team.size * BETA**2
+    variance = 1 / (1 / prior + team.precision[told_by])
+    return variance * (team.mean / prior + team.pull[told_by]), variance
+
+
+@kernel
+def _compare(a: Row, b: Row, margin: float) -> float:
+    """Renews the messages between `a` and the side just behind it. Returns how far they moved."""
+    (mean_a, variance_a), (mean_b, variance_b) = _performance(a, _AHEAD), _performance(b, _BEHIND)
+    spread = math.sqrt(variance_a + variance_b)
+    lead, margin = (mean_a - mean_b) / spread, margin * math.sqrt(a.size + b.size) / spread
+    v, w = _after_draw(lead, margin) if a.rank == b.rank else _after_win(lead, margin)
+    before = a.pull[_BEHIND]
+    left_a, left_b = spread**2 - w * variance_a, spread**2 - w * variance_b
+    a.precision[_BEHIND], a.pull[_BEHIND] = w / left_a, (w * mean_a + v * spread) / left_a
+    b.precision[_AHEAD], b.pull[_AHEAD] = w / left_b, (w * mean_b - v * spread) / left_b
+    return abs(a.pull[_BEHIND] - before)  # type: ignore[no-any-return]
+
+
+@kernel
+def _line_up(teams: Rows) -> None:
+    """Finds the finishing order, with tied sides as they were listed, and clears the messages."""
+    for team in teams:
+        team.finisher = -1
+        team.precision[_AHEAD] = team.precision[_BEHIND] = team.pull[_AHEAD] = team.pull[_BEHIND] = 0.0
+    for number, team in enumerate(teams):
+        place = team.rank - 1
+        while teams[place].finisher >= 0:
+            place += 1
+        teams[place].finisher = number
+
+
+@kernel
+def _learn(results: Results, sides: Rows, players: Rows, teams: Rows, margin: float) -> None:
+    _line_up(teams)
+    last = len(teams) - 2
+    for _ in range(_SWEEPS if last else 1):
+        moved = 0.0
+        for step in range(-last, last + 1):  # down the order, and back up
+            place = last - abs(step)
+            ahead, behind = teams[teams[place].finisher], teams[teams[place + 1].finisher]
+            moved = max(moved, _compare(ahead, behind, margin))
+        if moved < _SETTLED:
+            break
+    for number, team in enumerate(teams):
+        precision = team.precision[_AHEAD] + team.precision[_BEHIND]
+        damping = 1 + precision * (team.variance + team.size * BETA**2)
+        surprise = team.pull[_AHEAD] + team.pull[_BEHIND] - precision * team.mean
+        for player in results.players[sides[number].first : sides[number].end]:
+            own = players[player]
+            own.mean += own.variance * surprise / damping
+            own.variance *= 1 - own.variance * precision / damping
 
 
 @kernel
 def _expected(a: Row, b: Row, margin: float) -> float:
     """The chance of a win, plus half that of a draw."""
-    spread, lead = math.sqrt(2 * BETA**2 + a.variance + b.variance), a.mean - b.mean
-    return 0.5 + (_below((lead - margin) / spread) - _below((-lead - margin) / spread)) / 2
+    spread, lead = math.sqrt((a.size + b.size) * BETA**2 + a.variance + b.variance), a.mean - b.mean
+    margin *= math.sqrt(a.size + b.size)
+    return 0.5 + (below((lead - margin) / spread) - below((-lead - margin) / spread)) / 2
 
 
 @kernel
-def _walk(games: Rows, players: Rows, margins: Vector, tau: float, predictions: Vector) -> None:
-    start = 0
-    while start < len(games):
-        stop = end_of_day(games, start)
-        for row in range(start, stop):
-            predictions[row] = _expected(players[games[row].a], players[games[row].b], margins[start])
-        for row in range(start, stop):
-            rate_game(players[games[row].a], players[games[row].b], games[row].outcome, margins[row], tau)
-        start = stop
+def _take_turns(
+    results: Results,
+    turns: Turns,
+    predictions: Vector,
+    players: Rows,
+    margins: Vector,
+    tau: float,
+    room: Rows,
+) -> None:
+    pair = 0
+    for turn, row in enumerate(turns.games):
+        sides = results.sides[results.games[row].first : results.games[row].end]
+        teams = room[: len(sides)]
+        add_up(results, sides, players, tau**2 * turns.learns[turn], teams)
+        if turns.learns[turn]:
+            _learn(results, sides, players, teams, margins[row])
+            continue
+        for number, a in enumerate(teams):
+            for b in teams[number + 1 :]:
+                predictions[pair], pair = _expected(a, b, margins[row]), pair + 1

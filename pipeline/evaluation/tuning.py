@@ -1,26 +1,48 @@
 """Fits any model's positive settings to a history, by Gauss–Newton steps on their logarithms."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from ladderline.pipeline.evaluation.schedule import Vector
+from ladderline.pipeline.evaluation.schedule import Schedule, Vector
 from ladderline.pipeline.evaluation.scoring import log_losses, short_of_certain
 
 _ROUNDS = 6
 _NUDGE = 0.02  # of a logarithm, to measure a slope
 _LONGEST_STEP = 1.5
 _SETTLED = 5e-5  # a round that gains less than this a match is the last
+_MOST_PAIRS = 300_000
 
 
 class Knob(NamedTuple):
     start: float  # one that starts at 0 is switched off, and stays so
     low: float
     high: float
+
+
+class Sample:
+    """The pairs of sides that tuning scores: those of the games from `first` on, or some if they are many."""
+
+    def __init__(self, schedule: Schedule, first: int) -> None:
+        counts = schedule.pair_counts[first:]
+        share, random = min(1.0, _MOST_PAIRS / counts.sum()), np.random.default_rng(0)
+        self._picks, outcomes, weights = [], [], []
+        for piece in schedule.pieces:
+            pairs = schedule.pairs(piece)
+            picked = np.flatnonzero((pairs.game >= first) & (random.random(piece.pairs) < share))
+            self._picks.append(picked)
+            outcomes.append(pairs.outcome[picked])
+            weights.append(pairs.weight[picked])
+        self.outcomes = np.concatenate(outcomes)
+        # Every match counts the same. Against the prior, a ranking of k sides is worth k − 1 duels.
+        self.weights = np.concatenate(weights) * np.mean(schedule.sides[first:] - 1) / share
+
+    def of(self, walk: Iterable[NDArray[Any]]) -> NDArray[Any]:
+        return np.concatenate([piece[picked] for piece, picked in zip(walk, self._picks, strict=True)])
 
 
 @dataclass(frozen=True)
@@ -31,13 +53,18 @@ class _Trial:
 
 
 def fit_settings(
-    predict: Callable[[dict[str, float]], Vector], outcomes: Vector, knobs: Mapping[str, Knob], freedom: float
+    predict: Callable[[dict[str, float]], Vector],
+    outcomes: Vector,
+    knobs: Mapping[str, Knob],
+    freedom: float,
+    weights: Vector | None = None,
 ) -> dict[str, float]:
     """The settings, to three figures, under which `predict` gives `outcomes` the least log loss.
 
     Each logarithm has a normal prior about its start, of deviation `freedom`. So a short history, which
     says little, moves the settings little.
     """
+    worth = np.ones(len(outcomes)) if weights is None else weights
     free = {name: knob for name, knob in knobs.items() if knob.start > 0}
     given = {name: knob.start for name, knob in knobs.items()}
     start, low, high = np.log(np.array(list(free.values()))).T
@@ -45,7 +72,9 @@ def fit_settings(
 
     def attempt(logs: Vector) -> _Trial:
         predictions = predict(given | dict(zip(free, np.exp(logs).tolist(), strict=True)))
-        cost = log_losses(predictions, outcomes).sum() + np.sum((logs - start) ** 2) / (2 * freedom**2)
+        cost = (worth * log_losses(predictions, outcomes)).sum() + np.sum((logs - start) ** 2) / (
+            2 * freedom**2
+        )
         return _Trial(logs, logit(short_of_certain(predictions)), float(cost))
 
     best = attempt(start)
@@ -57,11 +86,11 @@ def fit_settings(
             slopes[knob] = (attempt(nudged).log_odds - best.log_odds) / _NUDGE
         matters &= slopes.any(axis=1)  # a history with no maps has no use for their settings
         chances = expit(best.log_odds)
-        gradient = slopes @ (chances - outcomes) + (best.logs - start) / freedom**2
-        curvature = (slopes * (chances * (1 - chances))) @ slopes.T + np.eye(len(free)) / freedom**2
+        gradient = slopes @ (worth * (chances - outcomes)) + (best.logs - start) / freedom**2
+        curvature = (slopes * (worth * chances * (1 - chances))) @ slopes.T + np.eye(len(free)) / freedom**2
         step = _newton_step(gradient, curvature, np.where(gradient > 0, best.logs > low, best.logs < high))
         before, best = best, _line_search(attempt, best, step, low, high)
-        if before.cost - best.cost < _SETTLED * len(outcomes):
+        if before.cost - best.cost < _SETTLED * worth.sum():
             break
     moved = zip(free, np.exp(best.logs), best.logs != start, strict=True)
     return given | {name: float(f"{value:.3g}") for name, value, changed in moved if changed}

@@ -1,12 +1,13 @@
 """Walks the rating engine forward: predicts a whole day from the days before it, then rates that day."""
 
+from collections.abc import Iterator
+
 import numpy as np
-from numpy.typing import NDArray
 
 from ladderline.pipeline.compiled import kernel
-from ladderline.pipeline.evaluation.schedule import Schedule, Vector, end_of_day
+from ladderline.pipeline.evaluation.schedule import Schedule, Turns, Vector
 from ladderline.pipeline.rating import layouts
-from ladderline.pipeline.rating.engine import Record, chunks, rate_rows
+from ladderline.pipeline.rating.engine import Record, rate_rows
 from ladderline.pipeline.rating.forecast import odds_of, size_up
 from ladderline.pipeline.rating.lineups import lineup_of
 from ladderline.pipeline.rating.state import Arrays, State
@@ -16,35 +17,39 @@ from ladderline.schemas.model import ModelSettings
 _PREDICTION = np.dtype([("published", "f8"), ("uncalibrated", "f8")])
 
 
-def predict_ladderline(schedule: Schedule, settings: ModelSettings) -> Vector:
-    """The published probability that side a wins each match."""
-    return walk_engine(schedule, settings)["published"]
+def predict_ladderline(schedule: Schedule, settings: ModelSettings) -> Iterator[Vector]:
+    """The probabilities that a ladder would publish."""
+    return (predictions["published"] for predictions in walk_engine(schedule, settings))
 
 
-def walk_engine(schedule: Schedule, settings: ModelSettings) -> Rows:
-    """For each match, side a's `published` probability and the filter's `uncalibrated` one."""
-    state = State(settings)
+def walk_engine(schedule: Schedule, settings: ModelSettings) -> Iterator[Rows]:
+    """For each pair, side a's `published` probability and the filter's `uncalibrated` one."""
+    state, matches = State(settings), schedule.record.matches
     state.add_players(schedule.players)
-    predictions, steps = np.empty(len(schedule), _PREDICTION), np.empty(2 * len(schedule), layouts.STEP)
-    record, rows = Record(schedule.matches, schedule.appearances, state.stats.rows), np.arange(len(schedule))
-    for arrays, chunk, _ in chunks(state, record, rows):
-        _walk(arrays, schedule.games, record, rows[chunk], steps, predictions)
-    return predictions
+    for piece in schedule.pieces:
+        learnt = piece.turns.games[piece.turns.learns]
+        seats, stats = (int(matches[count][learnt].sum()) for count in ("participants", "stats"))
+        predictions, steps = np.empty(piece.pairs, _PREDICTION), np.empty(seats, layouts.STEP)
+        _take_turns(state.arrays(len(learnt), seats, stats), schedule.record, piece.turns, steps, predictions)
+        yield predictions
 
 
 @kernel
-def _walk(
-    arrays: Arrays, games: Rows, record: Record, rows: NDArray[np.int64], steps: Rows, predictions: Rows
-) -> None:
-    sides, row = arrays.work.sides, rows[0]
-    while row <= rows[-1]:
-        end = end_of_day(games, row)
-        if row == 0 or games[row].day != games[row - 1].day:
-            for ahead in range(row, end):
-                match = record.matches[ahead]
-                size_up(arrays, match, lineup_of(match, record.appearances), arrays.players.rows[:0])
-                odds = odds_of(arrays, match, sides[0], sides[1])
-                predictions[ahead].published = 0.5 + odds.published_lean
-                predictions[ahead].uncalibrated = 0.5 + odds.lean
-        rate_rows(arrays, record, rows[row - rows[0] : end - rows[0]], steps, False)
-        row = end
+def _take_turns(arrays: Arrays, record: Record, turns: Turns, steps: Rows, predictions: Rows) -> None:
+    sides, turn, pair = arrays.work.sides, 0, 0
+    while turn < len(turns.games):
+        end = turn + 1
+        if turns.learns[turn]:
+            while end < len(turns.games) and turns.learns[end]:
+                end += 1
+            rate_rows(arrays, record, turns.games[turn:end], steps, False)
+        else:
+            match = record.matches[turns.games[turn]]
+            size_up(arrays, match, lineup_of(match, record.appearances), arrays.players.rows[:0])
+            for a in range(match.sides):
+                for b in range(a + 1, match.sides):
+                    odds = odds_of(arrays, match, sides[a], sides[b])
+                    predictions[pair].published = 0.5 + odds.published_lean
+                    predictions[pair].uncalibrated = 0.5 + odds.lean
+                    pair += 1
+        turn = end

@@ -16,7 +16,14 @@ if TYPE_CHECKING:
     from ladderline.pipeline.evaluation.backtest import Backtest, Outcome, Tuning
     from ladderline.pipeline.evaluation.scoring import Difference
 
-_NAMES = {"ladderline": "Ladderline", "elo": "Elo", "glicko2": "Glicko-2", "trueskill": "TrueSkill"}
+_NAMES = {
+    "ladderline": "Ladderline",
+    "rating": "its rating alone",
+    "elo": "Elo",
+    "glicko2": "Glicko-2",
+    "trueskill": "TrueSkill",
+    "openskill": "openskill",
+}
 _SCORES = [
     Column("model"),
     Column("log_loss", "log loss", ".4f"),
@@ -31,7 +38,7 @@ _BANDS = [
     Column("observed", spec=".1%"),
 ]
 _TERMS = [
-    Column("term", "context term"),
+    Column("term"),
     Column("change", "change in log loss", "+z.4f"),
     Column("interval", "95% interval"),
 ]
@@ -44,7 +51,7 @@ _TERMS = [
     "--predictions",
     type=click.Path(dir_okay=False, writable=True, readable=False, path_type=Path),
     metavar="OUT.csv",
-    help="Write match_id,p_a for every match, in time order.",
+    help="Write match_id,p_a for every match, or match_id,side_a,side_b,p_a for every pair of sides.",
 )
 @ladder_option
 @result_format
@@ -52,7 +59,7 @@ _TERMS = [
 def backtest(
     config: Config, files: Files, tune: bool, predictions: Path | None, ladder: str, output: str
 ) -> None:
-    """Score predictions on a history, beside Elo, Glicko-2 and TrueSkill.
+    """Score predictions on a history, beside Elo, Glicko-2, TrueSkill and openskill.
 
     Each day's matches are predicted from the days before. The first 70% of the matches tune the other
     systems, and the rest are scored. Needs no server.
@@ -61,18 +68,18 @@ def backtest(
 
     if predictions:
         _check_destination(predictions, files)
-    history = files.history()
+    reading = files.reading()
     own_section = ladder != "default" or ladder in config.ladders
     with progress("Passes over the matches") as bar:
         outcome = evaluation.backtest(
-            history,
+            reading.history,
             config.settings_for(ladder),
             tune=tune,
             ladder=ladder if own_section else None,
             on_pass=bar.advance,
         )
     if predictions:
-        _write_predictions(predictions, outcome)
+        _write_predictions(predictions, outcome, reading.sides)
     if output == "json":
         print_result(outcome.result, output)
     else:
@@ -88,13 +95,13 @@ def _check_destination(path: Path, files: Files) -> None:
         raise InputError(f"--predictions: {path} is the history itself; name another file")
 
 
-def _write_predictions(path: Path, outcome: "Outcome") -> None:
+def _write_predictions(path: Path, outcome: "Outcome", labels: list[str] | None) -> None:
+    from ladderline.pipeline.evaluation.predictions import prediction_table
     from ladderline.pipeline.files.tables import csv_lines
 
-    rows = zip(outcome.match_ids, outcome.predictions.tolist(), strict=True)
     try:
         with path.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(csv_lines(["match_id", "p_a"], rows))
+            file.writelines(csv_lines(*prediction_table(outcome, labels)))
     except OSError as error:
         raise InputError(f"--predictions: cannot write {path}: {error.strerror}") from error
 
@@ -105,9 +112,15 @@ def _interval(gap: "Difference") -> str | None:
 
 def _verdict(gap: "Difference") -> str:
     if gap.low is None or gap.high is None:
-        return "too few days were scored to tell that from luck"
+        return f"{gap.log_loss:+z.4f}, too few days were scored to tell that from luck"
     finding = "better" if gap.high < 0 else "worse" if gap.low > 0 else "too close to call"
-    return f"{finding} (95% interval {_interval(gap)})"
+    return f"{gap.log_loss:+z.4f}, {finding} (95% interval {_interval(gap)})"
+
+
+def _meaning_of_points(scale: float) -> str:
+    return (
+        f"A lead of 100 rating points meant a chance of {1 / (1 + 10 ** (-scale / 4)):.0%} (T = {scale:.2f})."
+    )
 
 
 def _print_report(result: "Backtest") -> None:
@@ -124,17 +137,24 @@ def _print_report(result: "Backtest") -> None:
     gap, rival = result.difference, _NAMES[result.best_baseline]
     print_lines(
         "",
-        f"Against {rival}, the best of the others: {gap.log_loss:+z.4f}, {_verdict(gap)}.",
+        f"Against {rival}, the best of the others: {_verdict(gap)}.",
+        _meaning_of_points(result.models["rating"].settings["T"]),
         "",
         "How often Ladderline's favourites won, beside the chance that it gave them:",
     )
     bands = result.models["ladderline"].calibration
     print_rows(({"band": f"{b.low:.0%} to {b.high:.0%}"} | asdict(b) for b in bands), "table", _BANDS)
     if result.context:
-        print_lines("", "What each kind of context adds. Below 0, it helps:")
+        print_lines("", "What each kind of evidence adds. Below 0, it helps:")
         terms = result.context.items()
         print_rows(
             ({"term": t, "change": g.log_loss, "interval": _interval(g)} for t, g in terms), "table", _TERMS
+        )
+    if learners := result.learners:
+        print_lines(
+            "",
+            f"By context_learner: filter {learners.filter:.4f}, rmsprop {learners.rmsprop:.4f}.",
+            f"RMSProp against the filter: {_verdict(learners.difference)}.",
         )
     if result.tuning:
         _print_tuning(result.tuning, result.models["ladderline"].log_loss)
