@@ -9,7 +9,7 @@ from ladderline.pipeline.evaluation.schedule import Schedule, Turns, Vector
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.engine import Record, rate_rows
 from ladderline.pipeline.rating.forecast import odds_of, size_up
-from ladderline.pipeline.rating.lineups import lineup_of
+from ladderline.pipeline.rating.lineups import facts_of, lineup_of
 from ladderline.pipeline.rating.state import Arrays, State
 from ladderline.pipeline.rating.tables import Rows
 from ladderline.schemas.model import ModelSettings
@@ -44,8 +44,9 @@ def _take_turns(arrays: Arrays, record: Record, turns: Turns, steps: Rows, predi
                 end += 1
             rate_rows(arrays, record, turns.games[turn:end], steps, False)
         else:
-            match = record.matches[turns.games[turn]]
-            size_up(arrays, match, lineup_of(match, record.appearances), arrays.players.rows[:0])
+            row = record.matches[turns.games[turn]]
+            match = facts_of(row, np.int64(row.sides), np.int64(row.participants))
+            size_up(arrays, match, lineup_of(row, record.appearances), arrays.players.rows[:0])
             for a in range(match.sides):
                 for b in range(a + 1, match.sides):
                     odds = odds_of(arrays, match, sides[a], sides[b])
