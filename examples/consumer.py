@@ -25,7 +25,7 @@ def main(broker: str, prefix: str = "ladderline.") -> None:
             continue  # a repeat
         latest[change["ladder"]] = place
         for player in change["players"]:
-            before, after = player["before"]["score"], player["after"]["score"]
+            before, after = player["before"]["rating"], player["after"]["rating"]
             print(f"{change['cause']}: {player['player']!r} {before:.0f} -> {after:.0f}")
     consumer.close()
 

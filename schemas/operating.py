@@ -17,7 +17,7 @@ class Move(Struct):
     @property
     def size(self) -> float:
         was, now = self.before, self.after
-        return max(abs(now.score - was.score), abs(now.skill - was.skill))
+        return max(abs(now.rating - was.rating), abs(now.score - was.score), abs(now.skill - was.skill))
 
 
 class Report(Struct):

@@ -42,6 +42,7 @@ def _ladder_name(_context: click.Context, _option: click.Parameter, name: str) -
 ladder_option = click.option(
     "--ladder", default="default", show_default=True, callback=_ladder_name, help="The ladder's name."
 )
+ladder_argument = click.argument("ladder", callback=_ladder_name, metavar="NAME")
 result_format = click.option(
     "--format", "output", type=click.Choice(["table", "json"]), default="table", show_default=True
 )

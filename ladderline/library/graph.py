@@ -21,7 +21,7 @@ def match_graph(ladder: Ladder) -> networkx.Graph:
     for row in standings(ladder):
         marks = {"anchor": False, "island": 0}
         graph.add_node(
-            row.player, name=row.name, rating=row.score, skill=row.skill, matches=row.matches, **marks
+            row.player, name=row.name, rating=row.rating, skill=row.skill, matches=row.matches, **marks
         )
     met = _meetings(ladder)
     if not met.nnz:
@@ -56,4 +56,4 @@ def _meetings(ladder: Ladder) -> sparse.coo_array:
 def _anchors(ladder: Ladder) -> NDArray[np.intp]:
     state = ladder.state
     rows = state.players.rows, state.matches.rows, state.appearances.rows
-    return Solver(ladder.settings).solve(*rows, state.clock, anchoring_of(ladder.progress)).anchors
+    return Solver(ladder.settings).solve(*rows, state.clock, anchoring_of(ladder)).anchors

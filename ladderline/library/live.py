@@ -121,7 +121,7 @@ class LiveLadder(Methods):
     def _empty(self) -> Ladder:
         return Ladder.new(self.name, self._config.settings_for(self.name))
 
-    def _view(self, view: Callable[[Source], Awaitable[T]]) -> T:
+    def _view(self, view: Callable[[Source], Awaitable[T]], *, with_metrics: bool = False) -> T:
         async def work() -> T:
             found = await self._store.read(self.name, lambda stored: view(StoredSource(stored)))
             return await view(MemorySource(self._empty())) if found is None else found
@@ -131,13 +131,13 @@ class LiveLadder(Methods):
     def _whole(self, use: Callable[[Ladder], T]) -> T:
         return use(self._call(load_copy(self._store, self.name)) or self._empty())
 
-    def _record(self, match: Match, *, retry_has_no_time: bool) -> RatingChange | None:
+    def _record(self, match: Match, *, has_id: bool, has_time: bool) -> RatingChange | None:
         async def work() -> RatingChange | None:
             try:
                 return await record(self._connected(), match)
             except InputError as error:
                 # Asked only now, since finding a match by its id reads all the ids.
-                if retry_has_no_time and str(error).startswith("match_id: conflict"):
+                if has_id and not has_time and str(error).startswith("match_id: conflict"):
                     copy = await self._connected().copy(self.name, ("matches", "match_ids"), may_be_new=True)
                     if is_stored(copy, at_first_time(copy, match)):
                         return None

@@ -11,15 +11,14 @@ from ladderline.library.methods import Methods
 from ladderline.library.waiting import wait_on
 from ladderline.pipeline.history import History
 from ladderline.pipeline.ladder import ladder as stored
-from ladderline.pipeline.ladder.changes import match_changes
 from ladderline.pipeline.ladder.commands.apply import apply_command
-from ladderline.pipeline.ladder.matches import play
-from ladderline.pipeline.ladder.offline import rate_history
+from ladderline.pipeline.ladder.offline import rate_history, refresh_metrics
+from ladderline.pipeline.ladder.single import Singly
 from ladderline.pipeline.sync.entry import at_first_time
 from ladderline.pipeline.sync.typos import check_names
 from ladderline.pipeline.views.source import MemorySource, Source
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Command, Match, Rebuild
+from ladderline.schemas.events import Command, DeleteLadder, Match, Rebuild
 from ladderline.schemas.messages import RatingChange
 from ladderline.schemas.model import ModelSettings
 from ladderline.schemas.operating import Report, moves_in
@@ -40,10 +39,14 @@ class Ladder(Methods):
         super().__init__(name)
         self.notes: list[str] = []
         self._lock = threading.RLock()
-        self._source: Source | None = None  # of the ladder as it stands, with the board once that is sorted
-        self._ladder = stored.Ladder.new(name, settings_from(settings))
+        self._adopt(stored.Ladder.new(name, settings_from(settings)))
         if seeds is not None:
-            self._ladder = rate_history(History.of([]), name, self.settings, read_ratings(seeds, self.notes))
+            self._adopt(rate_history(History.of([]), name, self.settings, read_ratings(seeds, self.notes)))
+
+    def _adopt(self, ladder: stored.Ladder) -> None:
+        self._ladder, self._singly = ladder, Singly(ladder)
+        self._source: Source | None = None  # of the ladder as it stands, with the board once that is sorted
+        self._measured = False
 
     def __repr__(self) -> str:
         state = self._ladder.state
@@ -53,35 +56,42 @@ class Ladder(Methods):
     def settings(self) -> ModelSettings:
         return self._ladder.settings
 
-    def _record(self, match: Match, *, retry_has_no_time: bool) -> RatingChange | None:
+    def _record(self, match: Match, *, has_id: bool, has_time: bool) -> RatingChange | None:
         with self._lock:
-            self._source, ladder = None, self._ladder
-            played = play(ladder, History.of([at_first_time(ladder, match) if retry_has_no_time else match]))
-            if played.refusals:
-                raise InputError(played.refusals[0][1])
-            return next(iter(match_changes(ladder, played)), None)
+            self._source, self._measured = None, False
+            is_new = not (has_id and self._singly.has(match.match_id))
+            if not (is_new or has_time):
+                self._singly.file()
+                match = at_first_time(self._ladder, match)
+            return self._singly.play(match, is_new=is_new)
 
     def _command(self, command: Command) -> Report:
-        if isinstance(command, Rebuild):
+        if isinstance(command, Rebuild | DeleteLadder):
             raise InputError(f"{command.type}: only a live ladder takes this command")
         with self._lock:
-            self._source = None
+            self._singly.file()
             if command.command_id not in self._ladder.command_fingerprints:
                 check_names(self._ladder, command)
             changes = apply_command(self._ladder, command, datetime.now(UTC)).changes
+            self._adopt(self._ladder)
         status = "applied" if changes else "repeat"
         return Report(self.name, command.type, command.command_id, status, [], moves_in(changes))  # type: ignore[arg-type]
 
-    def _view(self, view: Callable[[Source], Awaitable[T]]) -> T:
+    def _view(self, view: Callable[[Source], Awaitable[T]], *, with_metrics: bool = False) -> T:
         async def run() -> T:
             self._source = self._source or MemorySource(self._ladder)
             return await view(self._source)
 
         with self._lock:
+            if with_metrics and not self._measured:
+                self._singly.file()
+                refresh_metrics(self._ladder)
+                self._measured = True
             return wait_on(run())
 
     def _whole(self, use: Callable[[stored.Ladder], T]) -> T:
         with self._lock:
+            self._singly.file()
             return use(self._ladder)
 
 
@@ -93,9 +103,7 @@ def rate(matches: Matches, name: str = "default", *, seeds: Seeds | None = None,
     notes: list[str] = []
     history, settings = read_matches(matches, options, notes)
     ladder = Ladder(name)
-    ladder._ladder = rate_history(
-        history, name, settings, [] if seeds is None else read_ratings(seeds, notes)
-    )
+    ladder._adopt(rate_history(history, name, settings, [] if seeds is None else read_ratings(seeds, notes)))
     ladder.notes = notes
     return ladder
 
@@ -106,7 +114,7 @@ def load(path: str | os.PathLike[str]) -> Ladder:
 
     saved = read_ladder(path)
     ladder = Ladder(saved.name)
-    ladder._ladder = saved
+    ladder._adopt(saved)
     return ladder
 
 

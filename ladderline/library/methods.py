@@ -34,13 +34,13 @@ class Methods(ABC):
         self.name = name
 
     @abstractmethod
-    def _record(self, match: Match, *, retry_has_no_time: bool) -> RatingChange | None: ...
+    def _record(self, match: Match, *, has_id: bool, has_time: bool) -> RatingChange | None: ...
 
     @abstractmethod
     def _command(self, command: Command) -> Report: ...
 
     @abstractmethod
-    def _view(self, view: Callable[[Source], Awaitable[T]]) -> T: ...
+    def _view(self, view: Callable[[Source], Awaitable[T]], *, with_metrics: bool = False) -> T: ...
 
     @abstractmethod
     def _whole(self, use: Callable[[Ladder], T]) -> T: ...
@@ -100,7 +100,7 @@ class Methods(ABC):
             importance=importance,
             rated=None if rated else False,
         )
-        return self._record(match, retry_has_no_time=played_at is None and match_id is not None)
+        return self._record(match, has_id=match_id is not None, has_time=played_at is not None)
 
     def predict(
         self, sides: Sides, *, map: str | None = None, format: str | None = None, advantage: int | None = None
@@ -118,7 +118,7 @@ class Methods(ABC):
             players = await source.rows("players")
             return Standings(standings_of(source.frame, players, *await source.names(range(len(players)))))
 
-        return self._view(view)
+        return self._view(view, with_metrics=True)
 
     def player(self, player: str | int) -> Standing:
         """Their row of the standings. Raises NotFound for one who has none."""
@@ -126,7 +126,7 @@ class Methods(ABC):
 
         from ladderline.pipeline.views.players import profile
 
-        found = self._view(lambda source: profile(source, id_of(player), flags=True))
+        found = self._view(lambda source: profile(source, id_of(player), flags=True), with_metrics=True)
         if found.rank is None:
             raise NotFound(
                 f"the player {player!r} {'is banned' if found.banned else 'has no match that counts'}"

@@ -10,10 +10,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from ladderline.pipeline.ladder.documents import Notes, Progress
+from ladderline.pipeline.ladder.documents import ENGINE, Notes, Progress
+from ladderline.pipeline.ladder.formats import FORMAT, LAYOUTS, converted
 from ladderline.pipeline.ladder.ladder import TABLES, Ladder
-from ladderline.pipeline.ladder.log import ENGINE
-from ladderline.pipeline.store.keys import FORMAT
 from ladderline.schemas.errors import InputError
 
 _HEAD = "ladder.json"
@@ -65,9 +64,10 @@ def read_ladder(path: str | os.PathLike[str]) -> Ladder:
             if version.format > FORMAT or version.engine > ENGINE:
                 raise InputError(f"{shown} was saved by a newer Ladderline; upgrade this one")
             head = msgspec.json.decode(raw, type=_Head)
-            tables = {
-                name: np.frombuffer(bytearray(archive.read(name)), layout) for name, layout in TABLES.items()
-            }
+            tables = {name: np.zeros(0, layout) for name, layout in TABLES.items()}
+            for name, layout in LAYOUTS[head.format].items():
+                rows = np.frombuffer(bytearray(archive.read(name)), layout)
+                tables[name] = converted(name, rows, np.arange(len(rows)), head.format)
     except InputError:
         raise
     except OSError as error:

@@ -14,7 +14,7 @@ from ladderline.pipeline.client.delivery import PATIENCE_SECONDS, NotRatedYet, w
 from ladderline.pipeline.client.progress import Showing, unshown
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.store.store import Store
-from ladderline.schemas.errors import InputError
+from ladderline.schemas.errors import Error, InputError
 from ladderline.schemas.events import Event
 
 _EVENTS_A_SEND = 5_000
@@ -61,6 +61,15 @@ class Client:
                 await self.wait_for(receipt, _CATCH_UP_SECONDS[patient])
             except NotRatedYet:
                 return False
+        return True
+
+    @property
+    def can_command(self) -> bool:
+        """Whether `check_key` would pass."""
+        try:
+            self.check_key()
+        except Error:
+            return False
         return True
 
     def check_key(self) -> None:

@@ -26,6 +26,6 @@ async def load_copy(store: Store, name: str, tables: Collection[str] | None = No
 
 
 async def existing_copy(store: Store, name: str, tables: Collection[str] | None = None) -> Ladder:
-    if (copy := await load_copy(store, name, tables)) is None:
+    if (copy := await load_copy(store, name, tables)) is None or copy.is_deleted:
         raise no_ladder(name, await store.ladders())
     return copy

@@ -10,6 +10,14 @@ from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import Command
 
 
+async def may_rerate(client: Client, ladder: str) -> bool:
+    """Rating again works floors out afresh, so a ladder that only looks empty, in a refill, must be spared."""
+    if not client.can_command:
+        return False
+    home = client.broker.homes.known.get(ladder)
+    return home is None or await client.catch_up(ladder, patient=False)
+
+
 async def carry_out(client: Client, plan: Plan, *, wait: bool) -> Counter[str] | None:
     """If it waits, it counts the rejected matches by reason, and raises InputError for a rejected command."""
     if plan.commands:

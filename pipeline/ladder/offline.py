@@ -36,6 +36,7 @@ class Scheduled:
         self.ladder, self._solver = ladder, Solver(ladder.settings)
         self._seen = Table(np.zeros(0, layouts.MATCH))  # in rating order
         self._unseen = [rating_order(ladder) if rated is None else rated]
+        self._period = round(ladder.settings.file_solve_days * DAY)
         self._players = 0  # no one from this row on has played
 
     def play(self, history: History) -> matches.Played:
@@ -52,15 +53,24 @@ class Scheduled:
             started, latest = (
                 (times[0],) * 2 if state.clock == NEVER else (ladder["started"], ladder["latest"])
             )
-            periods = (np.maximum.accumulate(np.append(latest, times)) - started) // round(
-                state.settings.file_solve_days * DAY
-            )
+            periods = (np.maximum.accumulate(np.append(latest, times)) - started) // self._period
             cuts = np.flatnonzero(periods[1:] != periods[:-1]).tolist()
         for number, (start, end) in enumerate(pairwise([0, *cuts, len(rows)])):
             if number:
                 self._solve()
             self._unseen.append(rows[start:end])
             yield rows[start:end], engine.rate(state, rows[start:end])
+
+    def opens_period(self, played_at: int) -> bool:
+        """Whether a match at this time is the first of its period."""
+        rows = self.ladder.state.ladder.view.rows
+        started, latest = rows["started"].item(0), rows["latest"].item(0)
+        is_later: bool = (played_at - started) // self._period > (latest - started) // self._period
+        return is_later or rows["clock"].item(0) == NEVER
+
+    def note_rated(self, rows: NDArray[np.int64]) -> None:
+        """Of matches that the engine was given directly, none of which opens a period."""
+        self._unseen.append(rows)
 
     def _solve(self) -> None:
         state, new = self.ladder.state, take(self.ladder.state.matches.rows, np.concatenate(self._unseen))

@@ -4,6 +4,7 @@ A row is compared with what its file last said, and not with what the match says
 commands are never undone.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from itertools import pairwise
@@ -34,6 +35,7 @@ class Comparison:
     versions: list[int]
     returned: list[bool]  # whether each was voided for having gone, and is back
     gone: History
+    misread: int  # how many of those are an earlier release's misreading of rows that it still has
     left: int  # matches of this file that it lacks, where it may only be an extract
     covers_ladder: bool  # whether the ladder holds nothing but rows of this file
 
@@ -48,7 +50,13 @@ def _version(match_id: str, fingerprint: int) -> int:
     return digest(f"{fingerprint} {match_id}")
 
 
-def compare(ladder: Ladder, history: History, names: list[str], derived: IsDerived) -> Comparison:
+def compare(
+    ladder: Ladder,
+    history: History,
+    names: list[str],
+    derived: IsDerived,
+    misread_ids: Callable[[], set[str]] = set,
+) -> Comparison:
     """`names` are the files' own, without folders. `derived` tells an id that was made from its row.
 
     Raises InputError if a row has the id of what is plainly another match.
@@ -63,6 +71,11 @@ def compare(ladder: Ladder, history: History, names: list[str], derived: IsDeriv
     present[rows[rows != NONE]] = True
     dropped = np.zeros_like(present)
     dropped[[row for row, version in latest.items() if version == VOIDED]] = True
+    status = ladder.state.matches.rows["status"]
+    misread = ladder.match_ids.find([] if present.all() else list(misread_ids()))
+    misread = misread[misread != NONE]
+    misread = misread[~present[misread] & (status[misread] & layouts.VOID == 0)]
+    dropped[misread] = True
     name = digest("/".join(sorted(names))) if names else 0
     source = Source(digest(f"{name} {ids[0] if ids else ''} {len(ids)}"), name, max(len(names), 1))
     found = Departures(source)
@@ -71,7 +84,6 @@ def compare(ladder: Ladder, history: History, names: list[str], derived: IsDeriv
     for place, row in found.edited.items():
         rows[place] = row
 
-    status = ladder.state.matches.rows["status"]
     differing = np.flatnonzero((rows != NONE) & ~same)
     was = stored_history(ladder, rows[differing])
     now = _as_stored(ladder, history.take(differing), was)
@@ -86,7 +98,8 @@ def compare(ladder: Ladder, history: History, names: list[str], derived: IsDeriv
         replace(now, match_id=was.match_id).take(changed),
         [_version(history.match_id[place], int(prints[place])) for place in differing[changed].tolist()],
         returned[changed].tolist(),
-        stored_history(ladder, np.array(sorted(found.gone), np.int64)),
+        stored_history(ladder, np.union1d(np.array(found.gone, np.int64), misread)),
+        len(misread),
         found.left,
         bool(present.all()),
     )

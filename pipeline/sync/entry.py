@@ -22,7 +22,6 @@ T = TypeVar("T")
 Player = str | int | Mapping[str, Any]  # an id, or the fields of a player in a match event
 Sides = Iterable[Player | Iterable[Player]]
 
-_ENCODER = msgspec.json.Encoder()
 _FIELDS = frozenset(Participant.__struct_fields__)
 
 
@@ -91,12 +90,16 @@ def match_from(
     ]
     if ranks is not None or scores is None:
         places = _for_each(made, range(len(made)) if ranks is None else ranks, "ranks")
-        if not all(isinstance(place, Integral) or getattr(place, "is_integer", bool)() for place in places):
+        if not all(
+            isinstance(place, int | Integral) or getattr(place, "is_integer", bool)() for place in places
+        ):
             raise InputError("ranks: each is a whole number, and the lowest is best")
         for side, place in zip(made, places, strict=True):
             side["rank"] = int(place) + (0 in places)
     if scores is not None:
         for side, score in zip(made, _for_each(made, scores, "scores"), strict=True):
+            if score != score:
+                raise InputError("scores: each is a finite number")
             side["score"] = score
         if ranks is not None:
             more["decided_by"] = "rank"
@@ -112,6 +115,8 @@ def match_from(
         "played_at": _time(played_at),
         "sides": made,
     }
+    if all(len(player) == 1 for side in made for player in side["players"]) and more.get("rated") is None:
+        return _decoded(event | more)  # type: ignore[return-value]
     return event_from(event | more)  # type: ignore[return-value]
 
 
@@ -120,6 +125,9 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     raise InputError(f"{value!r:.60} is not text, a number, a list or a dict")
+
+
+_ENCODER = msgspec.json.Encoder(enc_hook=_plain)
 
 
 def converted(fields: Mapping[str, Any], kind: type[T]) -> T:
@@ -135,7 +143,10 @@ def converted(fields: Mapping[str, Any], kind: type[T]) -> T:
 
 def event_from(fields: Mapping[str, Any]) -> Event:
     """As a rater would read it, except that nothing of the wrong type is passed over."""
-    event: Event = converted(fields, Event)  # type: ignore[arg-type]
+    return _decoded(converted(fields, Event))  # type: ignore[arg-type]
+
+
+def _decoded(event: object) -> Event:
     try:
         return decode_event(_ENCODER.encode(event), int(time.time() * 1000))
     except UnicodeEncodeError:

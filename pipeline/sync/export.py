@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -33,6 +33,8 @@ class _Line(msgspec.Struct):
     player: SeededPlayer | None = None
     name: Id | None = None
     before: str | None = None
+    keep_floors: bool = True
+    soft_reset: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
 
 
 def _line(fields: object, more: dict[str, Any] | None = None) -> bytes:
@@ -47,13 +49,16 @@ def export_lines(ladder: Ladder) -> Iterator[bytes]:
     # With no match, the standings are the seeds.
     if len(order):
         yield from (_line({"type": "seed", "player": player}) for player in _seeds(ladder))
-        ends = [place for place, turn in turn_places(ladder) if turn.settings is None]
+        turns = [(place, turn) for place, turn in turn_places(ladder) if turn.settings is None]
+        ends = [place for place, _ in turns]
         for season, (start, end) in enumerate(pairwise([0, *ends, len(order)])):
             for at in range(start, end, _MATCHES_A_CHUNK):
                 yield _matches(ladder, order[at : min(at + _MATCHES_A_CHUNK, end)])
             if season < len(ends):
                 before = next(iter(ladder.match_ids.take(order[counted[counted >= end][:1]])), None)
-                yield _line({"type": "season", "name": ladder.notes.seasons[season].name, "before": before})
+                name, turn = ladder.notes.seasons[season].name, turns[season][1]
+                reset = {"keep_floors": turn.keep_floors, "soft_reset": turn.soft_reset}
+                yield _line({"type": "season", "name": name, "before": before}, reset)
     for standing in standings(ladder):
         yield _line({"type": "standing", "ladder": ladder.name}, msgspec.structs.asdict(standing))
 
@@ -68,6 +73,7 @@ def _seeds(ladder: Ladder) -> Iterator[SeededPlayer]:
             round(to_points(float(players["seed"][row])), 9),
             deviation if np.isfinite(deviation) else None,
             ladder.roster.names[row] or None,
+            matches=int(players["seed_matches"][row]) or None,
         )
 
 
@@ -100,7 +106,16 @@ def read_turning_points(raw: bytes, ladder: str) -> TurningPoints:
         raise InputError(f"a line of the export is damaged: {error}") from None
     players = [line.player for line in lines if line.type == "seed" and line.player]
     seasons = [
-        (line.before, Season(ladder=ladder, command_id="", name=line.name))
+        (
+            line.before,
+            Season(
+                ladder=ladder,
+                command_id="",
+                name=line.name,
+                keep_floors=line.keep_floors,
+                soft_reset=line.soft_reset,
+            ),
+        )
         for line in lines
         if line.type == "season"
     ]

@@ -1,5 +1,6 @@
 """What publishing a file sends, once it has been compared with the ladder, and what stops it."""
 
+import dataclasses
 import secrets
 import time
 from collections.abc import Iterator
@@ -20,7 +21,7 @@ from ladderline.pipeline.sync.edits import results_of
 from ladderline.pipeline.sync.export import TurningPoints
 from ladderline.pipeline.sync.parts import checked_parts
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Command, Event, Resort, Seed
+from ladderline.schemas.events import Command, Event, Rerate, Resort, Seed
 from ladderline.schemas.operating import Counts
 from ladderline.schemas.publishing import VOIDED, FileCorrect, FileMatch, FileVoid
 
@@ -32,6 +33,7 @@ class Consent:
     backfill: bool = False  # old rows, and a re-sort after them
     sync: bool = False  # correcting and voiding matches whose rows have changed or gone
     append: bool = False  # leaving those as they are
+    rerate: bool = False  # rating a first import again, as `rate` would
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Plan:
 
 def plan_for(copy: Ladder, found: Comparison, points: TurningPoints, consent: Consent) -> Plan:
     """Raises InputError where the file needs a consent that was not given."""
+    if found.misread and consent.sync:  # what replaces a misreading belongs where that was
+        consent = dataclasses.replace(consent, backfill=True)
     _check(copy, found, consent)
     synced = (len(found.now), len(found.gone)) if consent.sync else (0, 0)
     importing = bool(points.seeds or points.seasons) and len(found.new) > 0
@@ -69,13 +73,24 @@ def plan_for(copy: Ladder, found: Comparison, points: TurningPoints, consent: Co
         Counts(copy.name, len(found.new), found.known, *synced),
         _corrections(copy, found) if consent.sync else [],
         _imports(copy, found, points) if importing and found.covers_ladder else {},
-        _closing(copy, found, consent),
+        _closing(copy, found, consent)
+        + _parts(copy, Rerate, "publish") * (consent.rerate and is_first(copy, found)),
         0 if consent.backfill else int((found.new.played_at < copy.state.clock - DAY).sum()),
         importing and not found.covers_ladder,
     )
 
 
+def is_first(copy: Ladder, found: Comparison) -> bool:
+    """Whether this imports a history into a ladder that has none."""
+    return len(found.new) > 0 == len(copy.state.matches)
+
+
 def _check(copy: Ladder, found: Comparison, consent: Consent) -> None:
+    if found.misread and not consent.sync:
+        raise InputError(
+            f"the ladder has {counted(found.misread, 'match', 'matches')} that an earlier release misread from "
+            "this file, so nothing was sent; --sync replaces them"
+        )
     if (len(found.now) or len(found.gone)) and not (consent.sync or consent.append):
         raise InputError(
             f"of the rows published before, {len(found.now):,} changed and {len(found.gone):,} gone, so "

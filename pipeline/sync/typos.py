@@ -9,7 +9,18 @@ from ladderline.pipeline.files.ids import is_derived
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.rating.tables import NONE
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Ban, Command, Correct, Erase, Merge, SetFloor, Void
+from ladderline.schemas.events import (
+    Ban,
+    Command,
+    Correct,
+    Erase,
+    Merge,
+    Rename,
+    SetFloor,
+    Unban,
+    Unmerge,
+    Void,
+)
 
 _COMPARED = 50_000  # near misses are looked for among this many ids, which takes about a second
 _LISTED = 5
@@ -114,5 +125,7 @@ def check_names(ladder: Ladder, command: Command) -> None:
             )
     elif isinstance(command, Merge):
         check_players(ladder, [command.player, command.into])
-    elif isinstance(command, SetFloor):
+    elif isinstance(command, Unban):
+        check_players(ladder, command.players)
+    elif isinstance(command, SetFloor | Unmerge | Rename):
         check_players(ladder, [command.player])

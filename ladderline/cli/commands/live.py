@@ -34,7 +34,7 @@ def standings(config: Config, ladder: str, top: int | None, output: str) -> None
 @result_format
 @click.pass_obj
 def solve(config: Config, ladder: str, output: str) -> None:
-    """Solve a live ladder now, and wait until its corrections are applied."""
+    """Solve a live ladder now, and wait until the rater has its targets."""
     from ladderline.cli.sending import with_client
     from ladderline.pipeline.client.client import Client
     from ladderline.pipeline.files.grid import counted
@@ -53,7 +53,7 @@ def solve(config: Config, ladder: str, output: str) -> None:
         print_result(result, output)
     else:
         matches = counted(parts[0].matches, "match", "matches")
-        print_lines(f"Solved {matches}, and corrected {counted(corrected, 'player')}.")
+        print_lines(f"Solved {matches}, and set the targets of {counted(corrected, 'player')}.")
 
 
 @click.command()

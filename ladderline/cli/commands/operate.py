@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ladderline.cli.inputs import Files, history_files, seed_file
-from ladderline.cli.options import Number, ladder_option, list_format, moment
+from ladderline.cli.options import Number, ladder_argument, ladder_option, list_format, moment
 from ladderline.cli.output import note, print_rows
 from ladderline.schemas import limits
 from ladderline.schemas.config import Config
@@ -24,7 +24,6 @@ Function = Callable[..., Any]
 _FLOOR = click.IntRange(-limits.RATING, limits.RATING)
 _NUMBERS_MAY_BE_NEGATIVE = {"ignore_unknown_options": True}
 _SHARED = [
-    ladder_option,
     click.option("--reason", help="Kept in the audit record, where `erase` cannot reach it."),
     click.option("--command-id", help="Sending the same id again changes nothing.  [default: random]"),
     click.option("--dry-run", is_flag=True, help="Show who would move, and send nothing."),
@@ -40,7 +39,9 @@ def _unseen(text: str) -> Callable[[Function], Function]:
     return click.option("--unseen", is_flag=True, help=text)
 
 
-def _operation(command: Function) -> Function:
+def _operation(
+    command: Function, ladder_parameter: Callable[[Function], Function] = ladder_option
+) -> Function:
     """Adds the shared options. The command gets them as its first argument."""
 
     @click.pass_obj
@@ -52,7 +53,8 @@ def _operation(command: Function) -> Function:
         command_id = secrets.token_hex(8) if command_id is None else command_id
         command(Operation(config, ladder, command_id, **shared), **given)
 
-    return functools.reduce(lambda decorated, option: option(decorated), reversed(_SHARED), gather)
+    parameters = reversed([ladder_parameter, *_SHARED])
+    return functools.reduce(lambda decorated, parameter: parameter(decorated), parameters, gather)
 
 
 def _ids(given: tuple[str, ...], path: str | None, noun: str) -> list[str]:
@@ -116,7 +118,8 @@ def correct(operation: "Operation", files: Files, restore: bool, unseen: bool, *
     flags["played_at"] = moment(flags["played_at"], files.options.time_zone)
     edits, first = Edits(**flags), files.paths[0]
     if not edits and (first == "-" or os.path.exists(first)):
-        if not (results := results_of(files.history())):
+        (reading := files.reading()).require_dates()
+        if not (results := results_of(reading.history)):
             raise InputError(f"{first}: holds no match")
         return operation.run(Correct, {"matches": results, "restore": restore}, unseen=unseen)
     if not (edits or restore):
@@ -138,10 +141,21 @@ def correct(operation: "Operation", files: Files, restore: bool, unseen: bool, *
 @_unseen("Ban a player who has yet to play.")
 @_operation
 def ban(operation: "Operation", players: tuple[str, ...], id_file: str | None, unseen: bool) -> None:
-    """Take players' matches, past and future, out of every count. This cannot be undone."""
+    """Take players' matches, past and future, out of every count, until `unban`."""
     from ladderline.schemas.events import Ban
 
     operation.run(Ban, {"players": _ids(players, id_file, "player")}, unseen=unseen)
+
+
+@click.command()
+@click.argument("players", nargs=-1, metavar="PLAYER...")
+@_id_file
+@_operation
+def unban(operation: "Operation", players: tuple[str, ...], id_file: str | None) -> None:
+    """Take a ban back. The players' matches count again, those played meanwhile too."""
+    from ladderline.schemas.events import Unban
+
+    operation.run(Unban, {"players": _ids(players, id_file, "player")})
 
 
 @click.command()
@@ -149,10 +163,31 @@ def ban(operation: "Operation", players: tuple[str, ...], id_file: str | None, u
 @click.argument("into")
 @_operation
 def merge(operation: "Operation", player: str, into: str) -> None:
-    """Give PLAYER's matches, past and future, to the account INTO. This cannot be undone."""
+    """Give PLAYER's matches, past and future, to the account INTO, until `unmerge`."""
     from ladderline.schemas.events import Merge
 
     operation.run(Merge, {"player": player, "into": into})
+
+
+@click.command()
+@click.argument("player")
+@_operation
+def unmerge(operation: "Operation", player: str) -> None:
+    """Take a merge back. PLAYER is the id that was merged away, and gets its own matches again."""
+    from ladderline.schemas.events import Unmerge
+
+    operation.run(Unmerge, {"player": player})
+
+
+@click.command()
+@click.argument("player")
+@click.argument("name")
+@_operation
+def rename(operation: "Operation", player: str, name: str) -> None:
+    """Set a display name, which no match then changes. An empty NAME lets matches name the player again."""
+    from ladderline.schemas.events import Rename
+
+    operation.run(Rename, {"player": player, "name": name})
 
 
 @click.command()
@@ -185,13 +220,23 @@ def set_floor(operation: "Operation", player: str, floor: str) -> None:
 
 @click.command()
 @click.option("--name", help="Of the season that ends.  [default: Season N]")
-@click.option("--keep-floors/--clear-floors", default=True, show_default=True)
+@click.option("--keep-floors/--clear-floors", default=None, help="[default: keep, unless --soft-reset]")
+@click.option(
+    "--soft-reset",
+    type=Number(0, 1),
+    metavar="SHARE",
+    help="Pull ratings this share of the way to the middle, clear floors, and start placement matches.",
+)
 @_operation
-def season(operation: "Operation", name: str | None, keep_floors: bool) -> None:
+def season(
+    operation: "Operation", name: str | None, keep_floors: bool | None, soft_reset: float | None
+) -> None:
     """End the season: archive the standings, and reset context and season counts."""
     from ladderline.schemas.events import Season
 
-    operation.run(Season, {"name": name, "keep_floors": keep_floors})
+    if keep_floors and soft_reset is not None:
+        raise click.UsageError("--soft-reset clears floors, so leave out --keep-floors")
+    operation.run(Season, {"name": name, "keep_floors": keep_floors is not False, "soft_reset": soft_reset})
 
 
 @click.command(context_settings=_NUMBERS_MAY_BE_NEGATIVE)
@@ -244,6 +289,27 @@ def rebuild(operation: "Operation", config_settings: bool) -> None:
     operation.run(Rebuild, fields)
 
 
+@click.command("delete-ladder")
+@click.option("--yes", is_flag=True, help="Really delete it.")
+@functools.partial(_operation, ladder_parameter=ladder_argument)
+def delete_ladder(operation: "Operation", yes: bool) -> None:
+    """Remove a ladder, with all its players and matches. This cannot be undone, so `export` it first."""
+    from ladderline.pipeline.files.grid import counted, quoted
+    from ladderline.schemas.events import DeleteLadder
+
+    def fields(copy: "Ladder") -> dict[str, Any]:
+        players, matches = len(copy.state.players), len(copy.state.matches)
+        size = (
+            f"{quoted(copy.name)} has {counted(players, 'player')} and {counted(matches, 'match', 'matches')}"
+        )
+        if not (yes or operation.dry_run):
+            raise InputError(f"{size}; to delete them for good, add --yes")
+        note(f"The ladder {size}.")
+        return {}
+
+    operation.run(DeleteLadder, fields)
+
+
 @click.command()
 @ladder_option
 @click.option("--player", help="Only commands that named this player.")
@@ -273,4 +339,7 @@ def audit(config: Config, ladder: str, player: str | None, match_id: str | None,
 for _command, _metavar in ((correct, "(MATCH_ID | FILE...)"), (seed, "(PLAYER | FILE)")):
     next(parameter for parameter in _command.params if parameter.name == "paths").metavar = _metavar
 
-COMMANDS = [void, correct, ban, merge, erase, set_floor, season, seed, rebuild, audit]
+COMMANDS = [
+    *(void, correct, ban, unban, merge, unmerge, rename, erase),
+    *(set_floor, season, seed, rebuild, delete_ladder, audit),
+]

@@ -29,23 +29,27 @@ def publish(
     from ladderline.cli.sending import remark_if_no_rater, with_client
     from ladderline.cli.text import publishing as text
     from ladderline.pipeline.client.client import Client
-    from ladderline.pipeline.client.publishing import carry_out
+    from ladderline.pipeline.client.publishing import carry_out, may_rerate
     from ladderline.pipeline.files.ids import is_derived
     from ladderline.pipeline.sync.comparison import TABLES, compare
     from ladderline.pipeline.sync.export import read_turning_points
-    from ladderline.pipeline.sync.plan import Consent, plan_for
+    from ladderline.pipeline.sync.plan import Consent, is_first, plan_for
     from ladderline.schemas.operating import Counts
 
     if consent["sync"] and consent["append"]:
         raise click.UsageError("give --sync or --append, not both")
-    points, history = read_turning_points(_only_file(files), ladder), files.history()
+    points, reading = read_turning_points(_only_file(files), ladder), files.reading()
+    reading.require_dates()
     names = [] if "-" in files.paths else [os.path.basename(path) for path in files.paths]
 
     async def work(client: Client) -> Counts:
         copy = await client.copy(ladder, TABLES, may_be_new=True)
-        found = compare(copy, history, names, is_derived)
+        found = compare(copy, reading.history, names, is_derived, reading.misread_ids)
         text.note_differences(found)
-        plan = plan_for(copy, found, points, Consent(**consent))
+        rerate = is_first(copy, found) and await may_rerate(client, ladder)
+        plan = plan_for(copy, found, points, Consent(**consent, rerate=rerate))
+        if is_first(copy, found) and not rerate:
+            text.note_no_rerate(has_key=client.can_command)
         text.note_plan(plan)
         if not dry_run:
             await remark_if_no_rater(client.store)

@@ -53,6 +53,11 @@ def note_plan(plan: Plan) -> None:
         )
 
 
+def note_no_rerate(*, has_key: bool) -> None:
+    cause = "no rater is keeping up" if has_key else "this config lacks the raters' [commands] key"
+    note(f"Since {cause}, the import is not rated again at its end, and ratings will differ from `rate`'s.")
+
+
 def note_rejects(reasons: Counter[str]) -> None:
     for reason, times in reasons.most_common(_LISTED):
         note(f"Rejected {times:,}: {reason}")
