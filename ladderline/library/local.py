@@ -1,5 +1,6 @@
 """A ladder in memory, which needs no server."""
 
+import math
 import os
 import threading
 from collections.abc import Awaitable, Callable
@@ -28,6 +29,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+# Metrics read the whole history, so they may lag by one match for each this many.
+_MATCHES_A_LAG = 10_000
+
 
 class Ladder(Methods):
     """An empty ladder. Any model setting may be given by keyword. Threads may share one.
@@ -46,7 +50,7 @@ class Ladder(Methods):
     def _adopt(self, ladder: stored.Ladder) -> None:
         self._ladder, self._singly = ladder, Singly(ladder)
         self._source: Source | None = None  # of the ladder as it stands, with the board once that is sorted
-        self._measured = False
+        self._unmeasured = math.inf  # matches since the metrics were worked out
 
     def __repr__(self) -> str:
         state = self._ladder.state
@@ -58,7 +62,7 @@ class Ladder(Methods):
 
     def _record(self, match: Match, *, has_id: bool, has_time: bool) -> RatingChange | None:
         with self._lock:
-            self._source, self._measured = None, False
+            self._source, self._unmeasured = None, self._unmeasured + 1
             is_new = not (has_id and self._singly.has(match.match_id))
             if not (is_new or has_time):
                 self._singly.file()
@@ -83,10 +87,10 @@ class Ladder(Methods):
             return await view(self._source)
 
         with self._lock:
-            if with_metrics and not self._measured:
+            if with_metrics and self._unmeasured > len(self._ladder.state.matches) // _MATCHES_A_LAG:
                 self._singly.file()
                 refresh_metrics(self._ladder)
-                self._measured = True
+                self._unmeasured = 0
             return wait_on(run())
 
     def _whole(self, use: Callable[[stored.Ladder], T]) -> T:

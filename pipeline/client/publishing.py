@@ -11,7 +11,7 @@ from ladderline.schemas.events import Command
 
 
 async def may_rerate(client: Client, ladder: str) -> bool:
-    """Rating again works floors out afresh, so a ladder that only looks empty, in a refill, must be spared."""
+    """It works floors out afresh, so a ladder that only looks empty, during a refill, must be spared."""
     if not client.can_command:
         return False
     home = client.broker.homes.known.get(ladder)

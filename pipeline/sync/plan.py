@@ -88,8 +88,8 @@ def is_first(copy: Ladder, found: Comparison) -> bool:
 def _check(copy: Ladder, found: Comparison, consent: Consent) -> None:
     if found.misread and not consent.sync:
         raise InputError(
-            f"the ladder has {counted(found.misread, 'match', 'matches')} that an earlier release misread from "
-            "this file, so nothing was sent; --sync replaces them"
+            f"the ladder has {counted(found.misread, 'match', 'matches')} that an earlier release misread "
+            "from this file, so nothing was sent; --sync replaces them"
         )
     if (len(found.now) or len(found.gone)) and not (consent.sync or consent.append):
         raise InputError(

@@ -13,7 +13,6 @@ import pytest
 from tests.support.published_schemas import validator_for
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-EXACT = ("matches", "wins", "losses", "draws")
 
 
 def match(ladder, match_id, winner="a", loser="b", **more):
@@ -41,26 +40,26 @@ def by_player(rows):
     return {row["player"]: row for row in rows}
 
 
-def test_a_published_file_stands_as_rate_has_it_and_publishing_again_changes_nothing(live, tmp_path):
-    history = tmp_path / "history.csv"
-    history.write_text(live.run("sample", "--players", 60, "--matches", 5_000).stdout, "utf-8")
-    live.run("publish", history, "--ladder", "file", "--wait")
-    standings, rated = live.json("standings", "--ladder", "file"), by_player(live.json("rate", history))
+@pytest.mark.parametrize("shape", [(), ("--team-size", 3), ("--sides", 5)], ids=["duels", "teams", "races"])
+def test_a_published_file_stands_as_rate_has_it_and_publishing_again_changes_nothing(live, tmp_path, shape):
+    history, ladder = tmp_path / "history.csv", tmp_path.name
+    history.write_text(live.run("sample", "--players", 60, "--matches", 2_000, *shape).stdout, "utf-8")
+    live.run("publish", history, "--ladder", ladder, "--wait")
+    standings, rated = live.json("standings", "--ladder", ladder), live.json("rate", history)
 
-    assert by_player(standings).keys() == rated.keys()
-    for row in standings:
-        expected = rated[row["player"]]
-        assert [row[count] for count in EXACT] == [expected[count] for count in EXACT]
-        assert (row["skill"], row["deviation"]) == pytest.approx(
-            (expected["skill"], expected["deviation"]), abs=1e-6
-        )
-    assert [change["sequence"] for change in on(live, "rating-changes", "file")] == list(range(1, 5_001))
+    assert len({row["tier_name"] for row in rated}) > 2
+    for row, expected in zip(standings, rated, strict=True):
+        assert row.pop("placement") == expected.pop("placement")
+        assert row == pytest.approx(expected, abs=1e-6)
+    changes = on(live, "rating-changes", ladder)
+    assert [change["sequence"] for change in changes] == list(range(1, 2_002))
+    assert (changes[-1]["cause"], changes[-1]["epoch"]) == ("rerate", 2)
 
-    live.run("publish", history, "--ladder", "file", "--wait")
-    assert live.json("standings", "--ladder", "file") == standings
+    assert live.json("publish", history, "--ladder", ladder, "--wait")["new"] == 0
+    assert on(live, "rating-changes", ladder) == changes
 
 
-def test_a_solve_sets_floors_and_every_output_agrees_with_its_schema_and_the_standings(live, tmp_path):
+def test_a_solve_moves_nobody_and_every_output_agrees_with_its_schema_and_the_standings(live, tmp_path):
     history = tmp_path / "history.csv"
     history.write_text(live.run("sample", "--players", 20, "--matches", 400, "--days", 20).stdout, "utf-8")
     live.run("publish", history, "--ladder", "solved", "--wait")
@@ -69,7 +68,7 @@ def test_a_solve_sets_floors_and_every_output_agrees_with_its_schema_and_the_sta
     standings = live.json("standings", "--ladder", "solved")
     assert any(row["floor"] for row in standings)
     changes, ratings = on(live, "rating-changes", "solved"), on(live, "ratings", "solved")
-    assert [change["cause"] for change in changes] == ["match"] * 400 + ["solve"]
+    assert [change["cause"] for change in changes] == ["match"] * 400 + ["rerate"]
     for name, messages in (
         ("rating-change", changes),
         ("rating", ratings),
@@ -98,7 +97,7 @@ def test_the_solver_and_the_simulator_visit_a_ladder_with_new_matches(deployment
     history.write_text(deployment.run("sample", "--players", 40, "--matches", 3_000).stdout, "utf-8")
     deployment.run("publish", history, "--wait")
 
-    deployment.wait_for(lambda: any(row["tier"] for row in deployment.json("standings")), "a solve")
+    deployment.wait_for(lambda: any(m["type"] == "solve" for m in deployment.messages("matches")), "a solve")
     deployment.wait_for(lambda: any(p["recommended"] for p in deployment.messages("policies")), "advice")
     for policy in deployment.messages("policies"):
         validator_for("policy").validate(policy)
@@ -146,15 +145,15 @@ def bad_events():
         (b"not json", "not JSON"),
         (b'{"type": "match", "ladder": "\xff"}', "not UTF-8"),
         (encoded(sides=[one, one]), "sides"),
-        (encoded(sides=[one, two, two]), "two sides of one player"),
-        (encoded(sides=[one | {"players": [{"id": "a"}, {"id": "c"}]}, two]), "two sides of one player"),
+        (encoded(sides=[one, two, two]), "'b' is listed twice"),
+        (encoded(sides=[one | {"players": []}, two]), "sides[0].players"),
         (encoded(type="tournament"), "type"),
         (encoded(importance=float("nan")), "importance"),
         (encoded(sides=[one | {"score": float("inf")}, two]), "score"),
         (encoded(importance=-1), "importance"),
         (encoded(played_at="2026-03-01T18:04:05"), "played_at"),
         (encoded(played_at=time.strftime("%FT%TZ", time.gmtime(time.time() + 2 * 86_400))), "played_at"),
-        (encoded(padding="x" * 65_536), "65,536"),
+        (encoded(padding="x" * 262_144), "262,144"),
         (encoded(match_id="x" * 257), "match_id"),
         (encoded(match_id="투" * 86), "match_id"),
         (json.dumps(match("bad", "good-0", "b", "a")).encode(), "conflict"),
@@ -230,7 +229,7 @@ def test_the_examples_publish_a_match_and_act_on_its_change_once(deployment):
     (record,) = deployment.records("rating-changes")
     deployment.produce(record.value, topic="rating-changes", partition=record.partition)
 
-    winner, loser = (player["after"]["score"] for player in change["players"])
+    winner, loser = (player["after"]["rating"] for player in change["players"])
     assert winner > 1500 > loser
     printed = example("consumer.py").splitlines()
     assert printed == [f"match: 'winner' 1500 -> {winner:.0f}", f"match: 'loser' 1500 -> {loser:.0f}"]

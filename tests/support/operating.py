@@ -30,7 +30,8 @@ class Console:
         self._capsys, self._monkeypatch = capsys, monkeypatch
 
     def run(self, *arguments, status=0, ladder=None, stdin=""):
-        options = ["--config", self.deployment.config_path, *arguments, "--ladder", ladder or self.ladder]
+        options = ["--config", self.deployment.config_path, *arguments]
+        options += [*["--ladder"] * (arguments[0] != "delete-ladder"), ladder or self.ladder]
         self._monkeypatch.setattr(sys, "argv", ["ladderline", *map(str, options)])
         self._monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
         with pytest.raises(SystemExit) as ended:
@@ -59,6 +60,10 @@ class Console:
 
     def play(self, *matches):
         return self.json("publish", "-", "--wait", stdin="\n".join(map(json.dumps, matches)))
+
+    def audit(self):
+        """Without the record that follows a first import."""
+        return [entry for entry in self.json("audit") if entry["type"] != "rerate"]
 
     def figures(self, ladder=None):
         return figures(self.json("standings", ladder=ladder))

@@ -46,7 +46,7 @@ def some_match(choose, number):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"non_demotion": False, "tier_width": 30, "tiers": {"Low": 0, "High": 1550}}], ids=str
+    "settings", [{}, {"non_demotion": False, "tier_width": 30, "tiers": {"Low": 0, "High": 1560}}], ids=str
 )
 def test_it_gives_the_same_changes_refusals_and_ladder(settings, monkeypatch):
     monkeypatch.setattr(single, "_MOST_UNFILED", 4)

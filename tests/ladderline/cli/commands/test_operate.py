@@ -22,7 +22,11 @@ ROWS = ["2024-03-01,ann,bob,1", "2024-03-02,bob,cy,1", "2024-03-03,cy,ann,0", "2
 
 def test_a_dry_run_sends_nothing_and_shows_exactly_what_the_command_then_does(console):
     console.play(*HISTORY)
-    for command in (["ban", "p3"], ["merge", "p1", "p2"], ["set-floor", "p4", "-100"], ["rebuild"]):
+    for text in (
+        *("ban p3", "merge p1 p2", "unban p3", "unmerge p1", "rename p1 One", "set-floor p4 -100"),
+        *("rebuild", "season --soft-reset 0.5"),
+    ):
+        command = text.split()
         sent = console.log_length()
         tried = console.json(*command, "--dry-run")
         assert (tried["status"], console.log_length()) == ("dry-run", sent)
@@ -51,6 +55,40 @@ def test_a_command_is_applied_once_and_audited(console):
     assert console.json("audit", "--player", "p1") == []
 
 
+def test_an_undo_leaves_the_skills_of_a_ladder_where_it_never_happened(console):
+    console.play(*HISTORY[:30])
+    console.run("ban", "p3")
+    console.run("merge", "p1", "p2")
+    console.run("rename", "p4", "Four")
+    console.play(*HISTORY[30:])
+    assert "rating was" in console.run("unban", "p3").stdout
+    assert "tier_name_after" in console.run("unmerge", "p1", "--format", "csv").stdout
+    assert console.figures() == LadderLog(*HISTORY).figures
+    assert {row["player"]: row["name"] for row in console.json("standings")}["p4"] == "Four"
+
+
+def test_a_deleted_ladder_is_gone_until_a_file_starts_it_again(console):
+    path = console.file("club.csv", HEADER, *ROWS)
+    console.run("publish", path, "--wait")
+    before, sent = console.json("standings"), console.log_length()
+    assert "3 players and 4 matches" in console.run("delete-ladder", "--dry-run").stderr
+    assert (console.json("standings"), console.log_length()) == (before, sent)
+    assert console.run("delete-ladder", "--yes").stdout.startswith("Deleted")
+    assert console.json("standings") == []
+    assert "there is no ladder" in console.refused("season")
+    assert console.json("publish", path, "--wait")["new"] == 4
+    assert console.json("standings") == before
+
+
+def test_seeds_from_another_scale_are_converted_and_a_banned_player_is_remarked_on(console):
+    console.run("ban", "cheat", "--unseen")
+    seeds = console.file("seeds.csv", "player,mu,sigma", "ann,25,2", "bob,30,2", "cheat,40,2")
+    assert 'until `ladderline unban`: "cheat"' in console.run("seed", seeds, "--from", "trueskill").stderr
+    ratings = {row["player"]: row["rating"] for row in console.json("standings")}
+    assert ratings.keys() == {"ann", "bob"}
+    assert ratings["bob"] - 100 > ratings["ann"] == pytest.approx(1500)
+
+
 def test_typos_are_caught_before_anything_is_sent(console):
     console.play(match("m", "Annabel", "bob"))
     for arguments, cause in [
@@ -67,6 +105,12 @@ def test_typos_are_caught_before_anything_is_sent(console):
         (["correct", "m"], "say what to change"),
         (["seed", "bob", "2000"], "already played"),
         (["set-floor", "bob", "high"], "FLOOR is `none` or a whole number"),
+        (["unban", "annabel"], 'did you mean "Annabel"'),
+        (["unmerge", "bbo"], 'did you mean "bob"'),
+        (["rename", "bbo", "Bob"], 'did you mean "bob"'),
+        (["delete-ladder"], "2 players and 1 match; to delete them for good, add --yes"),
+        (["season", "--soft-reset", "1.5"], "--soft-reset"),
+        (["season", "--soft-reset", "0.5", "--keep-floors"], "clears floors"),
         (["seed", "cy"], "give a RATING"),
         (["standings", "--config", "x.toml"], "before the command"),
         (["ban", "x" * 257, "--unseen"], "256"),
@@ -159,8 +203,8 @@ def test_only_a_signed_command_is_applied(console, rated):
             [("signature", hmac.new(key.encode(), value, "sha256").hexdigest().encode())] if key else []
         )
         rated.produce(value, headers=signature, partition=0)
-    rated.wait_for(lambda: console.json("audit"), "the signed ban")
-    assert [entry["players"] for entry in console.json("audit")] == [["p3"]]
+    rated.wait_for(console.audit, "the signed ban")
+    assert [entry["players"] for entry in console.audit()] == [["p3"]]
 
 
 def test_without_the_key_nothing_is_sent_that_would_be_rejected(console, rated, monkeypatch):
@@ -176,6 +220,8 @@ def test_without_the_key_nothing_is_sent_that_would_be_rejected(console, rated, 
         ):
             assert "set [commands] key" in console.refused(*command)
         assert "set [commands] key" in console.refused("solve")
+        first_import = console.run("publish", old, "--wait", ladder=console.ladder + "-new")
+        assert "lacks the raters' [commands] key" in first_import.stderr
         assert console.json("ban", "ann", "--dry-run")["moved"]
     finally:
         rated.configure(commands={"key": KEY})
@@ -251,6 +297,15 @@ def test_publish_lists_changed_rows_and_stops_until_told_to_sync(console):
     assert console.json("publish", path)["known"] == 5
 
 
+def test_a_ladder_that_only_looks_empty_is_not_rated_again(console, rated, monkeypatch):
+    console.play(*HISTORY)
+    sent = console.log_length()
+    monkeypatch.setenv("LADDERLINE_REDIS_KEY_PREFIX", f"{rated.config.redis.key_prefix}emptied:")
+    done = console.run("publish", console.file("a.csv", HEADER, *ROWS))
+    assert "not rated again" in done.stderr
+    assert console.log_length() == sent + len(ROWS)
+
+
 def test_old_rows_need_a_backfill_which_rates_in_order_of_time(console):
     recent = console.file("recent.csv", HEADER, *ROWS)
     console.run("publish", recent, "--wait")
@@ -272,7 +327,7 @@ def test_a_row_in_the_future_stops_the_whole_file(console):
 def test_an_export_gives_another_ladder_the_same_skills_and_can_seed_a_third(console):
     console.run("seed", "p1", "2100", "--deviation", "60", "--name", "One")
     console.play(*HISTORY[:20])
-    console.run("season")
+    console.run("season", "--soft-reset", "0.3")
     console.play(*HISTORY[20:], match("late", "p1", "p2", day=1))
     for command in (["void", "m20"], ["ban", "p5"], ["merge", "p6", "p7"], ["erase", "p8"]):
         console.run(*command)
@@ -283,6 +338,7 @@ def test_an_export_gives_another_ladder_the_same_skills_and_can_seed_a_third(con
             bool(console.json("publish", "-", "--wait", ladder="copy", stdin=export)["new"]) == expected_new
         )
         assert console.figures("copy") == pytest.approx(original, abs=1e-9)
+    assert '"soft_reset":0.3' in console.run("export", ladder="copy").stdout
     assert console.json("publish", "-", stdin=export)["new"] == 0
     console.run("seed", "-", ladder="seeded", stdin=export)
     skills = {key: value for key, value in console.figures("seeded").items() if key.endswith("skill")}
