@@ -1,7 +1,9 @@
 """A ladder's standings as a list, which becomes an Arrow table for pandas or polars."""
 
-from typing import TYPE_CHECKING, Any
+from datetime import datetime
+from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec import inspect
 
 from ladderline.schemas.messages import Standing
@@ -17,31 +19,27 @@ class Standings(list[Standing]):
         """A column for each field, with `rank` first. Its types do not depend on the rows."""
         import pyarrow
 
-        types = {
-            inspect.StrType: pyarrow.string(),
-            inspect.IntType: pyarrow.int64(),
-            inspect.FloatType: pyarrow.float64(),
-            inspect.BoolType: pyarrow.bool_(),
-            inspect.DateTimeType: pyarrow.timestamp("us", "UTC"),
-        }
-        row: Any = inspect.type_info(Standing)
-        return pyarrow.table(
-            {
-                field.name: pyarrow.array(
-                    [getattr(each, field.name) for each in self], types[_bare(field.type)]
-                )
-                for field in sorted(row.fields, key=lambda field: field.name != "rank")
-            }
-        )
+        fields = sorted(_arrow_type(inspect.type_info(Standing)), key=lambda field: field.name != "rank")
+        rows = msgspec.to_builtins(list(self), builtin_types=[datetime])
+        return pyarrow.Table.from_pylist(rows, pyarrow.schema(fields))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
 
-def _bare(kind: inspect.Type) -> Any:
-    """Without its description, and without null."""
+def _arrow_type(kind: inspect.Type) -> "pyarrow.DataType":
+    import pyarrow
+
     if isinstance(kind, inspect.Metadata):
-        return _bare(kind.type)
-    if isinstance(kind, inspect.UnionType):
-        return _bare(next(each for each in kind.types if not isinstance(each, inspect.NoneType)))
-    return type(kind)
+        return _arrow_type(kind.type)
+    if isinstance(kind, inspect.UnionType):  # with null, which any Arrow type may be
+        return _arrow_type(next(each for each in kind.types if not isinstance(each, inspect.NoneType)))
+    if isinstance(kind, inspect.StructType):
+        return pyarrow.struct([(field.name, _arrow_type(field.type)) for field in kind.fields])
+    return {
+        inspect.StrType: pyarrow.string(),
+        inspect.IntType: pyarrow.int64(),
+        inspect.FloatType: pyarrow.float64(),
+        inspect.BoolType: pyarrow.bool_(),
+        inspect.DateTimeType: pyarrow.timestamp("us", "UTC"),
+    }[type(kind)]

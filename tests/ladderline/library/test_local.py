@@ -69,7 +69,8 @@ def history(tmp_path_factory):
 def assert_alike(rows, expected):
     assert [row["player"] for row in rows] == [row["player"] for row in expected]
     for row, other in zip(rows, expected, strict=True):
-        assert row == pytest.approx(other, abs=1e-6)
+        assert row.pop("placement") == other.pop("placement")
+        assert row == pytest.approx(other, abs=1e-4)  # after a load, the solve starts from another guess
 
 
 def test_a_path_a_table_and_dicts_all_give_the_command_lines_standings(history):

@@ -1,0 +1,60 @@
+"""The library, one match at a time, beside openskill. Times are CPU time, with the kernels compiled."""
+
+import random
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+
+from openskill.models import PlackettLuce
+
+import ladderline
+
+SHAPES = {"duel": (2, 1), "2 against 2": (2, 2), "5 against 5": (2, 5), "free-for-all of 8": (8, 1)}
+PLAYERS, MATCHES = 500, 5_000
+FIRST = "import ladderline; ladderline.Ladder().record([['a', 'b'], ['c', 'd']], ranks=[1, 2])"
+
+Sides = list[list[str]]
+
+
+def first_record_seconds() -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([sys.executable, "-c", FIRST], check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def microseconds(work: Callable[[Sides], object], matches: list[Sides]) -> float:
+    work(matches[0])
+    started = time.process_time()
+    for sides in matches:
+        work(sides)
+    return 1e6 * (time.process_time() - started) / len(matches)
+
+
+def compare(name: str, sides: int, size: int) -> None:
+    choose, ids, ranks = random.Random(1), [f"p{n}" for n in range(PLAYERS)], list(range(1, sides + 1))
+    drawn = (choose.sample(ids, sides * size) for _ in range(MATCHES))
+    matches = [[players[at::sides] for at in range(sides)] for players in drawn]
+    model, ladder = PlackettLuce(), ladderline.Ladder()
+    ratings = {player: model.rating() for player in ids}
+    theirs = microseconds(
+        lambda m: model.rate([[ratings[p] for p in side] for side in m], ranks=ranks), matches
+    )
+    record = partial(ladder.record, ranks=ranks)
+    ours = microseconds(record, matches)
+    detailed = microseconds(
+        lambda m: record([[{"id": p, "race": "Z"} for p in side] for side in m]), matches[:500]
+    )
+    print(
+        f"{name}: record {ours:.0f} µs, openskill {theirs:.0f} µs ({theirs / ours:.2f} times as fast); "
+        f"with players' details {detailed:.0f} µs; predict {microseconds(ladder.predict, matches[:200]):.0f} µs"
+    )
+
+
+if __name__ == "__main__":
+    print(f"Python, the import and a first record: {min(first_record_seconds() for _ in range(4)):.2f} s")
+    for shape, counts in SHAPES.items():
+        compare(shape, *counts)

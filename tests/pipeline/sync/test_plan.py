@@ -1,0 +1,42 @@
+"""What `publish` sends. `misread.jsonl` is what release 0.1.0 sent for some files, by the file's name."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from ladderline.pipeline.files.histories import read_files
+from ladderline.pipeline.files.ids import is_derived
+from ladderline.pipeline.sync.comparison import compare
+from ladderline.pipeline.sync.export import TurningPoints
+from ladderline.pipeline.sync.plan import Consent, plan_for
+from ladderline.schemas.errors import InputError
+from tests.support.ladder_log import LadderLog, match
+
+HERE = Path(__file__).parent
+SENT = list(map(json.loads, (HERE / "misread.jsonl").read_text().splitlines()))
+
+
+def plan(log, name, **consent):
+    reading = read_files([path := HERE.parent / "files" / "cases" / f"{name}.csv"])
+    found = compare(log.ladder, reading.history, [path.name], is_derived, reading.misread_ids)
+    return plan_for(log.ladder, found, TurningPoints([], []), Consent(**consent))
+
+
+@pytest.mark.parametrize("name", dict.fromkeys(event["ladder"] for event in SENT))
+def test_a_misreading_stops_publishing_until_sync_replaces_it_in_its_place(name):
+    later = match("later", "p1", "p2", day=900)
+    log = LadderLog(*(event for event in SENT if event["ladder"] == name), later)
+    for consent in ({}, {"append": True}, {"backfill": True}):
+        with pytest.raises(InputError, match="--sync replaces"):
+            plan(log, name, **consent)
+    assert not log.send(*plan(log, name, sync=True).events()).refusals
+    assert log.figures == LadderLog(*plan(LadderLog(), name).events(), later).figures
+    assert list(plan(log, name).events()) == []
+
+
+def test_only_a_first_import_ends_by_rating_it_again():
+    seeded, played = LadderLog(), LadderLog(match("m", "a", "b"))
+    seeded.command("seed", players=[{"id": "p1", "rating": 1600}])
+    assert [command.type for command in plan(seeded, "ffa-columns", rerate=True).commands] == ["rerate"]
+    assert plan(played, "ffa-columns", rerate=True).commands == []
