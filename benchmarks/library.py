@@ -48,9 +48,10 @@ def compare(name: str, sides: int, size: int) -> None:
     detailed = microseconds(
         lambda m: record([[{"id": p, "race": "Z"} for p in side] for side in m]), matches[:500]
     )
+    predicting = microseconds(ladder.predict, matches[:200])
     print(
         f"{name}: record {ours:.0f} µs, openskill {theirs:.0f} µs ({theirs / ours:.2f} times as fast); "
-        f"with players' details {detailed:.0f} µs; predict {microseconds(ladder.predict, matches[:200]):.0f} µs"
+        f"with players' details {detailed:.0f} µs; predict {predicting:.0f} µs"
     )
 
 
