@@ -11,6 +11,7 @@ from ladderline.schemas.model import ModelSettings
 
 _LEAP = 30 * DAY
 _WITNESSES = 3
+_FEWEST_MATCHES = 20  # before which there is no ladder to protect
 _SHORTEST_RHYTHM, _PAUSE_STEP = 60, 5  # days. With PAUSES counts, the longest rhythm is 365.
 _RHYTHM_SHARE = 0.95
 _HOUR = DAY // 24
@@ -22,7 +23,7 @@ def advance_clock(ladder: Row, played_at: int) -> None:
     if ladder.clock == NEVER:
         ladder.clock = ladder.started = ladder.latest = played_at
     ladder.latest = max(ladder.latest, played_at)
-    if played_at - ladder.clock <= _LEAP:
+    if played_at - ladder.clock <= _LEAP or ladder.matches < _FEWEST_MATCHES:
         ladder.clock, ladder.leaps = max(ladder.clock, played_at), 0
         return
     # Of the last three, the middle one decides, and so no single one does.

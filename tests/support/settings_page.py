@@ -63,6 +63,8 @@ def _values(kind):
             return _values(kind.type)
         case inspect.UnionType():
             return " or ".join(_values(each) for each in kind.types if not isinstance(each, inspect.NoneType))
+        case inspect.DictType():
+            return "table"
         case inspect.LiteralType():
             return ", ".join(f"`{value}`" for value in kind.values)
         case inspect.IntType() | inspect.FloatType():
