@@ -36,7 +36,7 @@ def _cells(column: pa.ChunkedArray) -> Cells:
     indices = coded.indices.cast(pa.int32())
     if indices.null_count:
         indices = indices.fill_null(len(values) - 1)
-    return Cells(np.from_dlpack(indices).copy(), values)
+    return Cells(np.from_dlpack(indices).astype(np.int32), values)
 
 
 def _sheet(name: str, schema: pa.Schema, rows: int, read: Callable[[int], pa.Table]) -> Sheet:

@@ -78,7 +78,10 @@ def _cells(column: Any) -> Cells:
     """An Arrow column, without `to_numpy` and `compute`, which are slow to import."""
     if column.type == "string" or not len(column):
         return Cells(np.arange(len(column), dtype=np.int32), column.to_pylist())
-    parts = [Cells(np.from_dlpack(chunk.indices), chunk.dictionary.to_pylist()) for chunk in column.chunks]
+    parts = [
+        Cells(np.from_dlpack(chunk.indices).view(np.int32), chunk.dictionary.to_pylist())
+        for chunk in column.chunks
+    ]
     return Cells.stacked(parts)
 
 
@@ -100,7 +103,8 @@ class _Body:
         if not others:
             return Loaded(lines, columns, {})
         rows = [np.delete(np.arange(len(lines)), [row for same in others.values() for row in same])]
-        parts, short, faults = [columns], [], {}
+        parts, short = [columns], []
+        faults: dict[int, str] = {}
         for width, same in others.items():
             rows.append(np.array(list(same)))
             own, beyond = lines[rows[-1]], list(range(self.width, width))

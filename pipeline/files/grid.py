@@ -27,7 +27,7 @@ Mask = NDArray[np.bool_]
 Lines = NDArray[np.int64]
 
 SAMPLED_ROWS = 200  # from the top, to tell what a column holds
-_FAULT = "fault"  # a field that says why a row could not be split into cells
+FAULT = "fault"  # a field that says why a row could not be split into cells
 _EXACT_IN_FLOAT = 2**53
 _QUOTED_LENGTH = 60
 _LISTED_LINES = 5
@@ -215,7 +215,7 @@ class Table:
         headers = {field: _tidy(sheet.header[at]) for field, at in positions.items()}
         cells = {field: loaded[at] for field, at in positions.items()}
         if faults:
-            cells[_FAULT] = Cells.of(faults.get(line, "") for line in lines.tolist())
+            cells[FAULT] = Cells.of(faults.get(line, "") for line in lines.tolist())
         table = cls(sheet.name, sheet.unit, lines, headers, cells, lines)
         return table.without(table.blank(cells))
 
@@ -292,8 +292,8 @@ class Table:
             raise BadRows(self.name, self.unit, lines, causes)
 
     def refuse_faults(self) -> None:
-        if _FAULT in self:
-            self.refuse(~self.blank([_FAULT]), self[_FAULT].__getitem__)
+        if FAULT in self:
+            self.refuse(~self.blank([FAULT]), self[FAULT].__getitem__)
 
     def require(self, field: str, reason: str) -> None:
         self.refuse(self.blank([field]), lambda _: f"{self.headers[field]} is empty, and {reason}")

@@ -125,10 +125,9 @@ def _mirrors(files: list[FileMatches], history: History, options: ReadOptions, n
         chosen = np.repeat([own == kind for own in kinds], [len(file.lines) for file in files])
         rows = np.flatnonzero(chosen & (history.sides == 2))
         if len(rows):
-            part = history if len(rows) == len(history) else history.take(rows)
-            mirrors[rows] = find_mirrors(
-                part, kind, options.mirrored, lambda at, rows=rows: _place(files, rows[at]), note
-            )  # type: ignore[misc]
+            mirrors[
+                find_mirrors(history, rows, kind, options.mirrored, functools.partial(_place, files), note)
+            ] = True
     return mirrors
 
 

@@ -141,7 +141,8 @@ def _score_sheet(sheet: Sheet, mapped: Mapped) -> Layout | None:
     ):
         return None
     part = "result" if worded else "score"
-    seats = [(sheet.header[at], str(at + 1)) for at in players]
+    seats = sorted((sheet.header[at], str(at + 1)) for at in players)
+    found |= {"label": 0} if 0 not in (*players, *found.values()) else {}  # where a row of totals says so
     return Layout("sheet", found | {f"{part}_{at + 1}": at for at in players}, seats=seats)
 
 
@@ -182,7 +183,8 @@ def _seated(sheet: Sheet, mapped: Mapped, cautious: bool) -> tuple[Seating, list
 def _positions(
     sides: Sequence[Sequence[Seat]], labels: Sequence[str]
 ) -> tuple[dict[str, int], list[tuple[str, str]]]:
-    found, seats = {}, []
+    found: dict[str, int] = {}
+    seats = []
     for label, side in zip(labels, sides, strict=True):
         for number, seat in enumerate(side, 1):
             suffix = label if number == 1 else f"{label}{'.' * label.isdigit()}{number}"
@@ -225,22 +227,21 @@ def _two_sides(
     return replace(headers.find_layout(sheet, mapped, found, told), seats=seats)
 
 
+def _each_sides(sheet: Sheet, seating: Seating, names: Sequence[str], part: str) -> dict[str, int]:
+    """A score or a rank for every side, or for none."""
+    bare = Columns(sheet, ()).by_key  # Player 1, Score, Player 2, Score
+    for word in (word for word in PARTS if PARTS[word] == part):
+        columns = [at for name in names if (at := seating.part(name, (), part, [word])) is not None]
+        if len(columns := columns or bare[word]) == len(names):
+            return {f"{part}_{name}": at for name, at in zip(names, columns, strict=True)}
+    return {}
+
+
 def _more_sides(sheet: Sheet, mapped: Mapped, seating: Seating, sides: list[list[Seat]]) -> Layout:
     names = [side[0].side for side in sides]
     found, seats = _positions(sides, names)
     for part in ("score", "rank"):
-        for word in PARTS:
-            columns = [seating.part(name, (), part, [word]) for name in names]
-            if (
-                not all(at is not None for at in columns)
-                and len(bare := Columns(sheet, ()).by_key.get(word, [])) == len(names)
-                and PARTS[word] == part
-            ):
-                columns = list(bare)  # Player 1, Score, Player 2, Score
-            if f"{part}_{names[0]}" not in found and mapped.get(part) != "" and None not in columns:
-                found |= {
-                    f"{part}_{name}": at for name, at in zip(names, columns, strict=True) if at is not None
-                }
+        found |= {} if mapped.get(part) == "" else _each_sides(sheet, seating, names, part)
     own_results = any(field.startswith(("score_", "rank_")) for field in found)
     found = _whole_match(
         sheet,
@@ -277,15 +278,8 @@ def _named_line_ups(sheet: Sheet, mapped: Mapped) -> Layout:
         sides.append([Seat(field, {"player": at}) for at in columns.values()])
     used = {seat.columns["player"] for side in sides for seat in side}
     seating = Seating(sheet.header, (at for at in range(len(sheet.header)) if at not in used))
-    names = [
-        {h and h.side for seat in side for h in [heading(sheet.header[seat.columns["player"]])]}
-        for side in sides
-    ]
-    told = (
-        [str(min(side)) for side in names]
-        if all(len(side) == 1 and all(side) for side in names)
-        else ["1", "2"]
-    )
+    a, b = ({h.side for s in side if (h := heading(sheet.header[s.columns["player"]]))} for side in sides)
+    told = [*a, *b] if len(a) == len(b) == 1 and a != b else ["1", "2"]
     return _two_sides(
         sheet, {f: h for f, h in mapped.items() if not f.startswith("side_")}, seating, sides, told
     )

@@ -1,17 +1,24 @@
 """The matches of one file, whatever its layout, and what every layout of rows reads in the same way."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.files.dates import read_times
-from ladderline.pipeline.files.grid import Lines, Table, is_missing
+from ladderline.pipeline.files.grid import FAULT, Lines, Note, Table, is_missing
 from ladderline.pipeline.files.numbers import decimal_mark, read_numbers, readings
 from ladderline.pipeline.files.options import ReadOptions
 from ladderline.pipeline.history import History, spans
 from ladderline.schemas import limits
+
+_ASIDES = frozenset(
+    spelling(word) + end
+    for word in ("total", "totals", "grand total", "sum", "average", "```")
+    for spelling in (str.lower, str.upper, str.title)
+    for end in ("", ":")
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,17 @@ class FileMatches:
 def sides_of(sides: list[str] | None, history: History, rows: NDArray[np.int64]) -> list[str] | None:
     """The side labels that go with `history.take(rows)`."""
     return sides and [sides[at] for at in spans(history.starts[rows], history.sizes[rows]).tolist()]
+
+
+def without_asides(table: Table, players: Sequence[str], note: Note) -> Table:
+    """Leaves out the rows that are no match: a total, a line of units, or the header again."""
+    table = table.skipping(table.repeated_headers(["played_at", *players]), "repeating the header", note)
+    keys = [field for field in ("match_id", "game", "label", "played_at") if field in table]
+    asides = table.blank([*players, *keys, FAULT])
+    for field in keys:
+        if totals := _ASIDES.intersection(table[field].values):
+            asides |= table[field].map(totals.__contains__, bool)
+    return table.skipping(asides, "with no match, such as a total", note)
 
 
 def _best_of(text: str) -> str:

@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ladderline.pipeline.files.grid import Mask, Note, counted
+from ladderline.pipeline.files.grid import Note, counted
 from ladderline.pipeline.files.ids import occurrences, side_digests
-from ladderline.pipeline.history import History
+from ladderline.pipeline.history import History, Numbers
 from ladderline.schemas.errors import InputError
 
 _NEARLY_ALL = 0.9
@@ -17,13 +17,13 @@ _FEWEST_ROWS = 6  # to go by, where no header speaks of an opponent
 
 
 def find_mirrors(
-    history: History, kind: str, wanted: str | None, place: Callable[[int], str], note: Note
-) -> Mask:
-    """One row of each pair: the same whichever is listed first. Every match has two sides.
+    history: History, among: Numbers, kind: str, wanted: str | None, place: Callable[[int], str], note: Note
+) -> Numbers:
+    """One row of each pair: the same whichever is listed first. `among` are matches of two sides.
 
     `kind` is "opponent" if the headers say whose view a row gives, "own" for the project's own, or "plain".
     """
-    none = np.zeros(len(history), bool)
+    history, none = history if len(among) == len(history) else history.take(among), among[:0]
     if wanted == "keep" or (
         wanted is None and kind != "opponent" and len(np.unique(history.played_at)) > 0.6 * len(history)
     ):
@@ -37,15 +37,15 @@ def find_mirrors(
         return none
     # A row can have no mirror if its opponent's matches are not listed at all.
     share = paired.sum() / (np.isin(last, first).sum() if kind == "opponent" else len(history))
-    mirrors: Mask = paired & turned
+    mirrors = among[paired & turned]
     rows = np.flatnonzero(group == group[paired.argmax()])
-    one, other = int(rows[0]), int(rows[turned[rows] != turned[rows[0]]][0])
+    one, other = among[[rows[0], rows[turned[rows] != turned[rows[0]]][0]]].tolist()
     seen = f"{place(one)} and {place(other)} tell the same match from its two sides"
     sure = share >= _NEARLY_ALL and (kind == "opponent" or len(history) >= _FEWEST_ROWS)
     if wanted == "merge" or (sure and kind != "own"):
         note(
-            f"{seen}: skipped {counted(int(mirrors.sum()), 'such row')}, "
-            f"which leaves {counted(int((~mirrors).sum()), 'match', 'matches')} (see --mirrored)"
+            f"{seen}: skipped {counted(len(mirrors), 'such row')}, "
+            f"which leaves {counted(len(among) - len(mirrors), 'match', 'matches')} (see --mirrored)"
         )
         return mirrors
     if kind == "opponent" and share > 0.5:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ladderline.schemas.errors import InputError
+
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 DECIMAL_MARKS = ("point", "comma")
 MIRRORS = ("merge", "keep")
@@ -24,3 +26,8 @@ class ReadOptions:
     mirrored: str | None = None  # one of MIRRORS: for rows that tell one match from its two sides
     best_score: str | None = None  # one of BEST_SCORES
     from_system: str | None = None  # one of SYSTEMS: the scale of seeds
+
+    def __post_init__(self) -> None:
+        for name, choices in (("mirrored", MIRRORS), ("best_score", BEST_SCORES), ("from_system", SYSTEMS)):
+            if getattr(self, name) not in (None, *choices):
+                raise InputError(f"{name}: must be one of {', '.join(choices)}")

@@ -16,7 +16,13 @@ from ladderline.pipeline.files.line_ups import (
     first_seated,
     one_row_a_player,
 )
-from ladderline.pipeline.files.matches import FileMatches, read_dates, read_importance, with_labels
+from ladderline.pipeline.files.matches import (
+    FileMatches,
+    read_dates,
+    read_importance,
+    with_labels,
+    without_asides,
+)
 from ladderline.pipeline.files.numbers import whole_ids
 from ladderline.pipeline.files.options import ReadOptions
 from ladderline.pipeline.files.outcomes import (
@@ -36,7 +42,6 @@ from ladderline.pipeline.history import History
 _FIRST_SIDE_HAS_ADVANTAGE = ("home", "white")
 _NEVER_TEAMS = re.compile("model|^white$", re.IGNORECASE)  # "maker/model" and "Surname, Name"
 _NO_ADVANTAGE = ("none", "neither", "neutral", "no", "0")
-_ESSENTIAL = ("played_at", "player_a", "player_b")
 _SIDE_NOTES = {
     "winner": "the winner is first",
     "home": "the home side has the advantage",
@@ -138,12 +143,13 @@ def _mirror_kind(table: Table, sides: Sides) -> str:
 
 
 def from_pairs(table: Table, layout: Layout, options: ReadOptions, note: Note) -> FileMatches:
-    sides, players, remarks = layout.sides, [f"player_{seat}" for _, seat in layout.seats], []
+    sides, players = layout.sides, [f"player_{seat}" for _, seat in layout.seats]
+    remarks: list[str] = []
     table.refuse_faults()
     table = table.skipping(
-        table.blank([*_ESSENTIAL, *players, *OUTCOME_FIELDS]), "with no date, player or result", note
+        table.blank(["played_at", *players, *OUTCOME_FIELDS]), "with no date, player or result", note
     )
-    table = table.skipping(table.repeated_headers(_ESSENTIAL), "repeating the header", note)
+    table = without_asides(table, players, note)
     table = whole_ids(table, ("match_id", *players, "winner"))
     split = None
     if options.team_separator or (len(players) == 2 and not _NEVER_TEAMS.search(table.headers["player_a"])):
@@ -166,7 +172,9 @@ def from_pairs(table: Table, layout: Layout, options: ReadOptions, note: Note) -
             "advantage": (advantage > 0, advantage < 0),
         }
         cells = {
-            f"{f}_{side}": _spelled(both[at] + 0.0) for f, both in own.items() for at, side in enumerate("ab")
+            f"{f}_{side}": _spelled(np.asarray(both[at], np.float64))
+            for f, both in own.items()
+            for at, side in enumerate("ab")
         }
         kept = {field: column for field, column in table.cells.items() if field != "winner"}
         long = one_row_a_player(replace(table, cells=kept | cells), layout.seats, split)

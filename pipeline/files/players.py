@@ -11,8 +11,14 @@ from numpy.typing import NDArray
 
 from ladderline.pipeline.files.bad_rows import BadRows
 from ladderline.pipeline.files.grid import Cells, Mask, Note, Table, fold, is_missing, numbered, quoted
-from ladderline.pipeline.files.headers import STAT
-from ladderline.pipeline.files.matches import FileMatches, read_dates, read_importance, with_labels
+from ladderline.pipeline.files.headers import STAT, key_of
+from ladderline.pipeline.files.matches import (
+    FileMatches,
+    read_dates,
+    read_importance,
+    with_labels,
+    without_asides,
+)
 from ladderline.pipeline.files.numbers import decimal_mark, read_numbers, read_scores, readings, whole_ids
 from ladderline.pipeline.files.options import ReadOptions
 from ladderline.pipeline.files.outcomes import Floats, flag, own_result, rated
@@ -88,7 +94,7 @@ def _spread(table: Table, matches: _Runs) -> Table:
     for field in _OF_A_MATCH:
         if field in table:
             cells = table[field]
-            spelled = (cells.respelled(fold) if field in ("map", "format") else cells).numbers()
+            spelled = (cells.respelled(key_of) if field in ("map", "format") else cells).numbers()
             stating = _shared(table, field, matches, spelled, cells.map(bool, bool), "match")
             table = table.having(field, cells.take(stating))
     return table
@@ -256,9 +262,7 @@ def _results(table: Table, options: ReadOptions, remarks: list[str]) -> tuple[Ta
 
 def from_players(table: Table, options: ReadOptions, note: Note) -> FileMatches:
     """A bad row spoils its whole match."""
-    table = _in_matches(
-        table.skipping(table.repeated_headers(("match_id", "player")), "repeating the header", note)
-    )
+    table = _in_matches(without_asides(table, ["player"], note))
     try:
         table.refuse_faults()
         table.require("player", "each row needs one; if the row is a total or a note, delete it")

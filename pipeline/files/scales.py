@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.files.options import SYSTEMS
-from ladderline.schemas.errors import InputError
 
 _MIDDLE = 1500.0
 _POINTS = 400 / math.log(10)  # in one unit of log-odds, as in Elo and Glicko
@@ -31,11 +30,6 @@ _GLICKO2_INNER = Scale(0, _POINTS, _POINTS)  # its μ and φ
 _GAUSSIAN = Scale(
     25, *(_POINTS * k / (math.sqrt(2) * _BETA) for k in (_LOGISTIC_PER_NORMAL, math.sqrt(8 / math.pi)))
 )
-
-
-def check_system(system: str | None) -> None:
-    if system not in (None, *SYSTEMS):
-        raise InputError(f"--from: {system!r} is not one of {', '.join(SYSTEMS)}")
 
 
 def scale_of(system: str | None, ratings: NDArray[np.float64]) -> Scale:

@@ -142,7 +142,7 @@ class Seating:
             own = [h for h in own if h.group or (h.sure and h.word != "id") or h.seat] or [
                 h for h in own if h.sure
             ]
-        seats = list(dict.fromkeys(h.seat for h in own))
+        seats = sorted({h.seat for h in own})
         if len(seats) > 1 and () in seats:
             bare = all(h.group for h in own if not h.seat) or (
                 len(seats) > 2 and not any(h.sure for h in own if not h.seat)

@@ -11,7 +11,7 @@ from ladderline.pipeline.files.grid import Note, Sheet, Table, counted, sifted
 from ladderline.pipeline.files.json_lines import Envelope, Records
 from ladderline.pipeline.files.numbers import decimal_mark, read_numbers, whole_ids
 from ladderline.pipeline.files.options import ReadOptions
-from ladderline.pipeline.files.scales import POINTS_AS_THEY_ARE, check_system, doubt_about, scale_of
+from ladderline.pipeline.files.scales import POINTS_AS_THEY_ARE, doubt_about, scale_of
 from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import SeededPlayer
@@ -136,7 +136,6 @@ def read_seeds(
     """Each player once, in the file's order and in points. `note` is told how the file was read."""
     options, note = options or ReadOptions(), note or (lambda _: None)
     headers.check_fields(options.columns, _KEYS)
-    check_system(options.from_system)
     known = {key for keys in (*_KEYS.values(), *_GAUSSIAN_KEYS.values()) for key in keys}
     known |= set(map(headers.key_of, options.columns.values()))
 

@@ -8,7 +8,7 @@ import numpy as np
 from ladderline.pipeline.files.grid import Cells, Note, Table, fold, is_missing, quoted
 from ladderline.pipeline.files.headers import Layout, key_of
 from ladderline.pipeline.files.line_ups import any_separator, one_row_a_player, splitter
-from ladderline.pipeline.files.matches import FileMatches
+from ladderline.pipeline.files.matches import FileMatches, without_asides
 from ladderline.pipeline.files.numbers import whole_ids
 from ladderline.pipeline.files.options import ReadOptions
 from ladderline.pipeline.files.outcomes import is_draw
@@ -62,7 +62,11 @@ def _look_like_places(history: History) -> bool:
 
 def from_several(table: Table, layout: Layout, options: ReadOptions, note: Note) -> FileMatches:
     table.refuse_faults()
-    table = table.skipping(table.repeated_headers(layout.positions), "repeating the header", note)
+    table = without_asides(
+        table,
+        [field for field in layout.positions if field.startswith(("player_", "score_", "result_"))],
+        note,
+    )
     seats = layout.seats
     for side, seat in seats:
         if layout.kind == "finishers":

@@ -167,6 +167,19 @@ def test_a_named_winner_shows_that_the_lowest_score_wins(told):
     assert told(table("Bo;Max;Grace;Winner", "80;62;101;Max")) == ["Max>Bo>Grace"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Game,a,b,c\n1,9,5,2\nTotal,9,5,2",
+        "```csv\ndate,p1,score1,p2,score2,p3,score3\n2025-01-31,a,9,b,5,c,2\n```",
+        "match_id,player,score\n,,points\n1,a,9\n1,b,5\n1,c,2\nTOTAL,,16",
+    ],
+)
+def test_a_total_is_no_match(told, notes, text):
+    assert told(text) == ["a>b>c"]
+    assert any("such as a total" in note for note in notes)
+
+
 def test_places_or_points_are_settled_by_an_option(told):
     text = table("a;b;c", "1;2;3", "2;3;1")
     with pytest.raises(InputError, match="--best-score low"):

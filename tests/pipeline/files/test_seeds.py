@@ -1,5 +1,12 @@
-import pytest
+import math
+import random
 
+import msgspec
+import pytest
+import trueskill
+from openskill.models import PlackettLuce
+
+import ladderline
 from ladderline.pipeline.files import tables
 from ladderline.pipeline.files.options import ReadOptions
 from ladderline.pipeline.files.seeds import read_seeds
@@ -97,3 +104,24 @@ def test_ratings_on_another_scale_get_a_warning_that_names_the_option(save, note
     assert (seed.rating, len(notes)) == (1500, 1)
     with pytest.raises(InputError, match="far off the scale of trueskill"):
         read_seeds(save("player,elo\nAnn,1500"), ReadOptions(from_system="trueskill"))
+
+
+@pytest.mark.parametrize("system", ["trueskill", "openskill"])
+@pytest.mark.parametrize("size", [1, 2, 5])
+def test_a_seeded_ladder_predicts_first_matches_as_the_other_system_does(save, system, size):
+    chance = random.Random(size)
+    players = {f"p{n}": (chance.gauss(25, 6), chance.uniform(0.7, 25 / 3)) for n in range(60)}
+    path = save("player,mu,sigma\n" + "".join(f"{p},{mu},{sigma}\n" for p, (mu, sigma) in players.items()))
+    seeds = read_seeds(path, ReadOptions(from_system=system))
+    ladder = ladderline.rate([], seeds=msgspec.to_builtins(seeds))
+    for _ in range(100):
+        drawn = chance.sample(sorted(players), 2 * size)
+        sides = [drawn[:size], drawn[size:]]
+        if system == "openskill":
+            model = PlackettLuce()
+            expected = model.predict_win([[model.rating(*players[p]) for p in side] for side in sides])[0]
+        else:
+            model = trueskill.TrueSkill()
+            lead = sum(players[p][0] for p in sides[0]) - sum(players[p][0] for p in sides[1])
+            expected = model.cdf(lead / math.sqrt(sum(model.beta**2 + players[p][1] ** 2 for p in drawn)))
+        assert ladder.predict(sides)[0] == pytest.approx(expected, abs=0.03)
