@@ -11,6 +11,7 @@ from ladderline.stack.programs import Program, locate
 
 # For each command, its package on conda-forge, if there is one, and in Debian.
 _PACKAGES = {
+    "caddy": ("caddy>=2", "caddy"),
     "kcat": ("kafkacat>=1.7", "kcat"),
     "chromium": (None, "chromium"),
     "prometheus": ("prometheus", "prometheus"),
@@ -50,19 +51,19 @@ def program_path(command):
 
 def _from_apt(command, package):
     root = os.geteuid() == 0
-    if package == "prometheus":
+    if package in ("prometheus", "caddy"):
         # Unpacked, which needs no root: installing it would start a service on every interface.
         def unpack(folder):
             if root:
                 _run("apt-get", "update", check=False)
             _run("apt-get", "download", package, cwd=folder)
-            # Newer releases keep promtool in a package of its own.
-            _run("apt-get", "download", "promtool", cwd=folder, check=False)
+            if package == "prometheus":  # newer releases keep promtool in a package of its own
+                _run("apt-get", "download", "promtool", cwd=folder, check=False)
             for archive in folder.glob("*.deb"):
                 _run("dpkg-deb", "--extract", archive, folder)
                 archive.unlink()
 
-        return cached("prometheus-apt", "Prometheus with apt", unpack) / "usr" / "bin" / command
+        return cached(f"{package}-apt", f"{package} with apt", unpack) / "usr" / "bin" / command
     if not root:
         raise ServiceError("apt needs root")
     _run("apt-get", "update", check=False)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
+from ladderline.pipeline.evaluation.scoring import log_losses
 from ladderline.pipeline.ladder.standings import below_floor, is_active, is_listed
 from ladderline.pipeline.rating.layouts import UNCOUNTED
 from ladderline.pipeline.rating.lineups import appearance_range
@@ -64,7 +65,7 @@ def of_predictions(matches: Rows, appearances: Rows) -> Values:
     result, share = sides["half_points"] / (2 * (count - 1)), 1 / count / counted.sum()
     expected, won = np.maximum(chance, 1 - chance), np.where(chance >= 0.5, result, 1 - result)
     gaps = np.bincount(np.digitize(expected, _BAND_EDGES), share * (won - expected))
-    yield metrics.LOG_LOSS, -float(share @ (result * np.log(chance) + (1 - result) * np.log1p(-chance)))
+    yield metrics.LOG_LOSS, float(share @ log_losses(chance, result))
     yield metrics.FAVOURITE_EXPECTED, float(share @ expected)
     yield metrics.FAVOURITE_WON, float(share @ won)
     yield metrics.CALIBRATION, float(np.abs(gaps).sum())
