@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 from ladderline.pipeline.matchmaking import theory
 from ladderline.pipeline.matchmaking.experiments import Experiments
 from ladderline.pipeline.matchmaking.health import island_numbers
-from ladderline.pipeline.matchmaking.outcomes import window_for
 from ladderline.pipeline.matchmaking.recent import Matches
 from ladderline.pipeline.rating.units import to_points
 from ladderline.pipeline.views.policy_text import ARM_TITLES
@@ -76,8 +75,7 @@ class Album:
             axes.plot([row.wait for row in rows], [row.match_quality for row in rows], "o-")
             for row in rows:
                 yours = " (your setting)" if row.sort_cost == policy.sort_cost else ""
-                window = window_for(row.sorting, policy.estimates.rating_spread)
-                label = f"±{window:.0f} points{yours}" if row.sorting else f"random{yours}"
+                label = f"±{row.ladder_window:.0f} points{yours}" if row.sorting else f"random{yours}"
                 axes.annotate(
                     label, (row.wait, row.match_quality), xytext=(6, -12), textcoords="offset points"
                 )
@@ -105,7 +103,7 @@ class Album:
         group = island_numbers(recent, islands)
         present, points = recent.appearances() > 0, to_points(recent.last_skills())
         bins = np.histogram_bin_edges(points[present], 40).tolist()
-        dots = recent.last(_MOST_DOTS)
+        dots = recent.last(int(_MOST_DOTS / recent.mean_size))
         with self._picture("health", "Who meets whom", 2) as (left, right):
             for n in range(len(islands) + 1):
                 label = f"island {n}" if n else "the others" if islands else "all players"
@@ -114,11 +112,15 @@ class Album:
                 left.axvspan(gap.low, gap.high, color="grey", alpha=0.15)
             left.set(xlabel="skill", ylabel="recent players")
             left.legend()
+            opponent = dots.opponents()
             colours = [
-                f"C{a}" if a == b else "black" for a, b in zip(group[dots.a], group[dots.b], strict=True)
+                f"C{a}" if a == b else "black"
+                for a, b in zip(group[dots.player], group[dots.player[opponent]], strict=True)
             ]
-            right.scatter(to_points(dots.skill_a), to_points(dots.skill_b), s=3, c=colours, linewidths=0)
-            right.set(xlabel="one side's skill", ylabel="the other's")
+            right.scatter(
+                to_points(dots.skill), to_points(dots.skill[opponent]), s=3, c=colours, linewidths=0
+            )
+            right.set(xlabel="a player's skill", ylabel="an opponent's")
             right.set_title("black: between groups" if islands else "", fontsize="medium")
 
     def draw_experiments(self, found: Experiments) -> None:

@@ -44,6 +44,9 @@ class Estimates(Struct, frozen=True, kw_only=True):
     rating_spread: Annotated[float, says("Standard deviation of the ladder's skills, in points.")]
     elo_k: Annotated[float, says("The Elo K that moves a rating as far as the ladder typically does.")]
     standard_errors: StandardErrors
+    team_size: Annotated[float, says("The mean number of players on a side.")] = 1.0
+    sides: Annotated[float, says("The mean number of sides in a match.")] = 2.0
+    duels_a_match: Annotated[float, says("How many duels would tell as much of a player as one match.")] = 1.0
 
 
 class Recommendation(Struct, frozen=True, kw_only=True):
@@ -67,6 +70,9 @@ class TradeOff(Struct, frozen=True, kw_only=True):
     match_quality: Annotated[float, says("Correlation of opponents' true skills (ηr²).")]
     favourite_wins: Annotated[float, says("Share of matches that the truly stronger player wins.")]
     wait: Annotated[float, says("Waiting time as a multiple of random pairing's, 1/(1 − η).")]
+    ladder_window: Annotated[float, says("The window that gives that sorting at today's rating spread.")] = (
+        0.0
+    )
 
 
 class Arm(Struct, frozen=True, kw_only=True):

@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 
 from ladderline.pipeline.broker.broker import Broker
-from ladderline.pipeline.matchmaking.ledger import from_rows
+from ladderline.pipeline.matchmaking.ledger import from_rows, tail_of
 from ladderline.pipeline.matchmaking.policy import as_message, build_policy
 from ladderline.pipeline.matchmaking.recent import TAIL, Matches
+from ladderline.pipeline.rating.lineups import appearance_range
 from ladderline.pipeline.store.reader import StoredLadder, Superseded
 from ladderline.pipeline.store.store import Store
 from ladderline.schemas.model import ModelSettings
@@ -30,9 +31,12 @@ class LiveLadder(NamedTuple):
 
 
 async def read_tail(stored: StoredLadder, store: Store) -> LiveLadder:
-    """At most TAIL matches, and of the players only those who are in them."""
-    skipped = max(0, stored.length("matches") - TAIL)
-    rows, appearances = await stored.rows("matches", skipped), await stored.rows("appearances", 2 * skipped)
+    """At most TAIL appearances, and of the players only those who are in them."""
+    rows = tail_of(await stored.rows("matches", max(0, stored.length("matches") - TAIL // 2)))
+    appearances, skipped = (
+        await stored.rows("appearances", *appearance_range(rows)),
+        stored.length("matches") - len(rows),
+    )
     numbers, appearances["player"] = np.unique(appearances["player"], return_inverse=True)
     ids, names = await stored.names(numbers.tolist())
     latest = await store.policy(stored.name)

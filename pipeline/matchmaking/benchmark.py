@@ -1,4 +1,7 @@
-"""Compares policies on simulated win-or-loss ladders like the one estimated."""
+"""Compares policies on simulated win-or-loss ladders like the one estimated.
+
+They play duels, each of which stands for as many of the ladder's own matches as tell as much.
+"""
 
 import math
 
@@ -7,10 +10,9 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from ladderline.pipeline.matchmaking import particles, theory
-from ladderline.pipeline.matchmaking.advice import fitted_equilibrium, planning_drift
+from ladderline.pipeline.matchmaking.advice import elo_k_a_step, fitted_equilibrium, planning_drift
 from ladderline.pipeline.matchmaking.outcomes import equilibrium_at, predicted_accuracy
 from ladderline.pipeline.matchmaking.particles import ELO, FILTER, Rules
-from ladderline.pipeline.rating.units import POINTS
 from ladderline.schemas.policy import Arm, ArmName, Estimates, Gain, Interval
 
 SEEDS = 8
@@ -30,7 +32,7 @@ def _policies(estimates: Estimates, sorting: float) -> dict[ArmName, Rules]:
     spread, persistence = estimates.skill_spread, math.exp(-planning_drift(estimates))
 
     def plain(update: int, asked: float, elo_k: float) -> Rules:
-        return Rules(update, persistence, asked, elo_k / POINTS, spread=spread)
+        return Rules(update, persistence, asked, elo_k / elo_k_a_step(estimates), spread=spread)
 
     def tuned(asked: float) -> Rules:
         best = equilibrium_at(spread, persistence, asked)
@@ -82,7 +84,7 @@ def compare_policies(estimates: Estimates, sorting: float, sort_cost: float) -> 
                 name=name,
                 sorting_asked=rules.sorting,
                 sorting=mean_sorting,
-                elo_k=None if rules.update == FILTER else POINTS * rules.gain,
+                elo_k=None if rules.update == FILTER else elo_k_a_step(estimates) * rules.gain,
                 accuracy=_interval(accuracy),
                 match_quality=_interval(quality),
                 sorting_cost=_interval(cost),

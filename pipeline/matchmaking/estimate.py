@@ -34,22 +34,40 @@ class Fit:
     replay: Replay
 
 
-def sorting_in_use(skill_a: Vector, skill_b: Vector) -> float:
-    """The correlation of opponents' skills (η). Its variance is over appearances, not over players."""
-    variance = float(np.var(np.concatenate([skill_a, skill_b])))
-    return 1 - float(np.mean((skill_a - skill_b) ** 2)) / (2 * variance) if variance > 0 else 0.0
+def _scatter(matches: Matches) -> tuple[Vector, Vector]:
+    """Each match's sum of squares of its skills: as their own variance gives it, and about the mean of all."""
+    skill, sizes = matches.skill - matches.skill.mean(), matches.sizes
+    squares = matches.totals(skill**2)
+    return (squares - matches.totals(skill) ** 2 / sizes) * sizes / (sizes - 1), squares
+
+
+def sorting_in_use(matches: Matches) -> float:
+    """The correlation of the skills in one match (η). Its variance is over appearances, not over players."""
+    within, overall = _scatter(matches)
+    return 1 - float(within.sum() / overall.sum()) if overall.any() else 0.0
 
 
 def _step_in_use(recent: Matches) -> float:
     """The median move of a skill from one of a player's matches to the next, for each unit of surprise."""
-    player, skill = recent.in_order()
-    surprise_a = recent.outcome - expit(recent.skill_a - recent.skill_b)
-    surprise = np.stack([surprise_a, -surprise_a], 1).ravel()
+    player, skill, pairs, strength = (
+        recent.player,
+        recent.skill,
+        recent.pairs(),
+        recent.strengths(recent.skill),
+    )
+    surprise_a, both = pairs.outcome - expit(strength[pairs.a] - strength[pairs.b]), np.r_[pairs.a, pairs.b]
+    surprise = (np.bincount(both, np.r_[surprise_a, -surprise_a]) / np.bincount(both))[recent.side_numbers()]
     order = np.argsort(player, kind="stable")
     this, following = order[:-1], order[1:]
     telling = (player[this] == player[following]) & (np.abs(surprise[this]) > 0.1)
     steps = (skill[following] - skill[this])[telling] / surprise[this][telling]
     return max(0.0, float(np.median(steps))) if len(steps) else 0.0
+
+
+def _duels_a_match(recent: Matches) -> float:
+    """The mean of f²·ω·(k − 1), which is 1/n in two teams of n, and under 3 in any free-for-all."""
+    sides = recent.sides
+    return float(recent.totals(recent.weight**2) @ (3 * (sides - 1) / (sides + 1))) / len(recent.player)
 
 
 def _centred(values: Vector, group: NDArray[np.int64]) -> Vector:
@@ -129,9 +147,7 @@ def _covariance(replay: Replay, point: Vector, steps: Vector) -> Vector | None:
 
 def _sorting_error(recent: Matches) -> float:
     """From runs of consecutive matches, since a series repeats one gap many times."""
-    centre = recent.in_order()[1].mean()
-    squares = (recent.skill_a - recent.skill_b) ** 2
-    spreads = (recent.skill_a - centre) ** 2 + (recent.skill_b - centre) ** 2
+    squares, spreads = _scatter(recent)
     if not spreads.any():
         return 0.0
     misses = (squares - spreads * squares.sum() / spreads.sum()) / spreads.mean()
@@ -157,24 +173,28 @@ def estimate(matches: Matches, recent_count: int, island: NDArray[np.int64] | No
     `island` numbers each player's island, 0 for none. The distance between two islands means nothing, so
     it counts as neither spread nor sorting.
     """
-    scored = min(recent_count, TAIL // 2)
+    scored = min(recent_count, int(TAIL / 2 / matches.mean_size))
     recent = matches.last(scored)
-    population = effective_population(recent.appearances()) if scored else 0.0
-    needed = max(FEWEST_MATCHES, math.ceil(FEWEST_APPEARANCES * population / 2))
+    population = effective_population(recent.appearances())
+    needed = max(FEWEST_MATCHES, math.ceil(FEWEST_APPEARANCES * population / recent.mean_size))
     if scored < needed and not matches.skipped:
         return Shortfall(
             matches_needed=needed - scored,
             reason=f"it takes {FEWEST_MATCHES} matches, and {FEWEST_APPEARANCES} for a typical player",
         )
-    if scored < FEWEST_MATCHES:
-        return Shortfall(matches_needed=FEWEST_MATCHES - scored, reason="too few of the matches read count")
-    seeded = matches.skipped > 0 and 2 * (len(matches) - scored) < _WARM_APPEARANCES * population
+    if scored < FEWEST_MATCHES or not population:
+        return Shortfall(
+            matches_needed=FEWEST_MATCHES - scored * (population > 0),
+            reason="too few of the matches read count",
+        )
+    warm_up = (len(matches.player) - len(recent.player)) * _duels_a_match(recent)
+    seeded = matches.skipped > 0 and warm_up < _WARM_APPEARANCES * population
     if seeded:
         scored, recent = recent_count, matches.last(recent_count)
         population = effective_population(recent.appearances())
     replay = Replay(matches, scored, population, seeded)
     point = _most_likely(replay)
-    steps = _steps(point, 2 * len(matches) / population)
+    steps = _steps(point, len(matches.player) / population)
     covariance = _covariance(replay, point, steps)
     spread_error = math.inf if covariance is None else math.sqrt(covariance[0, 0])
     is_inside = 2 * _SPREADS[0] < math.exp(point[0]) < 0.99 * _SPREADS[1]
@@ -183,10 +203,10 @@ def estimate(matches: Matches, recent_count: int, island: NDArray[np.int64] | No
 
     spread, drift, *_ = _model(point)
     drift_error = math.sqrt(covariance[1, 1])
-    player, skills = recent.in_order()
+    player, skills = recent.player, recent.skill
     group = np.zeros_like(player) if island is None else island[player]
     skills, trace = _centred(skills, group), _trace(replay, point, group)
-    levelled = replace(recent, skill_a=skills[0::2], skill_b=skills[1::2])
+    levelled = replace(recent, skill=skills)
     accuracy = _accuracy(trace)
     slope = (
         np.array([_accuracy(_trace(replay, point + move, group)) for move in np.diag(steps)]) - accuracy
@@ -201,9 +221,12 @@ def estimate(matches: Matches, recent_count: int, island: NDArray[np.int64] | No
         drift_known=drift_error <= 0.5 * drift,
         accuracy=accuracy,
         ladder_accuracy=accuracy * agreement,
-        sorting=sorting_in_use(levelled.skill_a, levelled.skill_b),
+        sorting=sorting_in_use(levelled),
         rating_spread=POINTS * float(skills.std()),
         elo_k=POINTS * _step_in_use(recent),
+        team_size=len(player) / int(recent.sides.sum()),
+        sides=float(recent.sides.mean()),
+        duels_a_match=_duels_a_match(recent),
         standard_errors=StandardErrors(
             skill_spread=spread * spread_error,
             drift=drift_error,

@@ -43,33 +43,44 @@ class _Pool:
         chosen = self.most_active(group)[: max(_BRIDGES, min(len(group) // 2, 1_000))]
         return self.ids(chosen[np.argsort(self.points[chosen], kind="stable")])
 
-    def crossings(self, group: Players) -> tuple[NDArray[np.int64], Offset | None]:
-        """The rows in which the group meets anyone else, and the offset that the latest of them show."""
-        recent, inside = self.recent, np.zeros(len(self.points), bool)
-        inside[group] = True
-        rows = np.flatnonzero(inside[recent.a] != inside[recent.b])
-        latest = rows[-OFFSET_MATCHES:]
-        side = np.where(inside[recent.a[latest]], 1.0, -1.0)
-        lead = side * (recent.skill_a[latest] - recent.skill_b[latest])
-        return rows, estimate_offset(lead, 0.5 + side * (recent.outcome[latest] - 0.5))
+    def inside(self, group: Players) -> NDArray[np.bool_]:
+        chosen = np.zeros(len(self.points), bool)
+        chosen[group] = True
+        return chosen
+
+    def crossings(self, group: Players, matches: Matches) -> NDArray[np.int64]:
+        """The rows in which the group meets today's others. Long-gone players are on neither side."""
+        inside = self.inside(group)
+        return np.flatnonzero(matches.have_any(inside) & matches.have_any(~inside & (self.appearances > 0)))
+
+    def offset(self, group: Players) -> Offset | None:
+        latest = self.crossings(group, self.recent)[-OFFSET_MATCHES:]
+        return estimate_offset(self.recent.take(latest), self.inside(group))
+
+
+def _conductance(pool: _Pool, group: Players, crossings: Matches) -> float:
+    """An appearance counts by the share of its opponents who are outsiders."""
+    inside, side = pool.inside(group)[crossings.player], crossings.side_numbers()
+    outside = ~inside & (pool.appearances[crossings.player] > 0)
+    outsiders, opponents = (
+        np.repeat(crossings.totals(each), crossings.sizes) - np.bincount(side, each)[side]
+        for each in (outside * 1.0, np.ones(len(side)))
+    )
+    return float(inside @ (outsiders / opponents) / pool.appearances[group].sum())
 
 
 def _describe(pool: _Pool, group: Players, partners: Sequence[str], matches: Matches) -> Island:
-    rows, offset = pool.crossings(group)
-    inside = np.zeros(len(pool.points), bool)
-    inside[group] = True
-    # Against today's others only: long-gone players are on neither side.
-    outside = ~inside & (pool.appearances > 0)
-    met = matches.played_at[inside[matches.a] & outside[matches.b] | outside[matches.a] & inside[matches.b]]
+    rows = pool.crossings(group, matches)
+    met, crossings = matches.played_at[rows], matches.take(rows[rows >= len(matches) - len(pool.recent)])
     return Island(
         size=len(group),
         players=pool.ids(pool.most_active(group)),
-        conductance=len(rows) / int(pool.appearances[group].sum()),
-        crossing_matches=len(rows),
+        conductance=_conductance(pool, group, crossings),
+        crossing_matches=len(crossings),
         last_crossing=to_datetime(int(met.max())) if len(met) else None,
         mean_skill=float(pool.points[group].mean()),
         spread=float(pool.points[group].std()),
-        offset=offset,
+        offset=pool.offset(group),
         bridges=propose_bridges(pool.regulars(group), partners, _BRIDGES),
     )
 
@@ -88,7 +99,7 @@ def _still_mending(pool: _Pool, earlier: Health, islands: list[Players]) -> list
         group = np.array([place.pop(player) for player in former.players if player in place], np.int64)
         if len(group) < max(smallest_group(0), len(former.players) / 2) or not place:
             continue
-        offset = pool.crossings(group)[1]
+        offset = pool.offset(group)
         if offset is None or offset.matches < OFFSET_MATCHES or abs(offset.points) > MENDED_POINTS:
             groups.append(group)
     return groups[:MOST_ISLANDS]
@@ -117,16 +128,18 @@ def island_numbers(matches: Matches, islands: Sequence[Island]) -> NDArray[np.in
 def forecast_window(recent: Matches, estimates: Estimates, window: float) -> Forecast:
     skills = recent.last_skills()[recent.appearances() > 0]
     error = estimates.pool_spread * math.sqrt(1 - estimates.accuracy**2)
-    return forecast(skills, error, window, max(estimates.elo_k, 1.0))
+    # A player's error is only 1/√n of their side's, so that is how much of it each match brings out.
+    return forecast(skills, error, window, max(estimates.elo_k, 1.0) / math.sqrt(estimates.team_size))
 
 
-def _shortfall(matches: int, players: int) -> Shortfall | None:
-    needed = math.ceil(FEWEST_APPEARANCES * max(players, 2) / 2) - matches
+def _shortfall(recent: Matches, players: int) -> Shortfall | None:
+    wanted = FEWEST_APPEARANCES * max(players, 2)
+    needed = math.ceil((wanted - len(recent.player)) / recent.mean_size)
     if needed <= 0:
         return None
     reason = f"players must average {FEWEST_APPEARANCES} recent matches"
-    if matches + needed > TAIL:
-        reason += f", and at most the last {TAIL:,} are read"
+    if wanted > TAIL:
+        reason += f", and at most the last {TAIL / recent.mean_size:,.0f} are read"
     return Shortfall(matches_needed=needed, reason=reason)
 
 
@@ -135,7 +148,7 @@ def check_health(matches: Matches, recent_count: int, earlier: Health | None = N
     recent = matches.last(recent_count)
     pool = _Pool(recent, recent.appearances(), to_points(recent.last_skills()))
     present = np.flatnonzero(pool.appearances)
-    if shortfall := _shortfall(len(recent), len(present)):
+    if shortfall := _shortfall(recent, len(present)):
         return Health(recent_matches=len(recent), recent_players=len(present), shortfall=shortfall)
     islands = find_islands(recent)
     mending = _still_mending(pool, earlier, islands) if earlier else []

@@ -25,14 +25,16 @@ Players = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class _Graph:
-    """The recent matches. Each pair's count is held once in each direction."""
+    """The recent matches. An appearance is half a meeting with one opponent, held in each direction."""
 
     counts: sparse.csr_array
-    appearances: NDArray[np.int64]
+    appearances: NDArray[np.float64]  # each player's meetings
     skill: NDArray[np.float64]
     fewest_players: int
 
-    def is_substantial(self, players: NDArray[np.int64], appearances: NDArray[np.int64]) -> NDArray[np.bool_]:
+    def is_substantial(
+        self, players: NDArray[np.int64], appearances: NDArray[np.floating]
+    ) -> NDArray[np.bool_]:
         return (players >= self.fewest_players) & (appearances >= FEWEST_APPEARANCES * players)
 
 
@@ -87,7 +89,7 @@ def _narrowest_cut(graph: _Graph, members: Players) -> Players | None:
 def _components(graph: _Graph, members: Players) -> list[Players]:
     """The connected group with the most appearances, and any others that are large enough to be islands."""
     _, label = connected_components(graph.counts[members][:, members], directed=False)
-    volume = np.bincount(label, graph.appearances[members]).astype(np.int64)
+    volume = np.bincount(label, graph.appearances[members]).astype(np.float64)
     kept = graph.is_substantial(np.bincount(label), volume)
     kept[volume.argmax()] = True
     return [members[label == component] for component in np.flatnonzero(kept)]
@@ -101,13 +103,19 @@ def _is_island(graph: _Graph, group: Players) -> bool:
 
 def find_islands(recent: Matches) -> list[Players]:
     """Each island's players, the largest island first."""
-    appearances, players = recent.appearances(), len(recent.players)
-    counts = sparse.csr_array((np.ones(len(recent)), (recent.a, recent.b)), shape=(players, players))
+    people = recent.appearances() > 0
+    a, b = recent.player, recent.player[recent.opponents()]
+    met = people[a] & people[b]
+    counts = sparse.csr_array((np.full(met.sum(), 0.5), (a[met], b[met])), shape=(len(people), len(people)))
+    counts += counts.T
+    appearances = counts.sum(axis=1)
     members = np.flatnonzero(appearances)
-    graph = _Graph(counts + counts.T, appearances, recent.last_skills(), smallest_group(len(members)))
+    if not len(members):
+        return []
+    graph = _Graph(counts, appearances, recent.last_skills(), smallest_group(len(members)))
 
-    def volume(group: Players) -> int:
-        return int(appearances[group].sum())
+    def volume(group: Players) -> float:
+        return float(appearances[group].sum())
 
     # Both sides of a cut are searched again, the busiest group first.
     waiting, whole = _components(graph, members), []

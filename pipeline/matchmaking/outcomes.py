@@ -14,9 +14,12 @@ _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 _MOST_ROUNDS = 200
 
 
-def window_for(sorting: float, scale: float) -> float:
-    """Opponents drawn evenly from this far either side give the sorting, among ratings of this spread."""
-    return scale * math.sqrt(6 * (1 - sorting))
+def window_for(sorting: float, scale: float, players: float = 2) -> float:
+    """A match of `players`, drawn evenly from this far either side of the first, has the sorting.
+
+    `scale` is the spread of ratings.
+    """
+    return scale * math.sqrt(3 * players / (players - 1) * (1 - sorting))
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,6 @@ class Equilibrium:
     sorting: float
     step: float  # K*/h: the log-odds that a rating moves for a whole unit of surprise
     scale: float  # the standard deviation of ratings, in log-odds
-
-    @property
-    def window(self) -> float:
-        return window_for(self.sorting, self.scale)
 
     @property
     def match_quality(self) -> float:

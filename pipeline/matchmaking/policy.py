@@ -11,7 +11,7 @@ from ladderline.pipeline.matchmaking.advice import recommend, trade_off
 from ladderline.pipeline.matchmaking.benchmark import compare_policies
 from ladderline.pipeline.matchmaking.estimate import estimate
 from ladderline.pipeline.matchmaking.health import check_health, forecast_window, island_numbers
-from ladderline.pipeline.matchmaking.recent import TAIL, Matches, recent_count
+from ladderline.pipeline.matchmaking.recent import Matches, recent_count
 from ladderline.schemas.model import ModelSettings
 from ladderline.schemas.policy import Health, Island, Policy, Shortfall
 
@@ -32,7 +32,6 @@ def build_policy(
 
     It runs on the ladder's own skills, so the advised one is `ladder_window`.
     """
-    matches = matches.last(TAIL)
     count, cost = recent_count(matches, settings.active_days), settings.sort_cost
     policy = Policy(
         ladder=ladder,

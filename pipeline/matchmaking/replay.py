@@ -8,94 +8,130 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
 from ladderline.pipeline.compiled import inlined, kernel
-from ladderline.pipeline.matchmaking.particles import filter_match
-from ladderline.pipeline.matchmaking.recent import Matches
+from ladderline.pipeline.evaluation.scoring import log_losses
+from ladderline.pipeline.history import starts_of
+from ladderline.pipeline.matchmaking.recent import Matches, Numbers, Pairs, Vector
 from ladderline.pipeline.rating.units import POINTS
+from ladderline.schemas.limits import PARTICIPANTS
 
-_SUREST = 1e-12
 _FETCHED = 128
 _ELO_K_RANGE = (1.0, 400.0)
 
 
 class _Results(NamedTuple):
-    a: NDArray[np.int64]
-    b: NDArray[np.int64]
-    outcome: NDArray[np.float64]
+    starts: Numbers  # of each match's appearances
+    first_sides: Numbers
+    player: Numbers
+    side: NDArray[np.uint8]
+    weight: Vector
+    pairs: Pairs
     warm_up: int  # matches that are learned from but not scored
 
 
 class _Beliefs(NamedTuple):
-    mean: NDArray[np.float64]
-    variance: NDArray[np.float64]
-    seen: NDArray[np.float64]  # the player's last match, or -1
+    mean: Vector
+    variance: Vector
+    seen: Vector  # the appearances before the player's last match, or -1
+
+
+class _Sides(NamedTuple):
+    """Of the match being played."""
+
+    strength: Vector
+    variance: Vector
+    pull: Vector
+    information: Vector
+
+
+class _Learner(NamedTuple):
+    prior: float = 0.0  # the variance of skill
+    drift: float = 0.0  # for each appearance of anyone's
+    elo_step: float = 0.0  # if set, it takes the place of the filter's own
 
 
 class Trace(NamedTuple):
-    """What the filter believed before each scored appearance, in the order of `Matches.in_order`."""
+    """What the filter believed before each scored appearance."""
 
-    mean: NDArray[np.float64]
-    variance: NDArray[np.float64]
-
-
-@inlined
-def _loss(chance: float, outcome: float) -> float:
-    chance = min(max(chance, _SUREST), 1 - _SUREST)
-    if outcome == 0.5:
-        return -math.log(chance * (1 - chance)) / 2
-    return -math.log(outcome * chance + (1 - outcome) * (1 - chance))
+    mean: Vector
+    variance: Vector
 
 
 @inlined
-def _age(beliefs: _Beliefs, player: int, row: int, prior: float, drift_a_match: float) -> None:
-    if beliefs.seen[player] >= 0:
-        kept = math.exp(-drift_a_match * (row - beliefs.seen[player]))
+def _age(beliefs: _Beliefs, player: int, now: int, learner: _Learner) -> None:
+    if beliefs.seen[player] >= 0 and learner.drift:
+        kept = math.exp(-learner.drift * (now - beliefs.seen[player]))
         beliefs.mean[player] *= kept
-        beliefs.variance[player] = prior + (beliefs.variance[player] - prior) * kept**2
-    beliefs.seen[player] = row
+        beliefs.variance[player] = learner.prior + (beliefs.variance[player] - learner.prior) * kept**2
+    beliefs.seen[player] = now
 
 
 @inlined
-def _fetch(results: _Results, beliefs: _Beliefs, start: int) -> float:
+def _fetch(results: _Results, beliefs: _Beliefs, row: int) -> float:
     """Reads the next matches' players, so that their cache misses overlap. The result is 0.
 
     On a large ladder, waiting for them one match at a time takes longer than the maths.
     """
     total = 0.0
-    for row in range(start, min(start + _FETCHED, len(results.a))):
-        a, b = results.a[row], results.b[row]
-        total += beliefs.mean[a] + beliefs.seen[a] + beliefs.mean[b] + beliefs.seen[b]
+    for seat in range(results.starts[row], results.starts[min(row + _FETCHED, len(results.starts) - 1)]):
+        total += beliefs.mean[results.player[seat]] + beliefs.seen[results.player[seat]]
     return 0.0 * total
 
 
-@kernel
-def _filter(results: _Results, beliefs: _Beliefs, prior: float, drift_a_match: float, trace: Trace) -> float:
-    total = 0.0
-    for row in range(len(results.a)):
-        if row % _FETCHED == 0:
-            total += _fetch(results, beliefs, row)
-        a, b, scored = results.a[row], results.b[row], row - results.warm_up
-        _age(beliefs, a, row, prior, drift_a_match)
-        _age(beliefs, b, row, prior, drift_a_match)
-        if scored >= 0 and len(trace.mean):
-            trace.mean[2 * scored], trace.variance[2 * scored] = beliefs.mean[a], beliefs.variance[a]
-            trace.mean[2 * scored + 1], trace.variance[2 * scored + 1] = beliefs.mean[b], beliefs.variance[b]
-        chance = filter_match(beliefs.mean, beliefs.variance, a, b, results.outcome[row])
-        if scored >= 0:
-            total += _loss(chance, results.outcome[row])
-    return total
-
-
-@kernel
-def _elo(results: _Results, rating: NDArray[np.float64], step: float) -> float:
-    total = 0.0
-    for row in range(len(results.a)):
-        a, b, outcome = results.a[row], results.b[row], results.outcome[row]
-        chance = 1 / (1 + math.exp(rating[b] - rating[a]))
-        rating[a] += step * (outcome - chance)
-        rating[b] -= step * (outcome - chance)
+@inlined
+def _compare(results: _Results, row: int, sides: _Sides, chances: Vector) -> None:
+    pairs, first = results.pairs, results.first_sides[row]
+    for pair in range(pairs.starts[row], pairs.starts[row + 1]):
+        a, b = pairs.a[pair] - first, pairs.b[pair] - first
+        shrink = 1 / math.sqrt(1 + math.pi * (sides.variance[a] + sides.variance[b]) / 8)
+        chance = 1 / (1 + math.exp(-shrink * (sides.strength[a] - sides.strength[b])))
+        pull = pairs.weight[pair] * shrink * (pairs.outcome[pair] - chance)
+        information = pairs.weight[pair] * shrink**2 * chance * (1 - chance)
+        sides.pull[a] += pull
+        sides.pull[b] -= pull
+        sides.information[a] += information
+        sides.information[b] += information
         if row >= results.warm_up:
-            total += _loss(chance, outcome)
-    return total
+            chances[pair - pairs.starts[results.warm_up]] = chance
+
+
+@inlined
+def _learn(results: _Results, row: int, beliefs: _Beliefs, learner: _Learner, sides: _Sides) -> None:
+    pairs, count = results.pairs, results.first_sides[row + 1] - results.first_sides[row]
+    for seat in range(results.starts[row], results.starts[row + 1]):
+        player, side = results.player[seat], results.side[seat]
+        if learner.elo_step:  # times the mean surprise against the other sides
+            weights = (
+                2 * (pairs.starts[row + 1] - pairs.starts[row]) * pairs.weight[pairs.starts[row]] / count
+            )
+            beliefs.mean[player] += learner.elo_step * sides.pull[side] / weights
+        else:
+            gain = beliefs.variance[player] * results.weight[seat]
+            beliefs.mean[player] += gain * sides.pull[side]
+            beliefs.variance[player] -= gain**2 * sides.information[side]
+
+
+@kernel
+def _play(
+    results: _Results, beliefs: _Beliefs, learner: _Learner, sides: _Sides, chances: Vector, trace: Trace
+) -> float:
+    """Fills in the scored pairs' `chances`, and the `trace` unless it is empty."""
+    fetched = 0.0
+    for row in range(len(results.starts) - 1):
+        if row % _FETCHED == 0:
+            fetched += _fetch(results, beliefs, row)
+        for side in range(results.first_sides[row + 1] - results.first_sides[row]):
+            sides.strength[side] = sides.variance[side] = sides.pull[side] = sides.information[side] = 0.0
+        for seat in range(results.starts[row], results.starts[row + 1]):
+            player, own, weight = results.player[seat], results.side[seat], results.weight[seat]
+            _age(beliefs, player, results.starts[row], learner)
+            sides.strength[own] += weight * beliefs.mean[player]
+            sides.variance[own] += weight**2 * beliefs.variance[player]
+            if row >= results.warm_up and len(trace.mean):
+                at = seat - results.starts[results.warm_up]
+                trace.mean[at], trace.variance[at] = beliefs.mean[player], beliefs.variance[player]
+        _compare(results, row, sides, chances)
+        _learn(results, row, beliefs, learner, sides)
+    return fetched
 
 
 class Replay:
@@ -105,14 +141,14 @@ class Replay:
     """
 
     def __init__(self, matches: Matches, scored: int, population: float, seeded: bool) -> None:
-        self._results = _Results(
-            np.ascontiguousarray(matches.a, np.int64),
-            np.ascontiguousarray(matches.b, np.int64),
-            np.ascontiguousarray(matches.outcome, np.float64),
-            len(matches) - scored,
+        pairs, warm_up = matches.pairs(), len(matches) - scored
+        columns = map(np.ascontiguousarray, (matches.player, matches.side, matches.weight))
+        self._results = _Results(matches.starts, starts_of(matches.sides), *columns, pairs, warm_up)  # type: ignore[call-arg, arg-type]
+        self._outcomes, self._weights = (
+            each[pairs.starts[warm_up] :] for each in (pairs.outcome, pairs.weight)
         )
-        self._scored = scored
-        self._periods_a_match = 2 / population
+        self._scored_seats = int(matches.sizes[warm_up:].sum())
+        self._population = population
         self._seeds = np.zeros(len(matches.players))
         self.seed_spread = 0.0
         if seeded:
@@ -121,28 +157,35 @@ class Replay:
             self._seeds -= self._seeds[present].mean()
             self.seed_spread = float(self._seeds[present].std())
 
-    def _run(self, spread: float, drift: float, seed_accuracy: float, trace: Trace) -> float:
-        stretch = seed_accuracy * spread / self.seed_spread if self.seed_spread else 0.0
+    def _run(self, mean: Vector, variance: float, learner: _Learner, traced: int = 0) -> tuple[Vector, Trace]:
         # A player's fields lie side by side, to be fetched together.
-        beliefs = _Beliefs(*np.empty((len(self._seeds), len(_Beliefs._fields))).T)
-        beliefs.mean[:] = self._seeds * stretch
-        beliefs.variance[:] = spread**2 * (1 - seed_accuracy**2)
-        beliefs.seen[:] = -1
-        return _filter(self._results, beliefs, spread**2, drift * self._periods_a_match, trace)
+        beliefs = _Beliefs(*np.empty((len(mean), len(_Beliefs._fields))).T)
+        beliefs.mean[:], beliefs.variance[:], beliefs.seen[:] = mean, variance, -1
+        chances, trace = np.empty(len(self._outcomes)), Trace(np.empty(traced), np.empty(traced))
+        _play(self._results, beliefs, learner, _Sides(*np.empty((4, PARTICIPANTS))), chances, trace)
+        return chances, trace
+
+    def _filter(self, spread: float, drift: float, seed_accuracy: float, traced: int) -> tuple[Vector, Trace]:
+        stretch = seed_accuracy * spread / self.seed_spread if self.seed_spread else 0.0
+        learner = _Learner(spread**2, drift / self._population)
+        return self._run(self._seeds * stretch, spread**2 * (1 - seed_accuracy**2), learner, traced)
+
+    def _loss(self, chances: Vector) -> float:
+        return float(self._weights @ log_losses(chances, self._outcomes))
 
     def loss(self, spread: float, drift: float, seed_accuracy: float = 0.0) -> float:
         """The filter's negative log likelihood."""
-        return self._run(spread, drift, seed_accuracy, Trace(np.empty(0), np.empty(0)))
+        return self._loss(self._filter(spread, drift, seed_accuracy, 0)[0])
 
     def trace(self, spread: float, drift: float, seed_accuracy: float = 0.0) -> Trace:
-        trace = Trace(np.empty(2 * self._scored), np.empty(2 * self._scored))
-        self._run(spread, drift, seed_accuracy, trace)
-        return trace
+        return self._filter(spread, drift, seed_accuracy, self._scored_seats)[1]
 
     def best_elo_k(self) -> float:
         """The K with which plain Elo has the least log loss."""
         best = minimize_scalar(
-            lambda log_k: _elo(self._results, self._seeds.copy(), math.exp(log_k) / POINTS),
+            lambda log_k: self._loss(
+                self._run(self._seeds, 0.0, _Learner(elo_step=math.exp(log_k) / POINTS))[0]
+            ),
             bounds=np.log(_ELO_K_RANGE),
             options={"xatol": 0.01},
         )

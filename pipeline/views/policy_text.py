@@ -1,10 +1,11 @@
-"""A policy in an operator's words: the conclusions first, then the numbers."""
+"""A policy in an operator's words: what to set, then why, then the numbers."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
 
 from ladderline.pipeline.files.tables import Column, safe_text, table_rows
-from ladderline.pipeline.matchmaking.outcomes import window_for
+from ladderline.pipeline.matchmaking.advice import window_at
+from ladderline.pipeline.matchmaking.theory import waiting
 from ladderline.schemas.policy import (
     Estimates,
     Forecast,
@@ -28,6 +29,8 @@ ARM_TITLES = {
 _SMALL_GAIN = 0.01
 _SAME_SORTING = 0.05
 _SAME_WINDOW = 0.15
+_TEAMS = 1.5  # players on a side, on average
+_TIGHTEST = 0.99
 _SHOWN_ISLANDS = 5
 _SHOWN_PLAYERS = 8
 _SHOWN_BRIDGES = 5
@@ -55,24 +58,58 @@ def _range(interval: Interval) -> str:
     return f"{interval.mean:+.3f} (95% interval {interval.low:+.3f} to {interval.high:+.3f})"
 
 
-def _search(advice: Recommendation) -> str:
-    if advice.sorting == 0:
-        return "Pair players at random: ratings cannot know enough here to repay a longer wait."
-    search = f"Look for opponents within ±{advice.ladder_window:.0f} points of a player's skill"
-    if abs(advice.ladder_window / advice.window - 1) < _SAME_WINDOW:
-        return f"{search}."
-    return f"{search} (or ±{advice.window:.0f}, if you match on other ratings that have the advised spread)."
+def _is_worth_it(gain: Gain) -> bool:
+    return gain.over_in_use.low > 0 and gain.over_in_use.mean >= _SMALL_GAIN
+
+
+def _tightening(now: Estimates, advice: Recommendation) -> float:
+    """The advised rise in sorting, or 0 if it is slight. Random pairing is never the tighter."""
+    change = advice.sorting - max(now.sorting, 0.0)
+    return change if abs(change) >= _SAME_SORTING else 0.0
+
+
+def _what_to_set(policy: Policy, now: Estimates, advice: Recommendation) -> list[str]:
+    """In words that need no manual."""
+    whom = "opponents" if now.team_size < _TEAMS else "team-mates and opponents"
+    window = f"{whom} within ±{advice.ladder_window:.0f} points of a player's skill"
+    today, change = min(max(now.sorting, 0.0), _TIGHTEST), _tightening(now, advice)
+    was = f"about ±{window_at(now, today):.0f}" if today >= _SAME_SORTING else "close to random"
+    wait = waiting(advice.sorting) / waiting(today)
+    if not change or (policy.gain and not _is_worth_it(policy.gain)):
+        effect = f"Today's pairing is {was}, which does about as well, so there is no need to change."
+    elif change > 0:
+        effect = f"Today's pairing is {was}, so matches would be closer, for {wait:.1f} times the wait."
+    else:
+        effect = f"Today's pairing is {was}, so matches would be less close, for {1 - wait:.0%} less waiting."
+    return paragraph(
+        f"Set your matchmaker to look for {window}."
+        if advice.sorting
+        else "Set your matchmaker to take players as they come: skills are too unsure here to be worth a wait.",
+        effect,
+    ) + paragraph(
+        "Then split each lobby into the most even teams, as `balance-teams` does."
+        * (now.team_size >= _TEAMS),
+        f"For shorter waits, raise the setting `sort_cost` from {policy.sort_cost:g}; for closer matches, lower it."
+        if advice.sorting
+        else f"If closer matches matter more, lower the setting `sort_cost` from {policy.sort_cost:g}.",
+        "The ladder's own ratings need no tuning.",
+    )
 
 
 def _pairing_advice(policy: Policy, now: Estimates, advice: Recommendation) -> list[str]:
-    change = advice.sorting - max(now.sorting, 0.0)  # random pairing is never the tighter
-    verdict = "tighter than" if change > 0 else "looser than"
+    change = _tightening(now, advice)
+    verdict = "tighter than" if change > 0 else "looser than" if change else "about as tight as"
+    elsewhere = advice.sorting and abs(advice.ladder_window / advice.window - 1) >= _SAME_WINDOW
     return paragraph(
-        _search(advice),
-        f"That is {'about as tight as' if abs(change) < _SAME_SORTING else verdict} today's pairing:",
+        f"In detail, the advice is {verdict} today's pairing:",
         f"a sorting of {advice.sorting:.2f} against {now.sorting:z.2f}, where 0 is random "
         "and 1 pairs only equals.",
-        f"It assumes a cost of sorting of {policy.sort_cost:g}; the dearer waiting is, the wider the window.",
+        f"On other ratings that have the advised spread, the window is ±{advice.window:.0f}."
+        if elsewhere
+        else "",
+        f"A match here tells as much about a player as {now.duels_a_match:.2g} duels would."
+        if abs(now.duels_a_match - 1) > 0.1
+        else "",
         "The ladder has islands (see `health`), so these figures are measured within each group."
         if policy.health.islands
         else "",
@@ -80,10 +117,11 @@ def _pairing_advice(policy: Policy, now: Estimates, advice: Recommendation) -> l
 
 
 def _gain_advice(gain: Gain) -> list[str]:
-    if gain.over_in_use.low > 0 and gain.over_in_use.mean >= _SMALL_GAIN:
-        worth = "The change is worth making:"
-    else:
-        worth = "There is little or nothing to gain by changing:"
+    worth = (
+        "The change is worth making:"
+        if _is_worth_it(gain)
+        else "There is little or nothing to gain by changing:"
+    )
     small = gain.over_elo_32.mean < _SMALL_GAIN
     return paragraph(
         worth,
@@ -136,7 +174,7 @@ def _trade_off_table(policy: Policy, now: Estimates) -> list[str]:
     rows = [
         {
             "cost of sorting": row.sort_cost,
-            "window": f"±{window_for(row.sorting, now.rating_spread):.0f}" if row.sorting else "any",
+            "window": f"±{row.ladder_window:.0f}" if row.sorting else "any",
             "at advised spread": f"±{row.window:.0f}" if row.sorting else "any",
             "sorting": row.sorting,
             "match quality": row.match_quality,
@@ -179,7 +217,7 @@ def advice_lines(policy: Policy, *, numbers: bool = True) -> list[str]:
     now, advice = policy.estimates, policy.recommended
     if now is None or advice is None:
         return not_enough("No advice", policy.shortfall) if policy.shortfall else []
-    lines = _pairing_advice(policy, now, advice)
+    lines = _what_to_set(policy, now, advice) + _pairing_advice(policy, now, advice)
     lines += _gain_advice(policy.gain) if policy.gain else []
     lines += _rating_advice(now, advice)
     if numbers:
@@ -215,7 +253,7 @@ def _island_lines(title: str, island: Island, names: Mapping[str, str], numbers:
     return [
         *lines[:-1],
         f"  Most active: {', '.join(map(shown, island.players[:_SHOWN_PLAYERS]))}",
-        "  Bridge matches to play:",
+        "  Bridge matches to play (in a team game, each brings team-mates from their own group):",
         *(
             f"    {' v '.join(map(shown, bridge.players))}  (percentile "
             f"{bridge.percentile:.0f} of each group)"
@@ -251,7 +289,7 @@ def health_lines(
             "The ladder has split: "
             f"{'one group hardly meets' if count == 1 else f'{count} groups hardly meet'}",
             "the rest, so ratings cannot be compared between them.",
-            f"To mend it, make {health.bridge_share:.0%} of an island's matches bridges to the others.",
+            f"To mend it, have an island's players meet the others in {health.bridge_share:.0%} of their matches.",
         )
     else:
         lines = paragraph(

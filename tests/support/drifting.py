@@ -19,11 +19,27 @@ from ladderline.schemas.model import ModelSettings
 from ladderline.schemas.policy import Policy, Recommendation
 
 
-def sorted_pairs(players, rating, sorting, rng):
+def sorted_lobbies(players, rating, sorting, rng, size):
     """Neighbours in a blurred order of rating, which correlate by `sorting` in a large pool."""
     blur = rng.standard_normal(len(players)) * (rating[players].std() or 1.0)
     order = players[np.argsort(math.sqrt(sorting) * rating[players] + math.sqrt(1 - sorting) * blur)]
-    return order[: len(order) // 2 * 2].reshape(-1, 2)
+    return order[: len(order) // size * size].reshape(-1, size)
+
+
+def matches_of(ids, seated, rank, skill, played_at):
+    """`seated` and `skill` are by [match, side, seat], and `rank` by [match, side]."""
+    count, sides, team_size = seated.shape
+    return Matches(
+        ids,
+        bots=np.zeros(0, np.int64),
+        played_at=played_at,
+        sizes=np.full(count, sides * team_size),
+        player=seated.ravel(),
+        side=np.tile(np.repeat(np.arange(sides, dtype=np.uint8), team_size), count),
+        rank=np.repeat(rank, team_size).astype(np.uint8),
+        skill=skill.ravel(),
+        weight=np.full(seated.size, team_size**-0.5),
+    )
 
 
 @dataclass
@@ -35,6 +51,9 @@ class DriftingLadder:
     persistence: float = 0.99
     elo_k: float = 24.0
     seed: int = 0
+    team_size: int = 1
+    sides: int = 2
+    balanced: bool = False  # teams are picked in a snake draft by rating, and not at random
     rounds: list = field(default_factory=list)
     truth: list = field(default_factory=list)
 
@@ -50,23 +69,34 @@ class DriftingLadder:
     def skill(self):
         return self.level + self.form
 
-    def results(self, a, b):
-        return (self.rng.random(len(a)) < expit(self.skill[a] - self.skill[b])).astype(float)
+    def strength(self, values, seated):
+        return values[seated].sum(2) / math.sqrt(self.team_size)
+
+    def ranks(self, seated):
+        """With Gumbel luck, any two sides compare as a logistic duel."""
+        if self.sides == 2:
+            lead = -np.diff(self.strength(self.skill, seated))
+            won = self.rng.random(lead.shape) < expit(lead)
+            return np.hstack([2 - won, 1 + won])
+        played = self.strength(self.skill, seated) + self.rng.gumbel(size=seated.shape[:2])
+        return 1 + np.argsort(np.argsort(-played))
 
     def drift(self):
         fresh = self.spread * math.sqrt(1 - self.persistence**2)
         self.form = self.persistence * self.form + self.rng.normal(0, fresh, self.players)
 
-    def play(self, pairs):
-        a, b = self.rng.permuted(self.rng.permutation(pairs), axis=1).T
-        won = self.results(a, b)
-        self.rounds.append(
-            (a, b, won, self.rating[a], self.rating[b], np.full(len(a), len(self.rounds) * DAY))
-        )
-        self.truth.append((self.skill[a], self.skill[b]))
-        step = self.elo_k / 173.718 * (won - expit(self.rating[a] - self.rating[b]))
-        self.rating[a] += step
-        self.rating[b] -= step
+    def play(self, lobbies):
+        seated = self.rng.permuted(self.rng.permutation(lobbies), axis=1)
+        if self.balanced:
+            picks = np.argsort((np.arange(seated.shape[1]) + 1) // 2 % 2, kind="stable")
+            seated = np.take_along_axis(seated, np.argsort(self.rating[seated])[:, picks], 1)
+        seated = seated.reshape(-1, self.sides, self.team_size)
+        rank, rated = self.ranks(seated), self.strength(self.rating, seated)
+        self.rounds.append((seated, rank, self.rating[seated], np.full(len(rank), len(self.rounds) * DAY)))
+        self.truth.append(self.skill[seated].ravel())
+        expected = expit(rated[:, :, None] - rated[:, None]).sum(2) - 0.5
+        surprise = (self.sides - rank - expected) / (self.sides - 1)
+        self.rating[seated] += self.elo_k / 173.718 * surprise[..., None]
         self.drift()
 
     def run(self, periods, sorting=0.0, groups=None, turnout=1.0):
@@ -74,17 +104,19 @@ class DriftingLadder:
         for _ in range(periods):
             came = self.rng.random(self.players) < turnout
             queues = [group[came[group]] for group in groups or [self.everyone]]
-            self.play(np.vstack([sorted_pairs(queue, self.rating, sorting, self.rng) for queue in queues]))
+            size = self.sides * self.team_size
+            self.play(
+                np.vstack([sorted_lobbies(queue, self.rating, sorting, self.rng, size) for queue in queues])
+            )
         return self
 
     def matches(self):
-        return Matches(self.ids, *map(np.concatenate, zip(*self.rounds, strict=True)))
+        return matches_of(self.ids, *map(np.concatenate, zip(*self.rounds, strict=True)))
 
     def true_accuracy(self, last):
         """The correlation of rating with true skill over the last matches."""
-        matches = self.matches().last(last)
-        true_a, true_b = (np.concatenate(side)[-last:] for side in zip(*self.truth, strict=True))
-        return np.corrcoef(np.r_[true_a, true_b], np.r_[matches.skill_a, matches.skill_b])[0, 1]
+        skill = self.matches().last(last).skill
+        return np.corrcoef(np.concatenate(self.truth)[-len(skill) :], skill)[0, 1]
 
 
 class RatedLadder:
@@ -104,15 +136,22 @@ class RatedLadder:
     def queue(self, players):
         return {self.world.ids[player]: to_points(float(self.skills[player])) for player in players}
 
-    def play(self, pairs):
-        """Plays pairs of ids, and returns the sorting that they had."""
-        a, b = np.array([[self.ladder.roster.rows[player] for player in pair] for pair in pairs]).T
-        variance = np.var(self.skills[np.r_[a, b]])
-        sorting = 1 - np.mean((self.skills[a] - self.skills[b]) ** 2) / (2 * variance) if variance else 0.0
-        play(
-            self.ladder,
-            history_of(self.world.ids, a, b, self.world.results(a, b), np.full(len(a), self.days)),
+    def play(self, lobbies):
+        """Plays lobbies of ids, side after side, and returns the sorting that they had."""
+        world, rows = self.world, self.ladder.roster.rows
+        seated = np.array([[rows[player] for player in np.ravel(lobby)] for lobby in lobbies])
+        variance = np.var(self.skills[seated])
+        sorting = 1 - np.var(self.skills[seated], axis=1, ddof=1).mean() / variance if variance else 0.0
+        rank = world.ranks(seated.reshape(-1, world.sides, world.team_size))
+        history = History.of_columns(
+            [f"{self.days}-{number}" for number in range(len(seated))],
+            np.full(len(seated), (18_262 + self.days) * DAY),
+            seated.shape[1],
+            [world.ids[player] for player in seated.ravel()],
+            np.tile(np.repeat(np.arange(world.sides), world.team_size), len(seated)),
+            rank=np.repeat(rank, world.team_size),
         )
+        play(self.ladder, history)
         self.world.drift()
         self.days += 1
         return sorting
@@ -122,26 +161,22 @@ class RatedLadder:
         return build_policy("default", matches, self.ladder.settings, earlier=earlier, benchmark=False)
 
 
-def history_of(ids, a, b, outcome, days):
-    """A player has at most one match a day. Day 0 is 2020-01-01."""
-    return History.of_duels(
-        [f"{day}-{player}" for day, player in zip(days.tolist(), a.tolist(), strict=True)],
-        (18_262 + days) * DAY,
-        [ids[player] for player in a],
-        [ids[player] for player in b],
-        outcome,
-        1 - outcome,
+def duels_in(matches):
+    """The two players of each match, and whether the first won."""
+    (a, b), (first, second) = (
+        column.reshape(len(matches), -1).T for column in (matches.player, matches.rank)
     )
+    return zip(a.tolist(), b.tolist(), (first < second).tolist(), strict=True)
 
 
 def write_csv(matches, path):
-    rows = zip(matches.played_at // DAY, matches.a, matches.b, matches.outcome, strict=True)
+    rows = zip(matches.played_at // DAY, duels_in(matches), strict=True)
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(
             [("played_at", "player_a", "player_b", "result")]
             + [
                 (date(2020, 1, 1) + timedelta(int(d)), matches.players[a], matches.players[b], int(y))
-                for d, a, b, y in rows
+                for d, (a, b, y) in rows
             ]
         )
     return path

@@ -9,7 +9,7 @@ from ladderline.pipeline.matchmaking.estimate import estimate, sorting_in_use
 from ladderline.pipeline.matchmaking.recent import effective_population, recent_count
 from ladderline.pipeline.matchmaking.replay import Replay
 from ladderline.schemas.policy import Shortfall
-from tests.support.drifting import DriftingLadder
+from tests.support.drifting import DriftingLadder, duels_in, matches_of
 
 
 def fitted(matches):
@@ -29,11 +29,43 @@ def test_the_estimates_are_near_the_truth(spread, sorting):
     assert found.elo_k == pytest.approx(40 * spread)
 
 
+@pytest.mark.parametrize(
+    ("shape", "sorting", "duels"),
+    [
+        ({"team_size": 2}, 0.5, 1 / 2),
+        ({"team_size": 5, "balanced": True}, 0.7, 1 / 5),
+        ({"sides": 4}, 0, 9 / 5),
+        ({"sides": 20}, 0.7, 57 / 21),
+        ({"team_size": 3, "sides": 5}, 0.5, 2 / 3),
+    ],
+    ids=str,
+)
+def test_the_estimates_are_near_the_truth_in_any_shape(shape, sorting, duels):
+    ladder = DriftingLadder(600, 0.9, 0.995, **shape).run(300, sorting)
+    matches = ladder.matches()
+    found = fitted(matches)
+    assert found.skill_spread == pytest.approx(0.9, rel=0.15)
+    assert found.drift == pytest.approx(-math.log(0.995), rel=0.4)
+    assert found.sorting == pytest.approx(sorting, abs=0.04)
+    assert found.ladder_accuracy == pytest.approx(ladder.true_accuracy(recent_count(matches, 60)), abs=0.04)
+    assert (found.population, found.duels_a_match) == pytest.approx((600, duels))
+    assert found.elo_k == pytest.approx(24, rel=0.1)
+
+
+def test_listing_a_large_lobby_by_rank_does_not_bias_the_estimates():
+    matches = DriftingLadder(400, 0.9, sides=40).run(100).matches()
+    order = np.lexsort((matches.rank, np.repeat(np.arange(len(matches)), 40)))
+    by_rank = replace(
+        matches, **{name: getattr(matches, name)[order] for name in ("player", "rank", "skill")}
+    )
+    assert fitted(by_rank).skill_spread == pytest.approx(fitted(matches).skill_spread, rel=0.03)
+
+
 def test_the_accuracy_is_that_of_the_filter_against_true_skill():
     ladder = DriftingLadder(500).run(200, 0.75)
     fit = estimate(ladder.matches(), 50_000)
     believed = fit.replay.trace(fit.estimates.skill_spread, fit.estimates.drift).mean
-    true = np.concatenate([np.stack(sides, 1).ravel() for sides in ladder.truth])
+    true = np.concatenate(ladder.truth)
     assert fit.estimates.accuracy == pytest.approx(np.corrcoef(believed, true)[0, 1], abs=0.03)
 
 
@@ -77,7 +109,7 @@ def test_coin_flips_give_no_estimate(seed):
 
 def test_draws_alone_give_no_estimate():
     matches = DriftingLadder(50).run(100).matches()
-    assert isinstance(estimate(replace(matches, outcome=np.full(len(matches), 0.5)), len(matches)), Shortfall)
+    assert isinstance(estimate(replace(matches, rank=np.ones_like(matches.rank)), len(matches)), Shortfall)
 
 
 def test_the_distance_between_islands_is_not_taken_for_sorting():
@@ -92,7 +124,9 @@ def test_the_distance_between_islands_is_not_taken_for_sorting():
 
 def test_sorting_is_measured_over_appearances():
     # Appearances 0, 0, 0, 4 have variance 3, and the gaps have a mean square of 8.
-    assert sorting_in_use(np.array([0.0, 0]), np.array([0.0, 4])) == pytest.approx(1 - 8 / 6)
+    skills = np.array([[[0.0], [0]], [[0], [4]]])
+    matches = matches_of("abcd", np.arange(4).reshape(skills.shape), [1, 2, 1, 2], skills, np.zeros(2))
+    assert sorting_in_use(matches) == pytest.approx(1 - 8 / 6)
 
 
 def test_unequal_activity_makes_a_smaller_population():
@@ -112,7 +146,7 @@ def test_the_replay_finds_the_k_with_the_least_log_loss():
 
     def loss(k):
         rating, total = [0.0] * 60, 0.0
-        for row, (a, b, won) in enumerate(zip(matches.a, matches.b, matches.outcome.tolist(), strict=True)):
+        for row, (a, b, won) in enumerate(duels_in(matches)):
             expected = 1 / (1 + 10 ** ((rating[b] - rating[a]) / 400))
             rating[a], rating[b] = rating[a] + k * (won - expected), rating[b] - k * (won - expected)
             total -= math.log(expected if won else 1 - expected) * (row >= 2_000)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -6,12 +8,19 @@ from scipy.special import expit
 from ladderline.pipeline.matchmaking.bridges import estimate_offset, propose_bridges
 from ladderline.pipeline.matchmaking.health import check_health
 from ladderline.pipeline.matchmaking.recent import recent_count
-from tests.support.drifting import DriftingLadder
+from tests.support.drifting import DriftingLadder, duels_in, matches_of
 
 
 def checked(ladder, earlier=None):
     matches = ladder.matches()
     return check_health(matches, recent_count(matches, 60), earlier)
+
+
+def offset_of(lead, won):
+    """From duels between a group of one and an outsider."""
+    seated, skill = np.tile([[0], [1]], (len(lead), 1, 1)), np.column_stack([lead, 0 * lead])
+    matches = matches_of("ab", seated, np.column_stack([2 - won, 1 + won]), skill, np.zeros(len(lead)))
+    return estimate_offset(matches, np.array([True, False]))
 
 
 def split(island=60, *, level=0.0, rating=0.0, sorting=0.5, crossings=0, seed=0):
@@ -45,8 +54,38 @@ def test_a_planted_split_is_found(planted, sorting, crossings):
     assert island.crossing_matches == crossings
     assert (island.last_crossing is None) == (crossings == 0)
     matches = ladder.matches()
-    graph = nx.MultiGraph(zip(matches.a.tolist(), matches.b.tolist(), strict=True))
+    graph = nx.MultiGraph([(a, b) for a, b, _ in duels_in(matches)])
     assert island.conductance == pytest.approx(nx.conductance(graph, range(60)))
+
+
+SHAPES = [{"team_size": 5, "balanced": True}, {"sides": 10}, {"team_size": 2, "sides": 5}]
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_an_island_and_its_offset_are_found_in_any_shape(shape):
+    assert checked(DriftingLadder(300, **shape).run(100, 0.9)).islands == []
+    ladder = DriftingLadder(300, persistence=1, **shape)
+    ladder.level[:60] = 1
+    ladder.run(150, 0.5, [ladder.everyone[:60], ladder.everyone[60:]]).play([np.arange(57, 67)])
+    first = checked(ladder)
+    (island,) = first.islands
+    assert (set(island.players), island.crossing_matches) == (set(ladder.ids[:60]), 1)
+    assert 3 * 0.5 / 9_003 < island.conductance <= 3 / 9_003  # three appearances, mostly against outsiders
+
+    ladder.elo_k, ladder.balanced = 0, False
+    (mending,) = checked(ladder.run(25), first).mending
+    error = 173.718 * (ladder.skill - ladder.rating)
+    assert mending.offset.points == pytest.approx(error[:60].mean() - error[60:].mean(), abs=50)
+
+
+def test_a_bot_that_meets_everyone_hides_no_island_and_is_no_bridge():
+    ladder = split()
+    for player in range(240):
+        ladder.play([[player % 120, 299]])
+    matches = ladder.matches()
+    assert check_health(matches, len(matches)).islands == []
+    health = check_health(replace(matches, bots=np.array([299])), len(matches))
+    assert ([island.size for island in health.islands], health.mainland.size) == ([60], 239)
 
 
 def test_every_region_but_the_largest_is_an_island():
@@ -89,14 +128,14 @@ def test_the_offsets_error_falls_with_the_bridges_played(matches, error):
     for _ in range(200):
         lead = rng.normal(0, 0.2, matches)
         won = rng.random(matches) < expit(lead + 150 / 173.718 + rng.normal(0, 0.4, matches))
-        found.append(estimate_offset(lead, won.astype(float)))
+        found.append(offset_of(lead, won))
     assert np.sqrt(np.mean([(offset.points - 150) ** 2 for offset in found])) == pytest.approx(error, rel=0.2)
     assert np.mean([offset.standard_error for offset in found]) == pytest.approx(error, rel=0.2)
 
 
 def test_an_offset_needs_matches_and_survives_a_clean_sweep():
-    assert estimate_offset(np.zeros(5), np.ones(5)) is None
-    assert 400 < estimate_offset(np.zeros(30), np.ones(30)).points < 2_000
+    assert offset_of(np.zeros(5), np.ones(5)) is None
+    assert 400 < offset_of(np.zeros(30), np.ones(30)).points < 2_000
 
 
 def test_an_island_is_followed_until_its_offset_has_closed():

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.matchmaking import ledger, policy
+from ladderline.pipeline.matchmaking.advice import window_at
 from ladderline.pipeline.rating import layouts
 from ladderline.schemas.model import ModelSettings
 from ladderline.schemas.policy import Policy
@@ -42,6 +43,24 @@ def test_dearer_waiting_trades_quality_for_a_shorter_wait(advised):
     rows = advised.trade_off
     assert np.all(np.diff([(row.sort_cost, -row.wait, -row.match_quality) for row in rows], axis=0) > 0)
     assert [row.window for row in rows if row.sort_cost == 0.04] == [advised.recommended.window]
+
+
+@pytest.mark.parametrize("shape", [{"team_size": 5}, {"sides": 10}], ids=str)
+def test_the_advised_k_and_the_best_accuracy_hold_in_the_ladders_own_shape(shape):
+    def played(elo_k):
+        return DriftingLadder(1_000, 0.9, 0.995, elo_k, **shape).run(400, 0.75)
+
+    advice = policy.build_policy("ranked", played(24).matches(), ModelSettings(), benchmark=False).recommended
+    slow, advised, fast = (played(advice.elo_k * times).true_accuracy(10_000) for times in (1 / 3, 1, 3))
+    assert advised > max(slow, fast)
+    assert advised == pytest.approx(advice.accuracy, abs=0.05)
+
+
+def test_a_lobby_drawn_from_the_window_has_the_sorting(advised):
+    window = window_at(replace(advised.estimates, team_size=5), 0.8, spread=200)
+    lobbies = np.random.default_rng(0).uniform(-window, window, (20_000, 10))
+    lobbies[:, 0] = 0
+    assert 1 - lobbies.var(axis=1, ddof=1).mean() / 200**2 == pytest.approx(0.8, abs=0.003)
 
 
 def test_a_policy_survives_its_json(advised):
@@ -86,6 +105,6 @@ def test_only_the_tail_is_read_and_void_matches_are_left_out(monkeypatch):
     for pair in (("p0", "p1"), ("p2", "p3"), ("p1", "p2"), ("p3", "p0")):
         rated.play([pair])
     rated.ladder.state.matches.rows["status"][2] = layouts.VOID
-    monkeypatch.setattr(ledger, "TAIL", 3)
+    monkeypatch.setattr(ledger, "TAIL", 6)
     matches = ledger.from_ladder(rated.ladder)
-    assert (matches.a.tolist(), matches.b.tolist(), matches.skipped) == ([2, 3], [3, 0], 1)
+    assert (matches.player.tolist(), matches.skipped) == ([2, 3, 3, 0], 1)

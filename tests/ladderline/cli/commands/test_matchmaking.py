@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from ladderline import read_policy
 from ladderline.cli.commands import matchmaking
+from ladderline.cli.commands.sample import sample
+from ladderline.pipeline.synthetic import SKILL_SPREAD
 from ladderline.pipeline.views.policy_text import describe_policy
 from ladderline.schemas.config import Config
 from ladderline.schemas.errors import InputError
@@ -79,13 +81,29 @@ def test_advice_comes_in_words_first_and_as_a_policy(healthy, tmp_path):
     assert policy.estimates.sorting == pytest.approx(0, abs=0.05)
     text = words(run("advise", healthy, "--plot", tmp_path))
     window = f"±{policy.recommended.ladder_window:.0f}"
-    assert text.startswith(f"Look for opponents within {window} points")
+    assert text.startswith(f"Set your matchmaker to look for opponents within {window} points")
+    lead = describe_policy(policy).split("\n\n")[0]
+    assert not re.search("sorting|welfare|spread|accuracy", lead)
+    wait = re.search(r"close to random, so matches would be closer, for ([\d.]+) times the wait", text)[1]
+    assert float(wait) == pytest.approx(1 / (1 - policy.recommended.sorting), rel=0.07)
     assert f"0.04 {window} " in text
     assert f"With a window of {window} points" in words(run("health", healthy))
     assert "tighter than today's pairing" in text
     assert "The change is worth making" in text
     assert pictures(tmp_path) == {"trade-off", "policies"}
     assert text.startswith(" ".join(describe_policy(policy).split("\n\n")[0].split()))
+
+
+@pytest.mark.parametrize(("team_size", "sides"), [(3, 2), (1, 12)])
+def test_a_sample_of_teams_or_a_free_for_all_gets_advice_near_its_truth(tmp_path, team_size, sides):
+    path = tmp_path / "matches.csv"
+    options = f"--matches {60_000 // team_size // sides} --team-size {team_size} --sides {sides}"
+    path.write_bytes(CliRunner().invoke(sample, options.split()).stdout_bytes)
+    policy = read_policy(run("advise", path, "--format", "json").stdout)
+    assert policy.estimates.skill_spread == pytest.approx(SKILL_SPREAD, rel=0.2)
+    assert (policy.estimates.team_size, policy.estimates.sides) == (team_size, sides)
+    assert ("most even teams" in " ".join(describe_policy(policy).split())) == (team_size > 1)
+    assert words(run("health", path)).startswith("There are no islands")
 
 
 def test_the_cost_of_sorting_is_the_ladders_setting_unless_given(healthy):
