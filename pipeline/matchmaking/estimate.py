@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit
 
 from ladderline.pipeline.matchmaking.recent import TAIL, Matches, effective_population
@@ -22,6 +22,7 @@ _WARM_APPEARANCES = 50  # with fewer, a warm-up cannot stand in for the matches 
 _SPREADS = (0.02, 10.0)
 _MOST_DRIFT = 1.0
 _BLOCKS = 20
+_FAR = 1.5
 
 Vector = NDArray[np.float64]
 
@@ -35,7 +36,7 @@ class Fit:
 
 
 def _scatter(matches: Matches) -> tuple[Vector, Vector]:
-    """Each match's sum of squares of its skills: as their own variance gives it, and about the mean of all."""
+    """Each match's sum of squared skills: as its own variance gives it, and about the mean of all."""
     skill, sizes = matches.skill - matches.skill.mean(), matches.sizes
     squares = matches.totals(skill**2)
     return (squares - matches.totals(skill) ** 2 / sizes) * sizes / (sizes - 1), squares
@@ -62,12 +63,6 @@ def _step_in_use(recent: Matches) -> float:
     telling = (player[this] == player[following]) & (np.abs(surprise[this]) > 0.1)
     steps = (skill[following] - skill[this])[telling] / surprise[this][telling]
     return max(0.0, float(np.median(steps))) if len(steps) else 0.0
-
-
-def _duels_a_match(recent: Matches) -> float:
-    """The mean of f²·ω·(k − 1), which is 1/n in two teams of n, and under 3 in any free-for-all."""
-    sides = recent.sides
-    return float(recent.totals(recent.weight**2) @ (3 * (sides - 1) / (sides + 1))) / len(recent.player)
 
 
 def _centred(values: Vector, group: NDArray[np.int64]) -> Vector:
@@ -145,6 +140,22 @@ def _covariance(replay: Replay, point: Vector, steps: Vector) -> Vector | None:
     return np.linalg.inv(curvature).astype(np.float64)
 
 
+def _widened(replay: Replay, point: Vector, covariance: Vector) -> Vector:
+    """Allows for a likelihood that is flatter at half as large a spread again than its peak suggests.
+
+    Evenly split teams leave such a ridge, along which q·s² is about constant.
+    """
+    along = point[1] / _FAR**2
+    far = minimize_scalar(
+        lambda times: replay.loss(_FAR * math.exp(point[0]), times * along, *_model(point)[2:]),
+        bounds=(0.5, 2),
+        options={"xatol": 0.05},
+    )
+    variance = math.log(_FAR) ** 2 / (2 * max(far.fun - replay.loss(*_model(point)), 0.01))
+    with_spread = covariance[0] / covariance[0, 0]
+    return np.asarray(covariance + max(0.0, variance - covariance[0, 0]) * np.outer(with_spread, with_spread))
+
+
 def _sorting_error(recent: Matches) -> float:
     """From runs of consecutive matches, since a series repeats one gap many times."""
     squares, spreads = _scatter(recent)
@@ -187,7 +198,7 @@ def estimate(matches: Matches, recent_count: int, island: NDArray[np.int64] | No
             matches_needed=FEWEST_MATCHES - scored * (population > 0),
             reason="too few of the matches read count",
         )
-    warm_up = (len(matches.player) - len(recent.player)) * _duels_a_match(recent)
+    warm_up = (len(matches.player) - len(recent.player)) * recent.duels_a_match()
     seeded = matches.skipped > 0 and warm_up < _WARM_APPEARANCES * population
     if seeded:
         scored, recent = recent_count, matches.last(recent_count)
@@ -196,6 +207,8 @@ def estimate(matches: Matches, recent_count: int, island: NDArray[np.int64] | No
     point = _most_likely(replay)
     steps = _steps(point, len(matches.player) / population)
     covariance = _covariance(replay, point, steps)
+    if covariance is not None and len(recent.player) > recent.sides.sum():
+        covariance = _widened(replay, point, covariance)
     spread_error = math.inf if covariance is None else math.sqrt(covariance[0, 0])
     is_inside = 2 * _SPREADS[0] < math.exp(point[0]) < 0.99 * _SPREADS[1]
     if covariance is None or spread_error > WIDEST_ERROR or not is_inside:
@@ -226,7 +239,7 @@ def estimate(matches: Matches, recent_count: int, island: NDArray[np.int64] | No
         elo_k=POINTS * _step_in_use(recent),
         team_size=len(player) / int(recent.sides.sum()),
         sides=float(recent.sides.mean()),
-        duels_a_match=_duels_a_match(recent),
+        duels_a_match=recent.duels_a_match(),
         standard_errors=StandardErrors(
             skill_spread=spread * spread_error,
             drift=drift_error,

@@ -12,7 +12,7 @@ from ladderline.pipeline.history import DAY, spans, starts_of
 
 TAIL = 4_000_000  # the most appearances that are ever looked at, which bounds the work
 RECENT = 20_000  # matches
-RECENT_A_PLAYER = 200  # appearances
+RECENT_A_PLAYER = 200  # appearances, or in teams as many as tell what that many duels would
 _MOST_OPPONENTS = 8  # of one side; all the others together would tell only a quarter more
 
 Numbers = NDArray[np.int64]
@@ -60,6 +60,11 @@ class Matches:
     @property
     def mean_size(self) -> float:
         return len(self.player) / len(self) if len(self) else 2.0
+
+    def duels_a_match(self) -> float:
+        """The mean of f²·ω·(k − 1), which is 1/n in two teams of n, and under 3 in any free-for-all."""
+        sides = self.sides
+        return float(self.totals(self.weight**2) @ (3 * (sides - 1) / (sides + 1))) / len(self.player)
 
     def _cut(self, rows: Any, seats: Any, skipped: int) -> "Matches":
         own = {name: getattr(self, name)[seats] for name in ("player", "side", "rank", "skill", "weight")}
@@ -145,7 +150,8 @@ def recent_count(matches: Matches, active_days: float) -> int:
         return len(matches)
     lately = matches.played_at >= matches.played_at.max() - active_days * DAY
     active = np.count_nonzero(np.bincount(matches.player[np.repeat(lately, matches.sizes)]))
-    return min(len(matches), max(RECENT, round(RECENT_A_PLAYER * int(active) / matches.mean_size)))
+    wanted = RECENT_A_PLAYER * int(active) / matches.mean_size / min(1.0, matches.duels_a_match())
+    return min(len(matches), max(RECENT, round(wanted)))
 
 
 def effective_population(appearances: Numbers) -> float:

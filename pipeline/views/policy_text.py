@@ -84,15 +84,20 @@ def _what_to_set(policy: Policy, now: Estimates, advice: Recommendation) -> list
     return paragraph(
         f"Set your matchmaker to look for {window}."
         if advice.sorting
-        else "Set your matchmaker to take players as they come: skills are too unsure here to be worth a wait.",
+        else "Set your matchmaker to take players as they come: ratings know too little to repay a wait.",
         effect,
-    ) + paragraph(
-        "Then split each lobby into the most even teams, as `balance-teams` does."
+    )
+
+
+def _what_else_to_set(policy: Policy, now: Estimates, advice: Recommendation) -> list[str]:
+    return paragraph(
+        "Then split each lobby into the most even teams, as `form_matches` and `balance-teams` do."
         * (now.team_size >= _TEAMS),
-        f"For shorter waits, raise the setting `sort_cost` from {policy.sort_cost:g}; for closer matches, lower it."
+        f"For advice with shorter waits, raise the setting `sort_cost` from {policy.sort_cost:g}; "
+        "for closer matches, lower it."
         if advice.sorting
         else f"If closer matches matter more, lower the setting `sort_cost` from {policy.sort_cost:g}.",
-        "The ladder's own ratings need no tuning.",
+        "Ratings set their own pace, so there is nothing to set for them.",
     )
 
 
@@ -217,7 +222,8 @@ def advice_lines(policy: Policy, *, numbers: bool = True) -> list[str]:
     now, advice = policy.estimates, policy.recommended
     if now is None or advice is None:
         return not_enough("No advice", policy.shortfall) if policy.shortfall else []
-    lines = _what_to_set(policy, now, advice) + _pairing_advice(policy, now, advice)
+    lines = _what_to_set(policy, now, advice) + _what_else_to_set(policy, now, advice)
+    lines += _pairing_advice(policy, now, advice)
     lines += _gain_advice(policy.gain) if policy.gain else []
     lines += _rating_advice(now, advice)
     if numbers:
@@ -289,7 +295,8 @@ def health_lines(
             "The ladder has split: "
             f"{'one group hardly meets' if count == 1 else f'{count} groups hardly meet'}",
             "the rest, so ratings cannot be compared between them.",
-            f"To mend it, have an island's players meet the others in {health.bridge_share:.0%} of their matches.",
+            "To mend it, have an island's players meet the others in",
+            f"{health.bridge_share:.0%} of their matches.",
         )
     else:
         lines = paragraph(

@@ -47,7 +47,8 @@ def test_the_estimates_are_near_the_truth_in_any_shape(shape, sorting, duels):
     assert found.skill_spread == pytest.approx(0.9, rel=0.15)
     assert found.drift == pytest.approx(-math.log(0.995), rel=0.4)
     assert found.sorting == pytest.approx(sorting, abs=0.04)
-    assert found.ladder_accuracy == pytest.approx(ladder.true_accuracy(recent_count(matches, 60)), abs=0.04)
+    reach = 0.02 + 2 * found.standard_errors.accuracy
+    assert found.ladder_accuracy == pytest.approx(ladder.true_accuracy(recent_count(matches, 60)), abs=reach)
     assert (found.population, found.duels_a_match) == pytest.approx((600, duels))
     assert found.elo_k == pytest.approx(24, rel=0.1)
 

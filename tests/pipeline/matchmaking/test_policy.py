@@ -47,13 +47,19 @@ def test_dearer_waiting_trades_quality_for_a_shorter_wait(advised):
 
 @pytest.mark.parametrize("shape", [{"team_size": 5}, {"sides": 10}], ids=str)
 def test_the_advised_k_and_the_best_accuracy_hold_in_the_ladders_own_shape(shape):
-    def played(elo_k):
-        return DriftingLadder(1_000, 0.9, 0.995, elo_k, **shape).run(400, 0.75)
+    matches = DriftingLadder(1_000, 0.9, 0.995, **shape).run(300, 0.75).matches()
+    advice = policy.build_policy("ranked", matches, ModelSettings(), benchmark=False).recommended
 
-    advice = policy.build_policy("ranked", played(24).matches(), ModelSettings(), benchmark=False).recommended
-    slow, advised, fast = (played(advice.elo_k * times).true_accuracy(10_000) for times in (1 / 3, 1, 3))
+    def accuracy(elo_k):
+        ladder = DriftingLadder(1_000, 0.9, 0.995, elo_k, **shape)
+        for _ in range(500):
+            ladder.run(1, 0.75)
+            ladder.rating *= advice.spread / 173.718 / ladder.rating.std()
+        return ladder.true_accuracy(10_000)
+
+    slow, advised, fast = (accuracy(advice.elo_k * times) for times in (0.5, 1, 2))
     assert advised > max(slow, fast)
-    assert advised == pytest.approx(advice.accuracy, abs=0.05)
+    assert advised == pytest.approx(advice.accuracy, abs=0.03)
 
 
 def test_a_lobby_drawn_from_the_window_has_the_sorting(advised):

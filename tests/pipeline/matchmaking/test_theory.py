@@ -85,7 +85,7 @@ def test_a_win_or_loss_ladder_has_its_reference_values(
     assert round(best.sorting, 4) == sorting
     assert round(173.718 * best.step, 2) == elo_k
     assert round(173.718 * best.scale, 1) == points
-    assert round(173.718 * window_for(best.sorting, best.scale)) == window
+    assert round(173.718 * outcomes.window_for(best.sorting, best.scale)) == window
 
 
 def test_the_favourites_share_of_wins_agrees_with_sampling():
