@@ -11,6 +11,7 @@ from ladderline.pipeline.matchmaking.lobbies import form_matches, opening_window
 from ladderline.pipeline.matchmaking.pairing import pair_players
 from ladderline.pipeline.matchmaking.tickets import Ticket, check_shape, check_tickets, ticket_error
 from ladderline.pipeline.rating.units import ORIGIN, POINTS, to_points
+from ladderline.pipeline.rating.weights import PARTY, key_parts
 from ladderline.pipeline.views.accounts import accounts_of
 from ladderline.pipeline.views.source import Source
 from ladderline.schemas.api import Pairs, Queue, Skill
@@ -53,6 +54,12 @@ async def pairs(source: Source, queue: Queue, policy: Policy | None) -> Pairs:
     )
 
 
+async def party_edge(source: Source) -> float:
+    """The points that the ladder has learnt a side gains by coming wholly in parties."""
+    weights = await source.rows("ladder_weights")
+    return POINTS * float(weights["value"][key_parts(weights["key"])[0] == PARTY].sum())
+
+
 async def lobbies(source: Source, queue: LobbyRequest, policy: Policy | None) -> Lobbies:
     ids = [player for ticket in queue.tickets for player in ticket.players]
     if len(ids) > QUEUED_PLAYERS:
@@ -92,6 +99,7 @@ async def lobbies(source: Source, queue: LobbyRequest, policy: Policy | None) ->
         policy,
         window=window,
         doubling_seconds=queue.doubling_seconds,
+        party_edge=await party_edge(source),
         seed=queue.seed,
     )
     made = [replace(lobby, tickets=sorted(entered[at] for at in lobby.tickets)) for lobby in made]

@@ -38,7 +38,8 @@ def _given_skills(lobby: str) -> dict[str, float | None]:
     return skills
 
 
-async def _look_up(source: "Source", names: list[str]) -> dict[str, float]:
+async def _look_up(source: "Source", names: list[str]) -> tuple[dict[str, float], float]:
+    """Their skills, and the edge of a party."""
     from ladderline.pipeline.views import queues
     from ladderline.pipeline.views.source import NotFound
 
@@ -53,7 +54,8 @@ async def _look_up(source: "Source", names: list[str]) -> dict[str, float]:
             raise InputError(f"{other!r} and {name!r} are the same player")
         if skill.banned:
             note(f"{name!r} is banned, so the match would not count.")
-    return {name: skill.skill for name, skill in zip(names, found, strict=True)}
+    skills = {name: skill.skill for name, skill in zip(names, found, strict=True)}
+    return skills, await queues.party_edge(source)
 
 
 @click.command("balance-teams")
@@ -83,12 +85,13 @@ def balance_teams(subject: Subject, players: str, sides: int, parties: tuple[str
             )
         del alone[name]
     skills = {name: skill for name, skill in given.items() if skill is not None}
+    edge = 0.0
     if unknown := [name for name in given if name not in skills]:
-        skills |= subject.view(lambda source: _look_up(source, unknown))
+        found, edge = subject.view(lambda source: _look_up(source, unknown))
+        skills |= found
     groups = [*filter(None, groups), *([name] for name in alone)]
-    lobby = lobbies.balance_teams(
-        [lobbies.Ticket({name: skills[name] for name in group}) for group in groups], sides
-    )
+    tickets = [lobbies.Ticket({name: skills[name] for name in group}) for group in groups]
+    lobby = lobbies.balance_teams(tickets, sides, party_edge=edge)
     if output == "json":
         print_result({"sides": lobby.sides, "skills": lobby.skills, "chances": lobby.chances}, output)
     else:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ladderline import pair_players
+from ladderline.pipeline.matchmaking.lobbies import Ticket, form_matches
 from tests.support.drifting import DriftingLadder, RatedLadder, policy_of
 
 SORT_COST = 0.04
@@ -29,6 +30,23 @@ def test_following_the_advice_is_as_good_as_the_best_fixed_sorting():
     advised = final_welfare(None)
     assert advised > max(grid[0], grid[0.98]) + 0.2
     assert advised > max(grid.values()) - 0.01
+
+
+@pytest.mark.parametrize(("team_size", "sides"), [(2, 2), (1, 6)])
+def test_a_ladder_whose_lobbies_come_from_form_matches_is_estimated_near_its_truth(team_size, sides):
+    world = DriftingLadder(240, 0.9, 0.995, team_size=team_size, sides=sides)
+    rated, sortings, accuracies = RatedLadder(world), [], []
+    for _ in range(200):
+        accuracies.append((rated.skills.copy(), world.skill))
+        queues = map(rated.queue, np.split(world.rng.permutation(240), 10))
+        tickets = ([Ticket({player: skill}, 600) for player, skill in queue.items()] for queue in queues)
+        sortings.append(
+            rated.play([lobby.sides for each in tickets for lobby in form_matches(each, team_size, sides)])
+        )
+    found = rated.policy().estimates
+    assert found.skill_spread == pytest.approx(0.9, rel=0.2)
+    assert found.sorting == pytest.approx(np.mean(sortings), abs=0.03)
+    assert found.ladder_accuracy == pytest.approx(np.corrcoef(np.hstack(accuracies))[0, 1], abs=0.05)
 
 
 def offsets(bridged, periods=300, seed=0):

@@ -1,4 +1,6 @@
 import json
+from datetime import date, timedelta
+from itertools import permutations
 
 import pytest
 from click.testing import CliRunner
@@ -27,6 +29,19 @@ def test_skills_come_from_a_history(tmp_path):
     assert sides("ann,Bo,Cy,guest=1500", path) == [["Bo", "guest"], ["Cy", "ann"]]
     assert "NAME=1500" in str(run("Ann,Zed", path).exception)
     assert "the same player" in str(run("Ann,ann", path).exception)
+
+
+def test_a_ladder_on_which_parties_win_favours_a_party(tmp_path):
+    rows = []
+    for number, order in enumerate(10 * list(permutations("abcd"))):
+        for seat, player in enumerate(order):
+            rows.append(
+                f"{number},{date(2020, 1, 1) + timedelta(number)},{player},{seat // 2},{1 + seat // 2},{'x' * (seat < 2)}"
+            )
+    path = tmp_path / "matches.csv"
+    path.write_text("\n".join(["match_id,played_at,player,side,rank,party", *rows]), "utf-8")
+    found = json.loads(run("a,b,c=1500,d=1500", path, "--party", "c,d", "--format", "json").stdout)
+    assert found["chances"][found["sides"].index(["c", "d"])] > 0.75
 
 
 @pytest.mark.parametrize(
