@@ -1,6 +1,6 @@
 """Scores Ladderline beside the usual rating systems on one history. docs/accuracy.md has the method."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +14,14 @@ from ladderline.pipeline.evaluation.glicko2 import predict_glicko2
 from ladderline.pipeline.evaluation.openskill import predict_openskill
 from ladderline.pipeline.evaluation.public import predict_rating, side_ratings
 from ladderline.pipeline.evaluation.schedule import Model, Pairs, Schedule, Vector
-from ladderline.pipeline.evaluation.scoring import Difference, Scored, Scores, difference, score_walk
+from ladderline.pipeline.evaluation.scoring import (
+    Difference,
+    Scored,
+    Scores,
+    difference,
+    log_losses,
+    score_walk,
+)
 from ladderline.pipeline.evaluation.terms import LEARNT_BY_CHOICE, TERMS, terms_in
 from ladderline.pipeline.evaluation.trueskill import predict_trueskill
 from ladderline.pipeline.evaluation.tuning import Knob, Sample, fit_settings
@@ -31,16 +38,19 @@ _UNCALIBRATED_EVERY = 5
 _FREEDOM = 1.0
 _BASELINE_FREEDOM = 3.0  # their usual settings were not chosen for any history, so they may go further
 
+# Their own predictions are often far too sure, and `scale` lets tuning mend that.
+_GAUSSIAN = {"sigma": Knob(4, 0.05, 200), "tau": Knob(0.2, 1e-3, 50), "scale": Knob(0.7, 0.01, 5)}
 BASELINES: dict[str, tuple[Model, dict[str, Knob]]] = {
     "elo": (predict_elo, {"k": Knob(24, 0.1, 400)}),
     "glicko2": (
         predict_glicko2,
         {"deviation": Knob(200, 5, 1_000), "volatility": Knob(0.02, 1e-4, 0.5), "tau": Knob(0.5, 0.1, 1.2)},
     ),
-    "trueskill": (predict_trueskill, {"sigma": Knob(4, 0.05, 50), "tau": Knob(0.2, 1e-3, 5)}),
-    "openskill": (predict_openskill, {"sigma": Knob(4, 0.05, 50), "tau": Knob(0.2, 1e-3, 5)}),
+    "trueskill": (predict_trueskill, _GAUSSIAN | {"draw_probability": Knob(0.02, 1e-4, 0.6)}),
+    "openskill": (predict_openskill, _GAUSSIAN),
 }
 _DUELS_ONLY = {"glicko2"}
+_OPENSKILL_FORMS = ({"pairwise": 0.0}, {"pairwise": 1.0})
 # The settings that tuning may change, and between which values.
 TUNED = {
     "initial_variance": (0.02, 8.0),
@@ -122,7 +132,8 @@ class Bench:
         return self._fitted(model, {"T": Knob(1, 0.01, 100)}, Sample(self._training, 0))
 
     def baseline(self, name: str) -> Scored:
-        return self._fitted(*BASELINES[name], self._sample)
+        two_forms = name == "openskill" and (self._training.sides > 2).any()  # with two sides they are alike
+        return self._fitted(*BASELINES[name], self._sample, _OPENSKILL_FORMS if two_forms else ({},))
 
     def tune(self, settings: ModelSettings) -> dict[str, float]:
         """Some pairs are scored before calibration as well.
@@ -145,12 +156,21 @@ class Bench:
     def difference(self, one: Scored, other: Scored) -> Difference:
         return difference(one.losses, other.losses, self.schedule.days[self.cut :])
 
-    def _fitted(self, model: Model, knobs: dict[str, Knob], sample: Sample) -> Scored:
-        def predict(values: dict[str, float]) -> Vector:
-            self._on_pass()
-            return sample.of(model(self._training, **values))
+    def _fitted(
+        self, model: Model, knobs: dict[str, Knob], sample: Sample, forms: Sequence[dict[str, float]] = ({},)
+    ) -> Scored:
+        """Tunes each of the model's `forms`, and scores the one that did best in training."""
 
-        values = fit_settings(predict, sample.outcomes, knobs, _BASELINE_FREEDOM, sample.weights)
+        def predict(form: dict[str, float], values: dict[str, float]) -> Vector:
+            self._on_pass()
+            return sample.of(model(self._training, **form, **values))
+
+        fits = [
+            fit_settings(partial(predict, form), sample.outcomes, knobs, _BASELINE_FREEDOM, sample.weights)
+            | form
+            for form in forms
+        ]
+        values = min(fits, key=lambda fit: sample.weights @ log_losses(predict({}, fit), sample.outcomes))
         return self._score(model(self.schedule, **values), values)
 
     def _score(self, walk: Iterator[Vector], values: dict[str, float]) -> Scored:

@@ -9,7 +9,6 @@ from scipy.special import ndtri
 from ladderline.pipeline.compiled import kernel
 from ladderline.pipeline.evaluation.gaussian import BETA, TEAM, add_up, below, newcomers
 from ladderline.pipeline.evaluation.schedule import Results, Schedule, Turns, Vector
-from ladderline.pipeline.history import spans, starts_of
 from ladderline.pipeline.rating.tables import Row, Rows
 from ladderline.schemas import limits
 
@@ -24,23 +23,11 @@ _TEAM = np.dtype([*TEAM, ("precision", "f8", (2,)), ("pull", "f8", (2,)), ("fini
 
 
 def predict_trueskill(
-    schedule: Schedule, sigma: float, tau: float, draw_share: float | None = None
+    schedule: Schedule, sigma: float, tau: float, draw_probability: float, scale: float
 ) -> Iterator[Vector]:
-    """With no `draw_share`, the draw margin follows the ties on earlier days, starting from one in ten."""
-    shares = _draw_shares(schedule) if draw_share is None else np.full(len(schedule), draw_share)
-    margins, teams = BETA * ndtri((1 + shares) / 2), np.zeros(limits.PARTICIPANTS, _TEAM)
-    return schedule.walk(_take_turns, newcomers(schedule.players, sigma), margins, tau, teams)
-
-
-def _draw_shares(schedule: Schedule) -> Vector:
-    """For each game, the share of neighbours in the finishing order who had tied before its day."""
-    sides = schedule.sides
-    ranks = schedule.results.sides["rank"][spans(schedule.results.games["first"], sides)]
-    taken = np.zeros(len(ranks), np.bool_)
-    taken[np.repeat(starts_of(sides)[:-1], sides) + ranks - 1] = True
-    ties = starts_of(~taken)[starts_of(sides)]
-    opens = np.searchsorted(schedule.days, schedule.days)
-    return np.asarray((ties[opens] + 1) / (starts_of(sides - 1)[opens] + 10))
+    """`scale` multiplies each lead in a prediction, and changes no rating."""
+    margin, teams = BETA * ndtri((1 + draw_probability) / 2), np.zeros(limits.PARTICIPANTS, _TEAM)
+    return schedule.walk(_take_turns, newcomers(schedule.players, sigma), margin, tau, scale, teams)
 
 
 @kernel
@@ -124,10 +111,10 @@ def _learn(results: Results, sides: Rows, players: Rows, teams: Rows, margin: fl
 
 
 @kernel
-def _expected(a: Row, b: Row, margin: float) -> float:
+def _expected(a: Row, b: Row, margin: float, scale: float) -> float:
     """The chance of a win, plus half that of a draw."""
-    spread, lead = math.sqrt((a.size + b.size) * BETA**2 + a.variance + b.variance), a.mean - b.mean
-    margin *= math.sqrt(a.size + b.size)
+    spread = math.sqrt((a.size + b.size) * BETA**2 + a.variance + b.variance)
+    lead, margin = scale * (a.mean - b.mean), margin * math.sqrt(a.size + b.size)
     return 0.5 + (below((lead - margin) / spread) - below((-lead - margin) / spread)) / 2
 
 
@@ -137,8 +124,9 @@ def _take_turns(
     turns: Turns,
     predictions: Vector,
     players: Rows,
-    margins: Vector,
+    margin: float,
     tau: float,
+    scale: float,
     room: Rows,
 ) -> None:
     pair = 0
@@ -147,8 +135,8 @@ def _take_turns(
         teams = room[: len(sides)]
         add_up(results, sides, players, tau**2 * turns.learns[turn], teams)
         if turns.learns[turn]:
-            _learn(results, sides, players, teams, margins[row])
+            _learn(results, sides, players, teams, margin)
             continue
         for number, a in enumerate(teams):
             for b in teams[number + 1 :]:
-                predictions[pair], pair = _expected(a, b, margins[row]), pair + 1
+                predictions[pair], pair = _expected(a, b, margin, scale), pair + 1

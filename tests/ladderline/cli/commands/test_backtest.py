@@ -2,6 +2,8 @@ import csv
 import json
 import math
 import tomllib
+from itertools import combinations
+from statistics import mean
 
 import pytest
 from click.testing import CliRunner
@@ -38,7 +40,7 @@ def test_the_reported_log_loss_is_that_of_the_last_30_percent_of_the_predictions
     pairs = [(float(m["result"]), float(p["p_a"])) for m, p in zip(matches, predictions, strict=True)][700:]
     loss = -sum(y * math.log(p) + (1 - y) * math.log(1 - p) for y, p in pairs) / 300
     assert result["test_matches"] == 300
-    assert list(result["models"]) == ["ladderline", "elo", "glicko2", "trueskill"]
+    assert list(result["models"]) == ["ladderline", "rating", "elo", "glicko2", "trueskill", "openskill"]
     assert result["models"]["ladderline"]["log_loss"] == pytest.approx(loss)
     assert result["tuning"] is None
 
@@ -89,3 +91,48 @@ def test_predictions_are_never_written_over_the_history(history):
 def test_a_missing_folder_is_named_before_the_work_starts(tmp_path):
     with pytest.raises(InputError, match="there is no folder"):
         run(tmp_path / "never-read.csv", "--predictions", tmp_path / "missing" / "out.csv")
+
+
+@pytest.mark.parametrize("column", ["side", "player"])
+def test_a_file_with_a_row_a_player_gets_each_pair_of_sides_by_its_own_names(tmp_path, column):
+    """The matches are out of order, and differ in size. One is unrated."""
+    ranks = {
+        f"m{day}": {f"s{day + n}": 1 + (day * n) % 3 for n in range(2 + day % 3)} for day in range(1, 32)
+    }
+    lines = [
+        f"{match},2025-01-{match[1:]:0>2},{rank},{match != 'm30'},{side}{player}\n"
+        for match, sides in reversed(ranks.items())
+        for side, rank in sides.items()
+        for player in ([f",{side}a", f",{side}b"] if column == "side" else [""])
+    ]
+    header = "match_id,played_at,rank,rated," + ("side,player" if column == "side" else "player")
+    (tmp_path / "in.csv").write_text(header + "\n" + "".join(lines))
+    result = json.loads(run(tmp_path / "in.csv", "--format", "json", "--predictions", tmp_path / "out.csv"))
+    del ranks["m30"]
+
+    rows = rows_of(tmp_path / "out.csv")
+    assert list(rows[0]) == ["match_id", "side_a", "side_b", "p_a"]
+    wanted = [(match, *pair) for match, sides in ranks.items() for pair in combinations(sides, 2)]
+    assert [(row["match_id"], row["side_a"], row["side_b"]) for row in rows] == wanted
+    losses = {match: [] for match in ranks}
+    for (match, a, b), row in zip(wanted, rows, strict=True):
+        lead, p = ranks[match][b] - ranks[match][a], float(row["p_a"])
+        y = (lead > 0) + (lead == 0) / 2
+        losses[match].append(-y * math.log(p) - (1 - y) * math.log(1 - p))
+    assert (result["matches"], result["test_matches"]) == (30, 9)
+    assert result["models"]["ladderline"]["log_loss"] == pytest.approx(
+        mean(map(mean, list(losses.values())[21:]))
+    )
+    assert list(result["models"]) == ["ladderline", "rating", "elo", "trueskill", "openskill"]
+
+
+def test_events_with_more_than_two_sides_name_them_by_their_players(tmp_path):
+    options = ["--team-size", "2", "--sides", "3", "--matches", "60", "--days", "9", "--format", "jsonl"]
+    (events := tmp_path / "in.jsonl").write_bytes(CliRunner().invoke(sample, options).stdout_bytes)
+    report = run(events, "--predictions", tmp_path / "out.csv")
+    first = json.loads(events.read_text().splitlines()[0])
+    names = [",".join(player["id"] for player in side["players"]) for side in first["sides"]]
+    rows = rows_of(tmp_path / "out.csv")
+    assert [(row["side_a"], row["side_b"]) for row in rows[:3]] == list(combinations(names, 2))
+    for line in ("openskill ", "its rating alone ", "margins ", "statistics ", "By context_learner"):
+        assert f"\n{line}" in report
