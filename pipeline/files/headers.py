@@ -128,7 +128,7 @@ class Sides(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    kind: str  # a row has a match's "pairs" of sides, "several", "finishers" or score "sheet"; or "players"
+    kind: str  # one row a match: "pairs", "several", "listed", "finishers" or "sheet"; or else "players"
     positions: dict[str, int]  # the column of each field that the file has
     sides: Sides = Sides.of("plain")  # noqa: RUF009
     seats: Sequence[tuple[str, str]] = (
@@ -350,7 +350,7 @@ def _complete(sheet: Sheet, columns: Columns, sides: str, found: dict[str, int])
     if ("score_a" in found) != ("score_b" in found):
         other = "score_b" if "score_a" in found else "score_a"
         raise no_column(sheet, other, f"name it with --column {other}=HEADER")
-    if sides != "winner" and not found.keys() & {"result", "winner", "score_a", "won_a", "won_b"}:
+    if sides != "winner" and not found.keys() & {"result", "winner", "score_a", "won_a", "won_b", "set_1"}:
         scoreline = columns.first(("score", "finalscore", "ft"), "result")
         if scoreline is None:
             raise no_column(

@@ -23,6 +23,12 @@ _FURTHER = {
     "result": ("gameresult", "matchresult", "wl", "winloss", "res"),
     "winner": ("winners", "winningside", "victor"),
 }
+_LISTS = {
+    "player_1": ("players", "participants"),
+    "score_1": ("scores", "points"),
+    "rank_1": ("ranks", "places"),
+    "winner": ("winner", "winners"),
+}
 _WHERE_PLAYED = ("gamelocation", "location", "homeaway", "ha", "venue", "site", "ishome", "home")
 _NOT_PLAYERS = re.compile(
     r"(?:game|match|round|hand|session|table|week|season|year|month|day|row|index|unnamed|no|nr|num)?"
@@ -54,7 +60,14 @@ def _whole_match(
 
 
 def _dated(sheet: Sheet, mapped: Mapped, layout: Layout) -> Layout:
-    """With the column of dates, whatever it is called."""
+    """With the column of dates, whatever it is called, or those of the year, the month and the day."""
+    parts = {key: at for at, key in enumerate(map(key_of, sheet.header)) if key in ("year", "month", "day")}
+    if (
+        len(parts) == 3
+        and layout.positions.get("played_at") == parts["day"]
+        and all(len(text) < 3 for text in sheet.sample(parts.pop("day")))
+    ):
+        return replace(layout, positions=layout.positions | parts)
     if "played_at" in layout.positions or ("played_at" in mapped and not mapped["played_at"]):
         return layout
     fitting = []
@@ -141,9 +154,14 @@ def _score_sheet(sheet: Sheet, mapped: Mapped) -> Layout | None:
     ):
         return None
     part = "result" if worded else "score"
-    seats = sorted((sheet.header[at], str(at + 1)) for at in players)
+    seats = [(str(at + 1),) * 2 for at in sorted(players, key=sheet.header.__getitem__)]
     found |= {"label": 0} if 0 not in (*players, *found.values()) else {}  # where a row of totals says so
-    return Layout("sheet", found | {f"{part}_{at + 1}": at for at in players}, seats=seats)
+    return Layout(
+        "sheet",
+        found | {f"{part}_{at + 1}": at for at in players},
+        seats=seats,
+        assumed="the headers are the players",
+    )
 
 
 def _finishers(sheet: Sheet, mapped: Mapped) -> Layout | None:
@@ -155,12 +173,29 @@ def _finishers(sheet: Sheet, mapped: Mapped) -> Layout | None:
     return Layout("finishers", _whole_match(sheet, mapped, found, headers.WHOLE_MATCH), seats=seats)
 
 
+def _listed(sheet: Sheet, mapped: Mapped) -> Layout | None:
+    """One cell lists all the players, and another their scores, their places or the winners."""
+    found = _whole_match(sheet, mapped, {}, headers.WHOLE_MATCH | _LISTS)
+    if "player_1" not in found or not found.keys() & {"score_1", "rank_1", "winner"}:
+        return None
+    return Layout(
+        "listed", {field: at for field, at in found.items() if field != "result"}, seats=[("1", "1")]
+    )
+
+
 def _seated(sheet: Sheet, mapped: Mapped, cautious: bool) -> tuple[Seating, list[list[Seat]]]:
     """The sides that seat the most players. If `cautious`, numbers under a vague header are not players."""
     taken = set(mapped_positions(sheet, mapped).values())
     seating = Seating(sheet.header, (at for at in range(len(sheet.header)) if at not in taken))
     if cautious:
-        vague = (at for at, h in seating.headings.items() if h.part == "player" and not h.sure and h.seat)
+        vague = (
+            at
+            for at, h in seating.headings.items()
+            if h.part == "player"
+            and not h.sure
+            and h.seat
+            and (h.seat != ("2",) or h._replace(seat=("1",)) in seating.headings.values())
+        )
         seating = Seating(
             sheet.header, sorted(seating.headings.keys() - {at for at in vague if _numeric(sheet, at)})
         )
@@ -197,7 +232,11 @@ def _results_of(seating: Seating, names: Sequence[str], score_words: Sequence[st
     """The two sides' scores, and the flags that say whether each won."""
     found: dict[str, int] = {}
     for pair in [names] if names[0] == "winner" else [names, ("1", "2"), ("a", "b")]:
-        for part, word in [*(("score", word) for word in score_words), ("won", "")]:
+        for part, word in [
+            *(("score", word) for word in score_words),
+            ("won", ""),
+            *(("won", word) for word in ("result", "outcome") if pair[0] != "own"),
+        ]:
             columns = [seating.part(side, (), part, [word]) for side in pair]
             if part == "won" or None not in columns:
                 found = {
@@ -224,6 +263,9 @@ def _two_sides(
     if not decided:
         own_view = {"won_a": ("won", "win", "iswin")} if told.kind == "opponent" else {}
         found = _whole_match(sheet, mapped, found, _FURTHER | own_view)
+    if not decided and not found.keys() & {"score_a", "won_a", "winner", "result"}:
+        sets = [at for at, title in enumerate(sheet.header) if re.fullmatch(r"(?:set|game)\d", key_of(title))]
+        found |= {f"set_{number}": at for number, at in enumerate(sets, 1)}
     return replace(headers.find_layout(sheet, mapped, found, told), seats=seats)
 
 
@@ -324,6 +366,8 @@ def _other_layout(sheet: Sheet, mapped: Mapped, seating: Seating, sides: list[li
         return layout
     if len(sides) > 2:
         return _more_sides(sheet, mapped, seating, sides)
+    if layout := _listed(sheet, mapped):
+        return layout
     if sides:
         names = [side[0].side for side in sides]
         return _with_home(sheet, mapped, _two_sides(sheet, mapped, seating, sides, names))

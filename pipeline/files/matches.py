@@ -90,6 +90,8 @@ def read_dates(table: Table, options: ReadOptions) -> tuple[NDArray[np.int64], s
     if "played_at" not in table:
         return np.zeros(len(table), np.int64), "with no dates, they are rated in the file's order"
     table.require("played_at", "a match needs a date")
+    for field in ("month", "year") if "year" in table else ():
+        table = table.having("played_at", table[field].joined(table["played_at"], "{}-{}".format))
     return read_times(table, options)
 
 

@@ -53,6 +53,6 @@ def find_mirrors(
             f"{seen}, or are two games. {paired.sum():,} of {len(history):,} rows pair up so; "
             "give --mirrored merge to count each pair once, or --mirrored keep"
         )
-    if sure or kind == "opponent":
+    if share >= _NEARLY_ALL or kind == "opponent":
         note(f"{seen}, or are two games; they count as two, unless you give --mirrored merge")
     return none

@@ -223,10 +223,9 @@ def _declared(table: Table, sides: Sides) -> Floats:
             ),
         )
     elif "won_a" in table or "won_b" in table:
-        a, b = (table.parse(field, flag, bool) for field in ("won_a", "won_b"))
-        table.refuse(a & b, lambda _: "both sides are marked as having won")
-        a, b = (a if "won_a" in table else ~b), (b if "won_b" in table else ~a)
-        outcome = np.where(table.blank(("won_a", "won_b")), np.nan, (1.0 + a - b) / 2)
+        a, b = (table.parse(field, _own_result, np.float64) for field in ("won_a", "won_b"))
+        table.refuse(a + b > 1, lambda _: "both sides are marked as having won")
+        outcome = (1 + _or(a, 1 - b) - _or(b, 1 - a)) / 2
     return np.where(table.parse("draw", flag, bool), 0.5, outcome) if "draw" in table else outcome
 
 

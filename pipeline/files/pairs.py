@@ -1,5 +1,6 @@
 """Matches between two sides, from a table with one row a match."""
 
+import functools
 import re
 from dataclasses import replace
 
@@ -95,7 +96,7 @@ def _by_side(table: Table, layout: Layout, split: Split | None) -> Table:
         )
     if "winner" not in table:
         return heads
-    apart = split or any_separator()
+    apart = split or any_separator
     long = one_row_a_player(table, layout.seats, split)
     long = long.having("first", long["winner"].respelled(lambda text: [*apart(text), ""][0]), like="winner")
     won = np.any([long.same(f, part, fold) for f in ("winner", "first") for part in ("player", "name")], 0)
@@ -130,6 +131,11 @@ def _duels(
     return FileMatches(table.name, table.unit, table.lines, history, players, [assumed], "played_at" in table)
 
 
+def _one_against_many(long: Table) -> bool:
+    """Whether every match has one winner, as a free-for-all has."""
+    return bool(np.bincount(long.groups, long["side"].map("a".__eq__, bool)).max(initial=0) == 1)
+
+
 def _mirror_kind(table: Table, sides: Sides) -> str:
     """Rows with ids of matches need no looking into, but an `id` may be the row's own."""
     if sides.kind == "opponent":
@@ -146,13 +152,20 @@ def from_pairs(table: Table, layout: Layout, options: ReadOptions, note: Note) -
     sides, players = layout.sides, [f"player_{seat}" for _, seat in layout.seats]
     remarks: list[str] = []
     table.refuse_faults()
+    if sets := [table[field] for field in table.cells if field.startswith("set_")]:
+        joined = functools.reduce(
+            lambda one, other: one.joined(other, lambda *both: " ".join(both).strip()), sets
+        )
+        table = table.having("result", joined, like="set_1")
     table = table.skipping(
         table.blank(["played_at", *players, *OUTCOME_FIELDS]), "with no date, player or result", note
     )
     table = without_asides(table, players, note)
     table = whole_ids(table, ("match_id", *players, "winner"))
     split = None
-    if options.team_separator or (len(players) == 2 and not _NEVER_TEAMS.search(table.headers["player_a"])):
+    if options.team_separator or (
+        not {"player_a2", "player_b2"} <= set(players) and not _NEVER_TEAMS.search(table.headers["player_a"])
+    ):
         split = find_split(table, options.team_separator, remarks)
     are_teams = bool(split or len(players) > 2)
     heads = _by_side(table, layout, split) if are_teams else table
@@ -178,6 +191,9 @@ def from_pairs(table: Table, layout: Layout, options: ReadOptions, note: Note) -
         }
         kept = {field: column for field, column in table.cells.items() if field != "winner"}
         long = one_row_a_player(replace(table, cells=kept | cells), layout.seats, split)
+        if key_of(table.headers["player_a"]) == "winner" and _one_against_many(long):
+            long = long.having("side", long["player"])
+            remarks.append("the losers are each a side")
         file = from_seats(long, replace(options, best_score="high"), note)
     else:
         file = _duels(table, outcome, a, b, sides, options)

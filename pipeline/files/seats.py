@@ -14,8 +14,9 @@ def _meaning(meaning: str, words: str) -> dict[str, str]:
 
 
 COLOURS = ("white", "black", "blue", "red", "yellow", "green", "orange", "purple", "gold", "silver")
+_WINDS = ("east", "south", "west", "north")
 _NAMED_SIDES = {
-    **{word: word for word in (*COLOURS, "home", "radiant", "dire")},
+    **{word: word for word in (*COLOURS, *_WINDS, "home", "radiant", "dire")},
     "r": "red",
     **_meaning("away", "away visitor visitors visiting guest road"),
     **_meaning("opponent", "opponent opponents opp opposition against vs"),
@@ -35,8 +36,9 @@ _ROLES = MATES | {
 PARTS = {
     **_meaning("player", "id ids name names username nickname tag"),
     **_meaning("race", "race faction character civ hand"),
-    **_meaning("score", "score goals points pts vp wins games sets"),
+    **_meaning("score", "score goals points pts vp wins games sets s"),
     **_meaning("rank", "place placement finish rank position"),
+    **_meaning("won", "result outcome"),
 }
 _FILLERS = frozenset({"corner", "for", "final", "total", "neutral", "tie"})
 _WORDS = {*_NAMED_SIDES, *_INDEXES, *_GROUPS, *_PLAYERS, *_ROLES, *PARTS, *_FILLERS}
@@ -52,7 +54,7 @@ _LONGEST = 60
 class Heading(NamedTuple):
     side: str  # "own" if none is named
     seat: tuple[str, ...]
-    part: str  # a value of PARTS, or "team" or "won"
+    part: str  # a value of PARTS, or "team"
     word: str  # for the part
     group: bool  # whether it speaks of a team, and of no player
     sure: bool  # whether it speaks of a player outright; `W1` and `home_attack` may hold scores
@@ -60,7 +62,7 @@ class Heading(NamedTuple):
 
 def _words(header: str) -> list[str] | None:
     words = []
-    for run in re.findall(r"[^\W\d_]+|\d+", fold(header)):
+    for run in re.findall(r"[^\W\d_]+|\d+", re.sub(r"\([^()\d]{2,}\)", "", fold(header))):
         found = _WORD.findall(run)
         # Single letters spell any word, and a long word may have taken the start of the next.
         if not run.isdigit() and (not set(found) <= _WORDS or sum(len(word) == 1 for word in found) > 1):
@@ -179,6 +181,7 @@ class Seating:
             numbers,
             letters if "a" in letters else [],
             colours,
+            [side for side in _WINDS if side in sides],
             *(list(pair) for pair in pairs if set(pair) <= set(sides)),
         ]
         return [rivals for rivals in sets if len(rivals) > 1]

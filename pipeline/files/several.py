@@ -1,13 +1,13 @@
-"""Matches of several sides in one row: numbered players, a column for each place, or a score sheet."""
+"""Matches of several sides in one row: numbered or listed players, places, or a score sheet."""
 
 import re
 from dataclasses import replace
 
 import numpy as np
 
-from ladderline.pipeline.files.grid import Cells, Note, Table, fold, is_missing, quoted
+from ladderline.pipeline.files.grid import Cells, Note, Table, fold, is_missing, numbered
 from ladderline.pipeline.files.headers import Layout, key_of
-from ladderline.pipeline.files.line_ups import any_separator, one_row_a_player, splitter
+from ladderline.pipeline.files.line_ups import Split, any_separator, exploded, one_row_a_player, splitter
 from ladderline.pipeline.files.matches import FileMatches, without_asides
 from ladderline.pipeline.files.numbers import whole_ids
 from ladderline.pipeline.files.options import ReadOptions
@@ -16,14 +16,15 @@ from ladderline.pipeline.files.players import from_seats
 from ladderline.pipeline.history import History
 from ladderline.schemas.errors import InputError
 
+_SCORE_OF = re.compile(r"(?:'s)?[ _](?:score|points|pts)$", re.IGNORECASE)
+
 
 def _with(table: Table, field: str, cells: Cells) -> Table:
     return replace(table, headers={field: field, **table.headers}).having(field, cells)
 
 
-def _with_winners(table: Table, split_by: str | None) -> Table:
+def _with_winners(table: Table, split: Split) -> Table:
     """Gives each player a result, from a cell that names those who won, or their side."""
-    split = any_separator() if split_by is None else lambda text: text.split(split_by or None)
 
     def won(winner: str, name: str) -> str:
         return "1" * (bool(name) and fold(name) in map(fold, [winner, *split(winner)]))
@@ -60,46 +61,67 @@ def _look_like_places(history: History) -> bool:
     return bool(((low == 1) & (high <= history.sizes)).sum() > 0.9 * len(history))
 
 
-def from_several(table: Table, layout: Layout, options: ReadOptions, note: Note) -> FileMatches:
-    table.refuse_faults()
-    table = without_asides(
-        table,
-        [field for field in layout.positions if field.startswith(("player_", "score_", "result_"))],
-        note,
-    )
-    seats = layout.seats
-    for side, seat in seats:
+def _in_two_teams(long: Table) -> bool:
+    """Whether the players share scores as two teams would, match after match."""
+    teams = numbered(long.groups, long["score"].numbers())
+    sizes, matches = np.bincount(teams), len(np.unique(long.groups))
+    return matches > 1 and len(sizes) == 2 * matches and bool((sizes > 1).mean() > 0.9)
+
+
+def _seated(table: Table, layout: Layout) -> Table:
+    """With a player, and a rank or a score, for each seat."""
+    for side, seat in layout.seats:
         if layout.kind == "finishers":
             table = _with(table, f"rank_{side}", Cells(np.zeros(len(table), np.int32), [side]))
         elif layout.kind == "sheet":
             field = f"score_{seat}" if f"score_{seat}" in table else f"result_{seat}"
             absent = table[field].map(lambda text: is_missing(text) or fold(text) in ("x", "dnp"), np.int32)
-            table = _with(table, f"player_{seat}", Cells(absent, [table.headers[field], ""]))
-        elif side == seat and not any(own == side != other for own, other in seats):
+            table = _with(
+                table, f"player_{seat}", Cells(absent, [_SCORE_OF.sub("", table.headers[field]), ""])
+            )
+        elif len(dict(layout.seats)) == len(layout.seats):
             _check_scored(table, seat)
-    if layout.kind == "sheet":
-        seats = [(seat, seat) for _, seat in seats]
-    table = table.skipping(table.blank(f"player_{seat}" for _, seat in seats), "with no players", note)
-    table = whole_ids(table, ["match_id", "winner", *(f"player_{seat}" for _, seat in seats)])
-    long = one_row_a_player(
-        table, seats, splitter([re.escape(options.team_separator)]) if options.team_separator else None
+    return table
+
+
+def from_several(table: Table, layout: Layout, options: ReadOptions, note: Note) -> FileMatches:
+    table.refuse_faults()
+    table = without_asides(
+        table, [f for f in table.cells if f.startswith(("player_", "score_", "result_"))], note
     )
+    table, players = _seated(table, layout), [f"player_{seat}" for _, seat in layout.seats]
+    table = whole_ids(
+        table.skipping(table.blank(players), "with no players", note), ["match_id", "winner", *players]
+    )
+    given = splitter([re.escape(options.team_separator)]) if options.team_separator else None
+    if layout.kind == "listed":
+        long = exploded(
+            one_row_a_player(table, layout.seats), given or any_separator, ("player", "score", "rank")
+        )
+        long = long.having("side", long["player"])
+    else:
+        long = one_row_a_player(table, layout.seats, given)
     if "winner" in long:
-        long = _with_winners(long, options.team_separator)
-    if (
-        "score" not in long
-        and "result" in long
-        and long.headers["side"] == "side"
-        and len(dict(seats)) == len(seats)
-    ):
+        long = _with_winners(long, given or any_separator)
+    alone = (
+        long.headers["side"] == "side"
+        and len(dict(layout.seats)) == len(layout.seats)
+        and (layout.kind == "listed" or not given)
+    )
+    remarks = []
+    if alone and "score" not in long and "result" in long:  # several winners may then be a team
         long = replace(long, cells={field: cells for field, cells in long.cells.items() if field != "side"})
+    elif alone and "score" in long and _in_two_teams(long):
+        long, remarks = long.having("side", long["score"]), ["those with the same score are one side"]
     file = from_seats(long, options, note)
-    if layout.kind != "sheet":
-        return file
-    if not options.best_score and "winner" not in table and _look_like_places(file.history):
+    if (
+        layout.kind == "sheet"
+        and not options.best_score
+        and "winner" not in table
+        and _look_like_places(file.history)
+    ):
         raise InputError(
             f"{table.name}: the numbers could be places or points; give --best-score low for places, "
             "or --best-score high"
         )
-    remark = f"the headers, such as {quoted(layout.seats[0][0])}, are the players"
-    return replace(file, remarks=[remark, *file.remarks])
+    return replace(file, remarks=remarks + file.remarks)

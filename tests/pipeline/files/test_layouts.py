@@ -63,6 +63,9 @@ def test_a_file_as_people_keep_it_gives_its_matches(told, name, expected):
         ("player1;player2;player3;player4;winner", "c;d;a;b;2"),
         ("player1;player2;player3;player4;winners", "a;c;b;d;a, b"),
         ("Team 1;Team 2;Winner", "c & d;a & b;b & a"),
+        ("Winner 1;Winner 2 (optional);Loser 1;Loser 2 (optional)", "a;b;c;d"),
+        ("Player;Partner;Opponents;Result", "a;b;c / d;W"),
+        ("players;winners", "a, c, b, d;b, a"),
         ("Winner;Loser", "a and b;c and d"),
         ("team_a;team_b;result", "['a', 'b'];['c', 'd'];1"),
         ("team1_players;team2_players;team1_won", "a|b;c|d;yes"),
@@ -78,6 +81,9 @@ def test_doubles_under_any_header(told, header, row):
         ("Player 1;Score;Player 2;Score;Player 3;Score", "c;1;a;30;b;20"),
         ("p1_name;p1_place;p2_name;p2_place;p3_name;p3_place", "c;3rd;a;1st;b;2nd"),
         ("Red;Blue;White;Red VP;Blue VP;White VP", "c;a;b;4;10;7"),
+        ("east;south;west;east_score;south_score;west_score", "b;a;c;0;9;-9"),
+        ("p1;p2;p3;s1;s2;s3", "b;a;c;5;9;1"),
+        ("game;players;scores", "Catan;b, a, c;7, 10, 5"),
         ("1st;2nd;3rd;4th", "a;b;c;"),
         ("Game;Winner;Second;Third", "Catan;a;b;c"),
         ("Game;b;a;c;Total;Notes", "Catan;8;10;-5;13;close"),
@@ -97,6 +103,8 @@ def test_a_free_for_all_under_any_header(told, header, row):
         ("Visitor/Neutral;PTS;Home/Neutral;PTS", "b;90;a;99"),
         ("Winner/tie;Loser/tie;PtsW;PtsL", "a;b;21;7"),
         ("Player 1;Player 2;Score", "b;a;11-9, 7-11, 8-11"),
+        ("Player A;Player B;Set 1;Set 2;Set 3;Set 4", "a;b;11-5;9-11;11-3;"),
+        ("red_fighter_name;blue_fighter_name;red_fighter_result;blue_fighter_result", "a;b;W;L"),
         ("Winner;Loser;W1;L1;W2;L2", "a;b;6;4;6;3"),
         ("home_team;away_team;home_1;home_2;away_1;away_2;home_score;away_score", "a;b;7;7;0;3;14;3"),
         ("Player 1;Player 2;Player 3;Player 4;Score 1;Score 2", "a;b;;;2;1"),
@@ -136,6 +144,7 @@ def test_a_team_match_has_one_id_in_every_layout_and_order_of_players(read):
         ),
         ("home_team;away_team", ["Serbia and Montenegro;Italy", "Serbia;Montenegro"]),
         ("team1;team2", ["Texas A&M;Rice", "Florida A&M;Rice", "Miami, FL;Rice"]),
+        ("team1;team2", ["Trinidad & Tobago;Antigua & Barbuda", "Cuba;Haiti", "Real Madrid;Real Betis"]),
         ("player1;player2", ["Polgar, Judit;Polgar, Susan", "Polgar, Susan;Short, Nigel"]),
         ("model_a;model_b", ["acme/big;acme/small", "other/big;acme/big"]),
     ],
@@ -151,6 +160,8 @@ def test_cells_that_could_be_names_or_teams_name_the_option(told):
         told(text)
     assert told(text, team_separator="/") == ["a+b>c+d", "c+d>e+f"]
     assert told(text, team_separator="") == ["a/b>c/d", "c/d>e/f"]
+    with pytest.raises(InputError, match='--team-separator "-"'):
+        told(table("winner;loser", "a-b;c-d", "b-c;d-a"))
     assert told(table("winner;loser", "a mit b;c"), team_separator=" mit ") == ["a+b>c"]
 
 
@@ -178,6 +189,25 @@ def test_a_named_winner_shows_that_the_lowest_score_wins(told):
 def test_a_total_is_no_match(told, notes, text):
     assert told(text) == ["a>b>c"]
     assert any("such as a total" in note for note in notes)
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "expected"),
+    [
+        ("winner;losers", ["a;b, c, d", "b;a"], ["a>b=c=d", "b>a"]),
+        ("winner;loser", ["a,b;c,d", "a,d;b,c", "a,c;b & d"], ["a+b>c+d", "a+d>b+c", "a+c>b+d"]),
+        ("Al;Bo;Cy;Di", ["10;10;6;6", "4;10;4;10"], ["Al+Bo>Cy+Di", "Bo+Di>Al+Cy"]),
+        ("Al;Bo;Cy;Di", ["W;W;L;L", "L;W;L;W"], ["Al+Bo>Cy+Di", "Bo+Di>Al+Cy"]),
+        ("Al Score;Bo Score;Cy Score", ["7;10;5"], ["Bo>Al>Cy"]),
+        ("home;away;home2;away2;result", ["11;12;13;14;1"], ["11+13>12+14"]),
+    ],
+)
+def test_the_rows_show_who_is_on_which_side(told, header, rows, expected):
+    assert told(table(header, *rows)) == expected
+
+
+def test_a_date_may_be_in_three_columns(matches):
+    assert matches("year,month,day,winner,loser\n2025,1,31,a,b") == matches(table("winner;loser", "a;b"))
 
 
 def test_places_or_points_are_settled_by_an_option(told):
