@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from ladderline.cli.commands.matchmaking import advise, health
+from ladderline.cli.commands.sample import sample
 from ladderline.pipeline.store.store import open_store
 from ladderline.workers import simulator
 from tests.support.drifting import DriftingLadder, write_csv
@@ -57,16 +58,32 @@ def test_published_matches_lead_to_policies(deployment, tmp_path, monkeypatch):
     )
     assert len(deployment.records("policies")) == published, "nothing has changed"
 
-    monkeypatch.setattr(simulator, "TAIL", 10)
+    monkeypatch.setattr(simulator, "TAIL", 20)
     tail = from_redis(deployment, simulator.read_tail).matches
     assert (len(tail), tail.skipped, len(tail.players)) == (10, 5_090, 20)
-    assert [tail.players[a] for a in tail.a] == [ladder.ids[a] for a in ladder.matches().a[-10:]]
+    assert [tail.players[a] for a in tail.player] == [ladder.ids[a] for a in ladder.matches().player[-20:]]
 
     deployment.produce(
         {"type": "erase", "ladder": "default", "command_id": "1", "players": ["p7"]}, key="default"
     )
     after = latest(lambda policy: '"p7"' not in json.dumps(policy))
     assert after["health"]["islands"][0]["size"] == 30
+
+    path = tmp_path / "teams.csv"
+    path.write_text(
+        in_process(deployment, sample, "--players", "60", "--matches", "3000", "--team-size", "3"), "utf-8"
+    )
+    deployment.run("publish", path, "--ladder", "teams", "--wait")
+    offline = json.loads(in_process(deployment, advise, str(path), "--format", "json"))["estimates"]
+
+    def of_teams():
+        policies = (
+            json.loads(record.value) for record in deployment.records("policies") if record.key == b"teams"
+        )
+        return next((policy["estimates"] for policy in policies if policy["matches"] == 3_000), None)
+
+    live = deployment.wait_for(of_teams, "a policy for teams")
+    assert (live["team_size"], live["skill_spread"]) == (3, pytest.approx(offline["skill_spread"]))
     assert worker.stop() == 0
 
 

@@ -35,9 +35,8 @@ def test_a_ladder_on_which_parties_win_favours_a_party(tmp_path):
     rows = []
     for number, order in enumerate(10 * list(permutations("abcd"))):
         for seat, player in enumerate(order):
-            rows.append(
-                f"{number},{date(2020, 1, 1) + timedelta(number)},{player},{seat // 2},{1 + seat // 2},{'x' * (seat < 2)}"
-            )
+            day, side = date(2020, 1, 1) + timedelta(number), seat // 2
+            rows.append(f"{number},{day},{player},{side},{1 + side},{'' if side else 'friends'}")
     path = tmp_path / "matches.csv"
     path.write_text("\n".join(["match_id,played_at,player,side,rank,party", *rows]), "utf-8")
     found = json.loads(run("a,b,c=1500,d=1500", path, "--party", "c,d", "--format", "json").stdout)
