@@ -1,23 +1,58 @@
-"""The engine alone, whole model, beside riix's Elo and openskill. Every one is given numbered players."""
+"""The engine alone, whole model, beside openskill, riix's Elo and another release. All get numbered players.
 
+Each takes its turn in every round, so that a busy machine slows them alike, and its best round counts.
+"""
+
+import argparse
+import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import numpy as np
 from openskill.models import PlackettLuce
 from riix.models.elo import Elo
 
 from benchmarks.workload import LADDER, synthetic
+from ladderline.pipeline.evaluation.schedule import Schedule
 from ladderline.pipeline.files.histories import read_history
-from ladderline.pipeline.history import History
+from ladderline.pipeline.history import DAY, History
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.matches import play, store
 from ladderline.pipeline.rating import engine
+from ladderline.pipeline.synthetic import generate
 from ladderline.schemas.model import ModelSettings
 
-_RUNS = 5
-_OPENSKILL_MATCHES = 30_000
+_ROUNDS = 7
+_OPENSKILL_APPEARANCES = 20_000
+_SHAPES = {
+    "5 against 5": {"matches": 60_000, "team_size": 5},
+    "free-for-alls of 20": {"matches": 20_000, "sides": 20},
+}
+# Rates its files once for each line of input. Release 0.1.0 had its packages at the top level.
+_IN_OTHER_RELEASE = """
+import sys, time
+from importlib import import_module, util
+
+top = "ladderline." if util.find_spec("ladderline.pipeline") else ""
+histories, ladders, matches, engine, model = (
+    import_module(top + name)
+    for name in "pipeline.files.histories pipeline.ladder.ladder pipeline.ladder.matches"
+    " pipeline.rating.engine schemas.model".split()
+)
+history = histories.read_history(sys.argv[1:])
+for _ in sys.stdin:
+    ladder = ladders.Ladder.new("default", model.ModelSettings())
+    rows = matches.store(ladder, history)[1]
+    started = time.process_time()
+    engine.rate(ladder.state, rows)
+    print(len(rows) / (time.process_time() - started), flush=True)
+"""
+
+Round = Callable[[], float]  # gives matches a CPU-second
 
 
 def _cpu_seconds(work: Callable[..., object], *arguments: object) -> float:
@@ -26,34 +61,65 @@ def _cpu_seconds(work: Callable[..., object], *arguments: object) -> float:
     return time.process_time() - started
 
 
-def _stored(history: History) -> tuple[Ladder, np.ndarray]:
-    ladder = Ladder.new(LADDER, ModelSettings())
-    return ladder, store(ladder, history)[1]
+def _ladderline(history: History) -> Round:
+    def speed() -> float:
+        ladder = Ladder.new(LADDER, ModelSettings())
+        rows = store(ladder, history)[1]
+        return len(rows) / _cpu_seconds(engine.rate, ladder.state, rows)
+
+    return speed
 
 
-def _openskill(players: int, pairs: list[list[int]], results: list[float]) -> None:
-    model = PlackettLuce()
-    ratings = [model.rating() for _ in range(players)]
-    for (a, b), result in zip(pairs, results, strict=True):
-        (ratings[a],), (ratings[b],) = model.rate([[ratings[a]], [ratings[b]]], scores=[result, 1 - result])
+def _openskill(schedule: Schedule) -> Round:
+    model, (games, sides, players), matches = PlackettLuce(), schedule.results, []
+    for game in games[schedule.record.matches["first"] < _OPENSKILL_APPEARANCES]:
+        own = sides[game["first"] : game["end"]]
+        matches.append(
+            ([players[side["first"] : side["end"]].tolist() for side in own], own["rank"].tolist())
+        )
+
+    def rate(ratings: list[object]) -> None:
+        for teams, ranks in matches:
+            rated = model.rate([[ratings[player] for player in team] for team in teams], ranks=ranks)
+            for team, after in zip(teams, rated, strict=True):
+                for player, rating in zip(team, after, strict=True):
+                    ratings[player] = rating
+
+    return lambda: len(matches) / _cpu_seconds(rate, [model.rating() for _ in range(schedule.players)])
 
 
-def beside_peers(history: History) -> None:
-    ours, riix = [], []
-    for _ in range(_RUNS):
-        ladder, rows = _stored(history)
-        pairs = ladder.state.appearances.rows["player"].reshape(-1, 2).astype(np.int64)
-        ours.append(_cpu_seconds(engine.rate, ladder.state, rows))
-        riix.append(_cpu_seconds(Elo(ladder.roster.ids).update, pairs, history.result))
-    few = slice(_OPENSKILL_MATCHES)
-    seconds = _cpu_seconds(
-        _openskill, len(ladder.roster.ids), pairs[few].tolist(), history.result[few].tolist()
-    )
-    speed, elo, openskill = len(history) / min(ours), len(history) / min(riix), len(pairs[few]) / seconds
-    print(f"{len(history):,} matches of {len(ladder.roster.ids):,} players, in matches a CPU-second:")
-    print(f"  Ladderline {speed:,.0f}")
-    print(f"  riix's Elo {elo:,.0f} ({speed / elo:.1f} times)")
-    print(f"  openskill {openskill:,.0f} ({speed / openskill:.0f} times)")
+def _riix(schedule: Schedule) -> Round:
+    pairs = [schedule.pairs(piece) for piece in schedule.pieces]
+    sides = np.concatenate([np.column_stack([each.a, each.b]) for each in pairs])
+    players = schedule.results.players[schedule.results.sides["first"][sides]].astype(np.int64)
+    outcomes, ids = np.concatenate([each.outcome for each in pairs]), list(range(schedule.players))
+    return lambda: len(outcomes) / _cpu_seconds(Elo(ids).update, players, outcomes)
+
+
+@contextmanager
+def _other_release(python: Path, files: list[Path]) -> Iterator[Round]:
+    command = [python, "-I", "-c", _IN_OTHER_RELEASE, *files]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+
+        def speed() -> float:
+            print(file=child.stdin, flush=True)
+            return float(child.stdout.readline() or sys.exit(f"{python} could not rate the history"))
+
+        yield speed
+
+
+def beside_peers(title: str, history: History, other: Round | None = None) -> None:
+    schedule = Schedule.of(history)
+    rounds = {"Ladderline": _ladderline(history), "openskill": _openskill(schedule)}
+    if (history.sizes == 2).all():
+        rounds["riix's Elo"] = _riix(schedule)
+    if other:
+        rounds["the other release"] = other
+    speeds = np.max([[speed() for speed in rounds.values()] for _ in range(_ROUNDS)], axis=0)
+    print(f"{title}: {len(history):,} matches of {schedule.players:,} players, in matches a CPU-second")
+    print(f"  Ladderline {speeds[0]:,.0f}")
+    for name, speed in list(zip(rounds, speeds, strict=True))[1:]:
+        print(f"  {name} {speed:,.0f} (Ladderline is {speeds[0] / speed:.2f} times as fast)", flush=True)
 
 
 def _cost(players: int, matches: int) -> np.ndarray:
@@ -72,6 +138,26 @@ def growth(players: int = 10_000, matches: int = 300_000) -> None:
         print(f"ten times the {what}: {cpu:.1f} times the CPU, {memory:.1f} times the memory")
 
 
-if __name__ == "__main__":
-    beside_peers(read_history(sys.argv[1:]) if sys.argv[1:] else synthetic(1_000, 300_000))
+def _sampled_duels(folder: str) -> Path:
+    path, size = Path(folder, "duels.csv"), ["--players", "1000", "--matches", "300000", "--days", "365"]
+    with path.open("wb") as file:
+        subprocess.run([sys.executable, "-m", "ladderline", "sample", *size], stdout=file, check=True)
+    return path
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, help="a history to use in place of made-up duels")
+    parser.add_argument("--beside", type=Path, metavar="PYTHON", help="the Python of another checkout")
+    given = parser.parse_args()
+    with ExitStack() as stack:
+        files = given.files or [_sampled_duels(stack.enter_context(tempfile.TemporaryDirectory()))]
+        other = given.beside and stack.enter_context(_other_release(given.beside, files))
+        beside_peers("your history" if given.files else "duels", read_history(files), other)
+    for title, shape in _SHAPES.items():
+        beside_peers(title, generate(players=1_000, days=365, seed=1, end=20_000 * DAY, **shape).history)
     growth()
+
+
+if __name__ == "__main__":
+    main()
