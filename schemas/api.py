@@ -6,15 +6,25 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from ladderline.schemas.described import says
-from ladderline.schemas.events import Id
-from ladderline.schemas.messages import PlayerChange, PlayerRow, Position, RatingChange, Standing, Why
+from ladderline.schemas.events import Id, Result
+from ladderline.schemas.messages import (
+    Placement,
+    PlayerChange,
+    PlayerRow,
+    Position,
+    RatingChange,
+    Standing,
+    Why,
+)
 
 BATCH = 1_000  # matches in a submission, and players in a look-up or a queue
 BODY_BYTES = 4 * 2**20
 PAGE = 200  # rows, or entries of a history
+IGNORED_HEADER = "ladderline-ignored-parameters"
 
 
 Outcome = Literal["win", "loss", "draw"]
+Uncounted = Literal["void", "banned", "self_play", "unrated"]
 
 
 class Problem(Struct):
@@ -31,6 +41,13 @@ class Version(Struct):
     version: Annotated[str, says("Opaque. It changes whenever the ladder may have.")]
 
 
+class Access(Struct):
+    """What the request's token opens."""
+
+    record: Annotated[bool, says("`POST /v1/matches`, or with `operate`, `POST /v1/record`.")]
+    operate: Annotated[bool, says("Commands, flags and `POST /v1/record`.")]
+
+
 class LadderSummary(Struct):
     ladder: str
     version: str
@@ -44,6 +61,18 @@ class LadderSummary(Struct):
     tier_width: int
     provisional_matches: int
     active_days: float
+    ranked: Annotated[int, says("How many are. They hold the first places; the unranked come after.")]
+    rank_by: Annotated[Literal["rating", "score"], says("The field that orders the ladder, and leads a row.")]
+    tiers: Annotated[dict[str, int], says("Where each starts, lowest first.")]
+    ranked_days: Annotated[float, says("How long a player may be away and stay ranked.")]
+    placement_matches: Annotated[int, says("After a soft reset.")]
+    shape: Annotated[list[int], says("How many players each side of the latest match had.")]
+    revision: Annotated[
+        str, says("Opaque. It changes with each command, which may rewrite names or the past.")
+    ]
+    insight: Annotated[bool, says("Whether the metrics engine is on.")]
+    learns_matchups: Annotated[bool, says("Whether the settings let it learn race matchups.")]
+    learns_advantage: bool
 
 
 class Leaderboard(Struct):
@@ -51,7 +80,24 @@ class Leaderboard(Struct):
 
     players: int
     rows: list[Standing]
-    next: Annotated[int | None, says("The `offset` to go on from; null at the end. A page may be short.")]
+    next: Annotated[int | None, says("The `offset` to go on from; null at the end.")]
+    previous: Annotated[int | None, says("The `offset` of the page before; null at the start.")] = None
+    found: Annotated[int | None, says("How many players pass the filter; null with no filter.")] = None
+
+
+class NamedPlayer(Struct):
+    player: str
+    name: str
+    rating: float
+    matches: int
+    banned: bool
+
+
+class NameMatches(Struct):
+    """Who a typed name may mean, banned and unlisted players too."""
+
+    exact: Annotated[list[NamedPlayer], says("The player with that id, or else those of that name.")]
+    near: Annotated[list[NamedPlayer], says("Those whose name holds it, and then near spellings.")]
 
 
 class Edge(Struct):
@@ -63,6 +109,18 @@ class Edge(Struct):
     matches: float
 
 
+class TeamMate(Struct):
+    """A player's record in the matches where this one was on their side."""
+
+    player: str
+    name: str
+    matches: int
+    wins: int
+    losses: int
+    draws: int
+    over_expected: Annotated[float, says("Their mean result together, less the mean that was expected.")]
+
+
 class Profile(Struct):
     player: Annotated[PlayerRow, says("For a merged id, the account that it plays under.")]
     rank: Annotated[int | None, says("Null for a player who is not on the leaderboard.")]
@@ -71,13 +129,25 @@ class Profile(Struct):
     first_played_at: datetime | None
     against_race: list[Edge]
     on_map: list[Edge]
+    ranked_players: int
+    team_mates: Annotated[
+        list[TeamMate], says("The best 10 of their latest 1,000 matches. A few together count for little.")
+    ]
 
 
-class Rival(Struct):
+class Rival(Struct, omit_defaults=True):
+    """A player in a match. The last four fields are left out where they have their default."""
+
     player: str
     name: str
     race: str | None
-    points: Annotated[float, says("Their side's score in the game.")]
+    points: Annotated[float | None, says("Their side's score in the game; null if a team match gave none.")]
+    side: Annotated[int, says("From 0, in the order reported.")]
+    place: Annotated[int, says("Their side's: 1 more than the number of sides ahead of it.")]
+    party: Annotated[int | None, says("The same for team-mates who came together.")] = None
+    share: Annotated[float, says("The part of the match that they played.")] = 1.0
+    left: bool = False
+    bot: bool = False
 
 
 class PlayedMatch(Struct):
@@ -85,22 +155,38 @@ class PlayedMatch(Struct):
 
     match_id: str
     played_at: datetime
-    outcome: Outcome
-    points: Annotated[float, says("The side's score in the game.")]
+    outcome: Annotated[Outcome, says("A sole first place is a win, and a shared one a draw. A leaver lost.")]
+    points: Annotated[float | None, says("The side's score in the game.")]
     race: str | None
     advantage: bool
-    opponents: list[Rival]
+    opponents: Annotated[list[Rival], says("The players of every other side, best place first.")]
     map: str | None
     format: str | None
-    uncounted: Annotated[Literal["void", "banned", "self_play"] | None, says("Why it counts for nothing.")]
+    uncounted: Annotated[Uncounted | None, says("Why it counts for nothing.")]
     corrected: bool
+    sides: int
+    own: Annotated[Rival, says("The player themselves.")]
+    team_mates: list[Rival]
+    late: Annotated[bool, says("In a history: it arrived after a later match of the player's.")] = False
+
+
+class Figures(Struct):
+    """A change of rating, rounded to tenths so that it adds up exactly. Show these as they are."""
+
+    before: float
+    after: float
+    change: float
+    for_result: Annotated[float | None, says("Null, with `catch_up`, but for a match.")]
+    catch_up: float | None
+    score_after: Annotated[float, says("With `score_change`, for a ladder that ranks by score.")]
+    score_change: float
 
 
 class HistoryEntry(Struct, kw_only=True):
     """One step, as it happened at the time. Each step starts where the one before it ended."""
 
-    cause: Annotated[str, says("`match`, `solve`, or the command's type.")]
-    at: Annotated[datetime | None, says("Null for a solve, which came at some time between its neighbours.")]
+    cause: Annotated[str, says("`match`, or the command's type.")]
+    at: Annotated[datetime | None, says("When the match was played, or the command sent.")]
     before: Annotated[Position | None, says("Null for a match that was never rated for this account.")]
     after: Position | None
     match: PlayedMatch | None = None
@@ -110,11 +196,62 @@ class HistoryEntry(Struct, kw_only=True):
     )
     reason: Annotated[str | None, says("The operator's note on a command. Null but for the operator.")] = None
     explanation: list[str]
+    figures: Annotated[Figures | None, says("Null where `before` is.")] = None
+    promoted: bool = False
+    placement: Placement | None = None
 
 
 class HistoryPage(Struct):
     entries: Annotated[list[HistoryEntry], says("Newest first.")]
     next: Annotated[str | None, says("The `cursor` for older entries; null at the start of the history.")]
+
+
+class MatchSide(Struct):
+    place: int
+    points: Annotated[float | None, says("Its score in the game.")]
+    advantage: bool
+
+
+class MatchPlayer(Struct, kw_only=True):
+    """What a match did to one player when it was rated, and where they stand now."""
+
+    player: str
+    name: str
+    side: Annotated[int, says("An index into `sides`.")]
+    outcome: Outcome
+    race: str | None
+    party: int | None
+    share: float
+    left: bool
+    bot: bool
+    before: Annotated[Position | None, says("Null if the match was never rated for this account.")]
+    after: Position | None
+    why: Annotated[Why | None, says("Null too for a corrected match.")]
+    figures: Figures | None
+    promoted: bool
+    placement: Placement | None
+    explanation: list[str]
+    rank: Annotated[int | None, says("From here on, as of now. Null for a player who is not listed.")]
+    ranked: bool
+    protected: bool
+    next_tier_name: str | None
+    tier_progress: float | None
+
+
+class MatchResult(Struct):
+    """A result screen. The line-up is as it stands after any correction."""
+
+    ladder: str
+    match_id: str
+    played_at: datetime
+    map: str | None
+    format: str | None
+    importance: float
+    uncounted: Annotated[Uncounted | None, says("Why it counts for nothing.")]
+    corrected: bool
+    sides: list[MatchSide]
+    players: Annotated[list[MatchPlayer], says("Side after side.")]
+    result: Annotated[Result, says("To edit, and send back in a `correct` command.")]
 
 
 class Chart(Struct):
@@ -127,10 +264,17 @@ class Chart(Struct):
     deviation: list[float]
     floor: list[int | None]
     complete: Annotated[bool, says("Whether it goes back to the player's first match.")]
+    rating: list[float]
+
+
+class Record(Struct):
+    wins: int
+    losses: int
+    draws: int
 
 
 class HeadToHead(Struct):
-    """From the side of `a`, over the matches that count."""
+    """From the side of `a`, over the matches that count. To place ahead of `b` is a win."""
 
     a: str
     b: str
@@ -139,6 +283,9 @@ class HeadToHead(Struct):
     draws: int
     latest: list[PlayedMatch]
     complete: Annotated[bool, says("False if both have played more matches than are searched.")]
+    map: Annotated[str | None, says("The one that was asked for.")]
+    next: Annotated[int | None, says("The `offset` of older meetings; null if `latest` has the last.")]
+    together: Annotated[Record, says("On the same side.")]
 
 
 class Contender(Struct):
@@ -148,7 +295,13 @@ class Contender(Struct):
     advantage: bool
     skill: float
     deviation: float
-    probability: Annotated[float, says("The chance of a win, plus half that of a draw.")]
+    probability: Annotated[float, says("Their side's chance of coming first.")]
+    rating: float
+
+
+class PredictedSide(Struct):
+    players: list[Contender]
+    chance: Annotated[float, says("Of coming first; with two sides, a draw counts half. They add up to 1.")]
 
 
 class Factor(Struct):
@@ -161,6 +314,8 @@ class Factor(Struct):
 
 
 class MatchPrediction(Struct):
+    """`probability` and `parts` are of the first side against the second. `a` and `b` lead those sides."""
+
     probability: Annotated[float, says("That `a` wins, plus half that of a draw.")]
     a: Contender
     b: Contender
@@ -168,6 +323,7 @@ class MatchPrediction(Struct):
     format: str | None
     parts: list[Factor]
     notes: list[str]
+    sides: list[PredictedSide]
 
 
 class Players(Struct):
@@ -219,7 +375,7 @@ class MatchupRate(WinRate):
 
 
 class LadderBalance(Struct):
-    matchups: Annotated[list[MatchupRate], says("All maps together, then each map, most played first.")]
+    matchups: Annotated[list[MatchupRate], says("All maps together and then each map, or by `sort`.")]
     advantage: Annotated[WinRate | None, says("Of the side with the advantage.")]
     complete: Annotated[bool, says("False if the least played matchups were left out.")]
 
@@ -251,6 +407,9 @@ class Advice(Struct):
 
     advice: list[str]
     health: list[str]
+    out_of_date: Annotated[bool, says("Whether the ladder has changed much since this was worked out.")] = (
+        False
+    )
 
 
 class PastSeason(Struct):
@@ -265,7 +424,7 @@ class Seasons(Struct):
 
 
 class FinalStanding(Struct):
-    """Where a player stood when a season ended. Only `season_matches` counts that season alone."""
+    """Where a player stood when a season ended. The `season_` fields count that season alone."""
 
     rank: int
     player: str
@@ -280,11 +439,23 @@ class FinalStanding(Struct):
     losses: int
     draws: int
     season_matches: int
+    rating: float
+    ranked: bool
+    tier_name: str | None
+    season_wins: int
+    season_losses: int
+    season_draws: int
 
 
 class SeasonStandings(PastSeason):
     rows: list[FinalStanding]
     next: int | None
+
+
+class PlayerRank(Struct):
+    player: str
+    rank: Annotated[int | None, says("Null for a player who is not listed.")]
+    ranked: bool
 
 
 class MatchReceipt(Struct):
@@ -296,6 +467,9 @@ class MatchReceipt(Struct):
     ]
     change: Annotated[RatingChange | None, says("The message on `rating-changes`, once rated.")] = None
     reason: Annotated[str | None, says("Why it was rejected.")] = None
+    ranks: Annotated[
+        list[PlayerRank], says("Of the players in `change`, in its order, as of the answer.")
+    ] = []
 
 
 class MatchReceipts(Struct):
@@ -305,7 +479,8 @@ class MatchReceipts(Struct):
 class CommandReceipt(Struct):
     ladder: str
     command_id: str
-    status: Literal["queued", "applied", "repeat", "rejected"]
-    moved: Annotated[int, says("How many players it changed.")] = 0
-    players: Annotated[list[PlayerChange], says("The first 1,000 of them.")] = []
+    status: Literal["queued", "applied", "repeat", "rejected", "dry-run"]
+    moved: Annotated[int, says("How many players it changed, or would.")] = 0
+    players: Annotated[list[PlayerChange], says("The first 1,000 of them; in a dry run, the greatest.")] = []
     reason: str | None = None
+    names: Annotated[dict[str, str], says("In a dry run, the display names of `players`, by id.")] = {}

@@ -11,13 +11,14 @@ from ladderline.cli.inputs import Command, Files, history_files
 from ladderline.cli.options import ladder_option
 from ladderline.cli.progress import progress
 from ladderline.cli.servers import with_store
-from ladderline.pipeline.files.options import ReadOptions
+from ladderline.pipeline.files.options import SYSTEMS, ReadOptions
 from ladderline.schemas.config import Config
 from ladderline.schemas.errors import InputError
 
 if TYPE_CHECKING:
     from ladderline.pipeline.history import History
     from ladderline.pipeline.ladder.ladder import Ladder
+    from ladderline.pipeline.ladder.offline import OnRated
     from ladderline.pipeline.views.source import Source
 
 T = TypeVar("T")
@@ -34,16 +35,18 @@ class Subject:
     ladder: str
     files: Files
     seeds: str | None
+    seed_system: str | None = None
 
-    def rated(self, history: "History") -> "Ladder":
+    def rated(self, history: "History", on_rated: "OnRated | None" = None) -> "Ladder":
         """As `rate` makes it."""
         from ladderline.pipeline.ladder.offline import rate_history
 
-        options = ReadOptions(encoding=self.files.options.encoding, decimal=self.files.options.decimal)
+        given = self.files.options
+        options = ReadOptions(encoding=given.encoding, decimal=given.decimal, from_system=self.seed_system)
         seeds = Files((self.seeds,), options).seeds() if self.seeds else []
         with progress("Rating", len(history)) as bar:
             return rate_history(
-                history, self.ladder, self.config.settings_for(self.ladder), seeds, bar.update
+                history, self.ladder, self.config.settings_for(self.ladder), seeds, bar.update, on_rated
             )
 
     def view(self, view: Callable[["Source"], Awaitable[T]]) -> T:
@@ -61,47 +64,71 @@ class Subject:
         return asyncio.run(run(MemorySource(self.rated(self.files.history()))))
 
 
+def rating_options(command: Command) -> Command:
+    """Adds --seeds, --from and --ladder, and turns `files` into `subject: Subject`."""
+
+    @click.option("--seeds", type=_PATH, metavar="FILE", help="Ratings to start the files' players from.")
+    @click.option(
+        "--from",
+        "system",
+        type=click.Choice(SYSTEMS, case_sensitive=False),
+        help="The system whose scale --seeds has.",
+    )
+    @ladder_option
+    @functools.wraps(command)
+    def gather(files: Files, seeds: str | None, system: str | None, ladder: str, **given: Any) -> Any:
+        if seeds and not files:
+            raise InputError("--seeds: it needs a FILE of matches; a live ladder takes `ladderline seed`")
+        if system and not seeds:
+            raise InputError("--from: it names the scale of --seeds, which is not given")
+        return command(
+            subject=Subject(click.get_current_context().obj, ladder, files, seeds, system), **given
+        )
+
+    return gather
+
+
 def subject_options(command: Command) -> Command:
-    """Adds [FILE]..., --file, --seeds, --ladder and the reading options, as `subject: Subject`."""
+    """Adds [FILE]..., --file, and the options for reading and rating, as `subject: Subject`."""
 
     @history_files(required=False)
     @click.option(
         "--file", "more", multiple=True, type=_PATH, metavar="FILE", help="The same as giving FILE."
     )
-    @click.option("--seeds", type=_PATH, metavar="FILE", help="Ratings to start the files' players from.")
-    @ladder_option
-    @functools.wraps(command)
-    def gather(files: Files, more: tuple[str, ...], seeds: str | None, ladder: str, **given: Any) -> Any:
-        files = replace(files, paths=files.paths + more)
-        if seeds and not files:
-            raise InputError("--seeds: it needs a FILE of matches; a live ladder takes `ladderline seed`")
-        return command(subject=Subject(click.get_current_context().obj, ladder, files, seeds), **given)
+    @functools.wraps(inner := rating_options(command))
+    def gather(files: Files, more: tuple[str, ...], **given: Any) -> Any:
+        return inner(files=replace(files, paths=files.paths + more), **given)
 
     return gather
 
 
 async def player_called(source: "Source", given: str) -> str:
     """The id that `given` is, or else that of the one player with that name or id in any letter case."""
-    from ladderline.pipeline.views.board import Filter, leaderboard, searchable
+    from ladderline.pipeline.views.search import name_matches
     from ladderline.pipeline.views.source import NotFound
-    from ladderline.schemas.api import PAGE
-    from ladderline.schemas.messages import Standing
 
     # Bytes that are not UTF-8 come from the command line as text that cannot be encoded.
     given = given.encode(errors="replace").decode()
     if (await source.numbers([given])) != [None]:
         return given
-    similar: list[Standing] = []
-    alike: list[Standing] = []
-    offset: int | None = 0 if given.strip() else None
-    while offset is not None:
-        page = await leaderboard(source, offset, PAGE, Filter(search=given))
-        similar = (similar + page.rows)[:_SUGGESTIONS]
-        alike += [row for row in page.rows if searchable(given) in map(searchable, (row.name, row.player))]
-        offset = page.next if len(alike) <= _SUGGESTIONS else None
-    if len(alike) == 1:
-        return alike[0].player
-    ids = ", ".join(repr(row.player) for row in (alike or similar)[:_SUGGESTIONS])
-    if alike:
+    found = await name_matches(source, given, _SUGGESTIONS)
+    if len(found.exact) == 1:
+        return found.exact[0].player
+    ids = ", ".join(repr(one.player) for one in found.exact or found.near)
+    if found.exact:
         raise InputError(f"more than one player is called {given!r}; give an id, such as {ids}")
-    raise NotFound(f"the ladder has no player {given!r}" + (f"; did you mean {ids}?" if ids else ""))
+    raise NotFound(
+        f"the ladder has no player {given!r}" + (f"; did you mean {ids}?" if ids and given.strip() else "")
+    )
+
+
+async def side_called(source: "Source", given: str) -> list[str]:
+    """Players with commas between, unless one player has the whole as their id or name."""
+    from ladderline.pipeline.views.source import NotFound
+
+    try:
+        return [await player_called(source, given)]
+    except NotFound:
+        if "," not in given:
+            raise
+    return [await player_called(source, part.strip()) for part in given.split(",")]

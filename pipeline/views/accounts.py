@@ -1,5 +1,6 @@
 """From ids and labels as people give them to the ladder's rows and numbers, and back."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple, TypeVar
@@ -11,6 +12,7 @@ from ladderline.pipeline.ladder.labels import fold
 from ladderline.pipeline.rating.tables import NONE, Row, Rows
 from ladderline.pipeline.rating.units import NEVER
 from ladderline.pipeline.views.source import NotFound, Source
+from ladderline.schemas.errors import InputError
 from ladderline.schemas.messages import PlayerRow
 
 R = TypeVar("R", bound=PlayerRow)
@@ -39,12 +41,31 @@ async def accounts_of(source: Source, ids: Sequence[str]) -> tuple[list[int], li
     return known, numbers.tolist(), rows
 
 
-async def account_of(source: Source, player: str) -> Account:
-    _, numbers, rows = await accounts_of(source, [player])
-    if not numbers:
-        raise NotFound(f"the ladder has no player {player!r}")
+async def distinct_accounts(source: Source, players: Sequence[str]) -> list[Account]:
+    """Raises NotFound for an unknown id, and InputError if two are one account."""
+    known, numbers, rows = await accounts_of(source, players)
+    for at in sorted(set(range(len(players))).difference(known)):
+        raise NotFound(f"the ladder has no player {players[at]!r}")
     ids, names = await source.names(numbers)
-    return Account(numbers[0], rows, ids[0], names[0] or ids[0])
+    for player, times in Counter(ids).most_common(1):
+        if times > 1:
+            where = "both sides are" if len(ids) == 2 else "more than one place has"
+            raise InputError(
+                f"{where} the player {player!r}; name {'two ' * (len(ids) == 2)}different players"
+            )
+    return [Account(numbers[at], rows[at : at + 1], ids[at], names[at] or ids[at]) for at in range(len(ids))]
+
+
+async def account_of(source: Source, player: str) -> Account:
+    return (await distinct_accounts(source, [player]))[0]
+
+
+async def names_of(source: Source, players: Sequence[str]) -> dict[str, str]:
+    """What each known id is shown as."""
+    ids, names = await source.names(
+        [number for number in await source.numbers(players) if number is not None]
+    )
+    return {player: name or player for player, name in zip(ids, names, strict=True)}
 
 
 def without_flags(rows: list[R]) -> list[R]:
@@ -57,6 +78,12 @@ def without_flags(rows: list[R]) -> list[R]:
 def label_number(names: list[str], label: str) -> int | None:
     wanted = fold(label)
     return next((number for number, name in enumerate(names, 1) if fold(name) == wanted), None)
+
+
+def map_number(source: Source, name: str) -> int:
+    if (number := label_number(source.notes.maps, name)) is None:
+        raise NotFound(f"the ladder has no map {name!r}")
+    return number
 
 
 def label_name(names: list[str], number: int) -> str | None:

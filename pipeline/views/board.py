@@ -1,27 +1,25 @@
 """The ladder as a whole: its summary, its leaderboard and its past seasons."""
 
-import unicodedata
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec.structs import replace
 
-from ladderline.pipeline.ladder.standings import is_active, player_rows
+from ladderline.pipeline.ladder.standings import player_rows
+from ladderline.pipeline.ladder.tiers import Tiers
+from ladderline.pipeline.rating.clock import ranked_days
 from ladderline.pipeline.rating.layouts import NO_FLOOR
-from ladderline.pipeline.views.accounts import accounts_of, label_number, time_of, without_flags
+from ladderline.pipeline.rating.lineups import appearance_range
+from ladderline.pipeline.views.accounts import accounts_of, time_of, without_flags
+from ladderline.pipeline.views.directory import searchable as searchable
+from ladderline.pipeline.views.search import Filter as Filter
+from ladderline.pipeline.views.search import Page, filtered_page
 from ladderline.pipeline.views.source import NotFound, Source
 from ladderline.schemas.api import FinalStanding, LadderSummary, Leaderboard, PastSeason, SeasonStandings
 from ladderline.schemas.messages import Standing
 
-SCAN = 10_000  # the most players that one filtered page looks at
-_FIRST_STRIDE, _LONGEST_STRIDE = 250, 2_000
-
-
-@dataclass(frozen=True)
-class Filter:
-    race: str | None = None  # the one last played
-    active: bool | None = None
-    search: str | None = None  # a part of the id or the name
-    flagged: bool = False
+_ARCHIVED = (
+    *("score", "skill", "deviation", "matches", "wins", "losses", "draws"),
+    *("season_matches", "rating", "ranked", "season_wins", "season_losses", "season_draws"),
+)
 
 
 def version_of(source: Source) -> str:
@@ -31,12 +29,14 @@ def version_of(source: Source) -> str:
 
 async def summary(source: Source) -> LadderSummary:
     notes, settings = source.notes, source.frame.settings
+    latest = await source.rows("matches", max(0, source.length("matches") - 1))
+    sides = (await source.rows("appearances", *appearance_range(latest)))["side"]
     return LadderSummary(
         source.name,
         version_of(source),
         (await source.board(0, 0))[1],
         source.length("matches"),
-        time_of(source.frame.clock),
+        time_of(source.frame.latest),
         len(notes.seasons),
         notes.races,
         notes.maps,
@@ -44,23 +44,36 @@ async def summary(source: Source) -> LadderSummary:
         settings.tier_width,
         settings.provisional_matches,
         settings.active_days,
+        await source.ranked(),
+        settings.rank_by,
+        Tiers(settings).by_name,
+        float(ranked_days((await source.rows("ladder"))[0], settings)),
+        settings.placement_matches,
+        np.bincount(sides).tolist(),
+        f"{source.progress.epoch}-{source.length('audit')}",
+        settings.insight,
+        settings.matchup_variance > 0,
+        settings.advantage_variance > 0,
     )
 
 
 async def leaderboard(
     source: Source, offset: int, limit: int, wanted: Filter | None = None, *, flags: bool = False
 ) -> Leaderboard:
-    """Up to `limit` players from the place `offset` on. A filter looks at no more than SCAN of them."""
+    """Up to `limit` players from the place `offset` on."""
     if wanted is None or wanted == Filter():
         numbers, listed = await source.board(offset, limit)
-        end = offset + len(numbers)
-        found = dict(zip(numbers, range(offset, end), strict=True))
+        end, previous = offset + len(numbers), max(0, min(offset, listed) - limit)
+        places = dict(zip(numbers, range(offset, end), strict=True))
+        page = Page(places, listed, end if end < listed else None, previous if offset else None, None)
     else:
-        found, end, listed = await _scan(source, offset, limit, wanted)
-    numbers = list(found)
+        page = await filtered_page(source, offset, limit, wanted)
+    numbers, ranks = list(page.places), [place + 1 for place in page.places.values()]
     players, (ids, names) = await source.take("players", numbers), await source.names(numbers)
-    rows = player_rows(Standing, source.frame, players, ids, names, [place + 1 for place in found.values()])
-    return Leaderboard(listed, rows if flags else without_flags(rows), end if end < listed else None)
+    rows = player_rows(Standing, source.frame, players, ids, names, ranks)
+    return Leaderboard(
+        page.listed, rows if flags else without_flags(rows), page.next, page.previous, page.found
+    )
 
 
 async def around(source: Source, player: str, limit: int, *, flags: bool = False) -> Leaderboard:
@@ -70,53 +83,6 @@ async def around(source: Source, player: str, limit: int, *, flags: bool = False
     if place is None:
         raise NotFound(f"the player {player!r} is not on the leaderboard")
     return await leaderboard(source, max(0, min(place - limit // 2, listed - limit)), limit, flags=flags)
-
-
-async def _scan(source: Source, offset: int, limit: int, wanted: Filter) -> tuple[dict[int, int], int, int]:
-    """The place of each player found, the place to go on from, and the length of the board."""
-    found: dict[int, int] = {}
-    # A whole id is found however far down it is. It leads the first page, beyond the limit.
-    exact = (await accounts_of(source, [wanted.search]))[1] if wanted.search else []
-    if exact and offset == 0 and await _passing(source, exact, Filter(wanted.race, wanted.active)):
-        place, _ = await source.place(exact[0])
-        found = {} if place is None else {exact[0]: place}
-    at, stride, limit = offset, _FIRST_STRIDE, limit + len(found)
-    while True:
-        numbers, listed = await source.board(at, min(stride, offset + SCAN - at))
-        for index in await _passing(source, numbers, wanted):
-            if len(found) == limit:
-                return found, at + index, listed
-            if numbers[index] not in exact:
-                found[numbers[index]] = at + index
-        at, stride = at + len(numbers), min(2 * stride, _LONGEST_STRIDE)
-        if not numbers or at >= min(listed, offset + SCAN) or len(found) == limit:
-            return found, at, listed
-
-
-def searchable(text: str) -> str:
-    """Letter case, accents and full-width forms make no difference to a search."""
-    if text.isascii():
-        return text.lower()
-    return "".join(c for c in unicodedata.normalize("NFKD", text).casefold() if not unicodedata.combining(c))
-
-
-async def _passing(source: Source, numbers: list[int], wanted: Filter) -> list[int]:
-    """Which of `numbers`, by index, the filter lets through."""
-    kept = list(range(len(numbers)))
-    if wanted.search:
-        part, (ids, names) = searchable(wanted.search.strip()), await source.names(numbers)
-        kept = [at for at in kept if part in searchable(ids[at]) or part in searchable(names[at])]
-    if wanted == Filter(search=wanted.search):
-        return kept
-    players, frame = await source.take("players", [numbers[at] for at in kept]), source.frame
-    passes = np.ones(len(players), np.bool_)
-    if wanted.race is not None:
-        passes &= players["race"] == (label_number(frame.races, wanted.race) or -1)
-    if wanted.active is not None:
-        passes &= is_active(players, frame.settings, frame.clock) == wanted.active
-    if wanted.flagged:
-        passes &= (players["farming"] | players["smurf"]) & frame.settings.insight
-    return [kept[at] for at in np.flatnonzero(passes).tolist()]
 
 
 def past_seasons(source: Source) -> list[PastSeason]:
@@ -133,10 +99,13 @@ async def season_standings(source: Source, season: int, offset: int, limit: int)
     start, end = min(offset, ended.players), min(offset + limit, ended.players)
     archived = await source.rows("archive", ended.first_row + start, ended.first_row + end)
     ids, names = await source.names(archived["player"].tolist())
+    tiers = Tiers(replace(source.frame.settings, tiers=ended.tiers, tier_width=ended.tier_width))
+    tier_names = tiers.names(
+        tiers.held(*(archived[field] for field in ("rating", "deviation", "floor", "settled")))
+    )
     rows = []
     for at, row in enumerate(archived):
         floor = None if row["floor"] == NO_FLOOR else int(row["floor"])
-        numbers = ("score", "skill", "deviation", "matches", "wins", "losses", "draws", "season_matches")
         rows.append(
             FinalStanding(
                 rank=start + at + 1,
@@ -144,7 +113,8 @@ async def season_standings(source: Source, season: int, offset: int, limit: int)
                 name=names[at] or ids[at],
                 tier=None if floor is None else floor // ended.tier_width,
                 floor=floor,
-                **{field: row[field].item() for field in numbers},
+                tier_name=tier_names[at],
+                **{field: row[field].item() for field in _ARCHIVED},
             )
         )
     more = end if end < ended.players else None

@@ -1,61 +1,45 @@
-"""A player's history: their matches, the commands that moved them, and the solves in between.
-
-Matches and commands are stored. A solve's correction is whatever step is left between two of them.
-"""
+"""A player's history: their matches, and the commands that moved them, in the order that they were rated."""
 
 import base64
-import math
 import struct
 from datetime import datetime
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from ladderline.pipeline.ladder.standings import positions
 from ladderline.pipeline.ladder.tiers import Stand
-from ladderline.pipeline.rating.layouts import DEVIATION_UNIT, GAIN_UNIT, NO_FLOOR
-from ladderline.pipeline.rating.tables import NONE, Row, Rows
-from ladderline.pipeline.rating.units import POINTS, to_points
+from ladderline.pipeline.rating.layouts import DEVIATION_UNIT, UNCOUNTED
+from ladderline.pipeline.rating.seasons import is_settled
+from ladderline.pipeline.rating.tables import NONE, Rows
+from ladderline.pipeline.rating.units import NEVER
 from ladderline.pipeline.views import explanations
 from ladderline.pipeline.views.accounts import Account, account_of
-from ladderline.pipeline.views.matches import read_matches
+from ladderline.pipeline.views.entries import figures_of, match_entries
+from ladderline.pipeline.views.matches import read_lineups
 from ladderline.pipeline.views.source import Source
-from ladderline.schemas.api import HistoryEntry, HistoryPage, PlayedMatch
+from ladderline.schemas.api import HistoryEntry, HistoryPage
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.messages import Why
-from ladderline.schemas.model import ModelSettings
 
-_NOTICEABLE = 0.05 / POINTS  # replays leave smaller steps than this unrecorded
 _AUDIT_HEAD_BYTES = 8_192  # holds all of a line but its lists, which can be thirty times longer
-_CURSOR = struct.Struct("<iidhdd")
+_LOOK_BACK = 25  # matches past a page's end that are looked at, to tell which of its own came late
+_CURSOR = struct.Struct("<iid?q")
 _BAD_CURSOR = "cursor: not one that this player's history gave; start again without it"
 
 
-class _Stand(NamedTuple):
-    """Where the player stood at some moment, as stored."""
-
-    rating: float
-    floor: int
-    skill: float
-    deviation: float
-
-
 class _Cursor(NamedTuple):
-    """The next rows of the player's two lists, and where the player stood after both."""
+    """The next rows of the player's two lists, and what those rows do not say of that moment."""
 
     appearance: int
     adjustment: int
-    stand: _Stand
+    deviation: float
+    settled: bool
+    latest: int  # when the player's latest match was played, until it has been listed; then NEVER
 
     def encode(self) -> str:
-        return base64.urlsafe_b64encode(_CURSOR.pack(self.appearance, self.adjustment, *self.stand)).decode()
-
-
-class _Step(NamedTuple):
-    entry: HistoryEntry
-    before: _Stand
-    after: _Stand
+        return base64.urlsafe_b64encode(_CURSOR.pack(*self)).decode()
 
 
 class _AuditHead(msgspec.Struct):
@@ -69,125 +53,102 @@ class _AuditHead(msgspec.Struct):
 async def history(
     source: Source, player: str, limit: int, cursor: str | None = None, *, reasons: bool = False
 ) -> HistoryPage:
-    """Up to `limit` matches and commands, newest first, and the solves that followed them."""
-    account = await account_of(source, player)
-    start = await _resume(source, account, cursor) if cursor else _present(account.row)
-    numbers, sides = await source.walk("appearances", start.appearance, limit)
+    """Up to `limit` matches and commands, newest first."""
+    account, settings = await account_of(source, player), source.frame.settings
+    start = await _resume(source, account, cursor) if cursor else _present(source, account)
+    numbers, walked = await source.walk("appearances", start.appearance, limit + _LOOK_BACK)
     _, adjustments = await source.walk("adjustments", start.adjustment, limit)
     # A command comes just before the appearance that was stored next.
     moments = np.concatenate([numbers, adjustments["appearances"] - 0.5])
-    order = np.argsort(-moments, kind="stable")[:limit]
-    played = int((order < len(numbers)).sum())
-    matches = await read_matches(source, numbers[:played], sides[:played])
-    commands = await _audit_heads(source, adjustments[: len(order) - played])
+    is_match = np.argsort(-moments, kind="stable")[:limit] < len(numbers)
+    played = int(is_match.sum())
+    own, adjustments = walked[:played], adjustments[: len(is_match) - played]
 
-    steps: list[_Step] = []
-    later = start.stand
-    for at in order.tolist():
-        if at < len(numbers):
-            step = _match_step(sides[at], matches.others[at], matches.rows[at], matches.described[at], later)
-        else:
-            step = _command_step(adjustments[at - len(numbers)], commands[at - len(numbers)], later, reasons)
-        if abs(step.after.rating - later.rating) >= _NOTICEABLE or step.after.floor != later.floor:
-            steps.append(_Step(_entry("solve", None), step.after, later))
-        steps.append(step)
-        later = step.before
-    _explain(steps, source.frame.settings)
+    lineups = await read_lineups(source, own["match"])
+    seen = lineups.seen_from(numbers[:played])
+    earlier = await source.take("matches", walked["match"][played:])
+    late, latest = _came_late(np.concatenate([lineups.matches, earlier]), played, start.latest)
+    for match, came_late in zip(seen, late, strict=True):
+        match.late = came_late
+
+    # A command finds the player as sure, and as settled, as their next rated match does.
+    rated = np.append(True, ~np.isnan(own["rating_before"]))
+    following = np.maximum.accumulate(np.arange(played + 1) * rated)
+    deviation = np.append(start.deviation, DEVIATION_UNIT * own["deviation"])[following]
+    settled = np.append(start.settled, own["placement"] == 0)[following]
+    at = np.cumsum(is_match)[~is_match]
+    commands = iter(await _command_entries(source, adjustments, deviation[at], settled[at], reasons))
+    matches = iter(match_entries(settings, seen, own, lineups.matches))
 
     rest = _Cursor(
-        int(sides["previous"][played - 1]) if played else start.appearance,
-        int(adjustments["previous"][len(commands) - 1]) if commands else start.adjustment,
-        later,
+        int(own["previous"][-1]) if played else start.appearance,
+        int(adjustments["previous"][-1]) if len(adjustments) else start.adjustment,
+        float(deviation[-1]),
+        bool(settled[-1]),
+        latest,
     )
     more = (rest.appearance, rest.adjustment) != (NONE, NONE)
-    return HistoryPage([step.entry for step in steps], rest.encode() if more else None)
+    entries = [next(matches if kind else commands) for kind in is_match.tolist()]
+    return HistoryPage(entries, rest.encode() if more else None)
 
 
-def _present(row: Row) -> _Cursor:
-    stand = _Stand(*(row[field].item() for field in _Stand._fields))
-    return _Cursor(int(row["last_appearance"]), int(row["last_adjustment"]), stand)
+def _came_late(matches: Rows, count: int, latest: int) -> tuple[list[bool], int]:
+    """Which of the first `count` arrived after one that was played later, and the cursor's next `latest`."""
+    times = matches["played_at"]
+    counted = np.where(matches["status"] & UNCOUNTED, NEVER, times)
+    late = times < np.maximum.accumulate(counted[::-1])[::-1]
+    awaited = np.logical_and.accumulate(counted[:count] < latest)
+    late = late[:count] | (awaited & (times[:count] < latest))
+    return late.tolist(), latest if awaited.all() else NEVER
+
+
+def _present(source: Source, account: Account) -> _Cursor:
+    row, settled = account.row, bool(is_settled(account.rows, source.frame.settings)[0])
+    heads = int(row["last_appearance"]), int(row["last_adjustment"])
+    return _Cursor(*heads, float(row["deviation"]), settled, int(row["clock"]))
 
 
 async def _resume(source: Source, account: Account, text: str) -> _Cursor:
     try:
-        appearance, adjustment, *stand = _CURSOR.unpack(base64.urlsafe_b64decode(text))
+        cursor = _Cursor(*_CURSOR.unpack(base64.urlsafe_b64decode(text)))
     except (ValueError, struct.error):
         raise InputError(_BAD_CURSOR) from None
-    if not all(abs(number) < 1e9 for number in stand):
+    if not 0 <= cursor.deviation < 1e3:
         raise InputError(_BAD_CURSOR)
-    for table, row in (("appearances", appearance), ("adjustments", adjustment)):
+    for table, row in (("appearances", cursor.appearance), ("adjustments", cursor.adjustment)):
         if row != NONE and not (
             0 <= row < source.length(table) and (await source.take(table, [row]))["player"] == account.number
         ):
             raise InputError(_BAD_CURSOR)
-    return _Cursor(appearance, adjustment, _Stand(*stand))
+    return cursor
 
 
-async def _audit_heads(source: Source, adjustments: Rows) -> list[_AuditHead]:
+async def _command_entries(
+    source: Source,
+    adjustments: Rows,
+    deviation: NDArray[np.float64],
+    settled: NDArray[np.bool_],
+    reasons: bool,
+) -> list[HistoryEntry]:
+    if not len(adjustments):
+        return []
     bounds = adjustments[["audit_start", "audit_end"]].tolist()
     lines = await source.spans(
         "audit", [(start, min(end, start + _AUDIT_HEAD_BYTES)) for start, end in bounds]
     )
-    return [msgspec.json.decode(line.partition(b',"players":')[0] + b"}", type=_AuditHead) for line in lines]
-
-
-def _entry(cause: str, at: datetime | None) -> HistoryEntry:
-    return HistoryEntry(cause=cause, at=at, before=None, after=None, explanation=[])
-
-
-def _command_step(row: Row, command: _AuditHead, later: _Stand, reasons: bool) -> _Step:
-    entry = _entry(command.type, command.sent_at)
-    entry.reason = command.reason if reasons else None
-    before, after = (
-        _Stand(
-            float(row[f"rating_{end}"]), int(row[f"floor_{end}"]), float(row[f"skill_{end}"]), later.deviation
+    settings, ends = source.frame.settings, []
+    for end in ("before", "after"):
+        rating, skill = (adjustments[f"{field}_{end}"].astype(np.float64) for field in ("rating", "skill"))
+        ends.append(
+            positions(settings, Stand(rating, adjustments[f"floor_{end}"], skill, deviation, settled))
         )
-        for end in ("before", "after")
-    )
-    return _Step(entry, before, after)
-
-
-def _match_step(own: Row, other: Row, match: Row, described: PlayedMatch, later: _Stand) -> _Step:
-    entry = _entry("match", described.played_at)
-    entry.match = described
-    if math.isnan(own["rating_before"]):
-        entry.explanation = explanations.of_unrated(described)
-        return _Step(entry, later, later)
-    floor = int(own["floor"])
-    deviation = DEVIATION_UNIT * int(own["deviation"])
-    before = _Stand(float(own["rating_before"]), floor, float(own["skill"]), deviation)
-    after = _Stand(float(own["rating_after"]), floor, later.skill, later.deviation)
-    if described.corrected:  # the step was taken on a result that is no longer stored
-        return _Step(entry, before, after)
-
-    offset, expected = float(own["offset"]), float(own["expected"])
-    lead = before.rating - float(other["rating_before"]) + offset  # NaN if the opponent has been merged
-    why = entry.why = Why(
-        result=int(own["half_points"]) / 2,
-        expected=expected,
-        score_expected=expected if math.isnan(lead) else (1 + math.tanh(lead / 2)) / 2,
-        context_offset=POINTS * offset + 0.0,
-        rematch_weight=float(match["weight"]),
-        importance=float(str(match["importance"])),
-        gain=GAIN_UNIT * int(own["gain"]),
-        floor=None if floor == NO_FLOOR else floor,
-        below_floor=0.0 if floor == NO_FLOOR else max(0.0, floor - to_points(after.rating)),
-    )
-    push = (why.result - why.score_expected) * why.rematch_weight * why.importance * why.gain
-    # Below this, the rounding of the stored numbers would swamp the quotient.
-    if abs(push) > 1e-3 and not math.isnan(lead) and (after.rating - before.rating) * push > 0:
-        entry.k_factor = POINTS * (after.rating - before.rating) / push
-    return _Step(entry, before, after)
-
-
-def _explain(steps: list[_Step], settings: ModelSettings) -> None:
-    """Gives each step that moved the player its positions and its words."""
-    moving = [step for step in steps if not step.entry.explanation]
-    if not moving:
-        return
-    columns = zip(*(stand for step in moving for stand in (step.before, step.after)), strict=True)
-    ends = iter(positions(settings, Stand(*map(np.array, columns), np.ones(2 * len(moving), np.bool_))))
-    for entry, before, after in moving:
-        entry.before, entry.after = next(ends), next(ends)
-        move = explanations.Move(entry.before, entry.after, to_points(before.rating), to_points(after.rating))
-        entry.explanation = explanations.of_entry(entry, move, settings)
+    entries = []
+    for line, before, after in zip(lines, *ends, strict=True):
+        command = msgspec.json.decode(line.partition(b',"players":')[0] + b"}", type=_AuditHead)
+        entry = HistoryEntry(
+            cause=command.type, at=command.sent_at, before=before, after=after, explanation=[]
+        )
+        entry.reason, entry.figures = command.reason if reasons else None, figures_of(before, after)
+        entry.explanation = explanations.of_entry(entry, settings)
+        entries.append(entry)
+    return entries

@@ -1,59 +1,96 @@
-"""Stored matches, each from one player's side."""
+"""Stored matches of any shape: their line-ups, and each from one player's side."""
 
-from typing import Literal, NamedTuple
+import math
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.history import to_datetime
+from ladderline.pipeline.history import starts_of, to_datetime
 from ladderline.pipeline.ladder.changes import as_given
 from ladderline.pipeline.rating import layouts
+from ladderline.pipeline.rating.lineups import lineups_of, outcomes_of
 from ladderline.pipeline.rating.tables import Rows
 from ladderline.pipeline.views.accounts import label_name
 from ladderline.pipeline.views.source import Source
-from ladderline.schemas.api import Outcome, PlayedMatch, Rival
+from ladderline.schemas.api import Outcome, PlayedMatch, Rival, Uncounted
 
 _OUTCOMES: tuple[Outcome, ...] = ("loss", "draw", "win")
-_UNCOUNTED: dict[int, Literal["void", "banned", "self_play"]] = {
+_UNCOUNTED: dict[int, Uncounted] = {
     layouts.VOID: "void",
     layouts.BANNED: "banned",
     layouts.SELF_PLAY: "self_play",
+    layouts.UNRATED: "unrated",
 }
 
 
-class Matches(NamedTuple):
-    described: list[PlayedMatch]
-    rows: Rows  # MATCH
-    others: Rows  # the opponents' APPEARANCE
-
-
-async def read_matches(source: Source, numbers: NDArray[np.int32], own: Rows) -> Matches:
-    """The matches of the numbered appearances, whose rows are `own`."""
-    at = numbers // 2
+async def match_ids_of(source: Source, numbers: NDArray[np.integer]) -> tuple[Rows, list[str]]:
+    """The numbered matches' rows and ids."""
     # A match's id starts where that of the match before it ends.
-    both = await source.take("matches", np.concatenate([at, np.maximum(at - 1, 0)]))
-    matches, starts = both[: len(at)], np.where(at > 0, both["id_end"][len(at) :], 0)
+    both = await source.take("matches", np.concatenate([numbers, np.maximum(numbers - 1, 0)]))
+    matches, starts = both[: len(numbers)], np.where(numbers > 0, both["id_end"][len(numbers) :], 0)
     bounds = list(zip(starts.tolist(), matches["id_end"].tolist(), strict=True))
-    match_ids = await source.spans("match_ids", bounds)
-    others = await source.take("appearances", numbers ^ 1)
-    ids, names = await source.names(others["player"].tolist())
-    points, their_points = as_given(own["points"]).tolist(), as_given(others["points"]).tolist()
-    notes, described = source.notes, []
-    for index, (match, side, other) in enumerate(zip(matches, own, others, strict=True)):
-        status, their_race = int(match["status"]), label_name(notes.races, int(other["race"]))
-        described.append(
-            PlayedMatch(
-                match_ids[index].decode(),
-                to_datetime(int(match["played_at"])),
-                _OUTCOMES[side["half_points"]],
-                points[index],
-                label_name(notes.races, int(side["race"])),
-                bool(side["advantage"]),
-                [Rival(ids[index], names[index] or ids[index], their_race, their_points[index])],
-                label_name(notes.maps, int(match["map"])),
-                label_name(notes.formats, int(match["format"])),
-                next((why for bit, why in _UNCOUNTED.items() if status & bit), None),
-                bool(status & layouts.CORRECTED),
-            )
+    return matches, [match_id.decode() for match_id in await source.spans("match_ids", bounds)]
+
+
+@dataclass(frozen=True)
+class Lineups:
+    """Some matches, and a seat for each of their players, end to end."""
+
+    source: Source
+    match_ids: list[str]
+    matches: Rows
+    starts: list[int]  # each match's first seat, and the end of the last
+    seats: Rows  # APPEARANCE
+    players: list[Rival]
+    outcomes: list[Outcome]
+
+    def seen_from(self, appearances: NDArray[np.integer]) -> list[PlayedMatch]:
+        """Each match from the side of one of its appearances, given by number."""
+        seats = (appearances - self.matches["first"] + self.starts[:-1]).tolist()
+        return list(map(self.seen_from_seat, range(len(seats)), seats))
+
+    def seen_from_seat(self, at: int, seat: int) -> PlayedMatch:
+        match, own, notes = self.matches[at], self.players[seat], self.source.notes
+        lineup, status = self.players[self.starts[at] : self.starts[at + 1]], int(match["status"])
+        return PlayedMatch(
+            self.match_ids[at],
+            to_datetime(int(match["played_at"])),
+            self.outcomes[seat],
+            own.points,
+            own.race,
+            bool(self.seats["advantage"][seat]),
+            sorted((other for other in lineup if other.side != own.side), key=lambda other: other.place),
+            label_name(notes.maps, int(match["map"])),
+            label_name(notes.formats, int(match["format"])),
+            next((why for bit, why in _UNCOUNTED.items() if status & bit), None),
+            bool(status & layouts.CORRECTED),
+            int(match["sides"]),
+            own,
+            [other for other in lineup if other.side == own.side and other is not own],
         )
-    return Matches(described, matches, others)
+
+
+async def read_lineups(source: Source, numbers: NDArray[np.integer]) -> Lineups:
+    matches, match_ids = await match_ids_of(source, numbers)
+    seats = await source.take("appearances", lineups_of(matches))
+    ids, names = await source.names(seats["player"].tolist())
+    races = [None, *source.notes.races]
+    players = map(
+        Rival,
+        ids,
+        [name or player for name, player in zip(names, ids, strict=True)],
+        [races[race] for race in seats["race"].tolist()],
+        [None if math.isnan(points) else points for points in as_given(seats["points"]).tolist()],
+        seats["side"].tolist(),
+        seats["rank"].tolist(),
+        [party or None for party in seats["party"].tolist()],
+        (seats["share"] / round(1 / layouts.SHARE_UNIT)).tolist(),
+        seats["left"].tolist(),
+        seats["bot"].tolist(),
+    )
+    outcomes = outcomes_of(seats, matches["sides"].repeat(matches["participants"])).tolist()
+    starts = starts_of(matches["participants"]).tolist()
+    return Lineups(
+        source, match_ids, matches, starts, seats, list(players), [_OUTCOMES[each] for each in outcomes]
+    )

@@ -1,36 +1,36 @@
-"""What the model believes: a match's odds, the balance of maps and races, and how right it has been."""
+"""The odds of a match that has yet to be played."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 import numpy as np
-from msgspec.structs import astuple
 
-from ladderline.pipeline.evaluation.scoring import score
-from ladderline.pipeline.history import to_datetime
+from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder.sides import parties_of
 from ladderline.pipeline.rating import prediction
-from ladderline.pipeline.rating.layouts import UNCOUNTED
+from ladderline.pipeline.rating.layouts import WEIGHT
+from ladderline.pipeline.rating.prediction import Entrant
 from ladderline.pipeline.rating.state import State
-from ladderline.pipeline.rating.tables import Rows
+from ladderline.pipeline.rating.tables import NONE
 from ladderline.pipeline.rating.units import NEVER, POINTS, to_points
-from ladderline.pipeline.rating.weights import MATCHUP, RACES, key_parts
-from ladderline.pipeline.views.accounts import label_name, label_number
-from ladderline.pipeline.views.players import own_weights, two_accounts
-from ladderline.pipeline.views.source import NotFound, Source
-from ladderline.schemas.api import (
-    Accuracy,
-    CalibrationBand,
-    Contender,
-    Factor,
-    LadderBalance,
-    MatchPrediction,
-    MatchupRate,
-    WinRate,
+from ladderline.pipeline.views.accounts import (
+    Account,
+    accounts_of,
+    distinct_accounts,
+    label_name,
+    label_number,
 )
-
-MATCHUPS = 5_000  # the most in one view of balance
-SCORED_MATCHES = 20_000
+from ladderline.pipeline.views.learnt import accuracy as accuracy
+from ladderline.pipeline.views.learnt import balance as balance
+from ladderline.pipeline.views.players import own_weights
+from ladderline.pipeline.views.source import Source
+from ladderline.schemas import limits
+from ladderline.schemas.api import Contender, Factor, MatchPrediction, PredictedSide
+from ladderline.schemas.errors import InputError
+from ladderline.schemas.events import Result
 
 _FACTORS = {
     "skill": "The gap in skill, allowing for uncertainty",
@@ -41,6 +41,9 @@ _FACTORS = {
     "activity": "Recent practice and absence",
     "opposition": "The strength of recent opponents",
     "tenure": "Time on the ladder",
+    "own_race": "Playing a race other than one's usual",
+    "line_up": "The sides' sizes and parties",
+    "statistics": "Recent form in the match statistics",
 }
 
 
@@ -70,119 +73,132 @@ class _Labels:
         return number or len(self.names)
 
 
-async def predict(source: Source, a: str, b: str, conditions: Conditions) -> MatchPrediction:
-    """The probability that the engine would publish if they met right after the ladder's latest match."""
-    accounts = await two_accounts(source, a, b)
-    notes = [
+class _Forecast:
+    """The engine's view of a match that is played right after the ladder's latest."""
+
+    def __init__(self, source: Source, on_map: str | None, in_format: str | None) -> None:
+        self._source, self.notes = source, list[str]()
+        self.maps, self.races, self.formats = (
+            _Labels(kind, getattr(source.notes, f"{kind}s"), self.notes) for kind in ("map", "race", "format")
+        )
+        self.map, self.format = self.maps.number(on_map), self.formats.number(in_format)
+        self._accounts: list[Account] = []
+
+    def entrant(
+        self, account: Account | None, race: str | None, advantage: bool, party: bool = False
+    ) -> Entrant:
+        """With no account, a newcomer."""
+        if account is None:
+            return Entrant(NONE, self.races.number(race), advantage, None, party)
+        self._accounts.append(account)
+        played = self.races.number(race) or int(account.row["race"])
+        return Entrant(account.number, played, advantage, account.row, party)
+
+    async def of(self, sides: list[list[Entrant]]) -> prediction.Prediction:
+        source, clock = self._source, self._source.frame.clock
+        weights = [await own_weights(source, account) for account in self._accounts]
+        tables = {
+            "ladder": (await source.rows("ladder")).copy(),
+            "ladder_weights": (await source.rows("ladder_weights")).copy(),
+            "player_weights": np.concatenate([np.zeros(0, WEIGHT), *weights]),
+        }
+        state, at = State(source.frame.settings, tables), 0 if clock == NEVER else clock
+        # In a thread, because the first call after an install compiles.
+        return await asyncio.to_thread(
+            prediction.predict, state, *sides, at=at, map=self.map, format=self.format
+        )
+
+
+async def chances(source: Source, match: Result) -> list[float]:
+    """Each side's chance of coming first. A player whom the ladder lacks is a newcomer."""
+    history = History.of([match])
+    each, forecast = history.participants, _Forecast(source, match.map, match.format)
+    known = (await accounts_of(source, each.player))[0]
+    accounts = dict(
+        zip(known, await distinct_accounts(source, [each.player[at] for at in known]), strict=True)
+    )
+    sides: list[list[Entrant]] = [[] for _ in match.sides]
+    for seat, party in enumerate(parties_of(history).tolist()):
+        entrant = forecast.entrant(accounts.get(seat), each.race[seat], each.advantage[seat], party > 0)
+        sides[each.side[seat]].append(entrant)
+    return prediction.first_place_chances(await forecast.of(sides))
+
+
+async def _players_in(source: Source, side: str | Sequence[str]) -> list[str]:
+    """A text is one id if a player has it, and otherwise ids with commas between."""
+    texts = [side] if isinstance(side, str) else side
+    check_size(len(texts))
+    numbers = await source.numbers(texts) if any("," in text for text in texts) else [0] * len(texts)
+    return [
+        player
+        for text, number in zip(texts, numbers, strict=True)
+        for player in (text.split(",") if number is None else [text])
+    ]
+
+
+async def predict(
+    source: Source,
+    a: str | Sequence[str],
+    b: str | Sequence[str],
+    conditions: Conditions,
+    more: Sequence[str | Sequence[str]] = (),
+) -> MatchPrediction:
+    """What the engine would publish if these sides met right after the ladder's latest match."""
+    check_size(2 + len(more))
+    ids = [await _players_in(source, side) for side in (a, b, *more)]
+    check_size(sum(map(len, ids)))
+    everyone = [player for side in ids for player in side]
+    if not all(0 < len(player) <= limits.ID_BYTES for player in everyone):
+        raise InputError(f"sides: each player's id has 1 to {limits.ID_BYTES} characters")
+    accounts = await distinct_accounts(source, everyone)
+    forecast, unseated = _Forecast(source, conditions.map, conditions.format), iter(accounts)
+    forecast.notes[:0] = [
         f"The player {account.id!r} is banned, so none of their matches counts here."
         for account in accounts
         if account.row["banned"]
     ]
-    maps, races = _Labels("map", source.notes.maps, notes), _Labels("race", source.notes.races, notes)
-    formats = _Labels("format", source.notes.formats, notes)
-    on_map, in_format = maps.number(conditions.map), formats.number(conditions.format)
+    lineups = [list(islice(unseated, len(side))) for side in ids]
+    races = {0: conditions.race_a, 1: conditions.race_b}
+    favoured = conditions.advantage and "ab".index(conditions.advantage)
     entrants = [
-        prediction.Entrant(
-            account.number,
-            races.number(race) or int(account.row["race"]),
-            conditions.advantage == side,
-            account.row,
-        )
-        for account, side, race in zip(accounts, "ab", (conditions.race_a, conditions.race_b), strict=True)
+        [forecast.entrant(account, races.get(at), at == favoured) for account in lineup]
+        for at, lineup in enumerate(lineups)
     ]
-    tables = {
-        "ladder": (await source.rows("ladder")).copy(),
-        "ladder_weights": (await source.rows("ladder_weights")).copy(),
-        "player_weights": np.concatenate([await own_weights(source, account) for account in accounts]),
-    }
-    state, clock = State(source.frame.settings, tables), source.frame.clock
-    # In a thread, because the first call after an install compiles.
-    found = await asyncio.to_thread(
-        prediction.predict,
-        state,
-        *([one] for one in entrants),
-        at=0 if clock == NEVER else clock,
-        map=on_map,
-        format=in_format,
-    )
-    first, second = (
-        Contender(
-            account.id,
-            account.name,
-            label_name(races.names, entrant.race),
-            entrant.advantage,
-            to_points(float(account.row["skill"])),
-            POINTS * float(account.row["deviation"]),
-            chance,
+    found = await forecast.of(entrants)
+    firsts = prediction.first_place_chances(found) if more else [found.probability, 1 - found.probability]
+    sides = [
+        PredictedSide(
+            [_contender(*pair, forecast.races, chance) for pair in zip(lineup, side, strict=True)], chance
         )
-        for account, entrant, chance in zip(
-            accounts, entrants, (found.probability, 1 - found.probability), strict=True
-        )
-    )
+        for lineup, side, chance in zip(lineups, entrants, firsts, strict=True)
+    ]
     parts = [
-        Factor(name, _FACTORS.get(name, name), value + 0.0, POINTS * value + 0.0)
+        Factor(name, _FACTORS[name], value + 0.0, POINTS * value + 0.0)
         for name, value in found.parts._asdict().items()
     ]
-    labels = label_name(maps.names, on_map), label_name(formats.names, in_format)
-    return MatchPrediction(found.probability, first, second, *labels, parts, notes)
+    labels = (
+        label_name(forecast.maps.names, forecast.map),
+        label_name(forecast.formats.names, forecast.format),
+    )
+    leaders = sides[0].players[0], sides[1].players[0]
+    return MatchPrediction(found.probability, *leaders, *labels, parts, forecast.notes, sides)
 
 
-def _win_rate(learnt: prediction.Balance) -> tuple[float, float, float, float]:
-    edges = learnt.log_odds + 1.96 * learnt.deviation * np.array([0, -1, 1])
-    middle, low, high = (100 / (1 + np.exp(-edges))).tolist()
-    return middle, low, high, learnt.matches
+def check_size(players: int) -> None:
+    if players > limits.PARTICIPANTS:
+        raise InputError(f"a match has up to {limits.PARTICIPANTS} players, and this has {players:,}")
 
 
-def _most_played(weights: Rows, source: Source, on_map: int | None) -> tuple[Rows, bool]:
-    """The matchups to show, and whether that is all of them. A weight may be newer than the names."""
-    terms, maps, _, second_race = key_parts(weights["key"])
-    named = (maps <= len(source.notes.maps)) & (second_race <= len(source.notes.races))
-    wanted = np.isin(terms, (MATCHUP, RACES)) if on_map is None else (terms == MATCHUP) & (maps == on_map)
-    chosen = weights[named & wanted]
-    return chosen[np.argsort(-chosen["matches"], kind="stable")[:MATCHUPS]], len(chosen) <= MATCHUPS
-
-
-async def balance(source: Source, only_map: str | None = None) -> LadderBalance:
-    notes, settings = source.notes, source.frame.settings
-    on_map = None if only_map is None else label_number(notes.maps, only_map)
-    if only_map is not None and on_map is None:
-        raise NotFound(f"the ladder has no map {only_map!r}")
-    weights = await source.rows("ladder_weights")
-    shown, complete = _most_played(weights, source, on_map)
-    matchups = prediction.matchups(State(settings, {"ladder_weights": shown}))
-    played: dict[int, float] = {}
-    for matchup in matchups:
-        played[matchup.map] = played.get(matchup.map, 0.0) + matchup.balance.matches
-    matchups.sort(key=lambda matchup: (matchup.map != 0, -played[matchup.map], matchup.map))
-    rates = [
-        MatchupRate(
-            *_win_rate(learnt),
-            label_name(notes.maps, number),
-            notes.races[race - 1],
-            notes.races[against - 1],
-        )
-        for number, race, against, learnt in matchups
-    ]
-    advantage = prediction.side_advantage(State(settings, {"ladder_weights": weights}))
-    return LadderBalance(rates, WinRate(*_win_rate(advantage)) if advantage else None, complete)
-
-
-async def accuracy(source: Source) -> Accuracy:
-    end = source.length("matches")
-    start = max(0, end - SCORED_MATCHES)
-    matches = await source.rows("matches", start, end)
-    counted = matches["status"] & UNCOUNTED == 0
-    if not counted.any():
-        return Accuracy(0, None, None, None, None, None, [])
-    first_sides = (await source.rows("appearances", 2 * start, 2 * end))[::2]
-    expected, outcomes = first_sides["expected"][counted], first_sides["half_points"][counted] / 2
-    scored = score(expected.astype(np.float64), outcomes, {})
-    return Accuracy(
-        len(outcomes),
-        to_datetime(int(matches["played_at"][counted].min())),
-        scored.log_loss,
-        scored.brier,
-        scored.accuracy,
-        scored.calibration_error,
-        [CalibrationBand(*astuple(band)) for band in scored.calibration],
+def _contender(account: Account, entrant: Entrant, races: _Labels, chance: float) -> Contender:
+    skill, deviation, rating = (float(account.row[field]) for field in ("skill", "deviation", "rating"))
+    race = label_name(races.names, entrant.race)
+    return Contender(
+        account.id,
+        account.name,
+        race,
+        entrant.advantage,
+        to_points(skill),
+        POINTS * deviation,
+        chance,
+        to_points(rating),
     )

@@ -1,32 +1,34 @@
-"""One player's profile and chart, and two players' record against each other."""
+"""One player's profile and chart."""
 
 import numpy as np
 
 from ladderline.pipeline.history import to_datetime
 from ladderline.pipeline.ladder.standings import or_null, player_rows
-from ladderline.pipeline.rating.layouts import DEVIATION_UNIT, NO_FLOOR, UNCOUNTED
+from ladderline.pipeline.rating.layouts import DEVIATION_UNIT, NO_FLOOR
 from ladderline.pipeline.rating.score import scores
 from ladderline.pipeline.rating.tables import NONE, Rows
 from ladderline.pipeline.rating.units import POINTS, to_points
 from ladderline.pipeline.rating.weights import AGAINST_RACE, ON_MAP, key_parts
 from ladderline.pipeline.views.accounts import Account, account_of, time_of, without_flags
-from ladderline.pipeline.views.matches import read_matches
+from ladderline.pipeline.views.meetings import REACH, team_mates
 from ladderline.pipeline.views.source import Source
 from ladderline.schemas import limits
-from ladderline.schemas.api import Chart, Edge, HeadToHead, Profile
-from ladderline.schemas.errors import InputError
+from ladderline.schemas.api import Chart, Edge, Profile
 from ladderline.schemas.messages import PlayerRow
 
-REACH = 5_000  # the most of a player's latest matches that a chart or a head to head reads
 CHART_POINTS = 300
-_MEETINGS = 20
+_WEIGHT_LISTS = {
+    "last_race_weight": limits.RACES,
+    "last_map_weight": limits.MAPS + 1,
+    "last_lasting_weight": limits.RACES + limits.STAT_NAMES,
+}
 
 
 async def own_weights(source: Source, account: Account) -> Rows:
-    """What the ladder has learnt of the player: at most a row for each race and map, and one more."""
+    """What the ladder has learnt of the player: at most a few rows for each of its labels."""
     lists = [
         (await source.walk("player_weights", int(account.row[head]), most))[1]
-        for head, most in (("last_race_weight", limits.RACES), ("last_map_weight", limits.MAPS + 1))
+        for head, most in _WEIGHT_LISTS.items()
     ]
     return np.concatenate(lists)
 
@@ -57,21 +59,26 @@ async def profile(source: Source, player: str, *, flags: bool = False) -> Profil
         time_of(account.row["first_played"]),
         _edges(weights, AGAINST_RACE, source.notes.races),
         _edges(weights, ON_MAP, source.notes.maps),
+        await source.ranked(),
+        await team_mates(source, account),
     )
 
 
 async def chart(source: Source, player: str, matches: int = REACH) -> Chart:
     now = (await account_of(source, player)).row
-    numbers, rows = await source.walk("appearances", int(now["last_appearance"]), matches)
+    _, rows = await source.walk("appearances", int(now["last_appearance"]), matches)
     complete = not len(rows) or bool(rows["previous"][-1] == NONE)
     rated = np.flatnonzero(~np.isnan(rows["rating_before"]))[::-1]
     if not len(rated):
-        return Chart([], [], [], [], [], [], complete)
+        return Chart([], [], [], [], [], [], complete, [])
     steps = np.linspace(0, len(rated) - 1, min(len(rated), CHART_POINTS - 1)).round().astype(np.int64)
     rows = rows[rated[steps]]
-    times = (await source.take("matches", numbers[rated[steps]] // 2))["played_at"].tolist()
-    floor = np.append(rows["floor"], now["floor"])
-    score = scores(np.append(rows["rating_before"], now["rating"]), floor, source.frame.settings.barrier)
+    played_at = (await source.take("matches", rows["match"]))["played_at"]
+    # A late match is drawn where it was rated. One dated far ahead does not take the later ones with it.
+    reached = np.maximum.accumulate(np.where(played_at > source.frame.clock, played_at.min(), played_at))
+    times = [*reached[:-1].tolist(), max(int(reached[-1]), int(played_at[-1]))]
+    rating, floor = np.append(rows["rating_before"], now["rating"]), np.append(rows["floor"], now["floor"])
+    score = scores(rating, floor, source.frame.settings.barrier)
     return Chart(
         [*steps.tolist(), len(rated)],
         list(map(to_datetime, [*times, times[-1]])),
@@ -80,25 +87,5 @@ async def chart(source: Source, player: str, matches: int = REACH) -> Chart:
         (POINTS * np.append(DEVIATION_UNIT * rows["deviation"], now["deviation"])).round(1).tolist(),
         or_null(floor, floor != NO_FLOOR),
         complete,
+        to_points(rating).round(1).tolist(),
     )
-
-
-async def two_accounts(source: Source, a: str, b: str) -> tuple[Account, Account]:
-    first, second = await account_of(source, a), await account_of(source, b)
-    if first.number == second.number:
-        raise InputError(f"both sides are the player {first.id!r}; name two different players")
-    return first, second
-
-
-async def head_to_head(source: Source, a: str, b: str) -> HeadToHead:
-    first, second = await two_accounts(source, a, b)
-    fewer, other = sorted((first, second), key=lambda account: int(account.row["matches"]))
-    numbers, rows = await source.walk("appearances", int(fewer.row["last_appearance"]), REACH)
-    met = numbers[(await source.take("appearances", numbers ^ 1))["player"] == other.number]
-    met = met[(await source.take("matches", met // 2))["status"] & UNCOUNTED == 0]
-    own = met if fewer is first else met ^ 1
-    sides = await source.take("appearances", own)
-    losses, draws, wins = np.bincount(sides["half_points"], minlength=3).tolist()
-    latest = await read_matches(source, own[:_MEETINGS], sides[:_MEETINGS])
-    complete = not len(rows) or bool(rows["previous"][-1] == NONE)
-    return HeadToHead(first.id, second.id, wins, losses, draws, latest.described, complete)

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.ladder.documents import Notes, Progress
 from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.ladder.standings import Frame, board_order, frame_of
+from ladderline.pipeline.ladder.standings import Frame, board_order, frame_of, is_ranked
 from ladderline.pipeline.rating.tables import NONE, Rows, take
 from ladderline.schemas.errors import InputError
+
+K = TypeVar("K")
 
 Numbers = Sequence[int] | NDArray[np.integer]
 
@@ -42,6 +44,14 @@ class Source(Protocol):
     async def place(self, number: int) -> tuple[int | None, int]:
         """The player's place, if they are listed, and how many the board has."""
 
+    async def places(self, numbers: Sequence[int]) -> list[int | None]: ...
+
+    async def ranked(self) -> int:
+        """How many of the board's first places are held by ranked players."""
+
+    async def kept(self, kind: type[K]) -> K:
+        """The one `kind()` that later sources get too, as long as their history continues this one's."""
+
 
 class MemorySource:
     """The ladder must not change while this is in use."""
@@ -50,6 +60,7 @@ class MemorySource:
         self.name, self.notes, self.progress = ladder.name, ladder.notes, ladder.progress
         self.frame, self.ladder = frame_of(ladder), ladder
         self._tables = {name: table.rows for name, table in ladder.tables().items()}
+        self._kept: dict[type, Any] = {}
 
     def length(self, table: str) -> int:
         return len(self._tables[table])
@@ -91,3 +102,16 @@ class MemorySource:
 
     async def place(self, number: int) -> tuple[int | None, int]:
         return self._places.get(number), len(self._order)
+
+    async def places(self, numbers: Sequence[int]) -> list[int | None]:
+        return list(map(self._places.get, numbers))
+
+    async def ranked(self) -> int:
+        return self._ranked
+
+    @cached_property
+    def _ranked(self) -> int:
+        return int(is_ranked(self._tables["players"], self.frame).sum())
+
+    async def kept(self, kind: type[K]) -> K:
+        return self._kept.setdefault(kind, kind())  # type: ignore[no-any-return]

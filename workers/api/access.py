@@ -7,6 +7,7 @@ from typing import Any
 from litestar import Request
 from litestar.exceptions import HTTPException
 
+from ladderline.schemas.api import Access
 from ladderline.schemas.config import HttpConfig
 from ladderline.schemas.errors import InputError
 
@@ -42,3 +43,8 @@ def require(request: Request[Any, Any, Any], config: HttpConfig, setting: str) -
 
 def is_operator(request: Request[Any, Any, Any], config: HttpConfig) -> bool:
     return "authorization" in request.headers and _carries(request, config.operator_token)
+
+
+def access_of(request: Request[Any, Any, Any], config: HttpConfig) -> Access:
+    operate = is_operator(request, config)
+    return Access(operate or _carries(request, config.token), operate)

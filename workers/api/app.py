@@ -9,6 +9,7 @@ from litestar import Litestar, Response, route
 from litestar.datastructures import State
 from litestar.exceptions import HTTPException, ValidationException
 from litestar.handlers import HTTPRouteHandler
+from litestar.routes import HTTPRoute
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from ladderline.pipeline.store.connection import REDIS_ERRORS
@@ -18,6 +19,7 @@ from ladderline.schemas.errors import InputError, ServiceError
 from ladderline.workers import metrics
 from ladderline.workers.api.openapi import api_router, document
 from ladderline.workers.api.pages import MEDIA_TYPES, page_files
+from ladderline.workers.api.parameters import ignored_header, parameters_of
 from ladderline.workers.api.services import AnyRequest, Services
 
 _log = logging.getLogger(__name__)
@@ -84,7 +86,14 @@ def create_app(services: Services) -> ASGIApp:
         openapi_config=None,
         logging_config=None,
     )
-    known = {found.path for found in inner.routes if found.path.startswith("/v1/")}
+    taken = {
+        (found.path, method): parameters_of(handler)
+        for found in inner.routes
+        if isinstance(found, HTTPRoute) and found.path.startswith("/v1/")
+        for handler in found.route_handlers
+        for method in handler.http_methods - {"OPTIONS"}
+    }
+    known = {path for path, _ in taken}
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         started = time.perf_counter()
@@ -93,6 +102,8 @@ def create_app(services: Services) -> ASGIApp:
             if message["type"] == "http.response.start":
                 start: Any = message
                 start["headers"] = [*start["headers"], *_HEADERS]
+                if (parameters := taken.get((scope["path"], scope.get("method", "")))) is not None:
+                    start["headers"] += ignored_header(scope["query_string"], parameters)
                 label = scope["path"] if scope["path"] in known else "other"
                 metrics.count_request(label, start["status"], time.perf_counter() - started)
             await send(message)

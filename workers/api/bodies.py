@@ -52,6 +52,8 @@ def _event(raw: bytes | msgspec.Raw, ladder: str | None, types: list[str]) -> Ev
     fields["type"] = decode(fields["type"], object) if "type" in fields else only
     if fields["type"] not in types:
         raise InputError(f"type: this route takes only {', '.join(types)}")
+    if fields["type"] == "delete-ladder" and ladder is None and "ladder" not in fields:
+        raise InputError("ladder: name the one to delete; it is never taken to be `default`")
     fields.setdefault("ladder", ladder or "default")
     now = time.time_ns() // 1_000_000
     event = decode_event(msgspec.json.encode(fields), now)

@@ -10,13 +10,20 @@ from weakref import WeakValueDictionary
 from ladderline.pipeline.broker.broker import Broker, Receipt, open_broker
 from ladderline.pipeline.broker.clients import KAFKA_ERRORS, KafkaAway
 from ladderline.pipeline.broker.topics import CHANGES, REJECTS
+from ladderline.pipeline.client.client import Client
 from ladderline.pipeline.client.delivery import wait_until_rated
+from ladderline.pipeline.client.operating import dry_run
 from ladderline.pipeline.store.connection import REDIS_ERRORS
 from ladderline.pipeline.store.store import Store
-from ladderline.schemas.api import CommandReceipt, MatchReceipt
+from ladderline.pipeline.views.accounts import names_of
+from ladderline.pipeline.views.results import ranks_of
+from ladderline.pipeline.views.source import NotFound
+from ladderline.pipeline.views.stored import view_ladder
+from ladderline.schemas.api import BATCH, CommandReceipt, MatchReceipt
 from ladderline.schemas.config import Config
-from ladderline.schemas.errors import ServiceError
+from ladderline.schemas.errors import Error, InputError, ServiceError
 from ladderline.schemas.events import Match, OperatorCommand
+from ladderline.schemas.messages import PlayerChange
 from ladderline.workers.api.follower import Follower, Outcome, open_follower
 from ladderline.workers.api.kept import Kept
 
@@ -47,6 +54,7 @@ class Gateway:
         self._follower = Kept(lambda: open_follower(config))
         self._waits: set[asyncio.Timeout] = set()
         self._waiting_events = 0
+        self._trying = asyncio.Lock()
         self._lines: WeakValueDictionary[tuple[Follower, str, int], _Line] = WeakValueDictionary()
         self._idle_timer: asyncio.TimerHandle | None = None
 
@@ -70,7 +78,42 @@ class Gateway:
                 receipt.status, receipt.change = "rated", outcome.change
                 rated.add((match.ladder, match.match_id))
             receipts.append(receipt)
+        for ladder in {ladder for ladder, _ in rated}:
+            with suppress(Error, *REDIS_ERRORS):  # the matches are rated, whatever comes of this
+                await self._add_ranks(ladder, receipts)
         return receipts
+
+    async def _add_ranks(self, ladder: str, receipts: list[MatchReceipt]) -> None:
+        rated = [(one, one.change.players) for one in receipts if one.change and one.ladder == ladder]
+        ids = list({change.player for _, changes in rated for change in changes})
+        ranks = await view_ladder(self._store, ladder, lambda source: ranks_of(source, ids))
+        for receipt, changes in rated:
+            receipt.ranks = [ranks[change.player] for change in changes]
+
+    async def try_command(self, command: OperatorCommand) -> CommandReceipt:
+        """Who would move. Each try holds a whole ladder in memory, so they take turns."""
+        receipt = CommandReceipt(command.ladder, command.command_id, "dry-run")
+        try:
+            async with self._trying:
+                report = await dry_run(Client(self._store, await self._broker.get()), command)
+        except InputError as refusal:
+            receipt.status, receipt.reason = "rejected", str(refusal)
+            return receipt
+        except KAFKA_ERRORS as error:
+            raise KafkaAway(str(error)) from error
+        receipt.status, receipt.moved = (
+            "repeat" if report.status == "repeat" else "dry-run",
+            len(report.moved),
+        )
+        receipt.players = [
+            PlayerChange(one.player, one.before, one.after, None) for one in report.moved[:BATCH]
+        ]
+        ids = [change.player for change in receipt.players]
+        with suppress(NotFound):  # a seed or a ban may start a ladder
+            receipt.names = await view_ladder(
+                self._store, command.ladder, lambda source: names_of(source, ids)
+            )
+        return receipt
 
     async def submit_command(self, command: OperatorCommand, *, wait: bool) -> CommandReceipt:
         (outcome,), finished = await self._submit([command], wait)

@@ -14,8 +14,10 @@ from ladderline.schemas.lobbies import LobbyRequest
 from ladderline.workers.api import lobbies, reads, writes
 
 _ROUTES = [*reads.ROUTES, *lobbies.ROUTES, *writes.ROUTES]
+_MATCHES = Match | Annotated[list[Match], msgspec.Meta(min_length=1, max_length=api.BATCH)]
 _BODIES: dict[str, Any] = {
-    "submit_matches": Match | Annotated[list[Match], msgspec.Meta(min_length=1, max_length=api.BATCH)],
+    "submit_matches": _MATCHES,
+    "submit_by_hand": _MATCHES,
     "submit_command": OperatorCommand,
     "look_up_skills": api.Players,
     "pair_queue": api.Queue,
@@ -23,11 +25,14 @@ _BODIES: dict[str, Any] = {
 }
 _PROBLEMS = {
     "400": "A parameter or the body is not valid.",
-    "404": "There is no such ladder, player, map, season or policy.",
+    "404": "There is no such ladder, player, match, map, season or policy.",
     "503": "Redis or Kafka is away. Try again.",
 }
 _BODY_PROBLEMS = {"408": "The body came too slowly.", "413": "The body is too large."}
 _TOKEN_PROBLEMS = {"401": "The token is missing or wrong.", "403": "No token is configured, so this is off."}
+_HEADERS = {
+    api.IGNORED_HEADER: {"description": "Any parameters that it does not take.", "schema": {"type": "string"}}
+}
 _REFERENCE = "#/components/schemas/{name}"
 
 
@@ -57,7 +62,7 @@ def document() -> bytes:
     for operation in (operation for path in found["paths"].values() for operation in path.values()):
         name, problems = operation["operationId"], dict(_PROBLEMS)
         operation["summary"] = name.replace("_", " ").capitalize()
-        operation["responses"] = {"200": _json("The answer.", answers[name])}
+        operation["responses"] = {"200": _json("The answer.", answers[name]) | {"headers": _HEADERS}}
         if name.startswith("submit"):
             operation["responses"]["202"] = _json(
                 "Kafka has it, and the outcome is not yet known.", answers[name]

@@ -5,15 +5,20 @@ from typing import Annotated, Literal
 from litestar import get, post
 from litestar.params import Parameter
 
-from ladderline.pipeline.views import board, history, odds, players, queues
+from ladderline.pipeline.views import board, history, learnt, meetings, odds, players, queues, results
+from ladderline.pipeline.views.search import Filter, name_matches
 from ladderline.pipeline.views.source import NotFound, Source
 from ladderline.schemas import api, limits
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.policy import Health, Policy
-from ladderline.workers.api.access import is_operator, require
+from ladderline.workers.api.access import access_of, is_operator, require
 from ladderline.workers.api.advice import advice_of
 from ladderline.workers.api.bodies import decode, read_body
 from ladderline.workers.api.services import AnyRequest, LadderName, Limit, Offset, PlayerId, services, text
+
+_Side = Annotated[
+    list[str], Parameter(description="A side's ids: repeat it, or put commas between. An id may hold commas.")
+]
 
 
 def _from_operator(request: AnyRequest) -> bool:
@@ -24,6 +29,12 @@ def _from_operator(request: AnyRequest) -> bool:
 async def list_ladders(request: AnyRequest) -> api.LadderNames:
     """Every ladder's name."""
     return api.LadderNames(await services(request).store.ladders())
+
+
+@get("/access", tags=["writes"])
+async def get_access(request: AnyRequest) -> api.Access:
+    """What the request's token opens, if it has one."""
+    return access_of(request, services(request).config.http)
 
 
 @get("/ladder", tags=["ladder"])
@@ -51,18 +62,19 @@ async def get_leaderboard(
     around: Annotated[str | None, text("Centre the page on this player. Takes no offset or filter.")] = None,
     race: Annotated[str | None, text("Only those who last played this race.")] = None,
     active: Annotated[bool | None, Parameter(description="Only active, or only inactive, players.")] = None,
+    ranked: Annotated[bool | None, Parameter(description="Only ranked, or only unranked, players.")] = None,
     search: Annotated[
-        str | None, text("Only those whose id or name holds this. A whole id comes first.")
+        str | None, text("Only those whose id or name holds this. A whole one comes first.")
     ] = None,
 ) -> api.Leaderboard:
-    """A page of the standings. A filter looks at 10,000 places a request: follow `next` for more."""
-    wanted, flags = board.Filter(race, active, search), _from_operator(request)
+    """A page of the standings. Filters reach every player."""
+    wanted, flags = Filter(race, active, search, ranked=ranked), _from_operator(request)
     if around is None:
         return await services(request).view(
             ladder, lambda source: board.leaderboard(source, offset, limit, wanted, flags=flags)
         )
-    if offset or wanted != board.Filter():
-        raise InputError("around: it cannot be combined with offset, race, active or search")
+    if offset or wanted != Filter():
+        raise InputError("around: it cannot be combined with offset, race, active, ranked or search")
     return await services(request).view(
         ladder, lambda source: board.around(source, around, limit, flags=flags)
     )
@@ -97,9 +109,29 @@ async def get_balance(
     request: AnyRequest,
     ladder: LadderName = "default",
     map: Annotated[str | None, text("Only this map.")] = None,
+    sort: Annotated[learnt.BalanceOrder, Parameter(description="What comes first.")] = "played",
 ) -> api.LadderBalance:
     """What the ladder has learnt of each map's race matchups, and of the side advantage."""
-    return await services(request).view(ladder, lambda source: odds.balance(source, map))
+    return await services(request).view(ladder, lambda source: learnt.balance(source, map, sort))
+
+
+@get("/match", tags=["ladder"])
+async def get_match(
+    request: AnyRequest, match_id: Annotated[str, text("The match's id.")], ladder: LadderName = "default"
+) -> api.MatchResult:
+    """A result screen: what a match did to each of its players and why, and their ranks now."""
+    return await services(request).view(ladder, lambda source: results.match_result(source, match_id))
+
+
+@get("/names", tags=["players"])
+async def match_names(
+    request: AnyRequest,
+    name: Annotated[str, text("An id or a name, a part of one, or a misspelling.")],
+    ladder: LadderName = "default",
+    limit: Limit = 8,
+) -> api.NameMatches:
+    """Who a typed name may mean."""
+    return await services(request).view(ladder, lambda source: name_matches(source, name, limit))
 
 
 @get("/player", tags=["players"])
@@ -117,7 +149,7 @@ async def get_history(
     limit: Annotated[int, Parameter(ge=1, le=api.PAGE, description="The most matches and commands.")] = 25,
     cursor: Annotated[str | None, text("The last page's `next`.")] = None,
 ) -> api.HistoryPage:
-    """Each change of a player's score, newest first, and why it was that size."""
+    """Each change of a player's rating, newest first, and why it was that size."""
     reasons = _from_operator(request)
     return await services(request).view(
         ladder, lambda source: history.history(source, player, limit, cursor, reasons=reasons)
@@ -129,25 +161,36 @@ async def get_chart(
     request: AnyRequest,
     player: PlayerId,
     ladder: LadderName = "default",
-    matches: Annotated[int, Parameter(ge=1, le=players.REACH, description="How far back.")] = players.REACH,
+    matches: Annotated[int, Parameter(ge=1, le=meetings.REACH, description="How far back.")] = meetings.REACH,
 ) -> api.Chart:
-    """Score, skill and floor over a player's latest matches, in at most 300 points."""
+    """Rating, score, skill and floor over a player's latest matches, in at most 300 points."""
     return await services(request).view(ladder, lambda source: players.chart(source, player, matches))
 
 
 @get("/head-to-head", tags=["players"])
 async def get_head_to_head(
-    request: AnyRequest, a: PlayerId, b: PlayerId, ladder: LadderName = "default"
+    request: AnyRequest,
+    a: PlayerId,
+    b: PlayerId,
+    ladder: LadderName = "default",
+    map: Annotated[str | None, text("Only meetings on this map.")] = None,
+    offset: Offset = 0,
+    limit: Limit = meetings.MEETINGS,
 ) -> api.HeadToHead:
     """Two players' record against each other, within the latest 5,000 matches of whoever has played fewer."""
-    return await services(request).view(ladder, lambda source: players.head_to_head(source, a, b))
+    return await services(request).view(
+        ladder, lambda source: meetings.head_to_head(source, a, b, map, offset, limit)
+    )
 
 
 @get("/prediction", tags=["matchmaking"])
 async def get_prediction(
     request: AnyRequest,
-    a: PlayerId,
-    b: PlayerId,
+    a: _Side,
+    b: _Side,
+    side: Annotated[
+        list[str] | None, Parameter(description="Each further side, as ids with commas between.")
+    ] = None,
     ladder: LadderName = "default",
     map: Annotated[str | None, text("The map.")] = None,
     format: Annotated[str | None, text("The format, such as bo3.")] = None,
@@ -157,9 +200,11 @@ async def get_prediction(
         Literal["a", "b"] | None, Parameter(description="Who has the side advantage.")
     ] = None,
 ) -> api.MatchPrediction:
-    """The chance that `a` beats `b`, and its parts."""
+    """Each side's chance of coming first, and what that of `a` against `b` is made of."""
     conditions = odds.Conditions(map, format, race_a, race_b, advantage)
-    return await services(request).view(ladder, lambda source: odds.predict(source, a, b, conditions))
+    return await services(request).view(
+        ladder, lambda source: odds.predict(source, a, b, conditions, side or ())
+    )
 
 
 @post("/skills", tags=["matchmaking"], status_code=200)
@@ -199,29 +244,34 @@ async def get_health(request: AnyRequest, ladder: LadderName = "default") -> Hea
 @get("/advice", tags=["operator"])
 async def get_advice(request: AnyRequest, ladder: LadderName = "default") -> api.Advice:
     """The policy in plain words."""
-    return advice_of(await _policy(request, ladder))
+    policy = await _policy(request, ladder)
+    advice = advice_of(policy)
+    advice.out_of_date = await services(request).view_or_empty(
+        ladder, lambda source: learnt.has_outgrown(source, policy)
+    )
+    return advice
 
 
 @get("/accuracy", tags=["operator"])
 async def get_accuracy(request: AnyRequest, ladder: LadderName = "default") -> api.Accuracy:
     """Log loss and calibration over the latest 20,000 matches."""
-    return await services(request).view(ladder, odds.accuracy)
+    return await services(request).view(ladder, learnt.accuracy)
 
 
 @get("/flags", tags=["operator"], security=[{"operator_token": []}])
 async def list_flagged(
     request: AnyRequest, ladder: LadderName = "default", offset: Offset = 0, limit: Limit = 50
 ) -> api.Leaderboard:
-    """Players flagged as possible farmers or smurfs. It looks at 10,000 places a request."""
+    """Players flagged as possible farmers or smurfs."""
     require(request, services(request).config.http, "operator_token")
     return await services(request).view(
         ladder,
-        lambda source: board.leaderboard(source, offset, limit, board.Filter(flagged=True), flags=True),
+        lambda source: board.leaderboard(source, offset, limit, Filter(flagged=True), flags=True),
     )
 
 
 ROUTES = [
     *(list_ladders, get_ladder, get_version, get_leaderboard, list_seasons, get_season, get_balance),
     *(get_player, get_history, get_chart, get_head_to_head, get_prediction, look_up_skills, pair_queue),
-    *(get_policy, get_health, get_advice, get_accuracy, list_flagged),
+    *(get_policy, get_health, get_advice, get_accuracy, list_flagged, get_match, match_names, get_access),
 ]

@@ -20,6 +20,19 @@ async def submit_matches(
 ) -> Response[MatchReceipts]:
     """Submits a match, or an array of up to 1,000. If one is not valid, none is taken. Safe to retry."""
     require(request, services(request).config.http, "token")
+    return await _submit(request, ladder, wait)
+
+
+@post("/record", tags=["writes"], status_code=200, security=[{"operator_token": []}])
+async def submit_by_hand(
+    request: AnyRequest, ladder: _Ladder = None, wait: _Wait = False
+) -> Response[MatchReceipts]:
+    """The same as `/matches`, for the operator's token."""
+    require(request, services(request).config.http, "operator_token")
+    return await _submit(request, ladder, wait)
+
+
+async def _submit(request: AnyRequest, ladder: str | None, wait: bool) -> Response[MatchReceipts]:
     matches = matches_in(await read_body(request), ladder)
     receipts = await services(request).gateway.submit_matches(matches, wait=wait)
     queued = any(receipt.status == "queued" for receipt in receipts)
@@ -28,13 +41,17 @@ async def submit_matches(
 
 @post("/commands", tags=["writes"], status_code=200, security=[{"operator_token": []}])
 async def submit_command(
-    request: AnyRequest, ladder: _Ladder = None, wait: _Wait = False
+    request: AnyRequest,
+    ladder: _Ladder = None,
+    wait: _Wait = False,
+    dry_run: Annotated[bool, Parameter(description="Send nothing, and say who would move.")] = False,
 ) -> Response[CommandReceipt]:
     """Submits an operator's command. It is safe to retry with the same `command_id`."""
     require(request, services(request).config.http, "operator_token")
     command = command_in(await read_body(request), ladder)
-    receipt = await services(request).gateway.submit_command(command, wait=wait)
+    gateway = services(request).gateway
+    receipt = await (gateway.try_command(command) if dry_run else gateway.submit_command(command, wait=wait))
     return Response(receipt, status_code=202 if receipt.status == "queued" else 200)
 
 
-ROUTES = [submit_matches, submit_command]
+ROUTES = [submit_matches, submit_by_hand, submit_command]

@@ -1,5 +1,7 @@
 """`predict`, `player`, `balance` and `seasons`: what a ladder knows, from files or live."""
 
+import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 import click
@@ -8,7 +10,7 @@ from ladderline.cli.options import ladder_option, list_format, result_format
 from ladderline.cli.output import Column, note, print_lines, print_result, print_rows
 from ladderline.cli.servers import with_store
 from ladderline.cli.text.standings import top_option
-from ladderline.cli.viewing import Subject, player_called, subject_options
+from ladderline.cli.viewing import Subject, player_called, side_called, subject_options
 from ladderline.schemas.config import Config
 
 if TYPE_CHECKING:
@@ -24,17 +26,23 @@ _MATCHUPS = [
 ]
 _FINAL = [
     *map(Column, ("rank", "player", "name")),
-    Column("score", spec=".0f"),
-    Column("tier"),
-    Column("skill", spec=".0f"),
+    Column("rating", spec=".0f"),
+    Column("tier_name", "tier"),
+    Column("ranked"),
     Column("season_matches", "matches that season"),
+    *(Column(f"season_{count}", count) for count in ("wins", "losses", "draws")),
 ]
+
+
+def _is_path(word: str) -> bool:
+    return word == "-" or "/" in word or "." in word or os.path.lexists(word)
 
 
 @click.command()
 @click.argument("a")
 @click.argument("b")
 @subject_options
+@click.option("--side", "sides", multiple=True, metavar="PLAYERS", help="A further side. May be repeated.")
 @click.option("--map", "on_map", metavar="NAME", help="The map.")
 @click.option("--match-format", metavar="NAME", help="The match's format, such as bo3.")
 @click.option("--race-a", metavar="NAME", help="A's race.  [default: the one last played]")
@@ -45,6 +53,7 @@ def predict(
     subject: Subject,
     a: str,
     b: str,
+    sides: tuple[str, ...],
     on_map: str | None,
     match_format: str | None,
     race_a: str | None,
@@ -54,16 +63,22 @@ def predict(
 ) -> None:
     """Show the chance that A beats B, and what it is made of.
 
-    A and B are ids or names. With no FILE, it reads the live ladder.
+    A side is an id or a name, or several with commas between: p1,p2 p3,p4. More sides may follow B; give
+    one that looks like a path with --side. With no FILE, it reads the live ladder.
     """
     from ladderline.cli.text.player import print_prediction
     from ladderline.pipeline.views import odds
 
+    further = [word for word in subject.files.paths if not _is_path(word)]
+    subject = replace(
+        subject, files=replace(subject.files, paths=tuple(filter(_is_path, subject.files.paths)))
+    )
+    odds.check_size(2 + len(further) + len(sides))
+
     async def view(source: "Source") -> "MatchPrediction":
         conditions = odds.Conditions(on_map, match_format, race_a, race_b, advantage)
-        return await odds.predict(
-            source, await player_called(source, a), await player_called(source, b), conditions
-        )
+        first, second, *more = [await side_called(source, side) for side in (a, b, *further, *sides)]
+        return await odds.predict(source, first, second, conditions, more)
 
     found = subject.view(view)
     for remark in found.notes:
@@ -96,18 +111,22 @@ def player(subject: Subject, who: str, last: int, output: str) -> None:
     from ladderline.cli.text.player import print_history_csv, print_player
     from ladderline.pipeline.views import history, players
 
-    async def view(source: "Source") -> "tuple[Profile, HistoryPage]":
+    async def view(source: "Source") -> "tuple[Profile, HistoryPage, str]":
         found = await player_called(source, who)
         profile = await players.profile(source, found, flags=True)
-        return profile, await history.history(source, found, last, reasons=True)
+        return (
+            profile,
+            await history.history(source, found, last, reasons=True),
+            source.frame.settings.rank_by,
+        )
 
-    profile, page = subject.view(view)
+    profile, page, rank_by = subject.view(view)
     if output == "json":
         print_result(asdict(profile) | {"history": page.entries}, output)
     elif output == "csv":
         print_history_csv(page.entries)
     else:
-        print_player(profile, page.entries)
+        print_player(profile, page.entries, rank_by)
     if page.next:
         note(f"The latest {last:,} matches and commands; --last shows more.")
 
@@ -115,17 +134,24 @@ def player(subject: Subject, who: str, last: int, output: str) -> None:
 @click.command()
 @subject_options
 @click.option("--map", "on_map", metavar="NAME", help="Only this map.")
+@click.option(
+    "--sort",
+    type=click.Choice(["played", "lopsided"]),
+    default="played",
+    show_default=True,
+    help="What comes first.",
+)
 @list_format
-def balance(subject: Subject, on_map: str | None, output: str) -> None:
+def balance(subject: Subject, on_map: str | None, sort: Literal["played", "lopsided"], output: str) -> None:
     """Show how often each race beats each other on each map, between equal players.
 
     With no FILE, it reads the live ladder.
     """
     from msgspec.structs import asdict
 
-    from ladderline.pipeline.views import odds
+    from ladderline.pipeline.views import learnt
 
-    found = subject.view(lambda source: odds.balance(source, on_map))
+    found = subject.view(lambda source: learnt.balance(source, on_map, sort))
     if not found.complete:
         note(f"The {len(found.matchups):,} most played matchups; --map shows a map's own.")
     if output == "json":
@@ -178,7 +204,8 @@ def seasons(config: Config, season: str | None, ladder: str, top: int | None, ou
         found = with_store(config, lambda store: view_ladder(store, ladder, listing))
         print_rows(found, output, columns, empty="No season has ended yet.")
     else:
-        print_rows(with_store(config, lambda store: view_ladder(store, ladder, final)).rows, output, _FINAL)
+        rows = with_store(config, lambda store: view_ladder(store, ladder, final)).rows
+        print_rows(rows, output, _FINAL)
 
 
 COMMANDS = [predict, player, balance, seasons]

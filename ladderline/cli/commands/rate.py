@@ -1,44 +1,42 @@
 """`rate`: a ladder from files, with no server."""
 
+from pathlib import Path
+
 import click
 
-from ladderline.cli.inputs import Files, history_files
-from ladderline.cli.options import ladder_option, list_format
-from ladderline.cli.progress import progress
+from ladderline.cli.destinations import check_destination, write_csv
+from ladderline.cli.inputs import history_files
+from ladderline.cli.options import list_format
 from ladderline.cli.text.standings import print_standings, top_option
-from ladderline.pipeline.files.options import ReadOptions
-from ladderline.schemas.config import Config
+from ladderline.cli.viewing import Subject, rating_options
 
 
 @click.command()
 @history_files()
-@ladder_option
+@rating_options
 @click.option(
-    "--seeds",
-    type=click.Path(allow_dash=True, readable=False),
-    metavar="FILE",
-    help="Ratings to start players from.",
+    "--changes",
+    type=click.Path(dir_okay=False, writable=True, readable=False, path_type=Path),
+    metavar="OUT.csv",
+    help="Also write each player's rating before and after each match.",
 )
 @top_option
 @list_format
-@click.pass_obj
-def rate(config: Config, files: Files, ladder: str, seeds: str | None, top: int | None, output: str) -> None:
+def rate(subject: Subject, changes: Path | None, top: int | None, output: str) -> None:
     """Rate a history of matches, with no server, and print the standings.
 
     The settings are those that the config gives --ladder.
     """
-    from ladderline.pipeline.ladder.offline import rate_history
     from ladderline.pipeline.ladder.standings import standings
+    from ladderline.pipeline.views.changes import ChangeTable
 
-    seeded = (
-        Files((seeds,), ReadOptions(encoding=files.options.encoding, decimal=files.options.decimal)).seeds()
-        if seeds
-        else []
-    )
-    history = files.history()
-    with progress("Rating", len(history)) as bar:
-        rated = rate_history(history, ladder, config.settings_for(ladder), seeded, bar.update)
-    print_standings(standings(rated), output, top)
+    if changes:
+        check_destination("--changes", changes, filter(None, (*subject.files.paths, subject.seeds)))
+    table = ChangeTable()
+    rated = subject.rated(subject.files.history(), table.note if changes else None)
+    if changes:
+        write_csv("--changes", changes, table.HEADER, table.rows(rated))
+    print_standings(standings(rated), output, top, rated.settings.rank_by)
 
 
 COMMANDS = [rate]

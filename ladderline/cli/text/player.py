@@ -3,14 +3,26 @@
 from collections.abc import Iterator
 
 from ladderline.cli.output import Column, print_csv, print_lines, print_rows
-from ladderline.schemas.api import Edge, HistoryEntry, MatchPrediction, PlayedMatch, Profile
+from ladderline.cli.text.standings import marks_of
+from ladderline.pipeline.views.explanations import ordinal
+from ladderline.schemas.api import (
+    Edge,
+    HistoryEntry,
+    MatchPrediction,
+    PlayedMatch,
+    PredictedSide,
+    Profile,
+    Rival,
+)
 from ladderline.schemas.messages import PlayerRow
 
 _EDGES = 3  # best maps, and worst
 _FEWEST_MATCHES = 3
+_NAMED = 6  # players of a line-up, in a heading
 _CSV_HEADER = (
     *("cause", "at", "match_id", "outcome", "opponent", "map", "uncounted"),
     *("score_before", "score_after", "skill_after", "floor", "explanation"),
+    *("rating_before", "rating_after", "tier_name", "place", "sides", "team_mates"),
 )
 
 
@@ -18,17 +30,37 @@ def _with_race(name: str, race: str | None) -> str:
     return f"{name} ({race})" if race else name
 
 
+def _side_name(side: PredictedSide) -> str:
+    return " + ".join(_with_race(one.name, one.race) for one in side.players)
+
+
+def _skills(side: PredictedSide) -> str:
+    return ", ".join(f"{one.skill:.0f} ± {one.deviation:.0f}" for one in side.players)
+
+
 def print_prediction(found: MatchPrediction) -> None:
-    a, b = (_with_race(side.name, side.race) for side in (found.a, found.b))
+    (first, second, *more), where = found.sides, f" on {found.map}" if found.map else ""
+    if more:
+        rows = [
+            {"side": _side_name(side), "chance": side.chance, "skill": _skills(side)} for side in found.sides
+        ]
+        print_rows(
+            rows, "table", [Column("side"), Column("chance", f"comes first{where}", ".1%"), Column("skill")]
+        )
+        return
+    is_team = len(first.players) > 1
+    between = "against" if is_team or len(second.players) > 1 else "and"
     print_lines(
-        f"{a} has a chance of {found.probability:.1%} against {b}{f' on {found.map}' if found.map else ''}.",
-        f"Their skills are {found.a.skill:.0f} ± {found.a.deviation:.0f} "
-        f"and {found.b.skill:.0f} ± {found.b.deviation:.0f}.",
+        f"{_side_name(first)} {'have' if is_team else 'has'} a chance of {found.probability:.1%} "
+        f"against {_side_name(second)}{where}.",
+        f"Their skills are {_skills(first)} {between} {_skills(second)}.",
         "",
     )
-    rows = [{"part": part.description, "points": part.points} for part in found.parts if part.points]
-    rows.append({"part": "Together", "points": sum(part.points for part in found.parts)})
-    print_rows(rows, "table", [Column("part"), Column("points", f"points for {found.a.name}", "+z.1f")])
+    points = {part.description: round(part.points, 1) for part in found.parts if round(part.points, 1)}
+    points["Together"] = sum(points.values(), 0.0)
+    heading = f"points for {'the first side' if is_team else found.a.name}"
+    parts = [{"part": part, "points": each} for part, each in points.items()]
+    print_rows(parts, "table", [Column("part"), Column("points", heading, "+z.1f")])
 
 
 def _edges(title: str, edges: list[Edge]) -> Iterator[str]:
@@ -51,37 +83,68 @@ def _metrics(row: PlayerRow) -> Iterator[str]:
         yield ", ".join(known).capitalize()
 
 
-def _profile_lines(profile: Profile) -> Iterator[str]:
+def _standing(row: PlayerRow, rank_by: str) -> str:
+    words = [f"{rank_by.capitalize()} {getattr(row, rank_by):.0f}", row.tier_name or "no tier yet"]
+    if row.protected:
+        words[-1] += f" (protected by the floor of {row.floor})"
+    if row.promotion_at is not None and row.promotion_at <= row.rating:
+        words.append(f"one win from {row.next_tier_name}")
+    elif row.promotion_at is not None:
+        words.append(f"{row.tier_progress:.0%} of the way to {row.next_tier_name} at {row.promotion_at:.0f}")
+    return ", ".join(words)
+
+
+def _profile_lines(profile: Profile, rank_by: str) -> Iterator[str]:
     row = profile.player
-    marks = {
-        "banned": profile.banned,
-        "provisional": row.provisional,
-        "inactive": not row.active,
-        "farming?": row.farming,
-        "smurf?": row.smurf,
-    }
-    place = f"rank {profile.rank:,} of {profile.players:,}" if profile.rank else "not ranked"
+    place = (
+        f"rank {profile.rank:,} of {profile.ranked_players:,}"
+        if row.ranked and profile.rank
+        else "not ranked"
+    )
+    marks = ["banned"] if profile.banned else [mark for mark in marks_of(row) if mark != "protected"]
     name = row.name if row.name == row.player else f"{row.name} [{row.player}]"
-    yield f"{_with_race(name, row.race)}: " + ", ".join([place, *(mark for mark in marks if marks[mark])])
-    tier = "no tier" if row.tier is None else f"tier {row.tier}"
-    floor = "" if row.floor is None else f", floor {row.floor}"
-    owed = f" ({row.below_floor:.0f} points to win back)" if row.below_floor >= 0.5 else ""
-    yield f"Score {row.score:.0f}, {tier}{floor}{owed}, skill {row.skill:.0f} ± {row.deviation:.0f}"
+    yield f"{_with_race(name, row.race)}: " + ", ".join([place, *marks])
+    yield _standing(row, rank_by)
     yield f"Played {row.matches:,}: won {row.wins:,}, lost {row.losses:,}, drew {row.draws:,}"
+    if row.season_matches != row.matches:
+        yield f"This season: won {row.season_wins:,}, lost {row.season_losses:,}, drew {row.season_draws:,}"
+    yield f"For matchmaking, skill {row.skill:.0f} ± {row.deviation:.0f}"
     yield from _metrics(row)
     yield from _edges("Against each race", profile.against_race)
     yield from _edges("Best and worst maps", profile.on_map)
+    if mates := [mate for mate in profile.team_mates if mate.over_expected > 0][:_EDGES]:
+        yield "Does best with: " + ", ".join(
+            f"{mate.name} (won {mate.wins} of {mate.matches})" for mate in mates
+        )
+
+
+def _lineup(players: list[Rival]) -> str:
+    names = [
+        _with_race(one.name, one.race) + " (bot)" * one.bot + " (left)" * one.left for one in players[:_NAMED]
+    ]
+    return ", ".join(names) + (f" and {len(players) - _NAMED} more" if len(players) > _NAMED else "")
 
 
 def _match_title(match: PlayedMatch) -> str:
-    rivals = ", ".join(_with_race(rival.name, rival.race) for rival in match.opponents)
-    return f"{match.outcome} against {rivals}{f' on {match.map}' if match.map else ''} [{match.match_id}]"
+    result = match.outcome if match.sides == 2 else f"{ordinal(match.own.place)} of {match.sides}"
+    words = [
+        "left" if match.own.left else result,
+        f"with {_lineup(match.team_mates)}" if match.team_mates else "",
+        f"against {_lineup(match.opponents)}",
+        f"on {match.map}" if match.map else "",
+        f"[{match.match_id}]",
+        "(arrived late)" if match.late else "",
+    ]
+    return " ".join(filter(None, words))
 
 
-def _entry_lines(entry: HistoryEntry) -> Iterator[str]:
+def _entry_lines(entry: HistoryEntry, rank_by: str) -> Iterator[str]:
     title = _match_title(entry.match) if entry.match else entry.cause
-    if entry.before and entry.after:
-        title += f": {entry.after.score - entry.before.score:+z.1f} to {entry.after.score:.1f}"
+    if shown := entry.figures:
+        change, after = (
+            (shown.change, shown.after) if rank_by == "rating" else (shown.score_change, shown.score_after)
+        )
+        title += f": {change:+z.1f} to {after:.1f}"
     yield ""
     yield f"{entry.at.date()} {title}" if entry.at else title
     yield from (f"    {sentence}" for sentence in entry.explanation)
@@ -89,20 +152,30 @@ def _entry_lines(entry: HistoryEntry) -> Iterator[str]:
         yield f"    Reason given: {entry.reason}"
 
 
-def print_player(profile: Profile, entries: list[HistoryEntry]) -> None:
-    print_lines(*_profile_lines(profile), *(line for entry in entries for line in _entry_lines(entry)))
+def print_player(profile: Profile, entries: list[HistoryEntry], rank_by: str) -> None:
+    history = (line for entry in entries for line in _entry_lines(entry, rank_by))
+    print_lines(*_profile_lines(profile, rank_by), *history)
 
 
 def _csv_row(entry: HistoryEntry) -> list[object]:
-    match, before, after = entry.match, entry.before, entry.after
-    played: list[object] = [None] * 5
-    moved: list[object] = [None] * 4
-    if match:
-        rivals = ", ".join(rival.player for rival in match.opponents)
-        played = [match.match_id, match.outcome, rivals, match.map, match.uncounted]
-    if before and after:
-        moved = [before.score, after.score, after.skill, after.floor]
-    return [entry.cause, entry.at, *played, *moved, " ".join(entry.explanation)]
+    row: dict[str, object] = {
+        "cause": entry.cause,
+        "at": entry.at,
+        "explanation": " ".join(entry.explanation),
+    }
+    if match := entry.match:
+        row |= {
+            field: getattr(match, field) for field in ("match_id", "outcome", "map", "uncounted", "sides")
+        }
+        row["opponent"], row["team_mates"] = (
+            ", ".join(one.player for one in players) for players in (match.opponents, match.team_mates)
+        )
+        row["place"] = match.own.place
+    if entry.before and (after := entry.after):
+        row |= {"score_before": entry.before.score, "score_after": after.score, "skill_after": after.skill}
+        row |= {"rating_before": entry.before.rating, "rating_after": after.rating}
+        row |= {"floor": after.floor, "tier_name": after.tier_name}
+    return list(map(row.get, _CSV_HEADER))
 
 
 def print_history_csv(entries: list[HistoryEntry]) -> None:

@@ -1,14 +1,14 @@
 """Prints standings, of a file or of a live ladder."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from ladderline.cli.output import Column, note, print_rows
 
 if TYPE_CHECKING:
-    from ladderline.schemas.messages import Standing
+    from ladderline.schemas.messages import PlayerRow, Standing
 
 top_option = click.option("--top", type=click.IntRange(min=1), metavar="N", help="Only the best N players.")
 
@@ -16,8 +16,9 @@ _COLUMNS = [
     Column("rank"),
     Column("player"),
     Column("name"),
+    Column("rating", spec=".0f"),
     Column("score", spec=".0f"),
-    Column("tier"),
+    Column("tier_name", "tier"),
     Column("skill", spec=".0f"),
     Column("deviation", "±", ".0f"),
     Column("matches"),
@@ -29,7 +30,9 @@ _COLUMNS = [
 ]
 
 
-def print_standings(standings: "Sequence[Standing]", output: str, top: int | None = None) -> None:
+def print_standings(
+    standings: "Sequence[Standing]", output: str, top: int | None = None, rank_by: str = "rating"
+) -> None:
     """JSON and CSV hold every field, with `rank` first. The table leaves out a column that says nothing."""
     from msgspec.structs import asdict
 
@@ -39,9 +42,11 @@ def print_standings(standings: "Sequence[Standing]", output: str, top: int | Non
     if output != "table":
         print_rows(rows, output, list(dict.fromkeys(["rank", *Standing.__struct_fields__])))
         return
-    for row in rows:
-        row["notes"] = _notes(row)
+    for row, standing in zip(rows, standings, strict=False):
+        row["notes"] = ", ".join(marks_of(standing))
     telling = {
+        "rating": rank_by == "rating",
+        "score": rank_by == "score",
         "name": any(row["name"] != row["player"] for row in rows),
         "draws": any(row["draws"] for row in rows),
         "momentum": any(row["momentum"] is not None for row in rows),
@@ -53,11 +58,17 @@ def print_standings(standings: "Sequence[Standing]", output: str, top: int | Non
         note(f"The best {len(rows):,} of {len(standings):,} players.")
 
 
-def _notes(row: dict[str, Any]) -> str:
+def marks_of(row: "PlayerRow") -> list[str]:
+    """Why a player is not ranked, and what else an operator should know."""
+    placement, away = row.placement, not row.active if row.provisional or row.bot else not row.ranked
     marks = {
-        "provisional": row["provisional"],
-        "inactive": not row["active"],
-        "farming?": row["farming"],
-        "smurf?": row["smurf"],
+        f"provisional ({placement.played} of {placement.of})"
+        if placement
+        else "provisional": row.provisional,
+        "bot": row.bot,
+        "inactive": away,
+        "protected": row.protected,
+        "farming?": row.farming,
+        "smurf?": row.smurf,
     }
-    return ", ".join(mark for mark, applies in marks.items() if applies)
+    return [mark for mark, applies in marks.items() if applies]

@@ -14,7 +14,7 @@ from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.standings import standings
 from ladderline.pipeline.store.reader import Superseded
 from ladderline.pipeline.store.store import open_store
-from ladderline.pipeline.views import board, history, odds, players
+from ladderline.pipeline.views import board, history, learnt, meetings, odds, players, results, search
 from ladderline.pipeline.views.source import MemorySource
 from ladderline.pipeline.views.stored import StoredSource
 from ladderline.schemas.events import Ban, Merge, Season, Void
@@ -78,10 +78,20 @@ def test_a_ladder_in_redis_reads_as_it_does_in_memory(client, ladder):
         ("player", {"player": a}, players.profile(source, a)),
         ("player/history", {"player": a, "limit": 200}, history.history(source, a, 200)),
         ("player/chart", {"player": a}, players.chart(source, a)),
-        ("head-to-head", {"a": a, "b": b}, players.head_to_head(source, a, b)),
+        ("head-to-head", {"a": a, "b": b}, meetings.head_to_head(source, a, b)),
         ("prediction", {"a": a, "b": b, "map": "Long"}, odds.predict(source, a, b, odds.Conditions("Long"))),
-        ("balance", {}, odds.balance(source)),
-        ("accuracy", {}, odds.accuracy(source)),
+        ("balance", {}, learnt.balance(source)),
+        ("accuracy", {}, learnt.accuracy(source)),
+        ("balance", {"sort": "lopsided"}, learnt.balance(source, None, "lopsided")),
+        ("match", {"match_id": "bad"}, results.match_result(source, "bad")),
+        ("match", {"match_id": ladder.match_ids[0]}, results.match_result(source, ladder.match_ids[0])),
+        ("names", {"name": "protto"}, search.name_matches(source, "protto", 8)),
+        ("leaderboard", {"search": "%"}, board.leaderboard(source, 0, 50, board.Filter(search="%"))),
+        (
+            "prediction",
+            {"a": [a, "a/b"], "b": f"{b},null", "side": ["..", "{x},%2F"]},
+            odds.predict(source, [a, "a/b"], [b, "null"], odds.Conditions(), ["..", ["{x}", "%2F"]]),
+        ),
     ):
         assert get(client, route, **values) == json.loads(msgspec.json.encode(asyncio.run(view))), route
 
