@@ -94,7 +94,7 @@ def edited(ladder: Ladder, match_id: str, edits: Edits, *, again: bool) -> Resul
     return result
 
 
-def _ranks(result: Result) -> list[int]:
+def ranks_of(result: Result) -> list[int]:
     """Each side's: 1 more than the number that finished ahead."""
     by_score = result.is_decided_by_score
     behind = [-(side.score or 0.0) if by_score else side.rank or 0 for side in result.sides]
@@ -109,7 +109,7 @@ def _rank(result: Result, ranks: list[int]) -> None:
 
 def _reverse(result: Result) -> None:
     """Two sides trade their scores too. More keep theirs, as where the lowest wins."""
-    ranks = _ranks(result)
+    ranks = ranks_of(result)
     if max(ranks) == 1:
         raise InputError(
             f"--reverse: match {quoted(result.match_id)} is a draw; name the winner with --winner"
@@ -121,7 +121,7 @@ def _reverse(result: Result) -> None:
 
 
 def _put_first(result: Result, winner: Side) -> None:
-    ranks = _ranks(result)
+    ranks = ranks_of(result)
     places = [1 if side is winner else rank + 1 for side, rank in zip(result.sides, ranks, strict=True)]
     if len(ranks) == 2 and max(ranks) == 1:
         _forget_scores(result)
@@ -143,9 +143,9 @@ def _forget_scores(result: Result) -> None:
 
 def _set_scores(result: Result, scores: list[tuple[Side, float]]) -> None:
     """They decide the result, unless a side has none, or the match was won against its scores."""
-    before = _ranks(result)
+    before = ranks_of(result)
     result.decided_by = "score"
-    agreed = _ranks(result) == before
+    agreed = ranks_of(result) == before
     for side, score in scores:
         side.score = score
     if not (agreed and all(side.score is not None for side in result.sides)):
@@ -157,7 +157,7 @@ def _set_ranks(result: Result, ranks: list[tuple[Side, int]]) -> None:
     named = {id(side): rank for side, rank in ranks}
     if (last := max(named.values())) > len(result.sides):
         raise InputError(f"--rank: match {quoted(result.match_id)} has {len(result.sides)} sides, not {last}")
-    before, taken = _ranks(result), set[int]()
+    before, taken = ranks_of(result), set[int]()
     for rank in sorted(named.values()):  # sides that tie take up the places after theirs
         taken.add(max(rank, max(taken, default=0) + 1))
     free = sorted(set(range(1, 2 * len(before))) - taken)

@@ -1,5 +1,6 @@
 """A match of any shape, in one line."""
 
+from ladderline.pipeline.sync.edits import ranks_of
 from ladderline.schemas.events import Participant, Result, Side
 
 
@@ -27,12 +28,12 @@ def _side(side: Side) -> str:
 
 def described(result: Result) -> str:
     sides = result.sides
-    if result.is_duel and result.is_decided_by_score:
+    if len(sides) == 2 and result.is_decided_by_score:
         game = f"{_side(sides[0])} {sides[0].score:g}–{sides[1].score:g} {_side(sides[1])}"
     else:
         game = ", ".join(
-            f"#{side.rank} {_side(side)}{'' if side.score is None else f' {side.score:g}'}"
-            for side in sorted(sides, key=lambda side: side.rank or 0)
+            f"#{rank} {_side(side)}{'' if side.score is None else f' {side.score:g}'}"
+            for rank, side in sorted(zip(ranks_of(result), sides, strict=True), key=lambda pair: pair[0])
         )
     time = f"{result.played_at:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00")
     importance = None if result.importance is None else f"importance {result.importance:g}"

@@ -42,6 +42,15 @@ def test_the_same_id_counts_once_even_at_a_later_time(console):
     assert [row["matches"] for row in console.json("standings")] == [1, 1]
 
 
+def test_the_result_is_said_back_with_each_players_change(console):
+    teams = console.run("record", "ann,bob", "cy", "--scores", "3,5", "--left", "bob", "--new").stdout
+    assert "ann + bob (left) 3–5 cy" in teams
+    assert teams.count("placement 1 of 10") == 3
+    assert (
+        "#1 cy 9, #2 ann 4, #2 bob 4" in console.run("record", "ann", "bob", "cy", "--scores", "4,4,9").stdout
+    )
+
+
 def test_slips_are_caught_before_anything_is_sent(console):
     console.run("record", "annabel", "bob", "--new")
     for arguments, cause in [
