@@ -1,7 +1,9 @@
 import itertools
 import math
 import random
+import re
 import statistics
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -40,6 +42,12 @@ def test_sides_are_full_parties_whole_and_regions_shared(team_size, sides):
         assert all(any(ticket.players.keys() <= set(side) for side in lobby.sides) for ticket in own)
         assert all(lobby.region in ticket.regions for ticket in own if ticket.regions)
         assert sum(lobby.chances) == pytest.approx(1)
+
+
+def test_the_manuals_example_makes_a_lobby(capsys):
+    page = (Path(__file__).parents[3] / "docs" / "matchmaking.md").read_text("utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    assert capsys.readouterr().out.startswith("[['ann', 'bo'], ['cy', 'di']] [0.51")
 
 
 def test_a_chance_is_that_of_root_n_times_the_gap_in_mean_skill():
