@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import AsyncExitStack, ExitStack, closing
+from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -20,11 +20,12 @@ from ladderline.pipeline.client.copies import load_copy
 from ladderline.pipeline.client.delivery import PATIENCE_SECONDS
 from ladderline.pipeline.client.operating import prepare
 from ladderline.pipeline.client.recording import record
+from ladderline.pipeline.history import to_datetime
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.store.connection import REDIS_ERRORS
 from ladderline.pipeline.store.store import open_store
-from ladderline.pipeline.sync.entry import at_first_time, is_stored
-from ladderline.pipeline.views.source import MemorySource, Source
+from ladderline.pipeline.views.match_index import match_number
+from ladderline.pipeline.views.source import MemorySource, NotFound, Source
 from ladderline.pipeline.views.stored import StoredSource
 from ladderline.schemas.config import Config
 from ladderline.schemas.errors import InputError, ServiceError
@@ -132,16 +133,16 @@ class LiveLadder(Methods):
         return use(self._call(load_copy(self._store, self.name)) or self._empty())
 
     def _record(self, match: Match, *, has_id: bool, has_time: bool) -> RatingChange | None:
+        async def first_time(source: Source) -> None:
+            """As `entry.at_first_time`."""
+            with suppress(NotFound):
+                [stored] = await source.take("matches", [await match_number(source, match.match_id)])
+                match.played_at = to_datetime(int(stored["played_at"]))
+
         async def work() -> RatingChange | None:
-            try:
-                return await record(self._connected(), match)
-            except InputError as error:
-                # Asked only now, since finding a match by its id reads all the ids.
-                if has_id and not has_time and str(error).startswith("match_id: conflict"):
-                    copy = await self._connected().copy(self.name, ("matches", "match_ids"), may_be_new=True)
-                    if is_stored(copy, at_first_time(copy, match)):
-                        return None
-                raise
+            if has_id and not has_time:
+                await self._store.read(self.name, lambda stored: first_time(StoredSource(stored)))
+            return await record(self._connected(), match)
 
         return self._call(work())
 

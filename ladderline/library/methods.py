@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args, overload
 
 from ladderline.library.rows import Standings
 from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.ladder.standings import standings_of
+from ladderline.pipeline.ladder.standings import player_rows, standings_of
 from ladderline.pipeline.sync.entry import Sides, event_from, id_of, match_from
+from ladderline.pipeline.views.accounts import account_of
 from ladderline.pipeline.views.source import NotFound, Source
 from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
@@ -106,7 +107,7 @@ class Methods(ABC):
         self, sides: Sides, *, map: str | None = None, format: str | None = None, advantage: int | None = None
     ) -> list[float]:
         """Each side's chance of coming first. They add up to 1. An unknown player is taken as a newcomer."""
-        from ladderline.library.chances import chances
+        from ladderline.pipeline.views.odds import chances
 
         match = match_from(self.name, sides, match_id="-", advantage=advantage, map=map, format=format)
         return self._view(lambda source: chances(source, match))
@@ -122,16 +123,18 @@ class Methods(ABC):
 
     def player(self, player: str | int) -> Standing:
         """Their row of the standings. Raises NotFound for one who has none."""
-        from msgspec.structs import asdict
 
-        from ladderline.pipeline.views.players import profile
+        async def view(source: Source) -> Standing:
+            account = await account_of(source, id_of(player))
+            place, _ = await source.place(account.number)
+            if place is None:
+                cause = "is banned" if account.row["banned"] else "has no match that counts"
+                raise NotFound(f"the player {account.id!r} {cause}")
+            return player_rows(
+                Standing, source.frame, account.rows, [account.id], [account.name], [place + 1]
+            )[0]
 
-        found = self._view(lambda source: profile(source, id_of(player), flags=True), with_metrics=True)
-        if found.rank is None:
-            raise NotFound(
-                f"the player {player!r} {'is banned' if found.banned else 'has no match that counts'}"
-            )
-        return Standing(**asdict(found.player), rank=found.rank)
+        return self._view(view, with_metrics=True)
 
     def command(self, type: str, /, **fields: Any) -> Report:
         """Applies an operator's command, as in `command("void", match_ids=["8f2c"])`, and says who moved."""

@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ladderline.pipeline.history import History, to_datetime
-from ladderline.pipeline.ladder.fingerprints import fingerprints
+from ladderline.pipeline.history import to_datetime
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.rating.tables import NONE
 from ladderline.pipeline.sync.typos import player_called
@@ -159,13 +158,6 @@ def at_first_time(ladder: Ladder, match: Match) -> Match:
     if row != NONE:
         match.played_at = to_datetime(int(ladder.state.matches.rows["played_at"][row]))
     return match
-
-
-def is_stored(ladder: Ladder, match: Match) -> bool:
-    [row] = ladder.match_ids.find([match.match_id])
-    return bool(
-        row != NONE and ladder.state.matches.rows["fingerprint"][row] == fingerprints(History.of([match]))[0]
-    )
 
 
 def typed_match(

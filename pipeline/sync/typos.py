@@ -1,7 +1,5 @@
 """Stops a command that names a ladder, player or match which is not there."""
 
-import difflib
-
 import numpy as np
 
 from ladderline.pipeline.files.grid import quoted
@@ -22,16 +20,16 @@ from ladderline.schemas.events import (
     Void,
 )
 
-_COMPARED = 50_000  # near misses are looked for among this many ids, which takes about a second
+_ALIKE = 60  # of 100
 _LISTED = 5
 
 
 def _nearest(wanted: str, spellings: dict[str, str]) -> str | None:
     """`spellings` leads from folded text to the id that it belongs to."""
+    from rapidfuzz import fuzz, process
+
     folded = wanted.strip().casefold()
-    near = (
-        [folded] if folded in spellings else difflib.get_close_matches(folded, list(spellings)[:_COMPARED], 1)
-    )
+    near = process.extractOne(folded, spellings.keys(), scorer=fuzz.ratio, score_cutoff=_ALIKE)
     return spellings[near[0]] if near else None
 
 

@@ -22,10 +22,15 @@ def standings(config: Config, ladder: str, top: int | None, output: str) -> None
     from ladderline.pipeline.store.reader import StoredLadder
     from ladderline.pipeline.store.store import Store
     from ladderline.pipeline.sync.typos import no_ladder
+    from ladderline.schemas.messages import Standing
 
-    rows = read_ladder(config, ladder, StoredLadder.standings)
-    print_standings(rows or [], output, top)
-    if rows is None and output == "table" and (others := with_store(config, Store.ladders)):
+    async def read(stored: StoredLadder) -> tuple[list[Standing], str]:
+        return await stored.standings(), stored.notes.settings.rank_by
+
+    found = read_ladder(config, ladder, read)
+    rows, rank_by = found or ([], "rating")
+    print_standings(rows, output, top, rank_by)
+    if found is None and output == "table" and (others := with_store(config, Store.ladders)):
         note(f"Note: {no_ladder(ladder, others)}")
 
 

@@ -41,9 +41,10 @@ def test_a_live_ladder_answers_as_one_in_memory_does(live, tmp_path):
     assert ladderline.load(tmp_path / "copy.ladder").predict(DOUBLES) == live.predict(DOUBLES)
 
 
-def test_a_retry_counts_once_and_a_reject_is_raised(live):
+def test_a_retry_counts_once_and_a_reject_is_raised(live, rated):
     assert live.record(DOUBLES, match_id="m").match_id == "m"
     assert live.record(DOUBLES, match_id="m") is None
+    assert [reject for reject in rated.messages("rejects") if reject["ladder"] == live.name] == []
     with pytest.raises(ladderline.InputError, match="conflict"):
         live.record(DOUBLES[::-1], match_id="m")
     assert live.player("ann").matches == 1
