@@ -20,7 +20,7 @@ from ladderline.pipeline.rating.calibration import (
 )
 from ladderline.pipeline.rating.context import recall_fits, recall_shared
 from ladderline.pipeline.rating.layouts import SHARE_UNIT, TRAITS
-from ladderline.pipeline.rating.lineups import first_seat, seats_of, side_at
+from ladderline.pipeline.rating.lineups import first_seat, per_player, seats_of, side_at
 from ladderline.pipeline.rating.skill import ACTIVITY, look_at, recall_traits
 from ladderline.pipeline.rating.state import Arrays
 from ladderline.pipeline.rating.statistics import recall_statistics
@@ -108,9 +108,10 @@ def _size_up_side(arrays: Arrays, match: Row, lineup: Rows, players: Rows, numbe
         side.variance += weight * weight * variance
         side.by_drift += weight * player.mean_by_drift
         side.skill += part * player.skill
-        side.activity += weight * seat.traits[ACTIVITY]
-        side.opposition += weight * opposition(player)
-        side.tenure += weight * tenure(player, now)
+        faint = part * per_player(match)
+        side.activity += faint * seat.traits[ACTIVITY]
+        side.opposition += faint * opposition(player)
+        side.tenure += faint * tenure(player, now)
     side.features[HAS_ADVANTAGE] = lineup[first_seat(match, work.sides, number)].advantage
     side.features[SIZE] = math.log(side.size) if side.size > 1 else 0.0
 
@@ -122,7 +123,7 @@ def size_up(arrays: Arrays, match: Row, lineup: Rows, players: Rows) -> None:
     scale = _take_seats(arrays, match, lineup)
     for number in range(match.sides):
         _size_up_side(arrays, match, lineup, players, number, scale)
-    recall_traits(work.shared, arrays.ladder.rows[0], settings)
+    recall_traits(work.shared, arrays.ladder.rows[0], settings, per_player(match) ** 2)
     recall_shared(arrays, match)
     recall_statistics(arrays, match, lineup)
     key = weight_key(FORMAT, 0, match.format, 0)

@@ -180,7 +180,7 @@ LADDER = np.dtype(
         ("usual_traits", "<f8", (TRAITS,)),
         *(
             (f"usual_{name}", "<f8")
-            for name in ("strength", "activity", "opposition", "tenure", "doubt", "format")
+            for name in ("strength", "activity", "opposition", "tenure", "doubt", "faintness", "format")
         ),
         ("season", "<i8"),  # how many have ended
         ("matches", "<f8"),  # Σw

@@ -39,6 +39,12 @@ def facts_of(match: Row, sides: int, participants: int) -> Facts:
 
 
 @inlined
+def per_player(match: Row) -> float:
+    """1 over the mean size of a side. Team-mates share habits, so what is learnt of those is shrunk by it."""
+    return match.sides / match.participants  # type: ignore[no-any-return]
+
+
+@inlined
 def first_seat(match: Row, sides: Rows, number: int) -> int:
     """Where a side of the workspace starts in the line-up."""
     return number if match.participants == match.sides else sides[number].first  # type: ignore[no-any-return]
@@ -52,7 +58,7 @@ def seats_of(match: Row, sides: Rows, number: int) -> range:
 
 @inlined
 def side_at(match: Row, lineup: Rows, at: int) -> int:
-    return at if match.participants == match.sides else np.int64(lineup[at].side)  # type: ignore[return-value]
+    return np.int64(at) if match.participants == match.sides else np.int64(lineup[at].side)  # type: ignore[return-value]
 
 
 def lineups_of(matches: Rows) -> NDArray[np.int64]:

@@ -11,7 +11,8 @@ from ladderline.pipeline.rating.tables import NONE, Row, Rows, View, find, touch
 from ladderline.pipeline.rating.units import lean_of
 from ladderline.pipeline.rating.weights import MARGIN, NO_MARGIN, new_row, running_mean, weight_key
 
-_STEEPNESS = 2.5  # a margin of the usual size counts as a result of σ(2.5)
+_STEEPNESS = 2.0  # a margin of the usual size counts as a result of σ(2)
+_MAP_HEAD_START = 20.0  # matches by which a map's usual margin leans on its format's
 _RATE = 1 / 500
 _MOSTLY = 0.5  # where more matches than this end 1–0, that is only a way to say who won
 _SMALL_SCORES = 4.0  # and so it is where the usual margin is wider than this
@@ -57,6 +58,11 @@ def margin_scale(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> flo
     square = 2 * squares / (count - 1)  # the mean over the pairs of sides
     square = min(square, _WILDEST * usual) if usual else square
     usual = _note(weights, weight_key(MARGIN, 0, match.format, 0), square, weight)
+    if match.map:  # which in many games is a mode, with scores of its own
+        key = weight_key(MARGIN, match.map, match.format, 0)
+        on_map = _note(weights, key, square, weight)
+        seen = weights.rows[find(weights, key)].matches
+        usual += (on_map - usual) * seen / (seen + _MAP_HEAD_START)
     return _STEEPNESS / math.sqrt(usual) if usual else 0.0
 
 

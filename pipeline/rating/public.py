@@ -3,6 +3,7 @@
 Each match pays for its result, and then catches up on some of what θ lacks of the player's target.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.rating import calibration, skill
 from ladderline.pipeline.rating.calibration import opposition, tenure
 from ladderline.pipeline.rating.learning import relief_of
-from ladderline.pipeline.rating.lineups import pair_weight
+from ladderline.pipeline.rating.lineups import pair_weight, per_player
 from ladderline.pipeline.rating.momentum import gain_and_damping
 from ladderline.pipeline.rating.state import Arrays
 from ladderline.pipeline.rating.tables import Row
@@ -42,9 +43,13 @@ def worth_of(arrays: Arrays) -> Worth:
     weights = ladder.signal_weights
     scale = 1 + weights[calibration.OVERALL] + weights[calibration.DOUBT] * ladder.usual_doubt
     scale = max(_LEAST_SCALE, scale + ladder.usual_format)
-    activity = scale * ladder.trait_weights[skill.ACTIVITY] + weights[calibration.ACTIVITY]
+    heard = 1 - ladder.usual_faintness  # in teams, a signal counts for less than a skill
+    activity = scale * ladder.trait_weights[skill.ACTIVITY] + heard * weights[calibration.ACTIVITY]
     return Worth(
-        scale, _ACTIVITY_KEPT * activity, weights[calibration.OPPOSITION], weights[calibration.TENURE]
+        scale,
+        _ACTIVITY_KEPT * activity,
+        heard * weights[calibration.OPPOSITION],
+        heard * weights[calibration.TENURE],
     )
 
 
@@ -85,6 +90,8 @@ def keep_usual(arrays: Arrays, match: Row, weight: float) -> None:
     ladder.usual_activity += rate * (sums.activity - ladder.usual_activity)
     ladder.usual_opposition += rate * (sums.opposition - ladder.usual_opposition)
     ladder.usual_tenure += rate * (sums.tenure - ladder.usual_tenure)
+    heard = per_player(match) * math.sqrt(per_player(match))
+    ladder.usual_faintness += rate * (1 - heard - ladder.usual_faintness)
     ladder.usual_doubt += rate * (doubt - ladder.usual_doubt)
     ladder.usual_format += rate * (arrays.work.shared[BY_FORMAT].value - ladder.usual_format)
     sums.strength = sums.activity = sums.opposition = sums.tenure = 0.0

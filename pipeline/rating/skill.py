@@ -54,11 +54,13 @@ def look_at(seat: Row, player: Row, ladder: Row, settings: Row, on_map: Row, now
 
 
 @inlined
-def recall_traits(beliefs: Rows, ladder: Row, settings: Row) -> None:
+def recall_traits(beliefs: Rows, ladder: Row, settings: Row, shrink: float) -> None:
     for trait in range(TRAITS):
         belief = beliefs[trait]
         belief.key, belief.value = 1, ladder.trait_weights[trait]
-        belief.variance = settings.trait_variance * _TRAIT_PRIORS[trait] * (1 - ladder.trait_known[trait])
+        belief.variance = (
+            shrink * settings.trait_variance * _TRAIT_PRIORS[trait] * (1 - ladder.trait_known[trait])
+        )
 
 
 @inlined

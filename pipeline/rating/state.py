@@ -32,7 +32,7 @@ TABLES = {
     "player_weights": layouts.WEIGHT,
 }
 # The most rows that a match can add, beside those of statistics.
-_LADDER_WEIGHTS_A_MATCH = 8
+_LADDER_WEIGHTS_A_MATCH = 9
 _WEIGHTS_AN_APPEARANCE = 5
 
 

@@ -12,9 +12,10 @@ from ladderline.pipeline.rating.tables import NONE, Row, Rows, find, touch
 from ladderline.pipeline.rating.weights import STAT_FORM, STAT_WORTH, new_row, recall, weight_key
 from ladderline.pipeline.rating.workspace import FIRST_STAT
 
-_WORTH_PRIOR = 0.05
+_WORTH_PRIOR = 0.2
 _HEAD_START = 5.0  # matches of average form that a newcomer is credited with
-_RATE = 0.02
+_RATE = 0.01
+_LOBBY_SHARE = 0.9  # under 1, so that the level of form cannot wander
 
 
 @inlined
@@ -71,7 +72,9 @@ def learn_forms(arrays: Arrays, lineup: Rows, stats: Rows, weight: float) -> Non
                 if row == NONE:
                     player.last_lasting_weight = row = new_row(weights, key, player.last_lasting_weight)
                 form = weights.rows[row]
-                shown = (stat.value - total / count) / math.sqrt(squares / count) + lobby / count
+                shown = (stat.value - total / count) / math.sqrt(
+                    squares / count
+                ) + _LOBBY_SHARE * lobby / count
                 form.value += weight * (shown - form.value) * max(1 / (form.matches + _HEAD_START), _RATE)
                 form.matches += weight
                 touch(weights, row)
