@@ -1,6 +1,5 @@
 """`theory`, `advise`, `health` and `experiments`: how to pair players, and whether the ladder is whole."""
 
-import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ import click
 from msgspec.structs import replace
 
 from ladderline.cli.inputs import Files, history_files
-from ladderline.cli.options import ladder_option, result_format
+from ladderline.cli.options import Number, ladder_option, result_format
 from ladderline.cli.output import note, print_lines, print_result
 from ladderline.cli.progress import progress
 from ladderline.cli.servers import with_store
@@ -26,22 +25,12 @@ if TYPE_CHECKING:
 _RATED_AT_ONCE = 50_000
 
 
-class _Number(click.FloatRange):
-    """click's own range lets NaN through."""
-
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        number = float(super().convert(value, param, ctx))
-        if math.isnan(number):
-            self.fail("nan is not a number.", param, ctx)
-        return number
-
-
 _plot_option = click.option(
     "--plot", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="Draw pictures there."
 )
 _sort_cost_option = click.option(
     "--sort-cost",
-    type=_Number(1e-6, 1),
+    type=Number(1e-6, 1),
     help="What waiting for a closer opponent costs (κ).  [default: the sort_cost setting]",
 )
 
@@ -108,14 +97,14 @@ def _read(config: Config, files: Files, ladder: str) -> _Source:
 @click.command()
 @click.option(
     "--persistence",
-    type=_Number(0, 1),
+    type=Number(0, 1),
     default=0.99,
     show_default=True,
     help="Correlation of a skill with itself a match later (λ).",
 )
 @click.option(
     "--noise",
-    type=_Number(1e-9, 1e9),
+    type=Number(1e-9, 1e9),
     default=1.0,
     show_default=True,
     help="Variance of luck in a result, as a multiple of the variance of skill (β²).",
@@ -173,7 +162,7 @@ def advise(
 @ladder_option
 @click.option(
     "--window",
-    type=_Number(1, 20_000),
+    type=Number(1, 20_000),
     metavar="POINTS",
     help="Forecast a search window of this many points either side.  [default: the advised one]",
 )

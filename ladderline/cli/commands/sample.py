@@ -9,7 +9,7 @@ import msgspec
 
 from ladderline.cli.options import ladder_option
 from ladderline.cli.output import print_csv, print_rows, write
-from ladderline.cli.progress import Progress, progress
+from ladderline.cli.progress import progress
 
 if TYPE_CHECKING:
     from ladderline.pipeline.history import History
@@ -27,10 +27,10 @@ _MOST_SEATS = 40_000_000
 _FIRST_YEAR = 1900
 
 
-def _batches(history: "History", bar: Progress) -> Iterator["History"]:
+def _batches(history: "History", report: Callable[[int], None]) -> Iterator["History"]:
     for start in range(0, len(history), _BATCH):
         yield history[start : start + _BATCH]
-        bar.update(start)
+        report(start)
 
 
 def _times(history: "History") -> list[str]:
@@ -147,10 +147,10 @@ def sample(
             team_size=team_size,
             sides=sides,
         ).history
-        rows = (row for batch in _batches(history, bar) for row in rows_of(batch))
+        rows = (row for batch in _batches(history, bar.update) for row in rows_of(batch))
         if output == "jsonl":
             encoder = msgspec.json.Encoder()
-            write(encoder.encode_lines(batch.events(ladder)) for batch in _batches(history, bar))
+            write(encoder.encode_lines(batch.events(ladder)) for batch in _batches(history, bar.update))
         elif output == "csv":
             print_csv(header, rows)
         else:
