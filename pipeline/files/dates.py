@@ -29,6 +29,7 @@ _CLOCK = re.compile(
     rf" ?(?P<utc>z\b|utc|gmt)? ?(?:{_OFFSET})?(?: \([a-z ]+\))?"
 )
 _OWN_SPELLING = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,6})?Z", re.ASCII)
+_UNIX_TIME = re.compile(r"[1-9][0-9]{9}(?:[0-9]{3})?")  # in seconds or ms
 _EXPONENT = re.compile(r"\d\.\d+[Ee]\+0?[47]|\d\.\d{16}e\+\d\d")  # a day's number, or every digit of a float
 _WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?|\([월화수목금토일]\)")
 _NUMBER = re.compile(r"(\d+)(?:[.,](\d+))?")
@@ -208,12 +209,16 @@ def _with_time(day: str, clock: str) -> str:
     return f"{day} {clock}" if ":" in clock else f"{day} ({clock})"
 
 
-def _own_times(cells: Cells, latest: int) -> NDArray[np.int64] | None:
-    """The project's own spelling, all at once: a server's history has a new time in every row."""
-    if not all(map(_OWN_SPELLING.fullmatch, cells.values)):
-        return None
+def _machine_times(cells: Cells, latest: int) -> NDArray[np.int64] | None:
+    """Our own spelling or Unix time, all at once: a server's history has a new time in every row."""
     try:
-        micros = np.array([text[:-1] for text in cells.values], "datetime64[us]").view(np.int64)
+        if all(map(_OWN_SPELLING.fullmatch, cells.values)):
+            micros = np.array([text[:-1] for text in cells.values], "datetime64[us]").view(np.int64)
+        elif all(map(_UNIX_TIME.fullmatch, cells.values)):
+            micros = np.fromiter(map(int, cells.values), np.int64)
+            micros *= np.where(micros < 10**10, _SECOND, 1000)
+        else:
+            return None
     except ValueError:
         return None
     return micros[cells.codes] if ((micros >= EARLIEST) & (micros <= latest)).all() else None
@@ -224,7 +229,7 @@ def read_times(table: Table, options: ReadOptions) -> tuple[NDArray[np.int64], s
     zone, latest = time_zone(options.time_zone), latest_allowed()
     if "time" in table:
         table = table.having("played_at", table["played_at"].joined(table["time"], _with_time))
-    if (own := _own_times(table["played_at"], latest)) is not None:
+    if (own := _machine_times(table["played_at"], latest)) is not None:
         return own, ""
     standard = {text: _iso(text) for text in table["played_at"].values}
     others = [text[:_LONGEST] for text, moment in standard.items() if moment is None]

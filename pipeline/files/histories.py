@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -87,10 +87,11 @@ def read_files(
     _check_labels(files, history, labels)
     _mention_near_misses(files, labels, note)
     mirrors = _mirrors(files, history, options, note)
-    history = _with_ids(files, history, mirrors, note)
+    given_ids, history = any(history.match_id), _with_ids(files, history, mirrors, note)
     _check_sizes(files, history)
     order = np.argsort(np.concatenate(list(map(_sort_times, files))), kind="stable")
-    order = order[~(mirrors | _repeats(files, history, options, note))[order]]
+    left_out = mirrors | _repeats(files, history, options, note) if given_ids else mirrors
+    order = order[~left_out[order]]
     sides = None
     if any(file.sides for file in files):
         sides = [side for file in files for side in file.sides or file.history.participants.player]
@@ -134,15 +135,16 @@ def _mirrors(files: list[FileMatches], history: History, options: ReadOptions, n
 def _check_sizes(files: list[FileMatches], history: History) -> None:
     """Only a large match with long texts can be past the limit of an event, so only such are measured."""
     each = history.participants
-    if len(each.stats.name) and len(set(each.stats.name)) > limits.STAT_NAMES:
+    stat_names = set(each.stats.name)
+    if len(stat_names) > limits.STAT_NAMES:
         raise InputError(
             f"a ladder has at most {limits.STAT_NAMES} statistics; leave some out with --column stat_NAME="
         )
     if history.sizes.max(initial=0) <= 2:
         return
     longest = [
-        max(map(len, texts), default=0)
-        for texts in (each.player, each.name, each.race, each.party, each.stats.name)
+        max(map(len, filter(None, texts)), default=0)
+        for texts in (each.player, each.name, each.race, each.party, stat_names)
     ]
     most = (
         6 * sum(longest[:4]) + 250 + int(each.stats.counts.max()) * (6 * longest[4] + 30)
@@ -223,10 +225,11 @@ def _mention_near_misses(files: list[FileMatches], used: dict[str, set[str]], no
     for kind, labels in used.items():
         kinds[kind] = set({fold_label(label): label for label in sorted(labels)}.values())
     for kind, texts in kinds.items():
-        spellings = defaultdict(list)
-        for text in texts:
-            spellings["".join(fold(text).split()).strip(_STRAY) or text].append(text)
-        if alike := sorted(sorted(group) for group in spellings.values() if len(group) > 1):
+        plain = {text: "".join(fold(text).split()).strip(_STRAY) or text for text in texts}
+        shared, spellings = Counter(plain.values()), defaultdict(list)
+        for text in (text for text in texts if shared[plain[text]] > 1):
+            spellings[plain[text]].append(text)
+        if alike := sorted(map(sorted, spellings.values())):
             more = f" (and {counted(len(alike) - 1, 'more such pair')})" if len(alike) > 1 else ""
             note(
                 f"{' and '.join(map(quoted, alike[0][:3]))} look alike, and count as different {kind}s{more}"
@@ -247,6 +250,8 @@ def _with_ids(files: list[FileMatches], history: History, mirrors: Mask, note: N
                 f"{counted(again.size, 'row')} of one file also in an earlier one, the first at "
                 f"{_place(files, rows[again[0]])}; without ids, each counts as another game"
             )
+    if len(rows) == len(history) and not mirrors.any():
+        return replace(history, match_id=derive_ids(digests))
     ids = np.array(history.match_id, object)
     ids[rows] = derive_ids(digests)
     return replace(history, match_id=ids.tolist())

@@ -41,6 +41,8 @@ def _texts(column: list[str], spelling: Callable[[str], str]) -> Digests:
     def digest(text: str) -> int:
         return int.from_bytes(hashlib.blake2b(spelling(text).encode(), digest_size=8).digest(), "little")
 
+    if not any(column):
+        return np.full(len(column), digest(""), np.uint64)
     return Cells.of(column).map(digest, np.uint64)
 
 

@@ -7,13 +7,26 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ladderline.pipeline.files.grid import Note, counted
+from ladderline.pipeline.files.grid import Mask, Note, counted
 from ladderline.pipeline.files.ids import occurrences, side_digests
 from ladderline.pipeline.history import History, Numbers
 from ladderline.schemas.errors import InputError
 
 _NEARLY_ALL = 0.9
+_TRIED_ROWS = 1_000
 _FEWEST_ROWS = 6  # to go by, where no header speaks of an opponent
+
+
+def _pairing(history: History) -> tuple[Mask, Mask, Numbers, Mask]:
+    """Whether each row has a mirror, which way round it is, and a number for its match.
+
+    Last, whether it could have one: it cannot if its opponent's matches are not listed at all.
+    """
+    first, last, match = side_digests(history)
+    turned = first > last
+    _, group = np.unique(match, return_inverse=True)
+    opposite = np.bincount(2 * group + turned, minlength=2 * len(history))[2 * group + ~turned]
+    return occurrences((2 * group + turned).astype(np.uint64)) < opposite, turned, group, np.isin(last, first)
 
 
 def find_mirrors(
@@ -23,20 +36,18 @@ def find_mirrors(
 
     `kind` is "opponent" if the headers say whose view a row gives, "own" for the project's own, or "plain".
     """
-    history, none = history if len(among) == len(history) else history.take(among), among[:0]
-    if wanted == "keep" or (
-        wanted is None and kind != "opponent" and len(np.unique(history.played_at)) > 0.6 * len(history)
-    ):
+    none = among[:0]
+    if wanted == "keep":
         return none
-    first, last, match = side_digests(history)
-    turned = first > last
-    _, group = np.unique(match, return_inverse=True)
-    opposite = np.bincount(2 * group + turned, minlength=2 * len(history))[2 * group + ~turned]
-    paired = occurrences((2 * group + turned).astype(np.uint64)) < opposite
+    if wanted is None and kind != "opponent":  # nearly every row would have to pair up, so a few can tell
+        times = history.played_at[among]
+        if _pairing(history.take(among[np.isin(times, times[:_TRIED_ROWS])]))[0].mean() < 0.5:
+            return none
+    history = history if len(among) == len(history) else history.take(among)
+    paired, turned, group, could_pair = _pairing(history)
     if not paired.any():
         return none
-    # A row can have no mirror if its opponent's matches are not listed at all.
-    share = paired.sum() / (np.isin(last, first).sum() if kind == "opponent" else len(history))
+    share = paired.sum() / (could_pair.sum() if kind == "opponent" else len(history))
     mirrors = among[paired & turned]
     rows = np.flatnonzero(group == group[paired.argmax()])
     one, other = among[[rows[0], rows[turned[rows] != turned[rows[0]]][0]]].tolist()

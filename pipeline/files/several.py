@@ -64,7 +64,7 @@ def _look_like_places(history: History) -> bool:
 def _in_two_teams(long: Table) -> bool:
     """Whether the players share scores as two teams would, match after match."""
     teams = numbered(long.groups, long["score"].numbers())
-    sizes, matches = np.bincount(teams), len(np.unique(long.groups))
+    sizes, matches = np.bincount(teams), int(np.count_nonzero(np.bincount(long.groups)))
     return matches > 1 and len(sizes) == 2 * matches and bool((sizes > 1).mean() > 0.9)
 
 
