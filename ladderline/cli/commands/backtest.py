@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ladderline.cli.destinations import check_destination, write_csv
 from ladderline.cli.inputs import Files, history_files
 from ladderline.cli.options import ladder_option, result_format
 from ladderline.cli.output import Column, print_lines, print_result, print_rows, write
 from ladderline.cli.progress import progress
 from ladderline.schemas.config import Config
-from ladderline.schemas.errors import InputError
 
 if TYPE_CHECKING:
-    from ladderline.pipeline.evaluation.backtest import Backtest, Outcome, Tuning
+    from ladderline.pipeline.evaluation.backtest import Backtest, Tuning
     from ladderline.pipeline.evaluation.scoring import Difference
 
 _NAMES = {
@@ -32,8 +32,6 @@ _SCORES = [
     Column("calibration_error", "calibration error", ".1%"),
 ]
 _BANDS = [
-    Column("band", "favourite given"),
-    Column("matches", spec=","),
     Column("predicted", spec=".1%"),
     Column("observed", spec=".1%"),
 ]
@@ -65,9 +63,10 @@ def backtest(
     systems, and the rest are scored. Needs no server.
     """
     from ladderline.pipeline.evaluation import backtest as evaluation
+    from ladderline.pipeline.evaluation.predictions import prediction_table
 
     if predictions:
-        _check_destination(predictions, files)
+        check_destination("--predictions", predictions, files.paths)
     reading = files.reading()
     own_section = ladder != "default" or ladder in config.ladders
     with progress("Passes over the matches") as bar:
@@ -79,31 +78,11 @@ def backtest(
             on_pass=bar.advance,
         )
     if predictions:
-        _write_predictions(predictions, outcome, reading.sides)
+        write_csv("--predictions", predictions, *prediction_table(outcome, reading.sides))
     if output == "json":
         print_result(outcome.result, output)
     else:
-        _print_report(outcome.result)
-
-
-def _check_destination(path: Path, files: Files) -> None:
-    if str(path) == "-":
-        raise InputError("--predictions: the report goes to stdout, so name a file")
-    if not path.parent.is_dir():
-        raise InputError(f"--predictions: there is no folder {path.parent}")
-    if path.exists() and any(Path(read).exists() and path.samefile(read) for read in files.paths):
-        raise InputError(f"--predictions: {path} is the history itself; name another file")
-
-
-def _write_predictions(path: Path, outcome: "Outcome", labels: list[str] | None) -> None:
-    from ladderline.pipeline.evaluation.predictions import prediction_table
-    from ladderline.pipeline.files.tables import csv_lines
-
-    try:
-        with path.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(csv_lines(*prediction_table(outcome, labels)))
-    except OSError as error:
-        raise InputError(f"--predictions: cannot write {path}: {error.strerror}") from error
+        _print_report(outcome.result, reading.dated)
 
 
 def _interval(gap: "Difference") -> str | None:
@@ -123,13 +102,13 @@ def _meaning_of_points(scale: float) -> str:
     )
 
 
-def _print_report(result: "Backtest") -> None:
+def _print_report(result: "Backtest", dated: bool) -> None:
     from msgspec.structs import asdict
 
+    since = f", from {result.test_from.date()}" if dated else ""
     tuned = "Every system is" if result.tuning else "All but Ladderline are"
     print_lines(
-        f"Scored on the last {result.test_matches:,} of {result.matches:,} matches,"
-        f" from {result.test_from.date()}.",
+        f"Scored on the last {result.test_matches:,} of {result.matches:,} matches{since}.",
         f"{tuned} tuned on the earlier ones. A lower log loss is better, and guessing scores 0.6931.",
         "",
     )
@@ -143,7 +122,9 @@ def _print_report(result: "Backtest") -> None:
         "How often Ladderline's favourites won, beside the chance that it gave them:",
     )
     bands = result.models["ladderline"].calibration
-    print_rows(({"band": f"{b.low:.0%} to {b.high:.0%}"} | asdict(b) for b in bands), "table", _BANDS)
+    counted = "matches" if sum(band.matches for band in bands) == result.test_matches else "pairs of sides"
+    columns = [Column("band", "favourite given"), Column("matches", counted, ","), *_BANDS]
+    print_rows(({"band": f"{b.low:.0%} to {b.high:.0%}"} | asdict(b) for b in bands), "table", columns)
     if result.context:
         print_lines("", "What each kind of evidence adds. Below 0, it helps:")
         terms = result.context.items()
