@@ -76,7 +76,10 @@ def _verdict(table: Table, texts: set[str], shown: str, pattern: str) -> tuple[s
     spaced = all(f" {shown} " in text for text in joined)
     if (roaming > (0.34 if in_names else 0.5) and len(joined) > 1) or plural or (facing and spaced):
         return "teams", joined[0]
-    return "open" if facing and not in_names else "remark" * bool(roaming > 0.5 or facing), joined[0]
+    rows = zip(*(table[f"player_{side}"].take(a & b).tolist() for side in "ab"), strict=True)
+    if facing and not in_names and all(set(line_ups[x]).isdisjoint(line_ups[y]) for x, y in rows):
+        return "open", joined[0]  # a part that faces itself, as in "maker/model", is no player
+    return "remark" * bool(roaming > 0.5 or facing), joined[0]
 
 
 def find_split(table: Table, separator: str | None, remarks: list[str]) -> Split | None:

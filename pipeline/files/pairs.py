@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from ladderline.pipeline.files.grid import Cells, Note, Table, as_text, fold, is_missing, quoted
 from ladderline.pipeline.files.headers import Layout, Sides, key_of
-from ladderline.pipeline.files.layouts import LINE_UP_FIX
 from ladderline.pipeline.files.line_ups import (
     Split,
     any_separator,
@@ -38,6 +37,7 @@ from ladderline.pipeline.files.outcomes import (
     side_words,
 )
 from ladderline.pipeline.files.players import from_seats
+from ladderline.pipeline.files.team_layouts import LINE_UP_FIX
 from ladderline.pipeline.history import History
 
 _FIRST_SIDE_HAS_ADVANTAGE = ("home", "white")

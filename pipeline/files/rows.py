@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ladderline.pipeline.files.grid import Note, Sheet, Table, counted, fold, sifted
 from ladderline.pipeline.files.headers import Layout, describe, key_of, show_headers
-from ladderline.pipeline.files.layouts import LINE_UP_FIX, duel_layout, find_layout
+from ladderline.pipeline.files.layouts import duel_layout, find_layout
 from ladderline.pipeline.files.matches import FileMatches
 from ladderline.pipeline.files.numbers import readings
 from ladderline.pipeline.files.options import ReadOptions
@@ -14,6 +14,7 @@ from ladderline.pipeline.files.pairs import from_pairs
 from ladderline.pipeline.files.players import from_players
 from ladderline.pipeline.files.seats import MATES, heading
 from ladderline.pipeline.files.several import from_several
+from ladderline.pipeline.files.team_layouts import LINE_UP_FIX
 from ladderline.pipeline.history import History
 from ladderline.schemas.errors import InputError
 

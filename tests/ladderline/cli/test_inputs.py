@@ -52,3 +52,19 @@ def test_a_seed_file_takes_the_same_options():
         CliRunner().invoke(first_seed, ["-", "--decimal", "point"], "player;elo\nx;1,850").stdout
         == "1850.0\n"
     )
+
+
+def test_a_seed_file_may_be_from_another_system():
+    assert (
+        CliRunner().invoke(first_seed, ["-", "--from", "trueskill"], "player,mu\nx,25").stdout == "1500.0\n"
+    )
+
+
+def test_bad_rows_are_listed_a_line_each_or_skipped():
+    content = "date,winner,loser\n1970-01-39,x,y\n1970-01-01,z,y\n1970-01-02,y,y"
+    refused = CliRunner().invoke(first_match, ["-"], content)
+    assert [line[:22] for line in refused.stderr.splitlines()] == [
+        f"standard input, line {n}" for n in (2, 4)
+    ]
+    assert "2 bad rows" in str(refused.exception)
+    assert CliRunner().invoke(first_match, ["-", "--skip-bad-rows"], content).stdout == "z 0\n"

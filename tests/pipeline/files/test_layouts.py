@@ -146,6 +146,7 @@ def test_a_team_match_has_one_id_in_every_layout_and_order_of_players(read):
         ("team1;team2", ["Texas A&M;Rice", "Florida A&M;Rice", "Miami, FL;Rice"]),
         ("team1;team2", ["Trinidad & Tobago;Antigua & Barbuda", "Cuba;Haiti", "Real Madrid;Real Betis"]),
         ("player1;player2", ["Polgar, Judit;Polgar, Susan", "Polgar, Susan;Short, Nigel"]),
+        ("player_a;player_b", ["acme/big;acme/small", "other/one;acme/big"]),
         ("model_a;model_b", ["acme/big;acme/small", "other/big;acme/big"]),
     ],
 )
