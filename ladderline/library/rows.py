@@ -23,9 +23,6 @@ class Standings(list[Standing]):
         rows = msgspec.to_builtins(list(self), builtin_types=[datetime])
         return pyarrow.Table.from_pylist(rows, pyarrow.schema(fields))
 
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self.to_arrow().__arrow_c_stream__(requested_schema)
-
 
 def _arrow_type(kind: inspect.Type) -> "pyarrow.DataType":
     import pyarrow

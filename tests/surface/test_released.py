@@ -52,7 +52,8 @@ def breaks(old, new):
 
 
 def test_nothing_that_was_released_has_gone_or_changed_type(tmp_path):
-    assert breaks(RELEASED, describe(tmp_path)) == []
+    broken = breaks(RELEASED, describe(tmp_path))
+    assert not broken, "\n".join(broken)
 
 
 @pytest.mark.parametrize(

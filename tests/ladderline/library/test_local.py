@@ -214,7 +214,7 @@ def test_standings_become_tables_whose_types_hold_even_with_no_rows(history):
     rows = ladderline.rate(history).standings()
     assert rows.to_arrow().to_pylist() == list(map(msgspec.structs.asdict, rows))
     assert ladderline.Ladder().standings().to_arrow().schema == rows.to_arrow().schema
-    for frame in (rows.to_arrow().to_pandas(), polars.from_arrow(rows)):
+    for frame in (rows.to_arrow().to_pandas(), polars.from_arrow(rows.to_arrow())):
         assert list(frame["rating"]) == [row.rating for row in rows]
 
 
