@@ -1,5 +1,7 @@
 """The ladder page as static files: the same page, with a source that reads data/ in place of the API."""
 
+import sys
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,16 +11,19 @@ from pathlib import Path
 import msgspec
 
 from ladderline.pipeline.evaluation.backtest import Backtest
-from ladderline.pipeline.views import board, history, odds, players
+from ladderline.pipeline.views import board, directory, history, learnt, players
 from ladderline.pipeline.views.source import MemorySource
-from ladderline.schemas.api import Leaderboard, Seasons
+from ladderline.schemas.api import Seasons
 from ladderline.schemas.errors import InputError
+from ladderline.schemas.messages import Standing
 from ladderline.schemas.policy import Policy
 from ladderline.workers.api.advice import advice_of
 from ladderline.workers.api.pages import page_files
 
 _PLAYERS_A_FILE = 8
 _RECENT = 100  # as in page/chart.js
+_OPPONENTS = 30  # about as many of a match's are kept, or its size would grow with the square of a lobby's
+_NOT_TEXT = {"Cn", "Co", "Cs"}  # unassigned, private and surrogate code points
 _INDEX = "data/ladder.js"
 
 
@@ -49,6 +54,21 @@ def _write_data(folder: Path, name: str, data: object) -> Path:
     return path
 
 
+def _folds() -> dict[str, str]:
+    """What a search makes of each character, where that is more than its decomposition."""
+    letters = (chr(code) for code in range(sys.maxunicode + 1))
+    folded = (
+        (one, directory.searchable(one)) for one in letters if unicodedata.category(one) not in _NOT_TEXT
+    )
+    return {one: fold for one, fold in folded if fold != unicodedata.normalize("NFKD", one)}
+
+
+async def _flagged(source: MemorySource) -> list[Standing]:
+    """All of them, though some may be past the report's last place."""
+    everyone = source.length("players")
+    return (await board.leaderboard(source, 0, everyone, board.Filter(flagged=True), flags=True)).rows
+
+
 async def write_report(folder: Path, contents: Contents, on_progress: Callable[[int, int], None]) -> int:
     """Returns how many players it holds. No file's name comes from a user's text."""
     source, flags = contents.source, contents.flags
@@ -56,22 +76,21 @@ async def write_report(folder: Path, contents: Contents, on_progress: Callable[[
     # A player's number does not change as matches are added, so a host's cached files still fit together.
     homes = [f"players-{number // _PLAYERS_A_FILE}" for number in (await source.board(0, contents.top))[0]]
     seasons = board.past_seasons(source)
-    flagged = [row for row in standings.rows if row.farming or row.smurf]
     index = {
         "ladder": await board.summary(source),
         "rows": standings.rows,
         "files": homes,
         "seasons": Seasons(seasons),
-        "balance": await odds.balance(source),
-        "accuracy": await odds.accuracy(source),
+        "balance": await learnt.balance(source),
+        "accuracy": await learnt.accuracy(source),
         "policy": contents.policy,
         "advice": advice_of(contents.policy),
         "backtest": contents.backtest,
-        "flags": Leaderboard(standings.players, flagged, standings.next) if flags else None,
+        "flags": await _flagged(source) if flags else None,
     }
     (folder / "data").mkdir(parents=True, exist_ok=True)
     # First, since it marks the folder as a report's, even if this run is cut short.
-    written = {_write_data(folder, "ladder", index)}
+    written = {_write_data(folder, "ladder", index), _write_data(folder, "folds", _folds())}
     own_source = (files("ladderline.workers.api") / "report_source.js").read_bytes()
     for name, content in (page_files() | {"source.js": own_source}).items():
         (folder / name).write_bytes(content)
@@ -96,9 +115,13 @@ async def write_report(folder: Path, contents: Contents, on_progress: Callable[[
 async def _pages_of(player: str, contents: Contents) -> dict[str, object]:
     source = contents.source
     profile = await players.profile(source, player, flags=contents.flags)
+    past = await history.history(source, player, contents.entries)
+    for match in (entry.match for entry in past.entries if entry.match):
+        sides = {rival.side for rival in match.opponents[:_OPPONENTS]}
+        match.opponents = [rival for rival in match.opponents if rival.side in sides]
     return {
         "profile": profile,
         "recent": await players.chart(source, player, _RECENT) if profile.player.matches > _RECENT else None,
         "chart": await players.chart(source, player),
-        "history": await history.history(source, player, contents.entries),
+        "history": past,
     }

@@ -26,70 +26,81 @@ function load(name) {
 }
 
 function present(value, what) {
-  if (value === undefined || value === null)
-    throw Object.assign(new Error(`this report has no ${what}`), { status: 404 });
+  if (value === undefined || value === null) throw failure(`this report has no ${what}`, 404);
   return value;
 }
 
-function pageOf(rows, { offset, limit }, passes = () => true) {
-  const found = [];
-  let at = Number(offset ?? 0);
-  for (; at < rows.length && found.length < limit; at++) if (passes(rows[at])) found.push(rows[at]);
-  return { rows: found, next: at < rows.length ? at : null };
+function pageOf(rows, { offset, limit }) {
+  const start = Number(offset ?? 0);
+  return {
+    rows: rows.slice(start, start + limit),
+    next: start + limit < rows.length ? start + limit : null,
+    previous: start ? Math.max(0, Math.min(start, rows.length) - limit) : null,
+  };
 }
 
-async function pagesOf(report, player) {
-  const file = present(
-    report.files[report.rows.findIndex((row) => row.player === player)],
-    "page for that player",
-  );
+let files; // the name of each player's file, by their id
+
+async function pagesOf(player) {
+  const file = await load(present(files.get(player), "page for that player"));
   return present(
-    (await load(file)).find((pages) => pages.profile.player.player === player),
+    file.find((pages) => pages.profile.player.player === player),
     "page for that player",
   );
 }
 
-const searchable = (text) =>
-  text
-    .normalize("NFKD")
-    .replace(/\p{Mn}/gu, "")
-    .toLowerCase();
+/** A whole id comes first, and then whole names. The report's table folds letters just as the API does. */
+async function searched(rows, text) {
+  const folds = await load("folds");
+  const fold = (own) => Array.from(own, (letter) => folds[letter] ?? letter.normalize("NFKD")).join("");
+  const part = fold(text.trim());
+  const keys = (row) => (row.keys ??= [fold(row.player), fold(row.name)]);
+  const closeness = (row) => (row.player === text ? 2 : Number(keys(row).includes(part)));
+  const found = rows.filter((row) => keys(row).some((key) => key.includes(part)));
+  return found.sort((x, y) => closeness(y) - closeness(x));
+}
 
 const ANSWERS = {
   ladders: (report) => ({ ladders: [report.ladder.ladder] }),
-  leaderboard({ rows, ladder }, { around, race, active, search, ...paging }) {
+  ladder: ({ ladder, rows, flags }) => ({
+    ...ladder,
+    top: rows.length < ladder.players ? rows.length : undefined,
+    flags: flags !== null,
+  }),
+  async leaderboard({ rows }, { around, search, offset, limit, ...filters }) {
     if (around) {
+      present(files.get(around), "place for that player");
       const place = rows.findIndex((row) => row.player === around);
-      paging.offset = Math.max(0, Math.min(place - Math.floor(paging.limit / 2), rows.length - paging.limit));
+      offset = Math.max(0, Math.min(place - Math.floor(limit / 2), rows.length - limit));
     }
-    const part = searchable(search ?? "").trim();
-    const passes = (row) =>
-      (!race || row.race === race) &&
-      (!active || String(row.active) === active) &&
-      (!part || searchable(row.player).includes(part) || searchable(row.name).includes(part));
-    return { players: ladder.players, ...pageOf(rows, paging, passes) };
+    const wanted = ["race", "ranked", "active"].filter((name) => filters[name]);
+    const passing = rows.filter((row) => wanted.every((name) => String(row[name]) === filters[name]));
+    const found = search ? await searched(passing, search) : passing;
+    return { ...pageOf(found, { offset, limit }), found: found.length };
   },
-  player: async (report, { player }) => (await pagesOf(report, player)).profile,
-  "player/chart": async (report, { player, matches }) =>
-    (await pagesOf(report, player))[matches ? "recent" : "chart"],
-  async "player/history"(report, { player, cursor, limit }) {
-    const { history } = await pagesOf(report, player);
-    const { rows, next } = pageOf(history.entries, { offset: cursor, limit: 2 * limit });
+  flags: ({ flags }, paging) => pageOf(flags, paging),
+  player: async (_, { player }) => (await pagesOf(player)).profile,
+  "player/chart": async (_, { player, matches }) => (await pagesOf(player))[matches ? "recent" : "chart"],
+  async "player/history"(_, { player, cursor, limit }) {
+    const { history } = await pagesOf(player);
+    const { rows, next } = pageOf(history.entries, { offset: cursor, limit });
     return { entries: rows, next, cut: next === null && history.next !== null };
   },
   async season(report, values) {
     const season = await load(
       `season-${present(report.seasons.seasons[values.season - 1], "such season").season}`,
     );
-    return { ...season, ...pageOf(season.rows, values) };
+    return { ...season, ...pageOf(season.rows, values), top: season.next ?? undefined };
   },
 };
 
 const source = {
   live: false,
+  hasPage: (player) => files.has(player),
 
   async get(route, values = {}) {
     const report = await load("ladder");
+    files ??= new Map(report.rows.map((row, at) => [row.player, report.files[at]]));
     return route in ANSWERS ? ANSWERS[route](report, values) : present(report[route], route);
   },
 };

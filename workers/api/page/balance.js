@@ -45,42 +45,60 @@ function advantageCard(rate) {
   );
 }
 
-function balanceView() {
+const lopsidedness = ([map, rates]) =>
+  map === null ? Infinity : Math.max(...rates.map((rate) => Math.abs(rate.win_percent - 50)));
+
+function whyNoBalance() {
+  const { learns_matchups, learns_advantage, races, seasons } = app.ladder;
+  if (!learns_matchups && !learns_advantage)
+    return "This ladder's settings turn off the learning of balance.";
+  if (!races.length) return "Balance is learnt from matches that name races or a side advantage.";
+  if (!learns_matchups) return "This ladder's settings turn off the learning of matchups.";
+  return `No match between two different races has counted ${seasons ? "this season" : "yet"}.`;
+}
+
+function balanceView({ search: text, sort }, memory) {
   const list = h("");
   let balance;
-  let cards = CARDS;
 
   function draw() {
-    const byMap = new Map();
-    for (const rate of balance.matchups)
-      (byMap.get(rate.map) ?? byMap.set(rate.map, []).get(rate.map)).push(rate);
+    const { cards = CARDS } = memory;
+    const byMap = Map.groupBy(balance.matchups, (rate) => rate.map);
     const part = search.value.trim().toLowerCase();
     const maps = [...byMap].filter(([map]) => !part || map?.toLowerCase().includes(part));
-    const nothing = part
-      ? "No map matches."
-      : "Nothing yet: balance is learnt from matches that name races or a side advantage.";
+    if (order.value) maps.sort((x, y) => lopsidedness(y) - lopsidedness(x));
+    const nothing = part ? "No map matches." : whyNoBalance();
     const more = () => {
-      cards += 2 * CARDS;
+      memory.cards = cards + 2 * CARDS;
       draw();
     };
-    search.hidden = byMap.size < 2;
+    search.hidden = order.hidden = byMap.size < 2;
     swap(
       list,
       balance.advantage && !part && advantageCard(balance.advantage),
       maps.length
         ? h(".maps", maps.slice(0, cards + 1).map(mapCard))
         : (part || !balance.advantage) && card(null, empty(nothing)),
-      maps.length > cards + 1 &&
-        h(".pager", h("button", { onclick: more, "data-key": "more" }, "Show more maps")),
+      maps.length > cards + 1 && h(".pager", button("Show more maps", more)),
       !balance.complete && hint("The least played matchups are left out."),
     );
   }
 
+  function redraw() {
+    readdress("balance", { search: search.value.trim(), sort: order.value });
+    draw();
+  }
+  const orders = [
+    ["", "Most played first"],
+    ["lopsided", "Most lopsided first"],
+  ];
+  const order = choice("Order", orders, sort, redraw);
   const search = h("input", {
     type: "search",
     placeholder: "Find a map",
     "aria-label": "Find a map",
-    oninput: draw,
+    value: text,
+    oninput: redraw,
   });
   const facts = h(
     "p.facts",
@@ -92,7 +110,7 @@ function balanceView() {
   }
   return {
     title: "Balance",
-    node: h("", h(".heading", h("", h("h1", "Balance"), facts), h(".controls", search)), list),
+    node: h("", h(".heading", h("", h("h1", "Balance"), facts), h(".controls", search, order)), list),
     refresh,
   };
 }

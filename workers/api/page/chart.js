@@ -1,4 +1,4 @@
-// A player's score, skill and floor, match by match.
+// A player's rating and the start of their tier, match by match. Their skill is shown on request.
 "use strict";
 
 const RECENT = 100; // matches in the shorter of a player's two charts
@@ -12,21 +12,22 @@ function ticks(low, high) {
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, at) => (first + at) * step);
 }
 
-function legend(data, at) {
+function legend(data, at, withSkill) {
   const last = at === data.step.length - 1;
   const item = (kind, label, value) => h(`span.key.${kind}`, label, " ", h("b", value));
   return [
-    item("score", "Score", points(data.score[at])),
-    item("skill", "Skill", `${points(data.skill[at])} ±${points(data.deviation[at])}`),
+    item("score", headlineName(), points(headline(data)[at])),
+    withSkill && item("skill", "Skill", `${points(data.skill[at])} ±${points(data.deviation[at])}`),
     data.floor.some((floor) => floor !== null) &&
-      item("floor", "Floor", data.floor[at] === null ? "–" : points(data.floor[at])),
+      item("floor", "Tier earned at", data.floor[at] === null ? "–" : points(data.floor[at])),
     h("span.when", last ? "Now" : date(data.at[at])),
   ];
 }
 
-function drawChart(data, { width, height }, onPoint) {
+function drawChart(data, { width, height }, withSkill, onPoint) {
+  const line = headline(data);
   const [last, bottom] = [data.step.length - 1, height - MARGIN.bottom];
-  const values = [...data.score, ...data.skill, ...data.floor.filter((floor) => floor !== null)];
+  const values = [...line, ...(withSkill ? data.skill : []), ...data.floor.filter((floor) => floor !== null)];
   const [low, high] = [Math.min(...values) - 40, Math.max(...values) + 40];
   const x = (at) => MARGIN.left + ((width - MARGIN.left - MARGIN.right) * data.step[at]) / data.step[last];
   const y = (value) =>
@@ -53,7 +54,7 @@ function drawChart(data, { width, height }, onPoint) {
   const [rule, dot] = [svg("line.rule", { y1: MARGIN.top, y2: bottom }), svg("circle.dot", { r: 4.5 })];
   function point(at) {
     filled(rule, [], [{ x1: x(at), x2: x(at), visibility: at === last ? "hidden" : "visible" }]);
-    filled(dot, [], [{ cx: x(at), cy: y(data.score[at]) }]);
+    filled(dot, [], [{ cx: x(at), cy: y(line[at]) }]);
     onPoint(at);
   }
   function follow(event) {
@@ -68,7 +69,7 @@ function drawChart(data, { width, height }, onPoint) {
       width,
       height,
       role: "img",
-      "aria-label": `The score went from ${points(data.score[0])} to ${points(data.score[last])}.`,
+      "aria-label": `${headlineName()} went from ${points(line[0])} to ${points(line[last])}.`,
     },
     {
       onpointermove: follow,
@@ -80,18 +81,19 @@ function drawChart(data, { width, height }, onPoint) {
       svg("text", { x: MARGIN.left - 8, y: y(tick) + 4, "text-anchor": "end" }, points(tick)),
     ]),
     dates,
-    svg("polygon.band", { points: [...edge(1), ...edge(-1).reverse()].join(" ") }),
-    svg("polyline.skill", { points: trace(data.skill).join(" ") }),
+    withSkill && [
+      svg("polygon.band", { points: [...edge(1), ...edge(-1).reverse()].join(" ") }),
+      svg("polyline.skill", { points: trace(data.skill).join(" ") }),
+    ],
     svg("path.floor", { d: stairs.join("") }),
-    svg("polyline.score", { points: trace(data.score).join(" ") }),
+    svg("polyline.score", { points: trace(line).join(" ") }),
     rule,
     dot,
   );
 }
 
 /** Drawn at the size that it has on the screen, so that its text is legible on a phone. */
-function chart(data, career) {
-  if (data.step.length < 2) return empty("The chart starts with the first match.");
+function chart(data, career, withSkill) {
   const [keys, plot] = [h(".legend"), h(".plot")];
   let drawn = 0;
   const sizes = new ResizeObserver(([{ contentRect }]) => {
@@ -99,11 +101,11 @@ function chart(data, career) {
     drawn = contentRect.width;
     swap(
       plot,
-      drawChart(data, contentRect, (at) => swap(keys, legend(data, at))),
+      drawChart(data, contentRect, withSkill, (at) => swap(keys, legend(data, at, withSkill))),
     );
   });
   sizes.observe(plot);
-  swap(keys, legend(data, data.step.length - 1));
+  swap(keys, legend(data, data.step.length - 1, withSkill));
   return h(
     ".chart",
     keys,
@@ -112,20 +114,31 @@ function chart(data, career) {
   );
 }
 
-/** `recent` is null for a player whose whole career is as short. `range.recent` outlasts the card. */
-function chartCard(whole, recent, range) {
+/** `recent` is null for a player whose whole career is as short. `memory` keeps the reader's choices. */
+function chartCard(whole, recent, memory) {
   const node = h("section.card");
-  function draw(wanted) {
-    range.recent = wanted;
-    const button = (own, text) =>
-      h(
-        "button",
-        { onclick: () => draw(own), "data-key": text, "aria-pressed": String(own === wanted) },
-        text,
+  function draw(choices) {
+    const { lately = false, withSkill = false } = Object.assign(memory, choices);
+    const toggle = (text, on, next) =>
+      filled(
+        button(text, () => draw(next)),
+        [],
+        [{ "aria-pressed": String(on) }],
       );
-    const ranges = recent && h(".ranges", button(true, `Last ${RECENT}`), button(false, "Career"));
-    swap(node, h("h2", "Progress", ranges), wanted && recent ? chart(recent, false) : chart(whole, true));
+    const ranges = h(
+      ".ranges",
+      toggle("Skill", withSkill, { withSkill: !withSkill }),
+      recent && [
+        toggle(`Last ${RECENT}`, lately, { lately: true }),
+        toggle("Career", !lately, { lately: false }),
+      ],
+    );
+    swap(
+      node,
+      h("h2", "Progress", ranges),
+      lately && recent ? chart(recent, false, withSkill) : chart(whole, true, withSkill),
+    );
   }
-  draw(range.recent);
+  draw({});
   return node;
 }

@@ -1,73 +1,126 @@
-// Two players: who would win, why, and how their past meetings went.
+// Two players or teams: who would win, why, and how their past meetings went.
 "use strict";
 
-const SUGGESTIONS = 6;
+const MEETINGS = 20;
+const MOST_MEETINGS = 200; // that the API gives at once
 
-function picker(label, onPick) {
-  const found = h(".suggestions");
-  const load = async () =>
-    input.value.trim() ? (await collect("leaderboard", { search: input.value.trim() })).rows : null;
-  const option = (row) =>
-    h(
-      "button",
-      { onclick: () => onPick(row.player) },
-      h("bdi", row.name),
-      raceTag(row.race),
-      h("small", `#${count(row.rank)}`),
-    );
-  const suggest = latestOnly(load, (rows) =>
-    swap(found, rows && (rows.length ? rows.slice(0, SUGGESTIONS).map(option) : hint("No player matches."))),
-  );
-  const input = h(
-    "input",
-    { type: "search", placeholder: label, "aria-label": label, maxlength: 256 },
-    {
-      oninput: debounced(() => attempt(suggest())),
-      onkeydown: (event) => event.key === "Enter" && found.querySelector("button")?.click(),
-    },
-  );
-  return { input, node: h(".picker", input, found) };
-}
-
-function oddsCard({ a, b, probability, parts, notes }) {
-  const side = (one) =>
-    h(
-      "",
-      h("b.chance", percent(one.probability)),
-      h(".line", playerLink(one), raceTag(one.race)),
-      h("small", `Skill ${points(one.skill)} ±${points(one.deviation)}`),
-    );
+function oddsCard({ sides, probability, parts, notes }) {
+  // Rounded once, so that the two add up to 100.
+  const first = Math.round(100 * probability);
+  const person = (one) => h(".line", playerLink(one), raceTag(one.race), h("small", points(one.rating)));
+  const side = ({ players }, at) => h("", h("b.chance", `${at ? 100 - first : first}%`), players.map(person));
   const telling = parts.filter((part) => Math.abs(part.points) >= 0.5);
   const reach = Math.max(50, ...telling.map((part) => Math.abs(part.points)));
   const row = (part) =>
     h(".edge", h("span.label", part.description), leaning(part.points, reach), change(part.points));
+  const [{ name }, mate] = sides[0].players;
   return card(
     "If they met now",
-    h(".versus", side(a), side(b)),
+    h(".versus", sides.map(side)),
     h(".odds", { "--size": percent(probability, 1), "aria-hidden": true }),
     telling.length > 0 && [
-      hint("What makes up the odds, in points for ", h("bdi", a.name), ":"),
+      hint("What makes up the odds, in points for ", h("bdi", name), mate && "'s team", ":"),
       h(".factors", telling.map(row)),
     ],
     notes.map((note) => hint(note)),
   );
 }
 
-function meetingsCard(meetings, name) {
-  const met = meetings.wins + meetings.losses + meetings.draws;
-  const partial = !meetings.complete && hint("Only their latest 5,000 matches were searched.");
-  if (!met) return card("Head to head", empty("They have not met."), partial);
-  const row = (match) => h(".meeting", outcomeMark(match), h("span", matchFacts(match)));
-  const lead = hint(h("bdi", name), `'s results in ${plural(met, "meeting")}`);
-  return card("Head to head", h("b.chance", record(meetings)), lead, meetings.latest.map(row), partial);
+function meetingsCard(meetings, name, showMore) {
+  const { latest, together, map } = meetings;
+  const total = ({ wins, losses, draws }) => wins + losses + draws;
+  const where = map && [" on ", h("bdi", map)];
+  const notes = [
+    total(together) > 0 && hint(`On the same side: ${record(together)}.`),
+    !meetings.complete && hint("Only their latest 5,000 matches were searched."),
+  ];
+  if (!total(meetings))
+    return card("Head to head", empty("They have not met", where, " in a match that counts."), notes);
+  const row = (match) =>
+    h(
+      ".meeting",
+      playedMark(match),
+      h("a", { href: address("match", { match_id: match.match_id }) }, matchFacts(match)),
+    );
+  return card(
+    "Head to head",
+    h("b.chance", record(meetings)),
+    hint(h("bdi", name), `'s results in ${plural(total(meetings), "meeting")}`, where),
+    latest.map(row),
+    meetings.next !== null &&
+      hint(
+        `The latest ${count(latest.length)} of ${count(total(meetings))}. `,
+        latest.length < MOST_MEETINGS && button("Show more", showMore, ".plain"),
+      ),
+    notes,
+  );
 }
 
-function compareView({ a, b, map, advantage }) {
-  const go = (changed) => (location.hash = address("compare", { a, b, map, advantage, ...changed }));
-  const pickers = [
-    picker("First player", (player) => go({ a: player })),
-    picker("Second player", (player) => go({ b: player })),
-  ];
+function whyNoOdds(a, b) {
+  if (!a.length || !b.length) return "Choose a player or a team for each side.";
+  return new Set([...a, ...b]).size < a.length + b.length
+    ? "A player is named twice. Choose different ones."
+    : null;
+}
+
+function compareView({ map, advantage }, memory) {
+  const { query } = addressed();
+  const [result, conditions] = [h(""), { map, advantage }];
+  const teams = ["a", "b"].map((key, second) => {
+    const label = second ? "Second player" : "First player";
+    const people = query.getAll(key).map((player) => ({ player, name: player }));
+    return lineUp(people.length ? people : [null], (one, at) => {
+      const own = picker(at ? `${label}'s team-mate ${at}` : label, one, { onPick: () => changed() });
+      return { picker: own, node: own.node };
+    });
+  });
+  const pickers = (team) => team.rows.map((row) => row.picker).filter(({ chosen }) => chosen);
+  const chosen = () => teams.map((team) => pickers(team).map((own) => own.chosen.player));
+  let [a, b] = chosen();
+
+  /** A name can change, and an address has only the ids. */
+  async function rename(own) {
+    const was = own.chosen;
+    const { name } = (await app.ask("player", { player: was.player })).player;
+    if (own.chosen === was && name !== was.name) own.show({ ...was, name });
+  }
+  let named;
+  async function load() {
+    const { revision } = app.ladder;
+    if (named !== revision) await Promise.all(teams.flatMap(pickers).map(rename));
+    named = revision;
+    const reason = whyNoOdds(a, b);
+    if (reason) return card(null, empty(reason));
+    const [odds, meetings] = await Promise.all([
+      app.ask("prediction", { a, b, ...conditions }),
+      a.length + b.length === 2 &&
+        app.ask("head-to-head", { a, b, map: conditions.map, limit: memory.meetings ?? MEETINGS }),
+    ]);
+    return h(
+      meetings ? ".columns" : "",
+      oddsCard(odds),
+      meetings && meetingsCard(meetings, odds.a.name, showMore),
+    );
+  }
+  // A refusal, as of two ids that are one account, leaves the fields there to put it right.
+  const refused = (error) =>
+    error.status === 400 ? card(null, empty(sentence(error.message))) : Promise.reject(error);
+  const refresh = latestOnly(
+    () => load().catch(refused),
+    (node) => swap(result, node),
+  );
+
+  function showMore() {
+    memory.meetings = MOST_MEETINGS;
+    attempt(refresh());
+  }
+  function changed(more) {
+    if (!result.isConnected) return;
+    [a, b] = chosen();
+    readdress("compare", { a, b, ...Object.assign(conditions, more) });
+    attempt(refresh());
+  }
+
   const maps = [
     ["", "Any map"],
     ...[...app.ladder.maps].sort((x, y) => x.localeCompare(y)).map((name) => [name, name]),
@@ -77,29 +130,11 @@ function compareView({ a, b, map, advantage }) {
     ["a", "First has the advantage"],
     ["b", "Second has the advantage"],
   ];
-  const result = h("");
-  let named = false;
-
-  async function refresh() {
-    if (!named) {
-      for (const [at, player] of [a, b].entries()) {
-        if (player) pickers[at].input.value = (await app.ask("player", { player })).player.name;
-      }
-      named = true;
-    }
-    if (!a || !b || a === b) return swap(result, card(null, empty("Choose two different players.")));
-    const [odds, meetings] = await Promise.all([
-      app.ask("prediction", { a, b, map, advantage }),
-      app.ask("head-to-head", { a, b }),
-    ]);
-    swap(result, h(".columns", oddsCard(odds), meetingsCard(meetings, odds.a.name)));
-  }
-
   const controls = h(
-    ".controls.spaced",
-    pickers.map(({ node }) => node),
-    maps.length > 1 && choice("Map", maps, map, (name) => go({ map: name })),
-    choice("Side advantage", sides, advantage, (side) => go({ advantage: side })),
+    ".controls.spaced.teams",
+    teams.map(({ node }) => node),
+    maps.length > 1 && choice("Map", maps, map, (map) => changed({ map })),
+    choice("Side advantage", sides, advantage, (advantage) => changed({ advantage })),
   );
   return { title: "Compare", node: h("", h(".heading", h("h1", "Compare")), controls, result), refresh };
 }

@@ -41,15 +41,32 @@ function swap(node, ...contents) {
   }
 }
 
+/** A list gives its name once for each item. */
 function queryOf(values) {
-  return new URLSearchParams(Object.entries(values).filter(([, value]) => (value ?? "") !== "")).toString();
+  const pairs = Object.entries(values).flatMap(([name, given]) => [given].flat().map((one) => [name, one]));
+  return new URLSearchParams(pairs.filter(([, value]) => (value ?? "") !== "")).toString();
 }
 
 /** The address of a view of the ladder on show. */
 function address(view, values = {}) {
-  const query = queryOf({ ladder: app.named, ...values });
+  const query = queryOf({ ladder: source.live ? app.ladder?.ladder : null, ...values });
   return `#/${view}${query && "?"}${query}`;
 }
+
+const linkTo = (view, values, text, classes = "") =>
+  h(`a${classes}`, { href: address(view, values), "data-key": text }, text);
+
+const button = (text, onclick, classes = "") =>
+  h(`button${classes}`, { type: "button", "data-key": text, onclick }, text);
+
+const failure = (message, status) => Object.assign(new Error(message), { status });
+
+/** For `catch`: null if the thing asked for is not there. */
+const orNull = (error) => (error.status === 404 ? null : Promise.reject(error));
+
+// Not `randomUUID`, which a page on a club's network, with no HTTPS, does not have.
+const freshId = () =>
+  Array.from(crypto.getRandomValues(new Uint32Array(3)), (part) => part.toString(36)).join("");
 
 /** Runs `load`, and gives its result to `show` unless a later call has begun since. */
 function latestOnly(load, show) {
@@ -73,6 +90,13 @@ const count = (value) => Math.round(value).toLocaleString("en");
 const plural = (value, one, many = `${one}s`) => `${count(value)} ${Math.round(value) === 1 ? one : many}`;
 const points = (value) => String(Math.round(value) + 0).replace("-", "−");
 const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
+const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+const joined = (items, by) => items.filter(Boolean).flatMap((item, at) => (at ? [by, item] : [item]));
+
+function ordinal(place) {
+  const endings = { one: "st", two: "nd", few: "rd", other: "th" };
+  return count(place) + endings[new Intl.PluralRules("en", { type: "ordinal" }).select(place)];
+}
 
 function signed(value, digits = 0) {
   const size = Math.abs(value).toFixed(digits);
@@ -86,32 +110,9 @@ function date(time, parts = { day: "numeric", month: "short", year: "numeric" })
   return new Date(time).toLocaleDateString("en-GB", { ...parts, timeZone });
 }
 
-function change(value, digits = 0) {
+function change(value, digits = 0, unit = "") {
   const text = signed(value, digits);
-  return h(`span.change.${{ "+": "up", "−": "down" }[text[0]] ?? "flat"}`, text);
-}
-
-function playerLink({ player, name }) {
-  return h("a.name", { href: address("player", { player }), "data-key": `player ${player}` }, h("bdi", name));
-}
-
-function raceTag(race) {
-  if (!race) return null;
-  return h("span.race", { "--hue": raceHue(race) }, h("bdi", race));
-}
-
-const raceHue = (race) =>
-  ([225, 25, 300, 150][app.ladder.races.indexOf(race)] ?? 67 * app.ladder.races.indexOf(race)) % 360;
-
-function tierBadge(row) {
-  if (row.tier === null) return h("span.tier.none", { title: "No tier yet" }, row.provisional ? "new" : "–");
-  const title =
-    row.floor === null ? `Tier ${row.tier}` : `Tier ${row.tier}: the score stays above ${row.floor}`;
-  return h("span.tier", { title, "--hue": (355 - 55 * row.tier) % 360 }, row.tier);
-}
-
-function record({ wins, losses, draws }, withDraws = draws > 0) {
-  return (withDraws ? [wins, draws, losses] : [wins, losses]).map(count).join("–");
+  return h(`span.change.${{ "+": "up", "−": "down" }[text[0]] ?? "flat"}`, text + unit);
 }
 
 /** A bar that grows to either side of its middle, and is full at `reach`. */

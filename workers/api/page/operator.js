@@ -2,21 +2,24 @@
 "use strict";
 
 const OPERATOR_MILLISECONDS = 15_000; // its reads are the dearest, and a new policy changes no version
+const FLAGS_A_REQUEST = 200;
 const SYSTEMS = new Map([
   ["ladderline", "Ladderline"],
+  ["rating", "Its rating alone"],
   ["elo", "Elo"],
   ["glicko2", "Glicko-2"],
   ["trueskill", "TrueSkill"],
+  ["openskill", "openskill"],
 ]);
 
 const orDash = (value, shown) => (value === null ? "–" : shown(value));
 
-function optional(route) {
-  return app.ask(route).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
-}
-
 function calibrationCard(found) {
-  if (!found.matches) return card("Accuracy", empty("No match has been rated yet."));
+  if (!found.matches)
+    return card(
+      "Accuracy",
+      empty(app.ladder.matches ? "None of the latest matches counts." : "No match has been rated yet."),
+    );
   const columns = [
     ["Favourite", "", (band) => `${percent(band.low)}–${percent(band.high)}`],
     ["Matches", ".number", (band) => count(band.matches)],
@@ -65,20 +68,33 @@ function backtestCard({ models, test_matches, test_from, difference: gap, best_b
   );
 }
 
+const outOfDate = (words) => words.out_of_date && h("span.state.old", "Out of date");
+
 function adviceCard(policy, words) {
-  // A row's own `window` is for ratings with the advised spread, which the ladder's skills may not have.
-  const reach = (row) => policy.estimates.rating_spread * Math.sqrt(6 * (1 - row.sorting));
   const columns = [
     ["Cost of waiting", "", (row) => row.sort_cost],
-    ["Window", ".number", (row) => (row.sorting ? `±${points(reach(row))}` : "any")],
+    [
+      "Window",
+      ".number",
+      (row) => (row.ladder_window ? `±${points(row.ladder_window)}` : row.sorting ? "–" : "any"),
+    ],
     ["Quality", ".number", (row) => row.match_quality.toFixed(2)],
     ["Wait", ".number", (row) => `×${row.wait.toFixed(1)}`],
   ];
   const own = (row) => (row.sort_cost === policy.sort_cost ? ".own" : "");
-  return card(
-    "Matchmaking advice",
-    words.advice.map((text) => h("p", text)),
+  const [lead, next, ...theory] = words.advice;
+  const reasons = [
+    theory.map((text) => h("p", text)),
     policy.trade_off.length > 0 && table(columns, policy.trade_off, own),
+  ];
+  const old = `The ladder has changed since this was worked out, at ${plural(policy.matches, "match", "matches")}. The simulator's next visit will replace it.`;
+  return card(
+    ["Matchmaking advice", outOfDate(words)],
+    words.out_of_date && hint(old),
+    h("p.lead", lead),
+    next && h("p", next),
+    theory.length > 0 &&
+      h("details.reasons", h("summary", { "data-key": "reasons" }, "The reasons and figures"), reasons),
   );
 }
 
@@ -95,81 +111,83 @@ function healthCard({ health }, words) {
       ? h("span.state.down", "Split")
       : h("span.state.up", "In one piece");
   return card(
-    ["Health", state],
+    ["Health", outOfDate(words) || state],
     words.health.map((text) => h("p", text)),
     bridges.length > 0 && [hint("Matches that would help:"), h("ul", bridges.map(bridge))],
   );
 }
 
-function flagsTable({ rows, next }) {
+async function allFlags() {
+  const rows = [];
+  for (let offset = 0; offset !== null;) {
+    const page = await app.ask("flags", { offset, limit: FLAGS_A_REQUEST }, access.token);
+    rows.push(...page.rows);
+    offset = page.next;
+  }
+  return rows;
+}
+
+function flagsCard(rows) {
   const suspicion = (row) =>
     [row.farming && "Farming few opponents", row.smurf && "Smurf"].filter(Boolean).join(", ");
   const columns = [
     ["Player", ".who", playerLink],
     ["Suspicion", "", suspicion],
-    ["Rank", ".number", (row) => count(row.rank)],
+    ["Rank", ".number", (row) => (row.ranked ? count(row.rank) : "–")],
   ];
-  return [
-    rows.length ? table(columns, rows) : empty("Nobody is flagged."),
-    next !== null && hint(`Within the first ${count(next)} places.`),
-  ];
-}
-
-/** The token stays in its field: it is not stored, and is sent only with this request. */
-function flagsCard() {
-  const [result, token] = [
-    h(""),
-    h("input", {
-      type: "password",
-      autocomplete: "off",
-      placeholder: "Operator token",
-      "aria-label": "Operator token",
-    }),
-  ];
-  async function onsubmit(event) {
-    event.preventDefault();
-    try {
-      swap(result, flagsTable(await collect("flags", {}, token.value.trim())));
-    } catch (error) {
-      swap(
-        result,
-        empty(
-          error.status === 401 ? "That is not the operator's token." : `Not available: ${error.message}.`,
-        ),
-      );
-    }
-  }
-  const lead = hint(
-    "Possible farmers and smurfs. A flag is a reason to look and no proof, so only the operator sees them.",
+  const nobody = app.ladder.insight ? "Nobody is flagged." : "This ladder's settings turn flags off.";
+  return h(
+    "section.card.flags",
+    h("h2", "Flags", rows.length > 0 && h("small", plural(rows.length, "player"))),
+    hint("Possible farmers and smurfs. A flag is a reason to look, and no proof."),
+    rows.length ? table(columns, rows) : empty(nobody),
   );
-  return card("Flags", lead, h("form.controls", { onsubmit }, token, h("button", "Show")), result);
 }
 
 function operatorView() {
-  const body = h("");
-  let loaded = -Infinity;
-  const stale = () => Date.now() - loaded > OPERATOR_MILLISECONDS;
-  async function refresh() {
-    if (!stale()) return;
-    const asked = ["accuracy", "policy", "advice", ...(source.live ? [] : ["backtest", "flags"])];
-    const [accuracy, policy, words, backtest, flags] = await Promise.all(asked.map(optional));
-    const waiting = card("Advice and health", empty("The simulator has not looked at this ladder yet."));
-    const sides = [calibrationCard(accuracy), backtest && backtestCard(backtest)];
+  const [body, flagged] = [h(""), h("")];
+  let [dear, loaded, revision] = [null, -Infinity, null];
+  const stale = () => Date.now() - loaded > OPERATOR_MILLISECONDS || revision !== app.ladder.revision;
+  const optional = (route) => app.ask(route).catch(orNull);
+
+  async function load() {
+    if (stale()) {
+      const [own, flags] = [app.ladder.revision, source.live ? access.operate : app.ladder.flags];
+      dear = await Promise.all([
+        app.ask("accuracy"),
+        !source.live && optional("backtest"),
+        flags && allFlags(),
+      ]);
+      [loaded, revision] = [Date.now(), own];
+    }
+    return [...dear, ...(await Promise.all(["policy", "advice"].map(optional)))];
+  }
+  const refresh = latestOnly(load, ([accuracy, backtest, flags, policy, words]) => {
+    const why = app.ladder.matches
+      ? "The simulator has not looked at this ladder yet."
+      : "No match has been played yet.";
+    const advice =
+      policy && words
+        ? [adviceCard(policy, words), healthCard(policy, words)]
+        : card("Advice and health", empty(why));
     swap(
       body,
+      h(".columns.even", h("", advice), h("", calibrationCard(accuracy), backtest && backtestCard(backtest))),
       accuracy.matches > 0 && accuracyTiles(accuracy),
-      h(
-        ".columns.even",
-        h("", sides),
-        h("", policy && words ? [healthCard(policy, words), adviceCard(policy, words)] : waiting),
-      ),
-      flags && card("Flags", flagsTable(flags)),
     );
-    loaded = Date.now();
+    swap(flagged, flags && flagsCard(flags));
+  });
+  function signedIn() {
+    loaded = -Infinity;
+    attempt(refresh());
   }
+  const powers = hint(
+    "With the token, you can see the flags here, ban a player from their page, and void or correct a match from its page.",
+  );
+  const entrance = source.live && card("Run the ladder", powers, signIn("operate", signedIn));
   return {
     title: "Operator",
-    node: h("", h(".heading", h("h1", "Operator")), body, source.live && flagsCard()),
+    node: h("", h(".heading", h("h1", "Operator")), entrance, body, flagged),
     refresh,
     stale,
   };

@@ -2,100 +2,132 @@
 "use strict";
 
 const ROWS = 50;
-const REQUESTS_A_PAGE = 10; // each looks at 10,000 places
+const GROUPS = new Map([
+  ["", {}],
+  ["ranked", { ranked: "true" }],
+  ["unranked", { ranked: "false" }],
+  ["active", { active: "true" }],
+  ["inactive", { active: "false" }],
+]);
 
-/** A page of a filtered list, which the API gives a stretch of the ladder at a time. */
-async function collect(route, values, token) {
-  const page = { rows: [], next: values.offset ?? 0 };
-  for (let left = REQUESTS_A_PAGE; left && page.next !== null && page.rows.length < ROWS; left--) {
-    const part = await app.ask(
-      route,
-      { ...values, offset: page.next, limit: ROWS - page.rows.length },
-      token,
-    );
-    page.rows.push(...part.rows);
-    page.next = part.next;
-  }
-  return page;
-}
-
-function form({ momentum, active }) {
+function formMark({ momentum, active }) {
   if (momentum === null || !active || Math.abs(momentum - 50) < 20) return null;
   const [direction, mark, title] =
     momentum > 50 ? ["up", "▲", "In good form"] : ["down", "▼", "In poor form"];
   return h(`span.form.${direction}`, { title, role: "img", "aria-label": title }, mark);
 }
 
-function winShare(row) {
-  if (!row.matches) return "–";
-  const share = percent(row.wins / row.matches);
-  return [h("span.meter", { "--size": share, "aria-hidden": true }), h("span.share", share)];
+function winShare({ wins, losses, draws }) {
+  const share = wins / (wins + losses + draws);
+  return Number.isNaN(share) ? "–" : percent(share);
+}
+
+function rankCell({ rank, ranked }) {
+  return ranked ? h(rank <= 3 ? `span.medal.place-${rank}` : "span", count(rank)) : "–";
+}
+
+function progressCell(row) {
+  const next = nextTier(row);
+  return next && meter(next.share, next.text);
 }
 
 function standingsTable(rows, picked) {
   const current = "active" in rows[0];
-  const draws = rows.some((row) => row.draws);
+  const played = (row) =>
+    current ? row : { wins: row.season_wins, losses: row.season_losses, draws: row.season_draws };
+  const draws = rows.some((row) => played(row).draws);
   const columns = [
-    ["#", ".rank", (row) => h(row.rank <= 3 ? `span.medal.place-${row.rank}` : "span", count(row.rank))],
-    ["Player", ".who", (row) => h(".line", playerLink(row), current && [raceTag(row.race), form(row)])],
-    ["Tier", ".middle", tierBadge],
-    ["Score", ".number.score", (row) => points(row.score)],
-    ["Skill", ".number.roomy", (row) => [points(row.skill), h("small.spread", `±${points(row.deviation)}`)]],
-    [draws ? "W–D–L" : "W–L", ".number.wide", (row) => record(row, draws)],
-    ["Won", ".number.roomy", winShare],
+    ["#", ".rank", rankCell],
+    ["Player", ".who", (row) => h(".line", playerLink(row), current && [raceTag(row.race), formMark(row)])],
+    [headlineName(), ".number.score", (row) => points(headline(row))],
+    ["Tier", ".held", tierBadge],
+    current && ["Next tier", ".wide", progressCell],
+    [draws ? "W–D–L" : "W–L", ".number.wide", (row) => record(played(row), draws)],
+    ["Won", ".number.roomy", (row) => winShare(played(row))],
     current && ["Last played", ".number.roomy.quiet", (row) => date(row.last_played_at)],
   ];
-  return table(columns, rows, (row) =>
-    row.player === picked ? ".picked" : row.active === false ? ".idle" : "",
+  const node = table(
+    columns,
+    rows,
+    (row) => (row.player === picked ? ".picked" : "") + (row.ranked ? "" : ".idle"),
   );
+  const why = current
+    ? `Still in placement, or away for over ${plural(app.ladder.ranked_days, "day")}`
+    : "Still in placement, or long away, when the season ended";
+  const heading = h(
+    "td",
+    { colspan: columns.filter(Boolean).length },
+    h("b", "Not ranked"),
+    " ",
+    h("small", why),
+  );
+  // A search may lead with an unranked player, so the heading goes after the last of the ranked.
+  node.tBodies[0].rows[rows.findLastIndex((row) => row.ranked) + 1]?.before(h("tr.apart", heading));
+  return node;
 }
 
-function pager(link, previous, next, label = "Next") {
-  const button = (offset, text) =>
-    offset !== null && h("a.button", { href: link(offset || null), "data-key": text }, text);
-  return (
-    (previous !== null || next !== null) &&
-    h(".pager", button(previous, previous ? "Previous" : "Top"), button(next, label))
-  );
+/** `previous` and `next` are offsets, or null at an end. */
+function pager(view, values, previous, next) {
+  const link = (offset, text) =>
+    offset !== null && linkTo(view, { ...values, offset: offset || null }, text, ".button");
+  return h(".pager", link(previous, "Previous"), link(next, "Next"));
+}
+
+function whyNobody(found) {
+  const { players, matches, top } = app.ladder;
+  if (found ?? players) return "The list ends before this page.";
+  if (!players) return matches ? "No match counts, so nobody is listed." : "No players yet.";
+  return top ? "No player in this report matches." : "No player matches.";
+}
+
+const cutAt = (top) => top && hint(`This report holds the first ${plural(top, "player")}.`);
+
+function standingsKey() {
+  const { rank_by, provisional_matches, top } = app.ladder;
+  return [
+    cutAt(top),
+    hint(
+      h("b", headlineName()),
+      " rises with a win and falls with a loss, and an upset moves it most. A ",
+      h("b", "tier"),
+      " is earned with a win, once the player is clearly at its level. ",
+      [
+        shield(),
+        ` marks a tier that is kept although the ${rank_by === "score" ? "results have" : "rating has"} dropped below it. `,
+      ],
+      `A newcomer is ranked after ${plural(provisional_matches, "placement match", "placement matches")}.`,
+    ),
+  ];
 }
 
 function standingsView(values) {
   const [facts, list] = [h("p.facts"), h("section.card.flush.standings")];
-  const filters = { search: values.search, race: values.race, active: values.active };
+  const { search: text, race, ranked, active } = values;
+  const filters = { search: text, race, ranked, active };
   let { around, offset } = values;
 
   const load = () =>
-    around ? app.ask("leaderboard", { around, limit: ROWS }) : collect("leaderboard", { ...filters, offset });
-  const refresh = latestOnly(load, ({ rows, next }) => {
-    const { players, matches, last_played_at } = app.ladder;
-    const latest = last_played_at ? [`latest on ${date(last_played_at)}`] : [];
-    swap(facts, [plural(players, "player"), plural(matches, "match", "matches"), ...latest].join(" · "));
-    const filtered = Object.values(filters).some(Boolean);
-    const start = around ? rows[0].rank - 1 : Number(offset ?? 0);
-    const previous = !start ? null : filtered ? 0 : Math.max(0, start - ROWS);
-    const nobody =
-      next !== null
-        ? `Nobody in the first ${count(next)} places.`
-        : filtered
-          ? "No player matches."
-          : "No players yet.";
+    app.ask("leaderboard", { ...(around ? { around } : { ...filters, offset }), limit: ROWS });
+  const refresh = latestOnly(load, ({ rows, previous, next, found }) => {
+    const { players, ranked, matches, last_played_at } = app.ladder;
+    const size =
+      ranked === players
+        ? plural(players, "player")
+        : `${count(ranked)} ranked of ${plural(players, "player")}`;
+    const latest = last_played_at && `latest on ${date(last_played_at)}`;
+    swap(facts, joined([size, plural(matches, "match", "matches"), latest], " · "));
     swap(
       list,
-      rows.length ? standingsTable(rows, around) : empty(nobody),
-      pager(
-        (from) => address("", { ...filters, offset: from }),
-        previous,
-        next,
-        rows.length < ROWS ? "Look further" : "Next",
-      ),
+      rows.length ? standingsTable(rows, around) : empty(whyNobody(found)),
+      pager("", filters, previous, next),
     );
   });
 
-  function filter(name, value) {
+  function filter(changed) {
     if (!list.isConnected) return;
-    filters[name] = value;
+    Object.assign(filters, changed);
     around = offset = undefined;
-    history.replaceState(null, "", address("", filters));
+    readdress("", filters);
     attempt(refresh());
   }
 
@@ -106,13 +138,11 @@ function standingsView(values) {
     maxlength: 256,
     value: filters.search,
   };
-  const search = h("input", box, { oninput: debounced(() => filter("search", search.value.trim())) });
+  const search = h("input", box, { oninput: debounced(() => filter({ search: search.value.trim() })) });
   const races = [["", "All races"], ...app.ladder.races.map((race) => [race, race])];
-  const activity = [
-    ["", "Everyone"],
-    ["true", "Active"],
-    ["false", "Inactive"],
-  ];
+  const days = plural(app.ladder.active_days, "day");
+  const labels = ["Everyone", "Ranked", "Not ranked", `Played in ${days}`, `Away for ${days}`];
+  const group = [...GROUPS].find(([, own]) => own.ranked === ranked && own.active === active)?.[0];
   const node = h(
     "",
     h(
@@ -121,19 +151,17 @@ function standingsView(values) {
       h(
         ".controls",
         search,
-        races.length > 1 && choice("Race", races, filters.race, (race) => filter("race", race)),
-        choice("Activity", activity, filters.active, (active) => filter("active", active)),
+        races.length > 1 && choice("Race", races, filters.race, (race) => filter({ race })),
+        choice(
+          "Activity",
+          [...GROUPS.keys()].map((key, at) => [key, labels[at]]),
+          group,
+          (key) => filter({ ranked: undefined, active: undefined, ...GROUPS.get(key) }),
+        ),
       ),
     ),
     list,
-    hint(
-      h("b", "Score"),
-      " ranks the ladder. ",
-      h("b", "Skill"),
-      " is the best guess at how well someone plays today; compare it with other skills, not with scores. A ",
-      h("b", "tier"),
-      ` spans ${count(app.ladder.tier_width)} points. Players in grey have not played in the ladder's last ${plural(app.ladder.active_days, "day")}.`,
-    ),
+    standingsKey(),
   );
   return { title: "Standings", node, refresh };
 }
@@ -142,14 +170,14 @@ function seasonsView(values) {
   const node = h("");
   let shown;
   async function refresh() {
-    if (shown === app.ladder.seasons) return;
+    if (shown === app.ladder.revision) return;
+    const { revision } = app.ladder;
     const { seasons } = await app.ask("seasons");
-    if (!seasons.length) return swap(node, card(null, empty("No season has ended yet.")));
+    if (!seasons.length) return swap(node, problemCard("No season has ended yet."));
     const offset = Number(values.offset ?? 0);
     const page = await app.ask("season", { season: values.season ?? seasons.length, offset, limit: ROWS });
     const options = seasons.map(({ season, name }) => [String(season), name]).reverse();
-    const link = (from) => address("seasons", { season: page.season, offset: from });
-    shown = seasons.length;
+    shown = revision;
     swap(
       node,
       h(
@@ -171,9 +199,13 @@ function seasonsView(values) {
       ),
       h(
         "section.card.flush.standings",
-        page.rows.length ? standingsTable(page.rows) : empty("No players."),
-        pager(link, offset ? Math.max(0, offset - ROWS) : null, page.next),
+        page.rows.length
+          ? standingsTable(page.rows)
+          : empty(page.players ? "The list ends before this page." : "Nobody was listed when it ended."),
+        pager("seasons", { season: page.season }, offset ? Math.max(0, offset - ROWS) : null, page.next),
       ),
+      cutAt(page.top),
+      hint("Wins and losses are those of that season alone."),
     );
   }
   return { title: "Seasons", node, refresh };

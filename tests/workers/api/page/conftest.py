@@ -1,0 +1,116 @@
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.schemas.api import IGNORED_HEADER
+from ladderline.schemas.events import Season
+from ladderline.schemas.model import ModelSettings
+from ladderline.stack.ports import LOOPBACK
+from tests.support.browsing import Shown
+from tests.support.deployment import Deployment
+from tests.support.ladders import add_matches, awkward_matches, command, match, sample_ladder
+from tests.support.live import Live
+
+expect.set_options(timeout=45_000)
+
+FOREIGN = ["Łukasz", "Søren", "O’Brien", "Straße", "ΟΔΥΣΣΕΥΣ", "Ａｎｎａ", "कुल", "कल"]
+
+
+@pytest.fixture(scope="package")
+def site(servers, tmp_path_factory):
+    """The API, whose process is `.api`, with a rater behind it."""
+    with closing(Deployment(tmp_path_factory.mktemp("page"), servers)) as site, closing(Live(site)) as live:
+        live.rater()
+        site.api = site.serve()
+        yield site
+
+
+@pytest.fixture(scope="package")
+def sample(site):
+    """The default ladder, which no test changes: the sample, a season, and names that are hard to handle."""
+    ladder = sample_ladder()
+    command(ladder, Season, name="<b>Winter</b>")
+    add_matches(ladder, *(one | {"match_id": f"again {at}"} for at, one in enumerate(awkward_matches())))
+    add_matches(ladder, *(match(f"foreign {name}", name, "Annabel") for name in FOREIGN))
+    named = match("by name", "Annabel", "id-7")
+    named["sides"][1]["players"][0]["name"] = "Ann"
+    add_matches(ladder, named)
+    ladder.state.players.rows["smurf"][ladder.roster.rows["a/b"]] = True
+    shown = Shown(site, ladder)
+    shown.advise()
+    return shown
+
+
+@pytest.fixture(scope="package")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("host") / "some where"
+
+
+@pytest.fixture(scope="package")
+def written(sample, folder):
+    return sample.report(folder, "--last", "50")
+
+
+@pytest.fixture(params=["served", "from disk"])
+def home(request, sample, written):
+    """`home(view, **values)` is an address of the sample ladder."""
+    return sample.live if request.param == "served" else written
+
+
+@pytest.fixture
+def club(site, request):
+    """`club(*matches, **settings)` is a small ladder of the test's own."""
+
+    def start(*matches, **settings):
+        ladder = Ladder.new(request.node.name, ModelSettings(**settings))
+        if matches:
+            add_matches(ladder, *matches)
+        return Shown(site, ladder)
+
+    return start
+
+
+@pytest.fixture(scope="package")
+def browser(program):
+    with (
+        sync_playwright() as playwright,
+        closing(playwright.chromium.launch(executable_path=program("chromium"))) as browser,
+    ):
+        yield browser
+
+
+@pytest.fixture(scope="package")
+def context(browser):
+    """The page stores nothing, so its tests can share a window."""
+    return browser.new_context()
+
+
+@pytest.fixture
+def page(site, context):
+    """Fails the test on a script's error, a breach of the page's policy, or a request to anywhere else."""
+    with closing(context.new_page()) as page:
+        faults = []
+        page.on("pageerror", lambda error: faults.append(error.message))
+        page.on(
+            "console",
+            lambda said: said.type != "error" or "Failed to load" in said.text or faults.append(said.text),
+        )
+        page.on(
+            "request",
+            lambda sent: sent.url.startswith((f"http://{LOOPBACK}:", "file:")) or faults.append(sent.url),
+        )
+        page.on(
+            "response",
+            lambda got: IGNORED_HEADER not in got.headers or faults.append(f"ignored in {got.url}"),
+        )
+        yield page
+        assert page.evaluate("window.ran") is None
+        assert faults == []
+
+
+@pytest.fixture
+def poll(page):
+    """Has the page look for changes now, without waiting for its timer, and show them."""
+    return lambda: page.evaluate("update()")

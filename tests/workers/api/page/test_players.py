@@ -1,0 +1,162 @@
+"""A player's page, and Compare."""
+
+import re
+from decimal import Decimal
+
+import pytest
+from playwright.sync_api import expect
+
+from ladderline.pipeline.ladder.standings import standings
+from ladderline.schemas.events import Erase, Season
+from tests.support.browsing import PHONE, lineup, tile
+from tests.support.ladders import match
+
+
+def test_a_players_page_leads_with_the_rating_and_charts_it(page, home, sample):
+    row = max(standings(sample.ladder), key=lambda row: row.matches)
+    page.goto(home("player", player=row.player))
+    expect(page.locator(".tile b").first).to_have_text(f"{row.rating:.0f}")
+    expect(tile(page, "Tier").locator("bdi")).to_have_text(row.tier_name)
+    expect(tile(page, "Tier")).to_contain_text(row.next_tier_name)
+    expect(page.locator(".key.score")).to_have_text(f"Rating {row.rating:.0f}")
+    expect(page.locator(".plot .score, .plot .skill, .plot .floor")).to_have_count(2)
+    page.get_by_role("button", name="Skill").click()
+    expect(page.locator(".plot .skill")).to_be_visible()
+    page.get_by_role("button", name="Last 100").click()
+    page.locator(".plot svg").hover(position={"x": 60, "y": 60})
+    expect(page.locator(".legend .when")).to_contain_text("202")
+    page.get_by_role("link", name="In the standings").click()
+    expect(page.locator("tr.picked .name")).to_have_text(row.name)
+
+
+def test_an_explanation_adds_up_as_it_is_shown(page, home, sample):
+    page.goto(home("player", player=max(standings(sample.ladder), key=lambda row: row.matches).player))
+    page.get_by_role("button", name="Show older").click()
+    expect(page.locator(".entry")).to_have_count(40)
+    shown = page.locator(".entry:not(.aside)").evaluate_all(
+        "rows => rows.map(row => [row.querySelector('.change').textContent, row.textContent])"
+    )
+    sums = 0
+    for heading, words in ([text.replace("−", "-") for text in row] for row in shown):
+        if together := re.search(r"Together: (.*?\d)\.(?!\d)", words):
+            *parts, total = map(Decimal, re.findall(r"[-+]?\d+\.\d", together[1]))
+            assert sum(parts) == total == Decimal(heading), words
+            sums += 1
+    assert sums > 20
+
+
+def test_an_opened_history_stays_open_as_matches_arrive_and_after_back(page, club, poll):
+    own = club(*(match(f"m{at}", "ana", f"rival {at}", day=at) for at in range(50)))
+    page.goto(own.live("player", player="ana"))
+    page.get_by_role("button", name="Show older").click()
+    expect(page.locator(".entry")).to_have_count(40)
+    page.locator(".entry .total").last.click()
+    own.play(match("new", "newcomer", "ana", day=60))
+    poll()
+    expect(page.locator(".entry .name").first).to_have_text("newcomer")
+    expect(page.locator(".entry[open] .name")).to_have_text("rival 10")
+    page.get_by_role("link", name="rival 10").click()
+    expect(page.locator("h1")).to_have_text("rival 10")
+    page.go_back()
+    expect(page.get_by_role("link", name="rival 10")).to_be_in_viewport()
+
+
+def test_a_late_match_is_marked(page, club):
+    own = club(match("1", "ana", "first", day=1), match("2", "ana", "second", day=9))
+    own.play(match("3", "ana", "forgotten", day=5))
+    page.goto(own.live("player", player="ana"))
+    expect(page.locator(".entry:has(.late) .name")).to_have_text(["forgotten"])
+
+
+@pytest.mark.parametrize(
+    ("view", "values"),
+    [
+        ("player", {"player": "Zelda"}),
+        ("player", {"player": "ana"}),
+        ("compare", {"a": "ana", "b": "Zelda"}),
+        ("match", {"match_id": "1"}),
+        ("seasons", {}),
+    ],
+)
+def test_an_erased_name_leaves_a_page_that_is_open(page, club, poll, view, values):
+    def traces():
+        fields = page.locator("input").evaluate_all("all => all.map(field => field.value)")
+        return [text for text in (page.content(), page.url, *fields) if "Zelda" in text]
+
+    own = club(match("1", "ana", "Zelda"))
+    own.command(Season)
+    page.goto(own.live(view, **values))
+    expect(page.locator("main")).to_contain_text("Zelda")
+    own.command(Erase, players=["Zelda"])
+    poll()
+    expect(page.locator("main")).not_to_contain_text("Zelda")
+    assert traces() == []
+
+
+def test_a_team_players_page_shows_line_ups_places_and_best_team_mates(page, club):
+    own = club(
+        *(lineup(f"w{at}", ["ana", "good"], [f"x{at}", f"y{at}"]) for at in range(6)),
+        *(lineup(f"l{at}", [f"u{at}", f"v{at}"], ["ana", "poor"]) for at in range(6)),
+        lineup("race", ["x0"], ["x1"], ["ana"], ["x2"], day=1),
+    )
+    page.set_viewport_size(PHONE)
+    page.goto(own.live("player", player="ana"))
+    race, doubles = page.locator(".entry").nth(0), page.locator(".entry").nth(1)
+    expect(race.locator(".what .line")).to_have_text("3rd of 4")
+    expect(race.locator(".line-ups > div")).to_have_text(["1stx0", "2ndx1", "3rdana", "4thx2"])
+    doubles.locator(".total").click()
+    expect(doubles.locator(".line-ups > div")).to_have_text(["Withpoor", "Againstu5, v5"])
+    mates = page.locator(".card", has_text="Best team-mates").locator(".metric")
+    expect(mates).to_contain_text(["good6–0 together", "poor0–6 together"])
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+    page.goto(own.live("compare", a="ana", b=["x0", "y0"]))
+    page.get_by_role("button", name="+ Team-mate").first.click()
+    page.keyboard.type("good\n")
+    expect(page.locator(".versus .name")).to_have_text(["ana", "good", "x0", "y0"])
+    asked = {"ladder": own.ladder.name, "a": "ana,good", "b": "x0,y0"}
+    chance = page.request.get(f"{own.site.url}/v1/prediction", params=asked).json()["probability"]
+    expect(page.locator(".versus .chance").first).to_have_text(f"{chance:.0%}")
+    page.reload()
+    expect(page.locator(".versus .name")).to_have_text(["ana", "good", "x0", "y0"])
+
+
+def test_enter_takes_the_name_as_typed_and_not_an_earlier_suggestion(page, sample):
+    page.goto(sample.live("compare", a="a/b"))
+    page.get_by_label("Second player").fill("Annab")
+    expect(page.get_by_role("listbox").get_by_role("option").first).to_contain_text("Annabel")
+    page.keyboard.press("Backspace")
+    page.keyboard.press("Backspace")
+    page.keyboard.press("Enter")
+    expect(page.locator(".versus .name")).to_have_text(["a/b", "Ann"])
+
+
+def test_compare_works_by_keyboard_and_keeps_the_focus(page, sample):
+    page.goto(sample.live("compare", a="a/b"))
+    second, options = page.get_by_label("Second player"), page.get_by_role("listbox").get_by_role("option")
+    second.press_sequentially("ann")
+    expect(options.first).to_contain_text("id-7")
+    wanted = options.nth(1).locator("bdi").first.inner_text()
+    for key in ("ArrowDown", "ArrowDown", "ArrowDown", "ArrowUp"):
+        page.keyboard.press(key)
+    expect(options.nth(1)).to_have_attribute("aria-selected", "true")
+    page.keyboard.press("Enter")
+    expect(page.locator(".versus .name")).to_have_text(["a/b", wanted])
+    expect(second).to_be_focused()
+    for key in ("Tab", "Tab", "ArrowDown"):
+        page.keyboard.press(key)
+    expect(page.locator("main")).to_contain_text("They have not met on ")
+    expect(page.get_by_label("Map")).to_be_focused()
+
+
+def test_meetings_follow_the_map_and_say_when_they_are_cut(page, club):
+    own = club(
+        *(match(f"m{at}", "a", "b", map="Dust") for at in range(25)), match("last", "b", "a", map="Ice")
+    )
+    page.goto(own.live("compare", a="a", b="b"))
+    expect(page.locator("main")).to_contain_text("The latest 20 of 26")
+    page.get_by_role("button", name="Show more").click()
+    expect(page.locator(".meeting")).to_have_count(26)
+    page.get_by_label("Map").select_option("Ice")
+    expect(page.locator(".meeting .mark")).to_have_text(["L"])
+    expect(page.locator("main")).to_contain_text("1 meeting on Ice")

@@ -1,0 +1,99 @@
+// One match: who played, and what it did to each of them. The operator voids or corrects it here.
+"use strict";
+
+function matchPlayer(one, figures, sides) {
+  const { after, outcome } = one;
+  const now = one.ranked ? `now ${ordinal(one.rank)}` : one.placement && `placement ${placed(one.placement)}`;
+  const stats = Object.entries(figures).map(([name, value]) => [h("bdi", name), ` ${+value.toFixed(2)}`]);
+  const facts = joined([now, ...rolesOf(one), ...stats], " · ");
+  return h(
+    "details.entry",
+    h(
+      "summary",
+      { "data-key": `in match ${one.player}` },
+      outcomeMark({ outcome, place: sides[one.side].place, sides: sides.length }),
+      h(".what", h(".line", playerLink(one), raceTag(one.race), promotion(one)), h("small", facts)),
+      after && stepOf(one),
+    ),
+    explained(one),
+  );
+}
+
+function sideResult(found, at) {
+  const { place, points: score, advantage } = found.sides[at];
+  const reported = found.result.sides[at].players;
+  const players = found.players.filter(({ side }) => side === at);
+  const rows = players.map((one, own) => matchPlayer(one, reported[own].stats ?? {}, found.sides));
+  if (found.players.length === found.sides.length) return rows;
+  const tied = found.sides.filter((side) => side.place === place).length > 1;
+  const title = found.sides.length > 2 ? ordinal(place) : tied ? "Drew" : place === 1 ? "Won" : "Lost";
+  return [
+    h("h3", joined([title, score !== null && `scored ${score}`, advantage && "had the advantage"], " · ")),
+    rows,
+  ];
+}
+
+function matchActions({ match_id, uncounted, result }, recorded) {
+  const ask = (action, question, command) =>
+    button(action, () =>
+      confirmCommand({ question, effect: "Every match since is rated again.", action, command }),
+    );
+  const voiding = { type: "void", match_ids: [match_id] };
+  const standing = [
+    recorded ? ask("Undo", "Take this result back?", voiding) : ask("Void", "Void this match?", voiding),
+    linkTo("record", { correct: match_id }, "Correct", ".button"),
+  ];
+  const restore = ask("Restore", "Count this match again?", {
+    type: "correct",
+    matches: [result],
+    restore: true,
+  });
+  return [
+    access.operate && (uncounted === "void" ? restore : standing),
+    recorded && linkTo("record", {}, "Record another", ".button.primary"),
+  ];
+}
+
+function matchView({ match_id, recorded }) {
+  const node = h("");
+  async function refresh() {
+    const found = await app.ask("match", { match_id });
+    const { uncounted, sides } = found;
+    const order = [...sides.keys()].sort((x, y) => sides[x].place - sides[y].place);
+    const facts = factsOf(
+      found,
+      order.map((at) => sides[at].points),
+    );
+    swap(
+      node,
+      h(
+        ".heading",
+        h(
+          "",
+          h("h1", uncounted === "void" ? "Void match" : recorded ? "Recorded" : "Match"),
+          h("p.facts", facts),
+        ),
+        h(".controls", matchActions(found, recorded)),
+      ),
+      h(
+        `section.card.result-screen${uncounted ? ".uncounted" : ""}`,
+        hint(
+          uncounted
+            ? "This match does not count."
+            : `Open a row to see why the ${headlineName().toLowerCase()} moved.`,
+        ),
+        order.map((at) => sideResult(found, at)),
+      ),
+      hint(
+        "Match ",
+        h("bdi", match_id),
+        !access.operate && [
+          ". The operator can ",
+          linkTo("operator", {}, "sign in"),
+          " to void or correct it.",
+        ],
+      ),
+    );
+  }
+  return { title: "Match", node, refresh };
+}
