@@ -7,6 +7,8 @@ import pytest
 from kafka import KafkaProducer
 
 from ladderline.pipeline.broker.sender import Record
+from ladderline.schemas import limits
+from ladderline.schemas.events import Void
 from tests.support.live import won
 
 
@@ -73,3 +75,29 @@ def test_only_committed_transactions_count_and_their_markers_are_passed(live, he
     live.wait_for(lambda: live.ends() == {0: 8, 1: 8, 2: 0}, "the last markers")
     live.rater()
     assert counted(live, "ladder-0") == counted(live, "ladder-1") == ["m0", "m2"]
+
+
+def test_junk_maps_cost_no_rating_and_voiding_them_makes_room(live):
+    def on(name, number):
+        return msgspec.structs.replace(won("a", "b", number), map=name)
+
+    junk = [on(f"junk {number}", number) for number in range(limits.MAPS)]
+    live.rater()
+    live.append(*junk, on("Dust", 5_000))
+    assert counted(live)[-1] == "m5000"
+    assert "Dust" not in live.stored().notes.maps
+    for at in range(0, len(junk), limits.COMMAND_ITEMS):
+        ids = [each.match_id for each in junk[at : at + limits.COMMAND_ITEMS]]
+        live.append(Void(ladder="main", command_id=str(at), match_ids=ids))
+    live.append(on("Dust", 5_001))
+    live.settle()
+    assert "Dust" in live.stored().notes.maps
+    assert (live.standings()[0].wins, live.messages("rejects")) == (2, [])
+
+
+def test_one_match_two_years_ahead_of_its_ladder_retires_no_one(live):
+    live.rater()
+    live.append(*(won(f"a{number}", f"b{number}", number) for number in range(50)))
+    live.append(won("a0", "b0", 50, seconds=2 * 365 * 86_400))
+    live.settle()
+    assert sum(row.active for row in live.standings()) == 100
