@@ -49,9 +49,10 @@ def _is_list(given: object) -> bool:
 
 
 def _for_each(sides: Sequence[Any], values: Iterable[Any], field: str) -> list[Any]:
-    if not _is_list(values) or len(values := list(values)) != len(sides):
+    listed = list(values) if _is_list(values) else []
+    if len(listed) != len(sides):
         raise InputError(f"{field}: give one for each of the {len(sides)} sides")
-    return values
+    return listed
 
 
 def _time(given: datetime | date | str | None) -> datetime:

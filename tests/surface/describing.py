@@ -40,6 +40,7 @@ _GIVEN = {
 }
 # These need no server, so their JSON is read from a run.
 _RUNS = ("rate", "backtest", "advise", "health", "balance", "player p1", "predict p1 p2")
+_KINDS = {"float": "number", "float range": "number", "integer range": "integer"}
 _JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
 
 
@@ -80,7 +81,9 @@ def _parameters(command):
         if isinstance(each.type, click.Choice):
             choices = [f"={choice}" for choice in each.type.choices]
         else:
-            words = ["flag"] if getattr(each, "is_flag", False) else [kind.name for kind in kinds]
+            words = (
+                ["flag"] if getattr(each, "is_flag", False) else [_KINDS.get(k.name, k.name) for k in kinds]
+            )
             choices = [" ".join(words) + "..." * (each.multiple or each.nargs < 0)]
         names = (
             [f"argument {arguments.index(each)}"] if each in arguments else each.opts + each.secondary_opts
@@ -94,11 +97,16 @@ def _commands(command, path):
         yield from _commands(each, f"{path} {name}")
 
 
+def _query_type(schema):
+    """One that may be repeated may also be given once."""
+    return _type_of(schema.get("items", schema))
+
+
 def _routes(api):
     for path, methods in api["paths"].items():
         for method, route in methods.items():
             taken = {
-                p["name"] + "!" * p["required"]: _type_of(p["schema"]) for p in route.get("parameters", ())
+                p["name"] + "!" * p["required"]: _query_type(p["schema"]) for p in route.get("parameters", ())
             }
             if "requestBody" in route:
                 taken["body"] = _type_of(route["requestBody"]["content"]["application/json"]["schema"])
