@@ -133,7 +133,8 @@ RATING_DELAY = _BulkHistogram(
 def count_batch(ladder: "Ladder", batch: "list[Entry]", outcome: "Outcome") -> None:
     """For a batch that is committed and published, and was not a re-read."""
     if played := outcome.played:
-        MATCHES_RATED.inc(np.count_nonzero(ladder.state.matches.rows["status"][played.rows] & UNCOUNTED == 0))
+        status = ladder.state.matches.rows["status"][played.rows]
+        MATCHES_RATED.inc(int(np.count_nonzero(status & UNCOUNTED == 0)))
         MATCHES_REPEATED.inc(played.repeats)
         if played.dropped_labels:
             LABELS_DROPPED.inc(played.dropped_labels)
