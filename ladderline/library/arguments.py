@@ -28,10 +28,9 @@ _READING = [field.name for field in fields(ReadOptions)]
 _CHOICES = {"date_order": DATE_ORDERS, "decimal": DECIMAL_MARKS}
 
 
-def settings_from(given: Mapping[str, Any], also: Iterable[str] = ()) -> ModelSettings:
-    """`also` are the other keywords that the caller takes, which a mistyped one may be near."""
+def _settings_from(given: Mapping[str, Any]) -> ModelSettings:
     if unknown := given.keys() - ModelSettings.__struct_fields__:
-        near = difflib.get_close_matches(min(unknown), [*ModelSettings.__struct_fields__, *also], 1)
+        near = difflib.get_close_matches(min(unknown), [*ModelSettings.__struct_fields__, *_READING], 1)
         hint = f"did you mean {near[0]}?" if near else "the manual's settings page lists them"
         raise InputError(f"{min(unknown)} is not a setting; {hint}")
     return converted(given, ModelSettings)
@@ -49,27 +48,33 @@ def _sources(given: Any, what: str) -> list[Any]:
     raise InputError(f"{what}: give a path, a table, or a list of dicts, and not {given!r:.60}")
 
 
-def read_matches(
-    given: Matches, keywords: Mapping[str, Any], notes: list[str]
-) -> tuple[History, ModelSettings]:
-    from ladderline.pipeline.files.histories import read_history
+class Arguments:
+    """A call's keywords: model settings, and options for reading. `notes` gathers the readers' remarks."""
 
-    settings = settings_from(
-        {name: value for name, value in keywords.items() if name not in _READING}, _READING
-    )
-    options = converted({name: keywords[name] for name in _READING if name in keywords}, ReadOptions)
-    for name, choices in _CHOICES.items():
-        if getattr(options, name) not in (None, *choices):
-            raise InputError(f"{name}: must be one of {', '.join(choices)}")
-    sources = _sources(given, "matches")
-    if isinstance(sources[0], list) and not sources[0]:
-        return History.of([]), settings
-    return read_history(sources, options, notes.append), settings
+    def __init__(self, keywords: Mapping[str, Any]) -> None:
+        self.settings = _settings_from({name: keywords[name] for name in keywords if name not in _READING})
+        self._options = converted(
+            {name: keywords[name] for name in _READING if name in keywords}, ReadOptions
+        )
+        self.notes: list[str] = []
+        for name, choices in _CHOICES.items():
+            if getattr(self._options, name) not in (None, *choices):
+                raise InputError(f"{name}: must be one of {', '.join(choices)}")
 
+    def history(self, given: Matches) -> History:
+        from ladderline.pipeline.files.histories import read_history
 
-def read_ratings(given: Seeds, notes: list[str]) -> list[SeededPlayer]:
-    if isinstance(given, Mapping):
-        return [converted({"id": id_of(player), "rating": given[player]}, SeededPlayer) for player in given]  # type: ignore[index]
-    from ladderline.pipeline.files.seeds import read_seeds
+        sources = _sources(given, "matches")
+        if isinstance(sources[0], list) and not sources[0]:
+            return History.of([])
+        return read_history(sources, self._options, self.notes.append)
 
-    return [seed for source in _sources(given, "seeds") for seed in read_seeds(source, None, notes.append)]
+    def seeds(self, given: Seeds) -> list[SeededPlayer]:
+        from ladderline.pipeline.files.seeds import read_seeds
+
+        if isinstance(given, Mapping):
+            given = [{"player": id_of(player), "rating": rating} for player, rating in given.items()]
+        own = self._options
+        options = ReadOptions(encoding=own.encoding, decimal=own.decimal, from_system=own.from_system)
+        sources = [source for source in _sources(given, "seeds") if not isinstance(source, list) or source]
+        return [seed for source in sources for seed in read_seeds(source, options, self.notes.append)]

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ladderline.library.arguments import Matches, Seeds, read_matches, read_ratings, settings_from
+from ladderline.library.arguments import Arguments, Matches, Seeds
 from ladderline.library.methods import Methods
 from ladderline.library.waiting import wait_on
 from ladderline.pipeline.history import History
@@ -41,11 +41,12 @@ class Ladder(Methods):
 
     def __init__(self, name: str = "default", *, seeds: Seeds | None = None, **settings: Any) -> None:
         super().__init__(name)
-        self.notes: list[str] = []
-        self._lock = threading.RLock()
-        self._adopt(stored.Ladder.new(name, settings_from(settings)))
-        if seeds is not None:
-            self._adopt(rate_history(History.of([]), name, self.settings, read_ratings(seeds, self.notes)))
+        given = Arguments(settings)
+        self.notes, self._lock = given.notes, threading.RLock()
+        if seeds is None:
+            self._adopt(stored.Ladder.new(name, given.settings))
+        else:
+            self._adopt(rate_history(History.of([]), name, given.settings, given.seeds(seeds)))
 
     def _adopt(self, ladder: stored.Ladder) -> None:
         self._ladder, self._singly = ladder, Singly(ladder)
@@ -104,11 +105,10 @@ def rate(matches: Matches, name: str = "default", *, seeds: Seeds | None = None,
 
     `options` are model settings, and the options for reading a file, such as `date_order="dmy"`.
     """
-    notes: list[str] = []
-    history, settings = read_matches(matches, options, notes)
-    ladder = Ladder(name)
-    ladder._adopt(rate_history(history, name, settings, [] if seeds is None else read_ratings(seeds, notes)))
-    ladder.notes = notes
+    ladder, given = Ladder(name), Arguments(options)
+    history, seeded = given.history(matches), [] if seeds is None else given.seeds(seeds)
+    ladder._adopt(rate_history(history, name, given.settings, seeded))
+    ladder.notes = given.notes
     return ladder
 
 
@@ -126,4 +126,5 @@ def backtest(matches: Matches, *, tune: bool = False, **options: Any) -> "Backte
     """What `ladderline backtest` finds, with the fields of its JSON. It takes what `rate` takes."""
     from ladderline.pipeline.evaluation import backtest as evaluation
 
-    return evaluation.backtest(*read_matches(matches, options, []), tune=tune).result
+    given = Arguments(options)
+    return evaluation.backtest(given.history(matches), given.settings, tune=tune).result

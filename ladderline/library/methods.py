@@ -30,7 +30,8 @@ _COMMANDS = {str(kind.__struct_config__.tag): kind for kind in get_args(Operator
 
 class Methods(ABC):
     def __init__(self, name: str) -> None:
-        if not (isinstance(name, str) and name.isprintable() and 0 < len(name.encode()) <= limits.ID_BYTES):
+        encoded = str(name).encode(errors="replace")
+        if not (0 < len(encoded) <= limits.ID_BYTES and encoded.decode() == name):
             raise InputError(f"a ladder's name is text of 1 to {limits.ID_BYTES} bytes, and not {name!r:.60}")
         self.name = name
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.history import History
+from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.fingerprints import fingerprints
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.snapshots import stored_history
@@ -123,7 +124,12 @@ def _identify(
                 ids[place] += "+"
             rows[clashes] = ladder.match_ids.find([ids[place] for place in clashes.tolist()])
     as_first = (rows != NONE) & ~np.isin(rows, list(latest))
-    as_first[as_first] = ladder.state.matches.rows["fingerprint"][rows[as_first]] == prints[as_first]
+    first = ladder.state.matches.rows["fingerprint"]
+    released = len(first) if ladder.notes.engine < ENGINE else ladder.notes.released_matches or 0
+    if len(old := np.flatnonzero(as_first & (rows < released))):
+        prints = prints.copy()  # before the upgrade, extras were ignored
+        prints[old] = fingerprints(history.take(old), extras=False)
+    as_first[as_first] = first[rows[as_first]] == prints[as_first]
     return ids, rows, followed | as_first
 
 

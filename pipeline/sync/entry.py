@@ -1,10 +1,11 @@
 """Makes a match event of a result as a person gives it: sides, and who came where."""
 
+import math
 import secrets
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import msgspec
@@ -55,6 +56,13 @@ def _for_each(sides: Sequence[Any], values: Iterable[Any], field: str) -> list[A
     return listed
 
 
+def _finite(number: Any, field: str) -> float:
+    """JSON would turn any other into null, which means that none was given."""
+    if not (isinstance(number, int | float | Real) and -math.inf < number < math.inf):
+        raise InputError(f"{field}: {number!r:.60} is not a finite number")
+    return number if isinstance(number, int) else float(number)
+
+
 def _time(given: datetime | date | str | None) -> datetime:
     """One that names no zone is in UTC, as in a file."""
     if given is None:
@@ -98,15 +106,15 @@ def match_from(
             side["rank"] = int(place) + (0 in places)
     if scores is not None:
         for side, score in zip(made, _for_each(made, scores, "scores"), strict=True):
-            if score != score:
-                raise InputError("scores: each is a finite number")
-            side["score"] = score
+            side["score"] = _finite(score, "scores")
         if ranks is not None:
             more["decided_by"] = "rank"
     if advantage is not None:
         if isinstance(advantage, bool) or advantage not in range(len(made)):
             raise InputError(f"advantage: the place of a side in the list, from 0 to {len(made) - 1}")
         made[int(advantage)]["advantage"] = True
+    if more.get("importance") is not None:
+        _finite(more["importance"], "importance")
     match_id = secrets.token_hex(8) if match_id is None else id_of(match_id)
     event = {
         "type": "match",

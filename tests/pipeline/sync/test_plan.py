@@ -8,7 +8,7 @@ import pytest
 from ladderline.pipeline.files.histories import read_files
 from ladderline.pipeline.files.ids import is_derived
 from ladderline.pipeline.sync.comparison import compare
-from ladderline.pipeline.sync.export import TurningPoints
+from ladderline.pipeline.sync.export import TurningPoints, read_turning_points
 from ladderline.pipeline.sync.plan import Consent, plan_for
 from ladderline.schemas.errors import InputError
 from tests.support.ladder_log import LadderLog, match
@@ -40,3 +40,33 @@ def test_only_a_first_import_ends_by_rating_it_again():
     seeded.command("seed", players=[{"id": "p1", "rating": 1600}])
     assert [command.type for command in plan(seeded, "ffa-columns", rerate=True).commands] == ["rerate"]
     assert plan(played, "ffa-columns", rerate=True).commands == []
+
+
+def test_an_export_of_the_first_release_brings_its_seed_matches_and_season():
+    path, log = HERE / "first_export.jsonl", LadderLog()
+    found = compare(log.ladder, read_files([path]).history, [path.name], is_derived)
+    events = list(
+        plan_for(log.ladder, found, read_turning_points(path.read_bytes(), "test"), Consent()).events()
+    )
+    assert [getattr(event, "match_id", None) or event.type for event in events] == [
+        "seed",
+        "m1",
+        "m2",
+        "season",
+        "m4",
+    ]
+    assert not log.send(*events).refusals
+    counts = ("name", "wins", "losses", "draws", "season_matches")
+    for line in map(json.loads, path.read_text().splitlines()[-3:]):
+        assert [getattr(log.standings[line["player"]], name) for name in counts] == [
+            line[name] for name in counts
+        ]
+
+
+def test_fields_that_the_first_release_ignored_do_not_make_its_rows_changed(tmp_path):
+    log, path = LadderLog(match("m", "ann", "bob")), tmp_path / "events.jsonl"
+    path.write_text(json.dumps(match("m", "ann", "bob", rated=False)))
+    history = read_files([path]).history
+    assert len(compare(log.ladder, history, [], is_derived).now) == 1
+    log.ladder.notes.released_matches = 1
+    assert len(compare(log.ladder, history, [], is_derived).now) == 0
