@@ -276,19 +276,6 @@ class History:
         for start in range(0, len(self), _EVENTS_AT_ONCE):
             yield from _events(self[start : start + _EVENTS_AT_ONCE], ladder)
 
-    # Duels only.
-    player_a = property(lambda self: self.participants.player[::2])
-    player_b = property(lambda self: self.participants.player[1::2])
-    name_a = property(lambda self: self.participants.name[::2])
-    name_b = property(lambda self: self.participants.name[1::2])
-    race_a = property(lambda self: self.participants.race[::2])
-    race_b = property(lambda self: self.participants.race[1::2])
-    score_a = property(lambda self: self.participants.score[::2])
-    score_b = property(lambda self: self.participants.score[1::2])
-    advantage = property(
-        lambda self: self.participants.advantage[::2].astype(np.int8) - self.participants.advantage[1::2]
-    )
-
 
 _EVENTS_AT_ONCE = 20_000
 

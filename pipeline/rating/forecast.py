@@ -104,7 +104,7 @@ def _size_up_side(arrays: Arrays, match: Row, lineup: Rows, players: Rows, numbe
         for trait in range(TRAITS):
             side.features[trait] += weight * (seat.traits[trait] - player.absorbed[trait])
         side.features[IN_PARTY] += part * (own.party > 0)
-        side.strength += weight * seat.mean
+        side.strength += weight * player.mean
         side.variance += weight * weight * variance
         side.by_drift += weight * player.mean_by_drift
         side.skill += part * player.skill

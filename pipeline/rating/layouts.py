@@ -190,6 +190,7 @@ LADDER = np.dtype(
         ("log_drift", "<f8"),  # ln of q over its setting
         ("drift_evidence", "<f8"),
         ("trait_weights", "<f8", (TRAITS,)),
+        ("trait_shown", "<f8", (TRAITS,)),  # the weights as skills count them
         ("trait_known", "<f8", (TRAITS,)),  # the share of each weight's prior variance that is gone
         ("signal_weights", "<f8", (SIGNALS,)),
         ("signals_known", "<f8", (SIGNALS, SIGNALS)),  # their prior covariance less their present one

@@ -179,7 +179,6 @@ def learn(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
                 players[own.player],
                 _own_lesson(settings, match, own, seat, side, weight, evidence),
             )
-            player.mean = seat.mean
             learn_fits(arrays, player, work.fits[at], lesson, now)
             if settings.adapt_drift:
                 track_drift(player, seat, effect, lesson)

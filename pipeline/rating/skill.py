@@ -19,6 +19,7 @@ _MAP_HEAD_START = 1.5  # matches on a map that a player is credited with
 _WIDEST = 4.0  # absence raises a variance no further than this, which is a deviation of 347 points
 _STREAK_KEPT = 0.97
 _USUAL_RATE = 0.005
+_BEYOND_DOUBT = 3.0  # standard errors
 _FOLLOWING = 2.0  # a shown skill moves by at most this many times the step of its own result
 _DRIFT_PRIOR = 0.5  # the variance of ln q about its setting
 _DRIFT_REACH = 3.0  # and how far it may go
@@ -28,12 +29,7 @@ _DRIFT_REACH = 3.0  # and how far it may go
 def look_at(seat: Row, player: Row, ladder: Row, settings: Row, on_map: Row, now: int) -> None:
     """Fills the seat with the player as they come to a match. `on_map` is their belief on its map."""
     days = days_since(player.clock, now)
-    variance, seat.mean = player.variance, player.mean
-    if player.clock == NEVER:
-        if math.isinf(variance):
-            variance = settings.initial_variance
-        if not math.isnan(player.seed):  # which includes what their experience is worth
-            seat.mean = player.seed - ladder.trait_weights[EXPERIENCE] * player.seasoning
+    variance = settings.initial_variance if math.isinf(player.variance) else player.variance
     drifted, activity, rust = 0.0, player.activity, player.rust
     busyness = player.busyness
     if days:
@@ -67,9 +63,14 @@ def recall_traits(beliefs: Rows, ladder: Row, settings: Row, shrink: float) -> N
 def learn_trait(ladder: Row, trait: int, belief: Row, lesson: Lesson) -> None:
     known = ladder.trait_known[trait]
     ladder.trait_weights[trait] += belief.variance * lesson.pull
-    ladder.origin -= belief.variance * lesson.pull * ladder.usual_traits[trait]
     known += (1 - known) * belief.variance * lesson.information
     ladder.trait_known[trait] = known * (1 - _TRAIT_LAPSE)
+    shown = ladder.trait_weights[trait]
+    if trait == EXPERIENCE and shown:
+        # Where all gain it together its worth is mostly noise, which would move every skill alike.
+        shown *= max(0.0, 1 - _BEYOND_DOUBT**2 * belief.variance / shown**2)
+    ladder.origin -= (shown - ladder.trait_shown[trait]) * ladder.usual_traits[trait]
+    ladder.trait_shown[trait] = shown
 
 
 @inlined
@@ -130,7 +131,7 @@ def true_skill(player: Row, ladder: Row) -> float:
     """By the traits' weights as they are now, which the skill that is shown only follows."""
     skill = player.mean
     for trait in range(TRAITS):
-        skill += ladder.trait_weights[trait] * _in_skill(player, trait)
+        skill += ladder.trait_shown[trait] * _in_skill(player, trait)
     return skill  # type: ignore[no-any-return]
 
 

@@ -46,7 +46,7 @@ class Solver:
     def solve(self, players: Rows, matches: Rows, appearances: Rows, clock: int, last: Anchoring) -> Solution:
         """Changes none of its arguments. Raises NotConvergedError."""
         settings = self._settings
-        anchors = self._anchors(matches, appearances, clock, len(players))
+        anchors = self._anchors(matches, appearances, clock, players["bot"])
         self._evidence.update(matches, appearances, clock)
         prior, reach = np.clip(players["skill"], -_FURTHEST, _FURTHEST), settings.max_correction / POINTS
         start = prior.copy()
@@ -60,12 +60,14 @@ class Solver:
             )
         return Solution(strength, gap, curvature, anchoring, anchors, steps)
 
-    def _anchors(self, matches: Rows, appearances: Rows, clock: int, players: int) -> NDArray[np.intp]:
+    def _anchors(
+        self, matches: Rows, appearances: Rows, clock: int, bots: NDArray[np.bool_]
+    ) -> NDArray[np.intp]:
         settings = self._settings
         since = earlier(clock, DAY * min(settings.anchor_days, HALF_LIVES_KEPT * settings.score_half_life))
         first = self._recent = first_since(matches, self._recent, since)
         graph = recent_graph(matches[first:], appearances, since, clock, DAY * settings.score_half_life)
-        return top_ranked(page_rank(graph, players, settings.anchor_damping), settings.anchor_share)
+        return top_ranked(page_rank(graph, len(bots), settings.anchor_damping) * ~bots, settings.anchor_share)
 
 
 def _anchored(settings: ModelSettings, last: Anchoring, clock: int, level: float) -> Anchoring:

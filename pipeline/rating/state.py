@@ -9,6 +9,7 @@ import numpy as np
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.clock import ranked_since
+from ladderline.pipeline.rating.skill import EXPERIENCE
 from ladderline.pipeline.rating.tables import NONE, KeyedTable, Roomy, Rows, Table, View
 from ladderline.pipeline.rating.units import NEVER
 from ladderline.pipeline.rating.workspace import THREAD, Workspace
@@ -149,6 +150,7 @@ class State:
         implied = np.clip(4 / players["variance"] - 4 / settings.initial_variance, 0, 200)
         players["experience"] = np.where(players["seed_matches"], players["seed_matches"], implied)
         players["seasoning"] = np.log(1 + players["experience"] / settings.experience_offset)
+        players["absorbed"][:, EXPERIENCE] = players["seasoning"]  # a seed includes what that is worth
         players["opposition"] = players["skill"]
         players["clock"] = players["first_played"] = NEVER
         players["last_race_weight"] = players["last_map_weight"] = players["last_lasting_weight"] = NONE

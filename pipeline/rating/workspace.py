@@ -34,7 +34,6 @@ _SEAT = np.dtype(
         ("drifted", "f8"),  # how much of the variance came with the time since their last match
         ("activity", "f8"),
         ("traits", "f8", (TRAITS,)),
-        ("mean", "f8"),
         ("step", "f8"),  # how far their own result then moved their skill
         ("surprise", "f8"),  # what the result then told the filter of them
     ]

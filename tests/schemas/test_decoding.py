@@ -12,10 +12,20 @@ from ladderline.schemas.decoding import decode_event, ladder_named_in
 from ladderline.schemas.errors import InputError
 from tests.support.fuzzing import mangled_records
 from tests.support.ladder_log import START, LadderLog, match
+from tests.support.shapes import game, history_of
 
 NOW = int(START.timestamp() * 1000)
 MATCH = match("m", "ann", "bob")
 COMMAND = {"ladder": "test", "command_id": "c"}
+SOLVE = {
+    "type": "solve",
+    "ladder": "test",
+    "solve_id": "s",
+    "reference": None,
+    "corrections": {},
+    "insights": {},
+}
+SOLVE |= {"parts": 1} | dict.fromkeys(("revision", "matches", "part", "clock", "centre"), 0)
 
 
 def encoded(event):
@@ -42,7 +52,7 @@ def text(size):
 
 # What makes an event from a quantity, the most that is allowed, and what the refusal says.
 LIMITS = {
-    "match bytes": (lambda n: padded(MATCH, n), limits.MATCH_BYTES, "65,536"),
+    "match bytes": (lambda n: padded(MATCH, n), limits.MATCH_BYTES, "262,144"),
     "command bytes": (lambda n: padded(COMMAND | {"type": "resort"}, n), limits.COMMAND_BYTES, "921,600"),
     "nesting": (nested, limits.NESTING, "nested"),
     "ascii id": (lambda n: MATCH | {"match_id": "x" * n}, limits.ID_BYTES, "match_id"),
@@ -59,6 +69,18 @@ LIMITS = {
         lambda n: COMMAND | {"type": "void", "match_ids": list(map(str, range(n)))},
         limits.COMMAND_ITEMS,
         "match_ids",
+    ),
+    "sides": (lambda n: game("m", *([p] for p in range(n))), limits.PARTICIPANTS, "sides"),
+    "players": (lambda n: game("m", range(n - 1), "x"), limits.PARTICIPANTS, "250 players"),
+    "stats": (
+        lambda n: game("m", [{"id": "a", "stats": dict.fromkeys(map(str, range(n)), 1)}, "b"], "c"),
+        limits.STATS,
+        "stats",
+    ),
+    "stat name": (
+        lambda n: game("m", [{"id": "a", "stats": {text(n): 1}}, "b"], "c"),
+        limits.ID_BYTES,
+        "stats",
     ),
     "importance": (lambda n: MATCH | {"importance": n}, limits.IMPORTANCE, "importance"),
     "negative importance": (lambda n: MATCH | {"importance": -n}, 0, "importance"),
@@ -97,10 +119,21 @@ def test_a_limit_can_be_reached_and_not_passed(limit):
         (MATCH | {"played_at": "2024-01-01T00:00:00"}, "played_at: has no time zone"),
         (MATCH | {"importance": float("nan")}, "importance: not a finite number"),
         (with_side(score=float("inf")), "score: not a finite number"),
-        (with_side(score=None), "sides: every side needs a score"),
+        (with_side(score=None), r"sides\[0\]: every side needs a score"),
         (with_side(players=[{"id": "bob"}]), "themself"),
-        (with_side(players=[{"id": "a"}, {"id": "b"}]), "two sides of one player"),
+        (game("m", "ab", "cb"), "'b' is listed twice"),
+        (game("m", "ab", ""), r"sides\[1\].players: a side needs"),
+        (game("m", "ab"), "2 to 250 sides"),
+        (with_side(score=None, rank=1), "sides: every side needs a score"),
+        (game("m", ["a", {"id": "b", "share": 1.5}], "c"), r"players\[1\].share"),
+        (game("m", ["a", {"id": "b", "stats": {"kills": "9"}}], "c"), r"players\[1\].stats"),
+        (game("m", "ab", "c", rated="no"), "rated"),
         (COMMAND | {"type": "correct", "matches": [MATCH, MATCH]}, "listed 2 times"),
+        (
+            SOLVE | {"corrections": {"player": ["a"], "target": [1], "curvature": [1], "gap": [1, 2]}},
+            "differ",
+        ),
+        (SOLVE | {"insights": {"player": ["a"]}}, "insights: the columns differ"),
         (COMMAND | {"type": "merge", "player": "p", "into": "p"}, "into itself"),
     ],
 )
@@ -118,6 +151,27 @@ def test_an_oversized_record_is_refused_without_being_read():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 1_000_000
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"party": 7}, {"stats": [1]}, {"stats": {"mvp": "yes"}}, {"share": 50}, {"left": 1, "bot": "no"}],
+)
+def test_a_duel_ignores_an_extra_of_the_wrong_type_and_keeps_the_others(wrong):
+    plain = game("m", ["a"], [{"id": "b", "bot": True}])
+    mangled = game("m", [{"id": "a"} | wrong], [{"id": "b", "bot": True}], rated="yes", decided_by="coin")
+    assert decode_event(encoded(mangled)) == decode_event(encoded(plain))
+    corrections = [
+        decode_event(encoded(COMMAND | {"type": "correct", "matches": [one]})) for one in (mangled, plain)
+    ]
+    assert corrections[0] == corrections[1]
+
+
+@pytest.mark.parametrize(
+    ("winner", "more", "result"), [("a", {}, 0), ("a", {"decided_by": "rank"}, 1), ("ac", {}, 1)]
+)
+def test_where_rank_and_score_disagree_rank_decides_except_in_a_duel(winner, more, result):
+    assert history_of([game("m", winner, "b", scores=[11, 13], **more)]).result == [result]
 
 
 def test_brackets_in_text_are_not_nesting():

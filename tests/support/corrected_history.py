@@ -49,7 +49,9 @@ class CorrectedHistory:
 
     def _game(self, version):
         details = {key: value for key, value in version.items() if key not in ("a", "b")}
-        return Game((self.account(version["a"]), self.account(version["b"])), details)
+        for side in "ab":
+            self.account(version[side])
+        return Game((self.by_id[version["a"]], self.by_id[version["b"]]), details)
 
     @staticmethod
     def _either_way_round(version):
@@ -92,6 +94,16 @@ class CorrectedHistory:
     def ban(self, player):
         self.account(player).banned = True
         return True
+
+    def unban(self, player):
+        if known := player in self.by_id:
+            self.account(player).banned = False
+        return known
+
+    def unmerge(self, player):
+        if merged := player in self.by_id and self.by_id[player].merged_into is not None:
+            self.by_id[player].merged_into = None
+        return merged
 
     def merge(self, player, into):
         if player not in self.by_id or into not in self.by_id:

@@ -77,12 +77,13 @@ def varied(matches=1_500, players=30, days=400, seed=1):
 
 def swapped(history):
     """The same matches, with their sides listed the other way round."""
+    given = columns_of(history)
     columns = {
-        f"{name}_{side}": getattr(history, f"{name}_{other}")
+        f"{name}_{side}": given[f"{name}_{other}"]
         for name in ("player", "score", "name", "race")
         for side, other in ("ab", "ba")
     }
-    return altered(history, advantage=-history.advantage, **columns)
+    return altered(history, advantage=-given["advantage"], **columns)
 
 
 def rated(history, **settings):

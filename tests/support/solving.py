@@ -1,10 +1,12 @@
 """Solves as the workers run them, and slow solutions to compare them with."""
 
+from itertools import combinations
+
 import msgspec
 import networkx as nx
 import numpy as np
 from hypothesis import strategies as st
-from scipy.special import expit
+from scipy.special import log_expit
 
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.ladder.solves import anchoring_of, apply_solve, plan_solve
@@ -38,36 +40,41 @@ def row_of(ladder, player):
     return ladder.state.players.rows[ladder.roster.rows[str(player)]]
 
 
-def weighed_matches(ladder, days):
-    """(a, b, y, x, weight) of each counted match that is at most `days` old."""
-    sides = ladder.state.appearances.rows.reshape(-1, 2)
-    for match, (a, b) in zip(ladder.state.matches.rows, sides, strict=True):
-        age = (ladder.state.clock - int(match["played_at"])) / DAY
-        weight = (
-            float(match["weight"])
-            * float(match["importance"])
-            * 0.5 ** (age / ladder.settings.score_half_life)
-        )
-        if weight and age <= days and not match["status"] & UNCOUNTED:
-            yield int(a["player"]), int(b["player"]), a["half_points"] / 2, float(a["offset"]), weight
+def weighed_pairs(ladder, days):
+    """Each pair of sides of each counted match at most `days` old: their appearances, and its stake."""
+    for match in ladder.state.matches.rows:
+        age = max(0, ladder.state.clock - int(match["played_at"])) / DAY
+        stake = float(match["importance"]) * 0.5 ** (age / ladder.settings.score_half_life)
+        lineup = ladder.state.appearances.rows[match["first"] :][: match["participants"]]
+        if stake and age <= days and not match["status"] & UNCOUNTED:
+            for a, b in combinations([lineup[lineup["side"] == n] for n in range(match["sides"])], 2):
+                yield a, b, stake * 3 / (int(match["sides"]) + 1), match
 
 
-def slow_fit(ladder, prior=0.0):
-    """z and H, by short dense Newton steps on the design matrix."""
-    count, strength = len(ladder.state.players), ladder.settings.prior_strength
-    games = np.array(list(weighed_matches(ladder, 10 * ladder.settings.score_half_life))).reshape(-1, 5)
-    a, b, outcome, offset, weight = games.T
-    design = np.eye(count)[a.astype(int)] - np.eye(count)[b.astype(int)]
-    z = np.zeros(count) + prior
-    for _ in range(2_000):
-        p = expit(design @ z + offset)
-        hessian = design.T * (weight * p * (1 - p)) @ design
-        gradient = design.T @ (weight * (outcome - p)) - strength * (z - prior)
-        step = np.linalg.solve(hessian + strength * np.eye(count), gradient)
-        if np.abs(step).max() < 1e-8:
-            return z + step, np.diag(hessian)
-        z += step / (1 + 2 * np.abs(step).max())
-    raise AssertionError("the slow fit did not converge")
+def log_likelihood(ladder):
+    """The fit's, as a function of the strengths."""
+    design, rows = [], []
+    for a, b, stake, match in weighed_pairs(ladder, 10 * ladder.settings.score_half_life):
+        design.append(np.zeros(len(ladder.state.players)))
+        design[-1][a["player"]], design[-1][b["player"]] = a["weight"], -b["weight"]
+        sides, result = int(match["sides"]), (1 + np.sign(int(b["rank"][0]) - int(a["rank"][0]))) / 2
+        offset = (float(a["offset"][0]) - float(b["offset"][0])) * (sides - 1) / sides
+        swap = 1e-4 * (int(a["swap"][0]) - int(b["swap"][0])) * (sides - 1) / sides
+        rows.append((result, offset, stake * float(match["weight"]), stake * swap))
+    result, offset, weight, swap = np.reshape(rows, (-1, 4)).T
+    design = np.reshape(design, (len(rows), len(ladder.state.players)))
+
+    def of(z):
+        edge = design @ z + offset
+        return weight @ (result * log_expit(edge) + (1 - result) * log_expit(-edge)) + swap @ edge
+
+    return of
+
+
+def slopes_at(function, z, nudge=1e-3):
+    """The gradient and the Hessian's diagonal, by finite differences."""
+    low, high = (np.array([function(z + way * step) for step in nudge * np.eye(len(z))]) for way in (-1, 1))
+    return (high - low) / (2 * nudge), (high - 2 * function(z) + low) / nudge**2
 
 
 def slow_page_rank(edges, damping=0.85):

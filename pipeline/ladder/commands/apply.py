@@ -52,11 +52,11 @@ class Applied(NamedTuple):
 
 
 def fingerprint_of(command: events.Command) -> int:
-    """Settings count only where they differ from the first defaults, so a new one changes no fingerprint."""
+    """Settings count only where they differ from any default, so a new one changes no fingerprint."""
     fields = msgspec.to_builtins(command)
     if settings := fields.get("settings"):
-        defaults = msgspec.to_builtins(ModelSettings()) | FIRST_DEFAULTS
-        fields["settings"] = {name: value for name, value in settings.items() if value != defaults[name]}
+        defaults = [*msgspec.to_builtins(ModelSettings()).items(), *FIRST_DEFAULTS.items()]
+        fields["settings"] = dict(setting for setting in settings.items() if setting not in defaults)
     return crc32(msgspec.json.encode(fields, order="sorted"))
 
 

@@ -3,6 +3,7 @@
 from copy import deepcopy
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ladderline.pipeline.history import History
 from ladderline.pipeline.ladder.changes import note_before
@@ -12,7 +13,8 @@ from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.replay import correcting
 from ladderline.pipeline.ladder.rewriting import rewrite_matches
 from ladderline.pipeline.rating import layouts
-from ladderline.pipeline.rating.tables import NONE
+from ladderline.pipeline.rating.tables import NONE, take
+from ladderline.pipeline.rating.lineups import lineups_of
 from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import Correct, Resort, Void
@@ -37,10 +39,30 @@ def void(ladder: Ladder, command: Void) -> Effect:
     status, rows = ladder.state.matches.rows["status"], rows[rows != NONE]
     if (status[rows] & layouts.VOID).all():
         return Effect(note_before(ladder, []), match_ids=command.match_ids)
-    before = note_before(ladder)
+    before, restored = note_before(ladder), _ratings_before(ladder, rows)
     with correcting(ladder):
         status[rows] |= layouts.VOID
+    players = ladder.state.players.rows
+    for player, rating in restored.items():
+        if players["matches"][player]:
+            players["rating"][player] = rating
     return Effect(before, match_ids=command.match_ids)
+
+
+def _ratings_before(ladder: Ladder, rows: NDArray[np.int64]) -> dict[int, float]:
+    """If no match was rated after these, what their players had before them: so an undo is exact."""
+    state, first = ladder.state, int(rows.min())
+    counted = first + np.flatnonzero(state.matches.rows["status"][first:] & layouts.UNCOUNTED == 0)
+    if first < ladder.notes.sorted_matches or not np.isin(counted, rows).all():
+        return {}
+    ratings: dict[int, float] = {}
+    for own in take(state.appearances.rows, lineups_of(take(state.matches.rows, counted)))[::-1]:
+        player = int(own["player"])
+        # A command since then has moved the player, or the match was not rated for them.
+        if not abs(ratings.get(player, state.players.rows["rating"][player]) - own["rating_after"]) < 1e-4:
+            return {}
+        ratings[player] = float(own["rating_before"])
+    return ratings
 
 
 def correct(ladder: Ladder, command: Correct) -> Effect:

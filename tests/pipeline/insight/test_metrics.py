@@ -13,7 +13,7 @@ from ladderline.pipeline.insight.metrics import measure
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.matches import play
 from ladderline.pipeline.rating import layouts
-from ladderline.pipeline.rating.context import start_season
+from ladderline.pipeline.rating.seasons import start_season
 from ladderline.schemas.model import ModelSettings
 from tests.support.duels import duels, rated
 from tests.support.solving import histories
@@ -57,14 +57,14 @@ def test_the_metrics_follow_their_definitions(history, season_start):
         assert values == pytest.approx(by_definition(ladder, player, season_start), abs=1e-9)
 
 
-@pytest.mark.parametrize(("results", "clutch"), [([1], 60), ([1] * 8 + [0] * 2, 71.4), ([], 50)])
+@pytest.mark.parametrize(("results", "clutch"), [([1], 60), ([1] * 8 + [0] * 2, 71.4), ([], math.nan)])
 def test_clutch_gives_the_papers_figures(results, clutch):
     # Importance 2, one half-life ago, makes u = 1. The last match is not an important one.
     count = len(results)
     history = duels(
         "a" * (count + 1), range(count + 1), [*results, 1], [0] * count + [180], importance=[2] * count + [1]
     )
-    assert measure(rated(history)[0].state).clutch[0] == pytest.approx(clutch, abs=0.05)
+    assert measure(rated(history)[0].state).clutch[0] == pytest.approx(clutch, abs=0.05, nan_ok=True)
 
 
 def test_playing_one_opponent_earns_no_activity_points():

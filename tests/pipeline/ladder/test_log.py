@@ -90,8 +90,8 @@ class Operated(RuleBasedStateMachine):
         told = {entry.player: entry.after for change in outcome.changes for entry in change.players}
         for player, row in self.log.standings.items():
             last = told.get(player) or shown[player]
-            assert (last.score, last.skill, last.deviation, last.floor) == (
-                row.score, row.skill, row.deviation, row.floor,
+            assert (last.rating, last.score, last.skill, last.deviation, last.floor) == (
+                row.rating, row.score, row.skill, row.deviation, row.floor,
             )  # fmt: skip
         return outcome
 
@@ -165,6 +165,16 @@ class Operated(RuleBasedStateMachine):
     @rule(player=players)
     def ban(self, player):
         self.command("ban", self.model.ban(player), players=[player])
+        self.check()
+
+    @rule(player=players)
+    def unban(self, player):
+        self.command("unban", self.model.unban(player), players=[player])
+        self.check()
+
+    @rule(player=players)
+    def unmerge(self, player):
+        self.command("unmerge", self.model.unmerge(player), lambda _: True, player=player)
         self.check()
 
     @rule(pair=pairs)

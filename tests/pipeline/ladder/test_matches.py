@@ -48,19 +48,30 @@ def test_a_match_three_days_late_counts_and_no_clock_runs_backward():
 @pytest.mark.parametrize(
     ("field", "limit"), [("map", limits.MAPS), ("format", limits.FORMATS), ("race", limits.RACES)]
 )
-def test_one_label_past_the_limit_is_refused_and_the_next_match_is_rated(field, limit):
+def test_one_label_past_the_limit_costs_the_match_its_label_until_a_void_frees_some(field, limit):
     def labelled(number, label):
         given = {"races": (label, None)} if field == "race" else {field: label}
         return match(f"m{number}", "ann", "bob", **given)
 
     log = LadderLog(*(labelled(n, f"label {n}") for n in range(limit - 1)))
     outcome = log.send(labelled("a", "the last"), labelled("b", "one more"), labelled("c", " LABEL  0"))
-    assert reasons(outcome) == [f"{field}: a ladder can have {limit:,} {field}s"]
-    assert [change.match_id for change in outcome.changes] == ["ma", "mc"]
+    assert [change.match_id for change in outcome.changes] == ["ma", "mb", "mc"]
+    assert (outcome.refusals, log.ladder.notes.dropped_labels) == ([], 1)
+    assert log.ladder.labels[field].find("one more") is None
 
-    before = contents(log.ladder)
-    assert reasons(log.command("correct", matches=[labelled(0, "one more")])) == reasons(outcome)
-    assert contents(log.ladder) == before
+    for start in range(0, limit - 1, 1_000):
+        log.command("void", match_ids=[f"m{n}" for n in range(start, min(start + 1_000, limit - 1))])
+    log.command("rebuild")
+    log.send(labelled("d", "a real one"))
+    assert len(log.ladder.labels[field].names) <= limit // 2 + 1
+    kept = [
+        labelled("a", "the last"),
+        labelled("b", None),
+        labelled("c", "label 0"),
+        labelled("d", "a real one"),
+    ]
+    assert log.figures == pytest.approx(LadderLog(*kept).figures)
+    assert log.ladder.labels[field].find("a real one")
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MATCHES", 5), ("MATCH_ID_TOTAL_BYTES", 256 + 2 * 4)])

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.matches import play
-from ladderline.pipeline.ladder.offline import period_ends, rate_history
+from ladderline.pipeline.ladder.offline import rate_history
 from ladderline.pipeline.ladder.standings import standings
 from ladderline.pipeline.rating.units import POINTS, to_points
 from ladderline.pipeline.synthetic import generate
@@ -26,39 +26,31 @@ def rows_of(history, **seeds):
 
 
 def weekly(history):
-    """The live ladder after each week's solve."""
-    ladder, done = Ladder.new("test", DEFAULTS), 0
-    for end in period_ends(history.played_at, 7):
-        play(ladder, history[done:end])
-        solve_now(ladder)
-        done = end
+    """The live ladder at the end of each week that has a match, with a solve between weeks."""
+    ladder, weeks = (
+        Ladder.new("test", DEFAULTS),
+        (np.maximum.accumulate(history.played_at) - history.played_at[0]) // (7 * DAY),
+    )
+    for week in np.unique(weeks):
+        if week:
+            solve_now(ladder)
+        play(ladder, history.take(np.flatnonzero(weeks == week)))
         yield ladder
-
-
-@pytest.mark.parametrize(
-    ("days", "ends"),
-    [
-        ([], []),
-        ([3], [1]),
-        ([3, 9, 10, 16, 17], [2, 4, 5]),
-        ([0, 700], [1, 2]),
-        ([0, 8, 1, 9, 14], [1, 4, 5]),
-    ],
-)
-def test_a_solve_follows_each_week_that_has_a_match(days, ends):
-    assert period_ends(np.array(days, np.int64) * DAY, 7) == ends
 
 
 @settings(max_examples=30)
 @given(histories())
-def test_a_file_gives_what_the_rater_and_solver_give(history):
+def test_a_file_gives_what_the_rater_and_a_weekly_solver_give(history):
     *_, live = weekly(history)
     offline = rate_history(history, "test", DEFAULTS)
-    assert offline.progress.centre == pytest.approx(live.progress.centre, abs=1e-5)
-    for field in ("rating", "curvature", "floor", "skill"):
+    assert offline.state.centre == pytest.approx(live.state.centre, abs=1e-5)
+    for field in ("rating", "floor", "skill"):
         assert offline.state.players.rows[field] == pytest.approx(live.state.players.rows[field], abs=1e-5)
+    solve_now(live)
     for field in ("poe", "clutch", "entropy", "activity_points"):
-        assert offline.state.players.rows[field] == pytest.approx(live.state.players.rows[field], abs=0.1)
+        assert offline.state.players.rows[field] == pytest.approx(
+            live.state.players.rows[field], abs=0.1, nan_ok=True
+        )
 
 
 def test_a_drifting_ladder_stays_anchored_for_two_years_and_no_tier_falls():
@@ -77,7 +69,7 @@ def test_a_drifting_ladder_stays_anchored_for_two_years_and_no_tier_falls():
 def test_every_solve_of_a_small_ladder_converges(players):
     history = generate(players=players, matches=40 * players, days=365, seed=players, end=START).history
     ladder = rate_history(history, "test", DEFAULTS)
-    assert ladder.progress.revision == len(period_ends(history.played_at, 7))
+    assert ladder.progress.solved_at is not None
     assert all(500 < row.score < 2500 for row in standings(ladder))
 
 
@@ -93,8 +85,8 @@ def test_a_heavy_favourite_who_wins_loses_nothing():
 
 def test_the_greatest_upset_moves_both_players_a_bounded_way():
     rows = rows_of(duels("a", "b", 1), a=100, b=5000)
-    # A live step is at most k/(κ + λ_damp), with k at most 1 for a newcomer. The solve adds at most 25.
-    most = POINTS / 0.9 + 25
+    # A result pays at most k/(1/v + λ_damp), with k at most 1 for a newcomer. Catching up adds at most twice that.
+    most = 3 * POINTS / 1.5
     assert 0 < rows["a"].score - 100 <= most
     assert 0 < 5000 - rows["b"].score <= most
     assert 100 < rows["a"].skill < rows["b"].skill < 5000

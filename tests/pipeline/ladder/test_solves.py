@@ -15,12 +15,12 @@ from ladderline.pipeline.ladder.matches import play
 from ladderline.pipeline.ladder.solves import PLAYERS_A_PART, apply_solve, plan_solve
 from ladderline.pipeline.ladder.standings import scores_of, standings
 from ladderline.pipeline.rating.layouts import NO_FLOOR
-from ladderline.pipeline.rating.units import POINTS, to_log_odds, to_points
+from ladderline.pipeline.rating.units import POINTS, to_log_odds
 from ladderline.schemas import limits
 from ladderline.schemas.events import Corrections, Insights, SetFloor, Solve
 from ladderline.schemas.model import ModelSettings
 from tests.support.duels import START, duels, rated, swapped, varied
-from tests.support.solving import apply_all, histories, row_of, slow_fit, solve_now
+from tests.support.solving import apply_all, histories, row_of, solution_of, solve_now
 
 
 def later(*columns, prefix="later", **more):
@@ -41,7 +41,7 @@ def map_all(name, start, stop):
     return [name(number) for number in range(start, stop)]
 
 
-def part_for(ladder, players=(), targets=(), curvatures=(), **fields):
+def part_for(ladder, players=(), gaps=(), **fields):
     """The only part of a solve of the ladder as it is, with made-up corrections."""
     heading = {
         "ladder": ladder.name,
@@ -53,7 +53,7 @@ def part_for(ladder, players=(), targets=(), curvatures=(), **fields):
         "clock": ladder.state.clock,
         "centre": 0.0,
         "reference": None,
-        "corrections": Corrections(list(players), list(targets), list(curvatures)),
+        "corrections": Corrections(list(players), [0.0] * len(gaps), [0.0] * len(gaps), list(gaps)),
         "insights": Insights(),
     }
     return Solve(**heading | fields)
@@ -62,7 +62,7 @@ def part_for(ladder, players=(), targets=(), curvatures=(), **fields):
 def test_an_empty_ladder_has_a_solve_of_one_empty_part():
     ladder = Ladder.new("test", ModelSettings())
     assert len(plan_solve(ladder, "solve")) == 1
-    assert solve_now(ladder) == []
+    solve_now(ladder)
     assert (ladder.progress.revision, ladder.progress.solved_at, ladder.progress.unsolved) == (1, None, False)
 
 
@@ -73,77 +73,55 @@ def test_planning_changes_nothing():
     assert everything(ladder) == before
 
 
-def test_a_solve_moves_each_player_toward_the_fit_by_at_most_25_points():
-    ladder, _ = rated(varied())
-    players = ladder.state.players.rows
-    before, (strength, curvature) = players["rating"].copy(), slow_fit(ladder)
-    assert 0 < (POINTS * np.abs(strength - before) > 25).sum() < len(players)
-    ladder.mark_saved()
-    (change,) = solve_now(ladder)
-    assert POINTS * (players["rating"] - before) == pytest.approx(
-        np.clip(POINTS * (strength - before), -25, 25), abs=1e-4
-    )
-    assert players["curvature"] == pytest.approx(curvature, rel=1e-5)
-    assert (change.cause, len(change.players)) == ("solve", len(players))
-    assert len(ladder.state.players.changes()[0]) == len(players)
-    assert not ladder.progress.unsolved
-
-
-def test_only_those_who_played_since_the_last_solve_move():
+def test_a_solve_sets_the_targets_of_those_who_played_since_the_last_and_moves_no_one():
     ladder, _ = rated(duels("aabc", "bcdd", 1))
+    players, shown = ladder.state.players.rows, standings(ladder)
+    first = solution_of(ladder).gap
     solve_now(ladder)
-    assert solve_now(ladder) == []
-    play(ladder, later("d", "a", 1, 50))
-    (change,) = solve_now(ladder)
-    assert {moved.player for moved in change.players} == {"a", "d"}
+    assert [row.rating for row in standings(ladder)] == [row.rating for row in shown]
+    assert (players["gap"].tolist(), ladder.progress.unsolved) == (first.tolist(), False)
+    play(ladder, later("d", "a", 1, 20))
+    solve_now(ladder)
+    assert (players["gap"] != first).tolist() == [True, False, False, True]
+
+
+def test_a_match_pays_toward_the_target_that_a_solve_set():
+    plain, steered = (rated(duels("a", "b", 1))[0] for _ in range(2))
+    apply_solve(steered, part_for(steered, "a", [0.05], centre=0.02))
+    after = [play(ladder, later("a", "b", 1)).steps["rating_after"] for ladder in (plain, steered)]
+    assert after[1] - after[0] == pytest.approx([0.07 / 2, 0.02 / 2])
 
 
 @pytest.mark.parametrize(
-    ("results", "chosen", "points", "floor"),
+    ("result", "chosen", "points", "floor"),
     [
-        # H + κ = 4, so one standard error is 86.9 points.
-        ([1] * 10, {}, 1787, 1700),
-        ([1] * 10, {}, 1786, 1600),
-        ([1] * 10, {"tier_width": 250}, 1837, 1750),
-        ([1] * 10, {}, -50, -200),
-        ([1] * 10, {}, 90_000, limits.RATING),
-        ([1] * 10, {}, -90_000, NO_FLOOR),
-        ([1] * 9, {}, 1787, NO_FLOOR),
-        ([0.5] * 10, {}, 1787, NO_FLOOR),
-        ([1] * 10, {"non_demotion": False}, 1787, NO_FLOOR),
+        (1, {}, 1741, 1700),
+        (1, {}, 1739, 1600),
+        (1, {"tier_width": 250}, 1791, 1750),
+        (1, {}, -70, -200),
+        (1, {}, 90_000, limits.RATING),
+        (1, {}, -90_000, NO_FLOOR),
+        (1, {"provisional_matches": 2}, 1741, NO_FLOOR),
+        (0.5, {}, 1741, NO_FLOOR),
+        (1, {"non_demotion": False}, 1741, NO_FLOOR),
     ],
 )
-def test_the_floor_is_the_tier_cleared_by_a_standard_error(results, chosen, points, floor):
-    ladder, _ = rated(duels("a" * len(results), range(len(results)), results), max_correction=1e5, **chosen)
-    apply_solve(ladder, part_for(ladder, "a", [to_log_odds(points)], [3.6]))
+def test_a_win_raises_the_floor_to_the_tier_cleared_by_a_deviation(result, chosen, points, floor):
+    ladder = Ladder.new("test", ModelSettings(**{"provisional_matches": 1} | chosen))
+    ladder.enrol("a")
+    players = ladder.state.players.rows
+    players["seed"], players["seed_variance"] = to_log_odds(points), (40 / POINTS) ** 2
+    ladder.state.start(players)
+    play(ladder, duels("a", "b", result, importance=0))  # which moves no rating
     assert row_of(ladder, "a")["floor"] == floor
 
 
-def test_a_win_counts_toward_a_floor_only_until_the_next_solve():
-    ladder, _ = rated(duels("a" * 10, range(10), 1), max_correction=1e5)
-    apply_solve(ladder, part_for(ladder, "a", [to_log_odds(1787)], [3.6]))
-    play(ladder, later("a", "b", 0))
-    apply_solve(ladder, part_for(ladder, "a", [to_log_odds(2500)], [3.6]))
-    assert (row_of(ladder, "a")["floor"], to_points(row_of(ladder, "a")["rating"])) == (
-        1700,
-        pytest.approx(2500),
-    )
-
-
-def test_matches_rated_during_a_solve_are_kept():
-    ladder, _ = rated(duels("aac", "bcd", 1, advantage=1))
-    at_snapshot = row_of(ladder, "a")["rating"]
-    part = part_for(ladder, "abd", [at_snapshot + 0.05, 0, 0], [2.0, 1.0, 1.0])
-    steps = play(ladder, later("ab", "ba", [1, 0.5], [90, 180], advantage=1, importance=2)).steps
-    own = [steps[0, 0], steps[1, 1]]
-    gained = [2 * step["score_expected"] * (1 - step["score_expected"]) for step in own]
+def test_those_who_played_during_a_solve_are_in_the_next():
+    ladder, _ = rated(duels("aac", "bcd", 1))
+    part = part_for(ladder, "abd", [0.05, 0, 0])
+    play(ladder, later("ab", "ba", 1))
     apply_solve(ladder, part)
-
-    a = row_of(ladder, "a")
-    assert a["rating"] == pytest.approx(own[1]["rating_after"] + 0.05, abs=1e-6)
-    assert a["curvature"] == pytest.approx(2.0 / 2 + gained[0] / 2**0.5 + gained[1], rel=1e-6)
-    flags = [(row_of(ladder, p)["played_since_solve"], row_of(ladder, p)["won_since_solve"]) for p in "abd"]
-    assert flags == [(True, True), (True, False), (False, False)]
+    assert [row_of(ladder, player)["played_since_solve"] for player in "abd"] == [True, True, False]
     assert ladder.progress.unsolved
 
 
@@ -159,21 +137,22 @@ def test_players_read_later_than_the_matches_are_not_corrected_without_a_match()
 @pytest.mark.parametrize("name", [str, lambda number: str(number).rjust(limits.ID_BYTES, "\x01")])
 def test_parts_keep_within_the_limits_and_cover_everyone(name):
     ladder = crowd(name=name)
-    play(ladder, later("a", "b", 1, 100))  # so that the others are listed as retired too
+    play(ladder, later("aaa", "bbb", 1, 100))  # so that the others are listed as retired too
     parts = plan_solve(ladder, "\x01" * limits.ID_BYTES)
     for part in parts:
         assert len(msgspec.json.encode(part)) < limits.COMMAND_BYTES
         assert len({*part.corrections.player, *part.insights.player, *part.retired}) <= PLAYERS_A_PART
     assert sorted(p for part in parts for p in part.corrections.player) == sorted(ladder.roster.ids)
-    assert sum(len(change.players) for change in apply_all(ladder, parts)) == 402
+    apply_all(ladder, parts)
+    assert not ladder.state.players.rows["played_since_solve"].any()
 
 
 def test_repeated_and_misordered_parts_change_nothing():
     ladder, expected = crowd(), crowd()
     first, second, third = parts = plan_solve(ladder, "solve")
     rival = plan_solve(ladder, "rival")
-    changes = apply_all(ladder, [second, first, first, *rival, third, second, second, third, third, first])
-    assert changes == apply_all(expected, parts)
+    apply_all(ladder, [second, first, first, *rival, third, second, second, third, third, first])
+    apply_all(expected, parts)
     assert everything(ladder) == everything(expected)
 
 
@@ -184,14 +163,14 @@ def test_a_command_drops_what_is_left_of_a_solve(applied):
     apply_all(ladder, parts[:applied])
     apply_command(ladder, SetFloor(ladder="test", command_id="c", player="1", floor=900), to_datetime(START))
     before = everything(ladder)
-    assert apply_all(ladder, parts[applied:]) == []
+    apply_all(ladder, parts[applied:])
     assert everything(ladder) == before
 
 
 def test_the_next_solve_finishes_what_a_killed_solver_left():
     ladder, expected = crowd(), crowd()
     for each in (ladder, expected):
-        play(each, later("a", "b", 1, 100, importance=0))  # leaves no anchors, so the centre stays
+        play(each, later("aaa", "bbb", 1, 100, importance=0))  # leaves no anchors, so the centre stays
     parts = plan_solve(ladder, "killed")
     apply_all(ladder, parts[:1])
     assert ladder.progress.unsolved
@@ -202,7 +181,7 @@ def test_the_next_solve_finishes_what_a_killed_solver_left():
     )
     apply_all(ladder, rest)
     solve_now(expected)
-    for field in ("rating", "curvature", "poe"):
+    for field in ("gap", "poe"):
         assert ladder.state.players.rows[field] == pytest.approx(expected.state.players.rows[field], abs=1e-6)
     assert not ladder.progress.unsolved
 
@@ -214,25 +193,23 @@ def test_the_next_solve_finishes_what_a_killed_solver_left():
         {"clock": START + 1},
         {"revision": 5},
         {"part": 1, "parts": 2},
-        {"corrections": Corrections(["a", "b"], [1.0], [])},
-        {"insights": Insights(["a"])},
     ],
 )
 def test_a_part_that_cannot_be_of_this_ladder_changes_nothing(forged):
     ladder, _ = rated(duels("a", "b", 1))
     before = everything(ladder)
-    assert apply_solve(ladder, part_for(ladder, "a", [1.0], [1.0], **forged)) == []
+    apply_solve(ladder, part_for(ladder, "a", [1.0], **forged))
     assert everything(ladder) == before
 
 
-def test_unknown_and_repeated_players_and_wild_targets_move_no_one_past_the_clip():
+def test_unknown_and_repeated_players_and_wild_targets_move_no_one_past_the_catch_up():
     ladder, _ = rated(duels("a", "b", 1))
     insights = Insights(["nobody"], [0.0], [0.0], [0.0], [0.0], [True], [True])
-    part = part_for(
-        ladder, ["nobody", "a", "a"], [1e6] * 3, [1e15] * 3, matches=0, insights=insights, retired=["x"]
+    apply_solve(
+        ladder, part_for(ladder, ["nobody", "a", "a"], [1e6] * 3, matches=0, insights=insights, retired=["x"])
     )
-    ((moved,),) = (change.players for change in apply_solve(ladder, part))
-    assert moved.after.score - moved.before.score == pytest.approx(25)
+    step = play(ladder, later("a", "b", 1)).steps[0]
+    assert step["rating_after"] - step["rating_before"] == pytest.approx(3 * step["for_result"])
     assert ladder.roster.ids == ["a", "b"]
 
 
@@ -291,8 +268,8 @@ def test_no_win_lowers_a_score_no_score_reaches_its_floor_and_no_tier_falls(hist
             won = ladder.state.appearances.rows["half_points"][-steps.size :] == 2
             wins = steps.reshape(-1)[won]
             before, after = (
-                scores_of({"rating": wins[field], "floor": wins["floor"]}, ladder.settings)
-                for field in ("rating_before", "rating_after")
+                scores_of({"rating": wins[f"rating_{end}"], "floor": wins[f"floor_{end}"]}, ladder.settings)
+                for end in ("before", "after")
             )
             assert (after >= before).all()
 
@@ -306,7 +283,7 @@ def test_swapping_the_sides_changes_nothing(history, solves):
     ]
     for player, row in rows[0].items():
         for field in row.keys() - {"rank"}:  # equal scores may differ by rounding
-            tolerance = 1e-6 if field in ("score", "skill", "deviation") else 1e-3
+            tolerance = 1e-6 if field in ("rating", "score", "skill", "deviation") else 1e-3
             expected = (
                 pytest.approx(row[field], abs=tolerance) if isinstance(row[field], float) else row[field]
             )

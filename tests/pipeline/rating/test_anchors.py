@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from ladderline.pipeline.rating.anchors import page_rank, top_ranked
 from ladderline.pipeline.rating.laplacian import EDGE, MEMBER, SIDE, Graph
 from tests.support.duels import duels, rated, varied
-from tests.support.solving import slow_page_rank, solution_of, weighed_matches
+from tests.support.shapes import game, mixed_games, played
+from tests.support.solving import slow_page_rank, solution_of, weighed_pairs
 
 edge_lists = st.lists(
     st.tuples(
@@ -30,9 +31,17 @@ def test_page_rank_matches_networkx(edges, damping):
     assert ranks == pytest.approx([expected.get(player, 0) for player in range(25)], abs=1e-8)
 
 
-def test_the_anchors_are_the_top_tenth_of_the_last_30_days():
-    ladder, _ = rated(varied(matches=4_000, players=80, days=200))
-    ranks = slow_page_rank((a, b, weight) for a, b, _, _, weight in weighed_matches(ladder, 30))
+@pytest.mark.parametrize("teams", [False, True])
+def test_the_anchors_are_the_top_tenth_of_the_last_30_days_by_who_opposed_whom(teams):
+    ladder, _ = (
+        played(mixed_games(600, 1, 80)) if teams else rated(varied(matches=4_000, players=80, days=200))
+    )
+    ranks = slow_page_rank(
+        (one, other, stake * match["weight"] / (len(a) * len(b)))
+        for a, b, stake, match in weighed_pairs(ladder, 30)
+        for one in a["player"]
+        for other in b["player"]
+    )
     best = sorted(ranks, key=ranks.get)[-((len(ranks) + 9) // 10) :]
     assert set(solution_of(ladder).anchors) == set(best)
 
@@ -46,6 +55,11 @@ def test_the_share_is_rounded_up_to_at_least_three(players, anchors):
 def test_players_who_tie_for_the_last_place_are_all_anchors():
     # In a pair that meets no one else, both have the mean rank, whatever their matches weigh.
     assert anchors_of(duels("aceg", "bdfh", 1, [0, 3, 9, 20], importance=[1, 2, 0.3, 7])) == set("abcdefgh")
+
+
+def test_a_bot_is_no_anchor():
+    ladder, _ = played([game(n, [{"id": "bot", "bot": True}], [n]) for n in range(5)])
+    assert solution_of(ladder).anchors.tolist() == [1, 2, 3, 4, 5]
 
 
 def test_matches_without_weight_make_no_anchor():

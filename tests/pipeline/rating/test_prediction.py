@@ -3,8 +3,8 @@ import pytest
 from scipy.special import expit, logit
 
 from ladderline.pipeline.ladder.matches import play
-from ladderline.pipeline.rating.context import start_season
 from ladderline.pipeline.rating.prediction import Entrant, matchups, predict, side_advantage
+from ladderline.pipeline.rating.seasons import start_season
 from ladderline.pipeline.rating.state import State
 from ladderline.pipeline.rating.tables import NONE
 from ladderline.pipeline.rating.weights import AGAINST_RACE, key_parts
@@ -12,16 +12,17 @@ from tests.support.duels import duels, random_pairs, rated, varied, win
 
 
 def prediction_of(ladder, match):
-    def entrant(player, race, advantage):
-        return Entrant(ladder.roster.rows.get(player, NONE), ladder.races.find(race), advantage)
-
+    each = match.participants
+    sides = (
+        [Entrant(ladder.roster.rows.get(player, NONE), ladder.labels["race"].find(race), advantage)]
+        for player, race, advantage in zip(each.player, each.race, each.advantage, strict=True)
+    )
     return predict(
         ladder.state,
-        entrant(match.player_a[0], match.race_a[0], match.advantage[0] > 0),
-        entrant(match.player_b[0], match.race_b[0], match.advantage[0] < 0),
+        *sides,
         at=int(match.played_at[0]),
-        map=ladder.maps.find(match.map[0]),
-        format=ladder.formats.find(match.format[0]),
+        map=ladder.labels["map"].find(match.map[0]),
+        format=ladder.labels["format"].find(match.format[0]),
         importance=match.importance[0],
     )
 
@@ -34,7 +35,7 @@ def test_a_prediction_is_what_the_engine_then_publishes_and_its_parts_sum_to_it(
     for row in range(400, 500):
         match = history[row : row + 1]
         prediction = prediction_of(ladder, match)
-        step_a, step_b = play(ladder, match).steps[0]
+        step_a, step_b = play(ladder, match).steps
         assert prediction.probability == step_a["expected"]
         assert sum(prediction.parts) == pytest.approx(logit(prediction.probability), abs=1e-12)
         gap = step_a["skill_before"] - step_b["skill_before"]
@@ -50,7 +51,9 @@ def test_a_prediction_needs_only_the_two_players_rows():
     )
     a, b = Entrant(3, 1, True), Entrant(7, 2)
     with_rows = [entrant._replace(row=state.players.rows[entrant.number]) for entrant in (a, b)]
-    assert predict(partial, *with_rows, at=state.clock, map=1) == predict(state, a, b, at=state.clock, map=1)
+    assert predict(partial, *([one] for one in with_rows), at=state.clock, map=1)[:3] == predict(
+        state, [a], [b], at=state.clock, map=1
+    )[:3]
 
 
 @pytest.fixture(scope="module")
@@ -65,15 +68,15 @@ def planted():
     edge *= np.where(format == "final", 2, 1)
     race_a, race_b = np.array(["ant", "bee"])[[bee_a, bee_b]]
     columns = {"map": on_map, "race_a": race_a, "race_b": race_b, "advantage": home, "format": format}
-    return *rated(duels(a, b, win(random, edge), np.arange(count) / 100, **columns)), expit(edge)
+    return *rated(duels(a, b, win(random, edge), np.arange(count) / 100, **columns), own_race_variance=0), expit(edge)
 
 
 def test_a_planted_map_imbalance_is_recovered(planted):
     ladder = planted[0]
-    bee = ladder.races.find("bee")
+    bee = ladder.labels["race"].find("bee")
     for_bees = {m.map: m.balance.log_odds * (1 if m.race == bee else -1) for m in matchups(ladder.state)}
-    assert for_bees[ladder.maps.find("hive")] == pytest.approx(0.4, abs=0.1)
-    assert for_bees[ladder.maps.find("field")] == pytest.approx(0, abs=0.1)
+    assert for_bees[ladder.labels["map"].find("hive")] == pytest.approx(0.4, abs=0.1)
+    assert for_bees[ladder.labels["map"].find("field")] == pytest.approx(0, abs=0.1)
     assert for_bees[0] == pytest.approx(0.2, abs=0.1)
 
 
@@ -84,14 +87,22 @@ def test_a_planted_side_advantage_is_recovered(planted):
 def test_a_map_not_yet_played_gets_the_matchup_over_all_maps(planted):
     state = planted[0].state
     overall = matchups(state)[0]
-    prediction = predict(state, Entrant(0, overall.race), Entrant(1, overall.against), at=state.clock, map=9)
+    prediction = predict(
+        state, [Entrant(0, overall.race)], [Entrant(1, overall.against)], at=state.clock, map=9
+    )
     assert prediction.parts.matchup == pytest.approx(prediction.scale * overall.balance.log_odds)
 
 
 def test_a_more_decisive_format_is_learnt(planted):
     ladder = planted[0]
     final, game = (
-        predict(ladder.state, Entrant(0), Entrant(1), at=ladder.state.clock, format=ladder.formats.find(name))
+        predict(
+            ladder.state,
+            [Entrant(0)],
+            [Entrant(1)],
+            at=ladder.state.clock,
+            format=ladder.labels["format"].find(name),
+        )
         for name in ("final", "game")
     )
     assert final.scale / game.scale == pytest.approx(2, abs=0.3)
@@ -114,7 +125,7 @@ def test_a_players_weights_against_races_sum_to_zero(planted):
 def test_a_new_season_forgets_the_context():
     state = rated(varied())[0].state
     start_season(state)
-    parts = predict(state, Entrant(0, 1, True), Entrant(1, 2), at=state.clock).parts
+    parts = predict(state, [Entrant(0, 1, True)], [Entrant(1, 2)], at=state.clock).parts
     assert (parts.matchup, parts.against_race, parts.advantage) == (0, 0, 0)
     assert parts.skill != 0
     assert matchups(state) == []
