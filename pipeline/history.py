@@ -131,7 +131,7 @@ class History:
     @classmethod
     def joined(cls, histories: Sequence["History"]) -> "History":
         """One or more, end to end."""
-        return _join(histories) if len(histories) > 1 else histories[0]  # type: ignore[no-any-return]
+        return _join(histories) if len(histories) > 1 else histories[0]
 
     @classmethod
     def of_columns(
@@ -344,7 +344,7 @@ def _events(history: History, ladder: str) -> Iterator[Match]:
         # A duel's scores say it all, unless they point the other way.
         by_score = end - start == 2 and ranks[start] - ranks[end - 1] == _sign(
             scores[end - 1] - scores[start]
-        )  # type: ignore[operator]
+        )
         sides = []
         for _, seats in groupby(range(start, end), numbers.__getitem__):
             at, *others = seats

@@ -32,6 +32,7 @@ class Evidence:
     def __init__(self, half_life: float) -> None:
         self._half_life = half_life * DAY
         self._oldest = 0  # every match before this row is too old
+        self._ahead = False  # whether a match was packed as if it were played at the clock
         self._restart(NEVER)
 
     def _restart(self, clock: int) -> None:
@@ -54,10 +55,11 @@ class Evidence:
         horizon = earlier(clock, HALF_LIVES_KEPT * self._half_life)
         self._oldest = first_since(matches, self._oldest, horizon)
         # Packing afresh drops the pairs that no longer meet, and keeps the weights within range.
-        if clock - self._packed_at > self._half_life:
+        if clock - self._packed_at > self._half_life or self._ahead:
             self._restart(clock)
         self.fading = 0.5 ** ((clock - self._packed_at) / self._half_life)
         new = matches[self._first + len(self._games) :]
+        self._ahead = bool(new["played_at"].max(initial=NEVER) > clock)
         self._edges.reserve(len(new))
         reserve_for_teams(new, self._sides, self._members)
         ages = self._packed_at, clock, self._half_life
@@ -84,7 +86,7 @@ def stake_at(match: Row, moment: int, clock: int, half_life: float) -> float:
     if match.status & UNCOUNTED:
         return 0.0
     halvings = (moment - min(match.played_at, clock)) / half_life
-    return np.float64(match.importance) * math.exp(-math.log(2.0) * halvings)  # type: ignore[no-any-return]
+    return np.float64(match.importance) * math.exp(-math.log(2.0) * halvings)
 
 
 def reserve_for_teams(matches: Rows, sides: Table, members: Table) -> None:

@@ -55,7 +55,7 @@ class Odds(NamedTuple):
 @inlined
 def _share(own: Row) -> float:
     """A leaver's is whole, so that leaving early saves nothing."""
-    return 1.0 if own.left else max(own.share, 1) * SHARE_UNIT  # type: ignore[no-any-return]
+    return 1.0 if own.left else max(own.share, 1) * SHARE_UNIT
 
 
 @inlined

@@ -134,7 +134,7 @@ def _shared_lesson(arrays: Arrays, match: Row, feature: int, weight: float, damp
 @inlined
 def relief_of(settings: Row, side: Row, surprise: float) -> float:
     """The share of a change that a player who stayed takes. A leaver's team-mates lose less."""
-    return 1 - settings.leaver_relief if side.deserted and surprise < 0 else 1.0  # type: ignore[no-any-return]
+    return 1 - settings.leaver_relief if side.deserted and surprise < 0 else 1.0
 
 
 @inlined

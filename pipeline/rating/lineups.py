@@ -47,7 +47,7 @@ def per_player(match: Row) -> float:
 @inlined
 def first_seat(match: Row, sides: Rows, number: int) -> int:
     """Where a side of the workspace starts in the line-up."""
-    return number if match.participants == match.sides else sides[number].first  # type: ignore[no-any-return]
+    return number if match.participants == match.sides else sides[number].first
 
 
 @inlined
@@ -82,7 +82,7 @@ def pair_weight(sides: int) -> float:
 @inlined
 def result_of(match: Row, own: Row) -> float:
     """y: the share of the other sides that the player beat, where a tie is half. A leaver beat none."""
-    return 0.0 if own.left else own.half_points / (2 * (match.sides - 1))  # type: ignore[no-any-return]
+    return 0.0 if own.left else own.half_points / (2 * (match.sides - 1))
 
 
 @inlined

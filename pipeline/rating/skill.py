@@ -8,7 +8,7 @@ import math
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.rating.layouts import TRAITS
 from ladderline.pipeline.rating.tables import Row, Rows
-from ladderline.pipeline.rating.units import NEVER, days_since, halved
+from ladderline.pipeline.rating.units import days_since, halved
 from ladderline.pipeline.rating.weights import Lesson, running_mean
 
 EXPERIENCE, ACTIVITY, RUST, FAMILIARITY = range(TRAITS)

@@ -20,7 +20,7 @@ _LOBBY_SHARE = 0.9  # under 1, so that the level of form cannot wander
 
 @inlined
 def statistics_in_use(arrays: Arrays) -> int:
-    return arrays.ladder.rows[0].statistics if arrays.settings[0].statistics else 0  # type: ignore[no-any-return]
+    return arrays.ladder.rows[0].statistics if arrays.settings[0].statistics else 0
 
 
 @inlined

@@ -60,7 +60,11 @@ def mixed_games(count, seed, players=14, *, extras=False):
                     random.choice(4, p=[0.85, 0.05, 0.05, 0.05])
                 ]
             ranks = [1 + (shown > own).sum() for own in shown]
-            scores = 20 + shown + random.integers(-1, 2, len(teams)) if random.random() < 0.6 else None
+            scores = (
+                20 + shown + random.integers(-1, 2, len(teams))
+                if random.random() < 0.6 or sum(sizes) == 2
+                else None
+            )
             details = {"map": str(random.choice(["x", "y"])), "importance": float(random.choice([0.5, 1, 2]))}
             games.append(
                 game(len(games), *sides, ranks=ranks, scores=scores, day=day, decided_by="rank", **details)

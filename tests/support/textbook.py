@@ -155,11 +155,12 @@ class Textbook:
         if sides[0].score is None:
             return 0.0
         square = fmean((a.score - b.score) ** 2 for a, b in permutations(sides, 2))
+        square = min(square, 25 * self.margins.get(None, (0,))[0] or square)
         for key in (None, on_map):
             mean, n = self.margins.get(key, (0, 0))
             self.margins[key] = eased(mean, square, n, w, 1 / 500), float(np.float32(n + w))
         (overall, _), (own, n) = self.margins[None], self.margins[on_map]
-        return 2 / math.sqrt(overall + (own - overall) * n / (n + 20))
+        return overall and 2 / math.sqrt(overall + (own - overall) * n / (n + 20))
 
     def play(self, match, day):
         """Returns each player's expected result, skill, deviation and rating."""

@@ -13,8 +13,8 @@ from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.replay import correcting
 from ladderline.pipeline.ladder.rewriting import rewrite_matches
 from ladderline.pipeline.rating import layouts
-from ladderline.pipeline.rating.tables import NONE, take
 from ladderline.pipeline.rating.lineups import lineups_of
+from ladderline.pipeline.rating.tables import NONE, take
 from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import Correct, Resort, Void

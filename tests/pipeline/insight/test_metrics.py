@@ -31,7 +31,7 @@ def by_definition(ladder, player, season_start):
     weights = surprise = stakes = won = effort = 0.0
     opponents, days = Counter(), Counter()
     for time, row, opponent, importance, outcome, expected in sorted(games):
-        weight = 0.5 ** ((state.clock - time) / DAY / 180)
+        weight = 0.5 ** ((state.latest - time) / DAY / 180)
         weights, surprise = weights + weight, surprise + weight * (outcome - expected)
         if importance > 1:
             stakes, won = stakes + importance * weight, won + importance * weight * outcome
@@ -41,7 +41,12 @@ def by_definition(ladder, player, season_start):
             opponents[opponent] += 1
     variety = entropy(list(opponents.values())) if opponents else 0.0
     activity = 150 * math.log(1 + min(1, variety / math.log(20)) ** 2 * effort)
-    return surprise / (weights or 1), 100 * (won + 2) / (stakes + 4), variety, activity
+    return (
+        surprise / (weights or 1),
+        100 * (won + 2) / (stakes + 4) if any(game[3] > 1 for game in games) else math.nan,
+        variety,
+        activity,
+    )
 
 
 @settings(max_examples=40)
@@ -54,7 +59,7 @@ def test_the_metrics_follow_their_definitions(history, season_start):
     ladder.state.matches.rows["status"][3::7] = layouts.VOID
     found = np.column_stack(measure(ladder.state)[:4])
     for player, values in enumerate(found):
-        assert values == pytest.approx(by_definition(ladder, player, season_start), abs=1e-9)
+        assert values == pytest.approx(by_definition(ladder, player, season_start), abs=1e-9, nan_ok=True)
 
 
 @pytest.mark.parametrize(("results", "clutch"), [([1], 60), ([1] * 8 + [0] * 2, 71.4), ([], math.nan)])

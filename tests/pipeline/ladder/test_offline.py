@@ -85,7 +85,7 @@ def test_a_heavy_favourite_who_wins_loses_nothing():
 
 def test_the_greatest_upset_moves_both_players_a_bounded_way():
     rows = rows_of(duels("a", "b", 1), a=100, b=5000)
-    # A result pays at most k/(1/v + λ_damp), with k at most 1 for a newcomer. Catching up adds at most twice that.
+    # A result pays at most k/(1/v + λ_damp), with k at most 1 for a newcomer. Catching up may triple it.
     most = 3 * POINTS / 1.5
     assert 0 < rows["a"].score - 100 <= most
     assert 0 < 5000 - rows["b"].score <= most

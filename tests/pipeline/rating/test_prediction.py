@@ -51,9 +51,10 @@ def test_a_prediction_needs_only_the_two_players_rows():
     )
     a, b = Entrant(3, 1, True), Entrant(7, 2)
     with_rows = [entrant._replace(row=state.players.rows[entrant.number]) for entrant in (a, b)]
-    assert predict(partial, *([one] for one in with_rows), at=state.clock, map=1)[:3] == predict(
-        state, [a], [b], at=state.clock, map=1
-    )[:3]
+    assert (
+        predict(partial, *([one] for one in with_rows), at=state.clock, map=1)[:3]
+        == predict(state, [a], [b], at=state.clock, map=1)[:3]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +69,9 @@ def planted():
     edge *= np.where(format == "final", 2, 1)
     race_a, race_b = np.array(["ant", "bee"])[[bee_a, bee_b]]
     columns = {"map": on_map, "race_a": race_a, "race_b": race_b, "advantage": home, "format": format}
-    return *rated(duels(a, b, win(random, edge), np.arange(count) / 100, **columns), own_race_variance=0), expit(edge)
+    return *rated(
+        duels(a, b, win(random, edge), np.arange(count) / 100, **columns), own_race_variance=0
+    ), expit(edge)
 
 
 def test_a_planted_map_imbalance_is_recovered(planted):
