@@ -1,15 +1,18 @@
-"""How fast `serve` answers on a large ladder, one request at a time over a kept-alive connection."""
+"""How fast one `serve` process answers on a large ladder: each route alone, and then a mix from 32 clients.
+
+python -m benchmarks.api [PLAYERS], with ten matches for each player.
+"""
 
 import asyncio
-import http.client
 import random
+import re
 import sys
 import time
 from collections.abc import Callable
-from contextlib import closing
 from urllib.parse import urlencode
 
 import numpy as np
+from redis import Redis
 
 from benchmarks.workload import LADDER, cpu_seconds, running, servers, synthetic
 from ladderline.pipeline.ladder.ladder import Ladder
@@ -22,11 +25,16 @@ from ladderline.stack.child import Child
 from ladderline.stack.ports import answers
 
 PLAYERS = 100_000
+CLIENTS = 32
 _WARM_UP = 20
+_MIXED_REQUESTS = 6_000
+_LENGTH = re.compile(rb"content-length: (\d+)")
+
+Address = Callable[[], str]
 
 
-async def fill(config: Config, players: int) -> list[str]:
-    """Writes a rated ladder straight to Redis, and returns its players' ids."""
+async def fill(config: Config, players: int) -> Ladder:
+    """Writes a rated ladder straight to Redis."""
     ladder = Ladder.new(LADDER, config.defaults)
     play(ladder, synthetic(players, 10 * players))
     ladder.rewritten = True
@@ -36,55 +44,105 @@ async def fill(config: Config, players: int) -> list[str]:
         await writer.commit(ladder, [])
     listed = int(is_listed(ladder.state.players.rows).sum())
     print(f"{listed:,} players on the leaderboard, {len(ladder.state.matches):,} matches")
-    return ladder.roster.ids
+    return ladder
+
+
+def requests_of(ladder: Ladder) -> dict[str, tuple[Address, int]]:
+    """Each kind of request, with its share of the mix in percent."""
+    ids, names, pick = ladder.roster.ids, ladder.roster.names, random.Random(1)
+    matches, race = len(ladder.state.matches), ladder.notes.races[0]
+
+    def route(name: str, /, *player_keys: str, **values: object) -> str:
+        chosen = dict(zip(player_keys, pick.sample(ids, len(player_keys)), strict=True))
+        return f"/v1/{name}?{urlencode(chosen | values)}"
+
+    def typed() -> str:
+        """From the first three letters of someone's name to the whole of it."""
+        number = pick.randrange(len(ids))
+        name = names[number] or ids[number]
+        return name[: pick.randint(3, len(name))]
+
+    def place() -> int:
+        return pick.randrange(len(ids))
+
+    def match(among: int) -> str:
+        return route("match", match_id=ladder.match_ids[matches - 1 - pick.randrange(among)])
+
+    return {
+        "leaderboard page of 50": (lambda: route("leaderboard", offset=place()), 25),
+        "around a player, 50 rows": (lambda: route("leaderboard", "around"), 10),
+        "profile": (lambda: route("player", "player"), 25),
+        "history, 25 matches": (lambda: route("player/history", "player"), 10),
+        "prediction": (lambda: route("prediction", "a", "b"), 5),
+        "a recent match": (lambda: match(min(matches, 1_000)), 8),
+        "any match": (lambda: match(matches), 2),
+        "search for a typed name": (lambda: route("leaderboard", search=typed()), 10),
+        "search that finds nobody": (lambda: route("leaderboard", search="no such name"), 2),
+        "filter by race": (lambda: route("leaderboard", race=race, offset=place()), 2),
+        "near names": (lambda: route("names", name=typed() + "x"), 1),
+    }
+
+
+async def ask(config: Config, address: Address, count: int, clients: int) -> list[float]:
+    """Each request's milliseconds. Bare sockets leave the processor to the server."""
+    turns, waits = iter(range(count)), []
+
+    async def client() -> None:
+        reader, writer = await asyncio.open_connection(config.http.host, config.http.port)
+        for _ in turns:
+            path, started = address(), time.perf_counter()
+            writer.write(f"GET {path} HTTP/1.1\r\nHost: bench\r\n\r\n".encode())
+            head = await reader.readuntil(b"\r\n\r\n")
+            body = await reader.readexactly(int(_LENGTH.findall(head)[0]))
+            if not head.startswith(b"HTTP/1.1 200"):
+                raise RuntimeError(f"{path} answered {head[:12]!r}: {body!r}")
+            waits.append(1000 * (time.perf_counter() - started))
+        writer.close()
+        await writer.wait_closed()
+
+    await asyncio.gather(*(client() for _ in range(clients)))
+    return waits
 
 
 def time_requests(
-    connection: http.client.HTTPConnection, server: Child, title: str, path: Callable[[], str], count: int
+    config: Config, server: Child, title: str, address: Address, count: int, clients: int = 1
 ) -> None:
-    def once() -> float:
-        address, started = path(), time.perf_counter()
-        connection.request("GET", address)
-        answer = connection.getresponse()
-        body = answer.read()
-        if answer.status != 200:
-            raise RuntimeError(f"{address} answered {answer.status}: {body!r}")
-        return 1000 * (time.perf_counter() - started)
+    def spent() -> np.ndarray:
+        with Redis.from_url(config.redis.url) as redis:
+            used = redis.info("cpu")
+        return np.array(
+            [time.perf_counter(), cpu_seconds(server), used["used_cpu_user"] + used["used_cpu_sys"]]
+        )
 
-    for _ in range(_WARM_UP):
-        once()
-    before = cpu_seconds(server)
-    median, p99 = np.percentile([once() for _ in range(count)], [50, 99])
-    cpu = 1000 * (cpu_seconds(server) - before) / count
-    print(f"{title:<34} p50 {median:5.1f} ms   p99 {p99:5.1f} ms   server CPU {cpu:5.1f} ms   n={count}")
+    first = asyncio.run(ask(config, address, _WARM_UP, 1))[0]
+    before = spent()
+    median, p99 = np.percentile(asyncio.run(ask(config, address, count, clients)), [50, 99])
+    wall, own, in_redis = 1000 * (spent() - before) / count
+    print(
+        f"{title:<26} {1000 / wall:5.0f}/s   p50 {median:5.1f} ms   p99 {p99:5.1f} ms   "
+        f"first {first:4.0f} ms   CPU {own:4.1f} ms, and Redis's {in_redis:3.1f}   n={count}"
+    )
+
+
+def time_all(config: Config, server: Child, requests: dict[str, tuple[Address, int]]) -> None:
+    while not answers(config.http.port):
+        if server.status is not None:
+            raise RuntimeError(server.output())
+        time.sleep(0.1)
+    for title, (address, _) in requests.items():
+        time_requests(config, server, title, address, 200)
+    (addresses, shares), pick = zip(*requests.values(), strict=True), random.Random(2)
+    title = f"the mix, {CLIENTS} clients"
+    time_requests(
+        config, server, title, lambda: pick.choices(addresses, shares)[0](), _MIXED_REQUESTS, CLIENTS
+    )
 
 
 def measure(players: int = PLAYERS) -> None:
     with servers() as stack:
-        ids, pick = asyncio.run(fill(stack.config, players)), random.Random(1)
-
-        def route(name: str, *player_keys: str, **values: object) -> str:
-            chosen = dict(zip(player_keys, pick.sample(ids, len(player_keys)), strict=True))
-            return f"/v1/{name}?{urlencode(chosen | values)}"
-
-        requests: list[tuple[str, Callable[[], str], int]] = [
-            ("leaderboard page of 50", lambda: route("leaderboard", offset=pick.randrange(len(ids))), 2_000),
-            ("around a player, 50 rows", lambda: route("leaderboard", "around"), 2_000),
-            ("profile", lambda: route("player", "player"), 2_000),
-            ("history, 25 matches", lambda: route("player/history", "player"), 300),
-            ("prediction", lambda: route("prediction", "a", "b"), 300),
-            ("search that finds nobody", lambda: route("leaderboard", search="no such name"), 100),
-            ("filter that finds nobody", lambda: route("leaderboard", race="no such race"), 100),
-        ]
-        port = stack.config.http.port
+        requests = requests_of(asyncio.run(fill(stack.config, players)))
         with running(stack, "api", "ladderline", "--config", str(stack.config_path), "serve") as server:
-            while not answers(port):
-                if server.status is not None:
-                    raise RuntimeError(server.output())
-                time.sleep(0.1)
-            with closing(http.client.HTTPConnection(stack.config.http.host, port)) as connection:
-                for title, path, count in requests:
-                    time_requests(connection, server, title, path, count)
+            time_all(stack.config, server, requests)
 
 
 if __name__ == "__main__":

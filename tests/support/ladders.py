@@ -12,6 +12,7 @@ from ladderline.pipeline.ladder.offline import rate_history
 from ladderline.pipeline.store.store import open_store
 from ladderline.pipeline.store.writer import LadderWriter
 from ladderline.pipeline.synthetic import generate
+from ladderline.pipeline.views.source import MemorySource
 from ladderline.schemas.events import Match
 from ladderline.schemas.model import ModelSettings
 
@@ -39,6 +40,19 @@ def match(match_id, winner, loser, *, day=0, races=(None, None), scores=(1, 0), 
         for player, race, score in zip((winner, loser), races, scores, strict=True)
     ]
     return {"match_id": match_id, "played_at": (END + timedelta(days=day)).isoformat(), "sides": sides} | more
+
+
+def team_match(match_id, *sides, day=0, ranks=None, **more):
+    """Sides finish in the order given, unless `ranks` says otherwise. A player is an id or their JSON."""
+    listed = [
+        {"players": [{"id": one} if isinstance(one, str) else one for one in side], "rank": rank}
+        for side, rank in zip(sides, ranks or range(1, len(sides) + 1), strict=True)
+    ]
+    return match(match_id, "", "", day=day, **more) | {"sides": listed}
+
+
+def ask(view, ladder, *arguments, **options):
+    return asyncio.run(view(MemorySource(ladder), *arguments, **options))
 
 
 def history_of(*matches):

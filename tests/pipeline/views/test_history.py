@@ -1,12 +1,13 @@
 import asyncio
 import base64
-import math
 import re
+from decimal import Decimal
 from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from ladderline.pipeline.ladder.changes import match_changes
 from ladderline.pipeline.ladder.commands.apply import apply_command
@@ -15,9 +16,20 @@ from ladderline.pipeline.ladder.standings import standings
 from ladderline.pipeline.views.history import history
 from ladderline.pipeline.views.source import MemorySource
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Ban, Correct, Merge, Seed, SeededPlayer, SetFloor, Void
+from ladderline.schemas.events import (
+    Ban,
+    Correct,
+    Merge,
+    Season,
+    Seed,
+    SeededPlayer,
+    SetFloor,
+    Unban,
+    Unmerge,
+    Void,
+)
 from ladderline.schemas.model import ModelSettings
-from tests.support.ladders import END, add_matches, command, history_of, match, sample_ladder
+from tests.support.ladders import END, add_matches, command, history_of, match, sample_ladder, team_match
 
 
 def entries(ladder, player, limit=10_000, **options):
@@ -43,39 +55,48 @@ def eventful():
     command(ladder, Void, match_ids=["late-1"])
     command(ladder, SetFloor, player=first, floor=None)
     add_matches(ladder, match("late-3", first, second, day=1))
+    command(ladder, Season, soft_reset=0.5)
+    a, b, c, d, e = [player for player in ladder.roster.ids if player != first][:5]
+    add_matches(
+        ladder,
+        team_match("teams", [a, b], [first, {"id": c, "left": True}], day=2),
+        team_match("lobby", [a], [first], [b], [c], [d], [e], day=2),
+        match("backdated", first, a, day=-3),
+        match("friendly", first, a, day=3, rated=False),
+    )
     return ladder, first
 
 
 def test_a_first_win_is_explained_by_its_arithmetic(ladder):
     add_matches(ladder, match("m", "a", "b"))
     (entry,) = entries(ladder, "a")
-    # One point is 1/173.718 log-odds. The step is divided by curvature 1/4, prior 0.4 and damping 0.5.
-    k, gain = 173.718 / (0.25 + 0.4 + 0.5), 1 / (1 + math.exp(-900 / 173.718))
-    assert entry.k_factor == pytest.approx(k, rel=2e-3)
-    assert entry.after.score == pytest.approx(1500 + 0.5 * k * gain, abs=0.01)
-    assert "a chance of 50%, so the win was 0.50 above" in words(entry)
+    why = entry.why
+    assert why.for_result == pytest.approx(0.5 * entry.k_factor * why.gain)
+    assert entry.after.rating - entry.before.rating == pytest.approx(why.for_result + why.catch_up)
+    assert f"a chance of 50%, so the win was worth +{entry.figures.for_result}." in words(entry)
     assert "still uncertain" in words(entry)
-    assert f"= +{0.5 * k * gain:.1f}." in words(entry)
+    assert f"placement match 1 of {ladder.settings.provisional_matches}." in words(entry)
 
 
 def test_a_history_says_what_the_rater_published_at_the_time():
     ladder = sample_ladder()
     a, b = ladder.roster.ids[:2]
     played = [match(f"n{n}", *((a, b) if n % 3 else (b, a)), map="New", importance=1.5) for n in range(12)]
+    played.append(team_match("teams", [b, "x"], [a, "y"], ["z"], importance=1.5))
     published = match_changes(ladder, add_matches(ladder, *played))
-    for message, entry in zip(published[::-1], entries(ladder, a, 12), strict=True):
+    for message, entry in zip(published[::-1], entries(ladder, a, 13), strict=True):
         change = next(change for change in message.players if change.player == a)
         assert entry.match.match_id == message.match_id
+        assert (entry.promoted, entry.placement) == (change.promoted, change.placement)
+        assert f" {change.why.expected:.0%}" in entry.explanation[0]
         for ours, theirs in (
             (entry.before, change.before),
             (entry.after, change.after),
             (entry.why, change.why),
         ):
             for field in ours.__struct_fields__:
-                assert getattr(ours, field) == pytest.approx(getattr(theirs, field), abs=2e-3, rel=3e-4), (
-                    field
-                )
-    assert "rematch counted" in words(entries(ladder, a)[0])
+                assert getattr(ours, field) == pytest.approx(getattr(theirs, field), abs=0.01), field
+    assert "same players had" in words(entries(ladder, a)[1])
     assert "importance of 1.5" in words(entries(ladder, a)[0])
 
 
@@ -83,32 +104,67 @@ def test_every_step_starts_where_the_last_ended_and_the_last_ends_at_the_standin
     ladder, causes = eventful[0], set()
     for row in standings(ladder):
         steps = entries(ladder, row.player)
+        moves = [step for step in steps if step.after]
         causes |= {step.cause for step in steps}
-        assert (steps[0].after.score, steps[0].after.floor) == (pytest.approx(row.score, abs=0.06), row.floor)
+        assert (moves[0].after.rating, moves[0].after.floor) == (
+            pytest.approx(row.rating, abs=0.06),
+            row.floor,
+        )
         assert sum(step.cause == "match" and not step.match.uncounted for step in steps) == row.matches
-        for later, earlier in pairwise(steps):
-            assert earlier.after.score == pytest.approx(later.before.score, abs=0.06)
+        for later, earlier in pairwise(moves):
+            assert earlier.after.rating == pytest.approx(later.before.rating, abs=0.06)
             assert earlier.after.floor == later.before.floor
-    assert causes == {"match", "solve", "void", "set-floor"}
+    assert causes == {"match", "season", "void", "set-floor"}
 
 
-def test_the_arithmetic_shown_gives_the_change_shown(eventful):
-    sums = [re.search(r"Together: (.*) = (\S+)\.", words(entry)) for entry in entries(*eventful) if entry.why]
-    assert len(sums) > 40
-    for found in sums:
-        factors = list(map(float, found[1].split(" × ")))
-        assert math.prod(factors) == pytest.approx(float(found[2]), rel=0.02, abs=0.06 + 0.006 * factors[1])
+def test_the_figures_and_the_words_add_up_exactly_as_shown(eventful):
+    ladder, sums = eventful[0], 0
+    for entry in (entry for row in standings(ladder) for entry in entries(ladder, row.player) if entry.why):
+        before, after, change, result, catch_up = (Decimal(str(n)) for n in astuple(entry.figures)[:5])
+        assert (before + change, result + catch_up) == (after, change)
+        assert float(after) == pytest.approx(entry.after.rating, abs=0.0501)
+        assert float(result) == pytest.approx(entry.why.for_result, abs=0.151)
+        said = list(map(Decimal, re.findall(r"[+-]\d+\.\d", words(entry))))
+        assert said == ([result, result, catch_up, change] if catch_up else [change])
+        if entry.match.sides == 2 and entry.match.outcome != "draw":
+            way = 1 if entry.match.outcome == "win" else -1
+            assert min(way * change, way * result) >= 0
+        sums += bool(catch_up)
+    assert sums > 1_000
 
 
-def test_the_words_end_at_the_change_in_the_heading(eventful):
-    ladder, softened = eventful[0], set()
-    for entry in (entry for row in standings(ladder) for entry in entries(ladder, row.player)):
-        said = re.findall(r"(?:= [+-]|moved it |score moved [+-])(\d+\.\d)\b", words(entry))
-        if said:
-            assert said[-1] == f"{abs(entry.after.score - entry.before.score):.1f}", words(entry)
-        if len(said) > 1:
-            softened.add((entry.cause, entry.before.floor == entry.after.floor))
-    assert softened >= {("match", True), ("solve", True), ("solve", False)}
+def test_a_match_of_any_shape_shows_its_line_up_and_what_set_its_change(ladder):
+    friends = [{"id": "a", "party": "x"}, {"id": "b", "party": "x", "share": 0.5}]
+    add_matches(
+        ladder,
+        team_match("1", ["c", {"id": "bot", "bot": True}], [*friends, {"id": "quit", "left": True}]),
+        team_match("2", ["c"], ["a"], ["b"], ["quit"], ranks=[4, 2, 2, 1]),
+        team_match("3", ["a"], ["b", "c"], rated=False),
+    )
+    unrated, lobby, teams = entries(ladder, "a")
+    assert [(mate.player, mate.party, mate.share, mate.left) for mate in teams.match.team_mates] == [
+        ("b", teams.match.own.party, 0.5, False),
+        ("quit", None, 1, True),
+    ]
+    assert [(one.player, one.bot, one.points) for one in teams.match.opponents] == [
+        ("c", False, None),
+        ("bot", True, None),
+    ]
+    assert "A team-mate left" in words(teams)
+    assert "They left the match" in words(entries(ladder, "quit")[-1])
+    assert "played 50% of the match" in words(entries(ladder, "b")[-1])
+    assert [(one.player, one.place) for one in lobby.match.opponents] == [("quit", 1), ("b", 2), ("c", 4)]
+    assert "coming 2nd of 4, which beat 50%" in words(lobby)  # one win and one tie in three
+    assert (unrated.match.uncounted, unrated.after, "unrated" in words(unrated)) == ("unrated", None, True)
+
+
+def test_a_late_match_is_marked_however_many_came_with_it(ladder):
+    days = [10, *(n / 100 for n in range(60)), 11, 10.5, 12]
+    add_matches(ladder, *(match(str(n), "a", f"p{n}", day=day) for n, day in enumerate(days[:61])))
+    assert [entry.match.late for entry in entries(ladder, "a", 3)] == [True] * 3
+    add_matches(ladder, *(match(f"n{day}", "a", "b", day=day) for day in days[61:]))
+    late = [day < max(days[: n + 1]) for n, day in enumerate(days)]
+    assert [entry.match.late for entry in entries(ladder, "a")] == late[::-1]
 
 
 def test_a_command_is_explained_however_long_its_audit_line(ladder):
@@ -126,15 +182,25 @@ def test_a_command_is_explained_however_long_its_audit_line(ladder):
     assert (entry.cause, entry.at, entry.reason) == ("void", END, longest)
 
 
-def test_a_solve_moves_no_further_than_its_limit_and_announces_a_new_tier():
-    ladder = sample_ladder()
-    solves = [e for row in standings(ladder) for e in entries(ladder, row.player) if e.cause == "solve"]
-    assert max(abs(e.after.score - e.before.score) for e in solves if e.after.floor is None) == pytest.approx(
-        25, abs=0.01
-    )
-    raised = [entry for entry in solves if entry.after.floor != entry.before.floor]
-    assert raised
-    assert all(f"Tier {entry.after.floor // 100} is secured" in words(entry) for entry in raised)
+def test_a_promotion_is_announced_in_the_win_that_earned_it(eventful):
+    ladder = eventful[0]
+    promotions = [e for row in standings(ladder) for e in entries(ladder, row.player) if e.promoted]
+    assert promotions
+    for entry in promotions:
+        assert entry.why.result > 0.5
+        assert f"It earned the tier {entry.after.tier_name}." in entry.explanation
+
+
+def test_a_soft_reset_and_each_undoing_say_what_they_were(eventful, ladder):
+    (reset,) = (entry for entry in entries(*eventful) if entry.cause == "season")
+    assert "toward the middle" in words(reset)
+    add_matches(ladder, match("1", "old", "b"), match("2", "new", "c"), match("3", "cheat", "new"))
+    command(ladder, Merge, player="old", into="new")
+    command(ladder, Unmerge, player="old")
+    command(ladder, Ban, players=["cheat"])
+    command(ladder, Unban, players=["cheat"])
+    unban, _, unmerge, *_ = map(words, entries(ladder, "new"))
+    assert ("took a ban back" in unban, "took a merge back" in unmerge) == (True, True)
 
 
 @settings(max_examples=8)
@@ -154,20 +220,21 @@ def test_a_cursor_that_is_broken_or_another_players_is_refused(eventful):
     ladder, player = eventful
     other = next(one for one in ladder.roster.ids if one != player)
     theirs = asyncio.run(history(MemorySource(ladder), other, 1)).next
-    for cursor in (theirs, "é", "AAAA", base64.urlsafe_b64encode(b"\xff" * 34).decode()):
+    for cursor in (theirs, "é", "AAAA", base64.urlsafe_b64encode(b"\xff" * 25).decode()):
         with pytest.raises(InputError, match="cursor"):
             entries(ladder, player, cursor=cursor)
 
 
-def test_a_loss_at_the_floor_says_what_is_owed(ladder):
+@pytest.mark.parametrize("rank_by", ["rating", "score"])
+def test_a_loss_at_the_floor_lowers_the_rating_and_says_that_the_tier_is_protected(rank_by):
+    ladder = Ladder.new("x", ModelSettings(rank_by=rank_by))
     command(ladder, Seed, players=[SeededPlayer("a", 1500, floor=1500)])
     add_matches(ladder, match("m", "b", "a"))
     loss, seed = entries(ladder, "a")
-    assert seed.cause == "seed"
-    assert loss.after.score > 1500
-    assert loss.why.below_floor == pytest.approx(75.1, abs=0.1)  # the step of a first match
-    assert "75 points below 1500" in words(loss)
-    assert "and not -75.1" in words(loss)
+    assert (seed.cause, loss.after.score > 1500 > loss.after.rating) == ("seed", True)
+    assert f"{-loss.figures.change} under the floor of 1500, which protects the tier Gold I" in words(loss)
+    softened = f"moved {loss.figures.score_change:+} and not {loss.figures.change:+}"
+    assert (softened in words(loss)) == (rank_by == "score")
 
 
 def test_a_void_match_stays_and_the_command_undoes_it(ladder):

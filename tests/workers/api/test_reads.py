@@ -17,11 +17,19 @@ from ladderline.pipeline.store.store import open_store
 from ladderline.pipeline.views import board, history, learnt, meetings, odds, players, results, search
 from ladderline.pipeline.views.source import MemorySource
 from ladderline.pipeline.views.stored import StoredSource
-from ladderline.schemas.events import Ban, Merge, Season, Void
+from ladderline.schemas.events import Ban, DeleteLadder, Erase, Merge, Rename, Season, Void
 from ladderline.schemas.model import ModelSettings
 from ladderline.stack.ports import LOOPBACK
 from tests.support.deployment import Deployment, config_for
-from tests.support.ladders import AWKWARD, add_matches, command, match, sample_ladder, store_ladder
+from tests.support.ladders import (
+    AWKWARD,
+    add_matches,
+    command,
+    match,
+    sample_ladder,
+    store_ladder,
+    team_match,
+)
 
 
 @pytest.fixture(scope="module")
@@ -147,12 +155,51 @@ def test_flags_and_reasons_are_for_the_operator_alone(site, client, ladder):
         ("player", {}, 400, "player"),
         ("player", {"player": "nobody"}, 404, "no player 'nobody'"),
         ("season", {"season": 2}, 404, "no season 2"),
+        ("match", {"match_id": "ba"}, 404, "no match 'ba'"),
+        ("head-to-head", {"a": "a/b", "b": "..", "map": "none"}, 404, "no map 'none'"),
+        ("prediction", {"a": "", "b": "a/b"}, 400, "each player's id"),
         ("policy", {}, 404, "simulator"),
         ("nothing", {}, 404, "Not Found"),
     ],
 )
 def test_a_bad_request_is_told_its_cause(client, route, values, status, cause):
     assert cause in get(client, route, status, **values)["error"]
+
+
+def test_a_parameter_that_was_ignored_is_named_in_a_header(client):
+    def named(address):
+        return client.get(address).headers.get("Ladderline-Ignored-Parameters")
+
+    assert named("/v1/leaderboard?race=A&limit=1") is None
+    assert named("/v1/leaderboard?serch=a&limit=1&rase&serch=b") == "serch, rase"
+    assert named("/v1/player?player=nobody&ladders=x&request=y") == "ladders, request"
+    assert named("/v1/ladders?a%0D%0Ab%2C=1&%FF=2") == "a%0D%0Ab%2C, %EF%BF%BD"
+    assert len(named("/v1/ladders?" + "&".join(f"{n}{'투' * 50}=1" for n in range(30)))) < 4_000
+
+
+def test_what_is_kept_for_searches_follows_matches_commands_and_a_ladder_that_is_replaced(site, client):
+    def found(search):
+        store_ladder(site.config, ladder)
+        return [row["player"] for row in get(client, "leaderboard", ladder="moving", search=search)["rows"]]
+
+    def has_match(match_id):
+        return client.get("/v1/match", params={"ladder": "moving", "match_id": match_id}).is_success
+
+    ladder = Ladder.new("moving", ModelSettings())
+    add_matches(ladder, *(match(f"m{n}", f"w{n}", f"l{n}") for n in range(300)))
+    assert (found("w299"), found("zed"), has_match("m0"), has_match("new")) == (["w299"], [], True, False)
+    add_matches(ladder, team_match("new", [{"id": "w7", "name": "Zed"}], ["zedd"]))
+    assert (found("zed"), has_match("new")) == (["w7", "zedd"], True)
+    command(ladder, Rename, player="w7", name="Ann")
+    command(ladder, Erase, players=["zedd"])
+    assert (found("zed"), found("ANN")) == ([], ["w7"])
+
+    ladder = Ladder.new("moving", ModelSettings())  # as after Kafka and Redis were both emptied
+    add_matches(ladder, *(match(f"n{n}", f"v{n}", f"k{n}") for n in range(400)))
+    assert (found("v123"), found("w"), has_match("n0"), has_match("m0")) == (["v123"], [], True, False)
+    command(ladder, DeleteLadder)
+    store_ladder(site.config, ladder)
+    assert "no ladder" in get(client, "leaderboard", 404, ladder="moving")["error"]
 
 
 def test_a_matchmaker_can_pair_for_a_ladder_that_has_no_match_yet(client):

@@ -17,7 +17,7 @@ from ladderline.schemas.api import BODY_BYTES
 from ladderline.schemas.policy import Health, Mainland, Policy
 from ladderline.workers.api import gateway
 from tests.support.deployment import Deployment
-from tests.support.ladders import history_of, match
+from tests.support.ladders import history_of, match, team_match
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +63,53 @@ def test_waiting_gives_the_published_change_and_a_retry_counts_once(site):
     ]
     assert statuses(send(site, "matches", match("m", "a/b", "투혼"), ladder="{x}")) == ["repeat"]
     row = httpx.get(f"{site.url}/v1/player", params={"ladder": "{x}", "player": "a/b"}).json()["player"]
-    assert (row["matches"], row["score"]) == (1, receipt["change"]["players"][0]["after"]["score"])
+    assert (row["matches"], row["rating"]) == (1, receipt["change"]["players"][0]["after"]["rating"])
+    assert [(one["player"], one["rank"]) for one in receipt["ranks"]] == [("a/b", 1), ("투혼", 2)]
+
+
+def test_the_operator_can_record_try_and_undo_and_delete_a_ladder(site):
+    ladder, http = {"ladder": "club"}, site.config.http
+
+    def get(route, token="", **values):
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        return _CLIENT.get(f"{site.url}/v1/{route}", params=ladder | values, headers=headers)
+
+    def operate(kind, status="applied", *, dry_run=False, **fields):
+        body = {"type": kind, "command_id": kind} | fields
+        receipt = send(site, "commands", body, dry_run=dry_run, **ladder)
+        assert receipt["status"] == status, receipt
+        return receipt
+
+    def skills():
+        return {row["player"]: row["skill"] for row in get("leaderboard").json()["rows"]}
+
+    opened = [
+        list(get("access", token).json().values()) for token in ("", "x", http.token, http.operator_token)
+    ]
+    assert opened == [[False, False], [False, False], [True, False], [True, True]]
+    doubles = team_match("d", ["a", "b"], ["c", "d"])
+    send(site, "record", doubles, 401, token=http.token, **ladder)
+    assert statuses(send(site, "record", [doubles, match("m", "a", "e")], **ladder)) == ["rated"] * 2
+    before = skills()
+
+    operate("rename", player="e", name="Eve")
+    tried, logged_so_far = operate("ban", "dry-run", dry_run=True, players=["a"]), len(logged(site, "club"))
+    assert "nobody" in operate("unban", "rejected", dry_run=True, players=["nobody"])["reason"]
+    assert (skills(), len(logged(site, "club")), tried["names"]["e"]) == (before, logged_so_far, "Eve")
+    applied = operate("ban", players=["a"])
+    by_player = [sorted(receipt["players"], key=lambda one: one["player"]) for receipt in (tried, applied)]
+    assert (tried["moved"], by_player[0]) == (applied["moved"], by_player[1])
+    operate("ban", "repeat", dry_run=True, players=["a"])
+    operate("unban", players=["a"])
+    operate("merge", player="e", into="b")
+    operate("unmerge", player="e")
+    assert skills() == pytest.approx(before)
+
+    unnamed = send(site, "commands", {"type": "delete-ladder", "command_id": "d"}, 400)
+    assert "name the one to delete" in unnamed["error"]
+    operate("delete-ladder")
+    assert get("ladder").status_code == 404
+    assert "club" not in get("ladders").json()["ladders"]
 
 
 def test_each_match_of_a_batch_gets_its_own_outcome(site):
@@ -99,12 +145,15 @@ def test_an_erased_player_is_gone_from_every_route_as_soon_as_the_command_is_app
         return _CLIENT.get(site.url + path, params=ladder | values, headers=operator)
 
     def naming():
-        values = {"player": "kept", "a": "kept", "b": "other", "season": 1}
+        values = {"player": "kept", "a": "kept", "b": "other", "season": 1, "match_id": "1", "name": "gone"}
         return {path for path in paths if "gone-" in get(path, **values).text}
 
     asyncio.run(save_policy())
     paths = [path for path, methods in get("/openapi.json").json()["paths"].items() if "get" in methods]
-    assert naming() == {"/v1/leaderboard", "/v1/season", "/v1/player/history", "/v1/policy", "/v1/health"}
+    assert naming() == {
+        f"/v1/{route}"
+        for route in ("leaderboard", "season", "player/history", "policy", "health", "match", "names")
+    }
     receipt = send(site, "commands", {"type": "erase", "command_id": "e", "players": ["gone-id"]}, **ladder)
     assert (receipt["status"], "gone-" in json.dumps(receipt), naming()) == ("applied", False, set())
     assert get("/v1/leaderboard", search="gone").json()["rows"] == []
@@ -193,7 +242,7 @@ def test_nothing_of_a_bad_request_reaches_kafka(site):
         ("matches", [good, {"type": "ban", "command_id": "c", "players": ["a"]}], "takes only match"),
         ("matches", good | {"played_at": "2999-01-01T00:00:00Z"}, "in the future"),
         ("matches", good | {"ladder": "another"}, "the address says"),
-        ("matches", good | {"note": "x" * 70_000}, "the limit is 65,536"),
+        ("matches", good | {"note": "x" * 270_000}, "the limit is 262,144"),
         ("matches", good | {"importance": float("nan")}, "not JSON"),
         ("matches", [good] * 1_001, "1 to 1,000"),
         ("matches", b"[" * 200_000, "nested"),
@@ -235,6 +284,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_document(s
         "query.player" = "a"
         "query.a" = "a"
         "query.b" = "b"
+        "query.match_id" = "first"
         "query.wait" = "false"
         """
     )
@@ -265,4 +315,5 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_document(s
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 21" in done.stdout, done.stdout
+    paths = _CLIENT.get(f"{site.url}/openapi.json").json()["paths"]
+    assert f"Tested: {sum(map(len, paths.values()))}" in done.stdout, done.stdout

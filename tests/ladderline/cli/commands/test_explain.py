@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from decimal import Decimal
 
 import msgspec
 import pytest
@@ -68,7 +69,8 @@ def test_a_profile_agrees_with_the_standings(file):
     row = as_json(rate, file)[3]
     found = as_json(player, row["player"], "--file", file)
     assert found["player"] | {"rank": found["rank"]} == row
-    assert found["history"][0]["after"]["score"] == pytest.approx(row["score"], abs=0.06)
+    assert found["history"][0]["after"]["rating"] == pytest.approx(row["rating"], abs=0.06)
+    assert f"Rating {row['rating']:.0f}, no tier yet" in run(player, row["player"], file)
 
 
 def test_a_player_can_be_given_by_name_unless_two_share_it(file):
@@ -77,6 +79,8 @@ def test_a_player_can_be_given_by_name_unless_two_share_it(file):
         run(player, "Twin", file)
     with pytest.raises(InputError, match="did you mean 'u1'"):
         run(player, "Come", file)
+    with pytest.raises(InputError, match="did you mean 'u1'"):
+        run(player, "Comte", file)
     for nobody in ("", "zz\udcff"):
         with pytest.raises(InputError, match="no player"):
             run(player, nobody, file)
@@ -89,6 +93,20 @@ def test_swapping_the_players_swaps_the_odds(file):
     assert f"{there['probability']:.1%}" in run(
         predict, "a/b", "{x}", file, "--map", "투혼", "--advantage", "a"
     )
+
+
+def test_a_side_may_be_several_players_and_a_match_several_sides(file):
+    def sides(*arguments):
+        found = as_json(predict, *arguments)["sides"]
+        assert sum(side["chance"] for side in found) == pytest.approx(1)
+        return [[one["player"] for one in side["players"]] for side in found]
+
+    assert sides("Comet, u2", "u3,null", file) == [["u1", "u2"], ["u3", "null"]]
+    assert sides("u1", "u2", "u3", file, "--side", "a/b") == [["u1"], ["u2"], ["u3"], ["a/b"]]
+    assert "comes first" in run(predict, "u1", "u2", "u3", file)
+    table = run(predict, "u1,u2", "u3,null", file).splitlines()[4:]
+    *parts, together = (Decimal(line.split()[-1]) for line in table)
+    assert sum(parts) == together != 0
 
 
 def test_names_stay_text_in_the_terminal_and_in_csv(file):

@@ -36,8 +36,8 @@ def test_json_lists_every_player_best_first_with_the_contracts_fields(rate):
     rows = json.loads(rate("--format", "json"))
     assert ",".join(rows[0]).startswith(CONTRACT)
     assert [row["rank"] for row in rows] == [1, 2, 3]
-    assert rows[0]["score"] > rows[1]["score"] > rows[2]["score"]
-    assert [rows[0][field] for field in ("player", "wins", "floor", "clutch")] == ["ann", 2, None, 50]
+    assert rows[0]["rating"] > rows[1]["rating"] > rows[2]["rating"]
+    assert [rows[0][field] for field in ("player", "wins", "floor", "clutch")] == ["ann", 2, None, None]
 
 
 def test_csv_holds_the_same_unrounded_numbers(rate):
@@ -51,9 +51,9 @@ def test_csv_holds_the_same_unrounded_numbers(rate):
 
 def test_the_table_shows_the_top_players_and_no_empty_column(rate):
     header, best = map(str.split, rate("--top", "1").splitlines())
-    assert header[:3] == ["rank", "player", "score"]
+    assert header[:3] == ["rank", "player", "rating"]
     assert "draws" not in header
-    assert (best[1], best[-1]) == ("ann", "provisional")
+    assert (best[1], " ".join(best[-4:])) == ("ann", "provisional (2 of 10)")
 
 
 def test_seeds_start_players_and_list_those_yet_to_play(rate, tmp_path):
@@ -72,3 +72,27 @@ def test_the_ladder_chooses_the_settings(rate, tmp_path):
 def test_a_missing_file_of_seeds_is_named(rate):
     with pytest.raises(InputError, match=r"nowhere\.csv"):
         rate("--seeds", "nowhere.csv")
+
+
+def test_changes_lead_from_each_players_first_match_to_their_rating(rate, tmp_path):
+    ratings = {
+        row["player"]: row["rating"] for row in json.loads(rate("--changes", "out.csv", "--format", "json"))
+    }
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text())))
+    assert list(rows[0]) == ["match_id", "player", "rating_before", "rating_after", "expected"]
+    assert [row["player"] for row in rows] == ["ann", "bo", "bo", "cy", "cy", "ann"]
+    assert (float(rows[0]["rating_before"]), float(rows[0]["expected"])) == (1500, 0.5)
+    assert rows[0]["match_id"] == rows[1]["match_id"] != rows[2]["match_id"]
+    assert (rows[1]["rating_after"], rows[0]["rating_after"]) == (
+        rows[2]["rating_before"],
+        rows[5]["rating_before"],
+    )
+    assert {row["player"]: float(row["rating_after"]) for row in rows} == ratings
+    with pytest.raises(InputError, match="the history itself"):
+        rate("--changes", "matches.csv")
+
+
+def test_seeds_can_come_on_another_systems_scale(rate, tmp_path):
+    (tmp_path / "seeds.csv").write_text("player,mu,sigma\ndee,25,2\n")
+    rows = json.loads(rate("--seeds", "seeds.csv", "--from", "trueskill", "--format", "json"))
+    assert [row["rating"] for row in rows if row["player"] == "dee"] == [1500]
