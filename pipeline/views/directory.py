@@ -1,7 +1,6 @@
 """Every player's name and filterable fields, kept in memory so that a search reaches all of them."""
 
 import asyncio
-import heapq
 import re
 import unicodedata
 from functools import lru_cache
@@ -14,8 +13,9 @@ from ladderline.pipeline.rating.layouts import PLAYER
 from ladderline.pipeline.rating.tables import Rows
 from ladderline.pipeline.views.source import Source
 
-_BLOCK = 256  # players whose names are one string, which a search can pass over at once
-_PLAYERS_A_STEP = 32 * _BLOCK  # between chances for other requests to run
+_BLOCK = 16_384  # players who are read, or searched, between chances for other requests to run
+_TAB, _BREAK = b"\t\n"
+_PIECE, _COMPARED = 4, 20_000  # letters that a near spelling must share, and the most of those that are tried
 _NEAR_ENOUGH = 60  # percent of the letters of both spellings
 _FIELDS = np.dtype(
     [
@@ -58,74 +58,110 @@ def searchable(text: str) -> str:
     return "".join(map(_plain, text))
 
 
+class _Lines:
+    """Some players' ids and names in one run of UTF-8: a line for each, with both between tabs."""
+
+    def __init__(self, lines: list[bytes]) -> None:
+        self._text = b"\n".join([b"", *lines, b""])
+        self._bytes = np.frombuffer(self._text, np.uint8)
+        self._breaks = np.flatnonzero(self._bytes == _BREAK).astype(np.int32)
+
+    def __getitem__(self, line: int) -> bytes:
+        return self._text[self._breaks.item(line) + 1 : self._breaks.item(line + 1)]
+
+    def updated(self, changes: dict[int, bytes]) -> "_Lines":
+        """New lines must follow on from the last."""
+        if all(line + 1 < len(self._breaks) and self[line] == text for line, text in changes.items()):
+            return self
+        return _Lines(list((dict(enumerate(self._text.split(b"\n")[1:-1])) | changes).values()))
+
+    def holding(self, part: bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The lines that hold `part`, and those where it is a whole id or name."""
+        text, starts = self._bytes, max(0, len(self._bytes) - len(part))
+        at = np.flatnonzero((text[:starts] == part[0]) & (text[len(part) - 1 :][:starts] == part[-1]))
+        for step in range(1, len(part) - 1):
+            if not len(at := at[text[at + step] == part[step]]):
+                break
+        lines = self._breaks.searchsorted(at.astype(np.int32)) - 1
+        whole = lines[(text[at - 1] == _TAB) & (text[at + len(part)] == _TAB)]
+        return _without_repeats(lines), _without_repeats(whole)
+
+
+def _without_repeats(ordered: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
+def _folded(text: str) -> str:
+    return searchable(text).strip()
+
+
 class Directory:
     """A match changes only its own players. A command may change anyone, and a solve their flags."""
 
     def __init__(self) -> None:
         self.players: Rows = np.zeros(0, _FIELDS)  # some fields of each PLAYER row
-        self._blocks: list[str] = []  # a line a player: their id and name, each between tabs
+        self._blocks: list[_Lines] = []
         self._turn = asyncio.Lock()
         self._appearances = self._audit = self._revision = -1
+        self._named = 0  # players
 
     async def follow(self, source: Source, *, flags: bool) -> None:
         async with self._turn:
             appearances, audit, players = map(source.length, ("appearances", "audit", "players"))
             everyone = audit > self._audit or appearances - self._appearances > players
-            if (known := len(self.players)) < players:
-                self.players = np.concatenate([self.players, np.zeros(players - known, _FIELDS)])
+            if (missing := players - len(self.players)) > 0:
+                self.players = np.concatenate([self.players, np.zeros(missing, _FIELDS)])
             if everyone or (flags and source.progress.revision > self._revision):
-                for at in range(0, players, _PLAYERS_A_STEP):
-                    numbers = np.arange(at, min(at + _PLAYERS_A_STEP, players))
+                for at in range(0, players, _BLOCK):
+                    numbers = np.arange(at, min(at + _BLOCK, players))
                     self.players[numbers] = _narrowed(await source.rows("players", at, at + len(numbers)))
                     if everyone:
                         await self._name(source, numbers.tolist())
                 self._revision = source.progress.revision
             if not everyone and appearances > self._appearances:
                 played = (await source.rows("appearances", self._appearances, appearances))["player"]
-                numbers = np.union1d(played, np.arange(known, players))
+                numbers = np.union1d(played, np.arange(self._named, players))
                 self.players[numbers] = _narrowed(await source.take("players", numbers))
                 await self._name(source, numbers.tolist())
             self._appearances, self._audit = max(appearances, self._appearances), max(audit, self._audit)
+            self._named = max(players, self._named)
 
     async def _name(self, source: Source, numbers: list[int]) -> None:
-        ids, names = await source.names(numbers)
-        self._blocks += [""] * (-(-len(self.players) // _BLOCK) - len(self._blocks))
-        opened: dict[int, list[str]] = {}
-        for number, player, name in zip(numbers, ids, names, strict=True):
-            block, line = divmod(number, _BLOCK)
-            if block not in opened:
-                opened[block] = self._blocks[block].split("\n") if self._blocks[block] else [""] * _BLOCK
-            opened[block][line] = f"\t{searchable(player).strip()}\t{searchable(name).strip()}\t"
-        for block, lines in opened.items():
-            self._blocks[block] = "\n".join(lines)
+        changes: dict[int, dict[int, bytes]] = {}
+        for number, player, name in zip(numbers, *await source.names(numbers), strict=True):
+            line = f"\t{_folded(player)}\t{_folded(name)}\t".encode()
+            changes.setdefault(number // _BLOCK, {})[number % _BLOCK] = line
+        for block, lines in changes.items():
+            if block == len(self._blocks):
+                self._blocks.append(_Lines([]))
+            self._blocks[block] = self._blocks[block].updated(lines)
 
     async def holding(self, text: str) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Those whose id or name holds the text, and those of them for whom it is the whole of one."""
-        part = searchable(text).strip()
-        whole, found, exact = f"\t{part}\t", list[int](), list[int]()
+        found, exact = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+        if not (part := _folded(text).encode()):
+            return np.arange(self._named), exact[0]
         for at, block in enumerate(self._blocks):
-            if part in block:
-                lines = block.split("\n")
-                found += [number for number, line in enumerate(lines, at * _BLOCK) if part in line and line]
-                if part and whole in block:
-                    exact += [number for number, line in enumerate(lines, at * _BLOCK) if whole in line]
-            if at % _BLOCK == _BLOCK - 1:
+            lines, whole = block.holding(part)
+            found.append(at * _BLOCK + lines)
+            exact.append(at * _BLOCK + whole)
+            if at % 8 == 7:
                 await asyncio.sleep(0)
-        return np.array(found, np.int64), np.array(exact, np.int64)
+        return np.concatenate(found), np.concatenate(exact)
 
     async def spelt_like(self, text: str, count: int) -> list[int]:
-        """Up to `count` players, the nearest spelling first."""
-        wanted, each = searchable(text).strip(), _PLAYERS_A_STEP // _BLOCK
-        best: list[tuple[float, int]] = []
-        for at in range(0, len(self._blocks), each):
-            # Before each line's id and name there is a field that holds only line breaks.
-            fields = "\n".join(self._blocks[at : at + each]).split("\t")
-            near = process.extract(
-                wanted, fields, scorer=fuzz.ratio, limit=2 * count, score_cutoff=_NEAR_ENOUGH
-            )
-            best += [(-score, at * _BLOCK + place // 3) for field, score, place in near if field.strip()]
-            await asyncio.sleep(0)
-        return list(dict.fromkeys(number for _, number in heapq.nsmallest(2 * count, best)))[:count]
+        """Up to `count` players, the nearest spelling first. One slip spares the start or the end."""
+        wanted = _folded(text)
+        if (piece := min(_PIECE, (len(wanted) - 1) // 2)) < 1:
+            return []
+        starting, ending = [(await self.holding(part))[0] for part in (wanted[:piece], wanted[-piece:])]
+        numbers = np.concatenate(sorted((starting, ending), key=len))[:_COMPARED].tolist()
+        lines = (self._blocks[number // _BLOCK][number % _BLOCK][1:] for number in numbers)
+        spellings = b"".join(lines).decode().split("\t")[:-1]  # an id and a name for each
+        near = process.extract(
+            wanted, spellings, scorer=fuzz.ratio, limit=4 * count, score_cutoff=_NEAR_ENOUGH
+        )
+        return list(dict.fromkeys(numbers[at // 2] for _, _, at in near))[:count]
 
 
 def _narrowed(players: Rows) -> Rows:

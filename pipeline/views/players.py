@@ -17,18 +17,14 @@ from ladderline.schemas.api import Chart, Edge, Profile
 from ladderline.schemas.messages import PlayerRow
 
 CHART_POINTS = 300
-_WEIGHT_LISTS = {
-    "last_race_weight": limits.RACES,
-    "last_map_weight": limits.MAPS + 1,
-    "last_lasting_weight": limits.RACES + limits.STAT_NAMES,
-}
+_EDGE_LISTS = {"last_race_weight": limits.RACES, "last_map_weight": limits.MAPS + 1}
+_WEIGHT_LISTS = _EDGE_LISTS | {"last_lasting_weight": limits.RACES + limits.STAT_NAMES}
 
 
-async def own_weights(source: Source, account: Account) -> Rows:
+async def own_weights(source: Source, account: Account, heads: dict[str, int] = _WEIGHT_LISTS) -> Rows:
     """What the ladder has learnt of the player: at most a few rows for each of its labels."""
     lists = [
-        (await source.walk("player_weights", int(account.row[head]), most))[1]
-        for head, most in _WEIGHT_LISTS.items()
+        (await source.walk("player_weights", int(account.row[head]), most))[1] for head, most in heads.items()
     ]
     return np.concatenate(lists)
 
@@ -50,7 +46,7 @@ async def profile(source: Source, player: str, *, flags: bool = False) -> Profil
     account = await account_of(source, player)
     place, listed = await source.place(account.number)
     rows = player_rows(PlayerRow, source.frame, account.rows, [account.id], [account.name])
-    weights = await own_weights(source, account)
+    weights = await own_weights(source, account, _EDGE_LISTS)
     return Profile(
         (rows if flags else without_flags(rows))[0],
         None if place is None else place + 1,

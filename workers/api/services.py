@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, TypeVar
 
 from litestar import Request
@@ -17,6 +18,7 @@ from ladderline.schemas.api import PAGE
 from ladderline.schemas.config import Config
 from ladderline.schemas.policy import Policy
 from ladderline.workers.api.gateway import Gateway
+from ladderline.workers.api.pooling import pooled
 
 T = TypeVar("T")
 
@@ -39,12 +41,16 @@ class Services:
     store: Store
     gateway: Gateway
 
+    @cached_property
+    def _reading(self) -> Store:
+        return pooled(self.store)
+
     async def view(self, ladder: str, view: Callable[[Source], Awaitable[T]]) -> T:
-        return await view_ladder(self.store, ladder, view)
+        return await view_ladder(self._reading, ladder, view)
 
     async def view_or_empty(self, ladder: str, view: Callable[[Source], Awaitable[T]]) -> T:
         """For a matchmaker, which has to make a ladder's first match."""
-        found = await self.store.read(ladder, lambda stored: view(StoredSource(stored)))
+        found = await self._reading.read(ladder, lambda stored: view(StoredSource(stored)))
         if found is None:
             return await view(MemorySource(Ladder.new(ladder, self.config.settings_for(ladder))))
         return found

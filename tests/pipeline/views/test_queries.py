@@ -125,7 +125,8 @@ def test_a_prediction_is_what_the_engine_then_publishes(ladder, on_map):
     assert len(found.notes) == (on_map == "never played")
 
 
-def test_balance_finds_a_planted_edge_on_its_own_map(empty):
+def test_balance_finds_a_planted_edge_on_its_own_map():
+    empty = Ladder.new("x", ModelSettings(own_race_variance=0))
     # Between the same players, whoever has Red wins 3 in 4 on Cliff and half on Plain.
     games = []
     for n in range(4_000):
@@ -133,7 +134,13 @@ def test_balance_finds_a_planted_edge_on_its_own_map(empty):
         on_map, red_wins = ("Cliff", n // 2 % 4 > 0) if n % 2 else ("Plain", n // 2 % 2 > 0)
         games.append(
             match(
-                str(n), red, blue, day=n / 40, races=("Red", "Blue"), scores=(+red_wins, 1 - red_wins), map=on_map
+                str(n),
+                red,
+                blue,
+                day=n / 40,
+                races=("Red", "Blue"),
+                scores=(+red_wins, 1 - red_wins),
+                map=on_map,
             )
         )
     add_matches(empty, *games)

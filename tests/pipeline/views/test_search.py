@@ -64,11 +64,11 @@ def test_filtered_pages_join_up_into_the_filtered_standings(ladder, limit, cost_
 
 def test_a_search_and_a_filter_reach_the_last_of_many_players():
     ladder = Ladder.new("x", ModelSettings())
-    add_matches(ladder, *(match(str(n), f"w{n}", f"l{n}") for n in range(6_000)))
+    add_matches(ladder, *(match(str(n), f"w{n}", f"l{n}") for n in range(9_000)))
     add_matches(ladder, match("last", "l0", "zz-last", races=(None, "Rare"), importance=5))
     for wanted in (Filter(search="z-LA"), Filter(race="rare")):
         page = ask(board.leaderboard, ladder, 0, 50, wanted)
-        assert ([(row.player, row.rank) for row in page.rows], page.next) == ([("zz-last", 12_001)], None)
+        assert ([(row.player, row.rank) for row in page.rows], page.next) == ([("zz-last", 18_001)], None)
     assert [one.player for one in ask(name_matches, ladder, "zz-lsat", 1).near] == ["zz-last"]
 
 
