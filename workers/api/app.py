@@ -1,5 +1,6 @@
 """The application: routes, the page, and what every answer has in common."""
 
+import gc
 import logging
 import time
 from typing import Any
@@ -24,6 +25,7 @@ from ladderline.workers.api.services import AnyRequest, Services
 
 _log = logging.getLogger(__name__)
 
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _HEADERS = [
     (
         b"content-security-policy",
@@ -93,6 +95,9 @@ def create_app(services: Services) -> ASGIApp:
         for handler in found.route_handlers
         for method in handler.http_methods - {"OPTIONS"}
     }
+    # Otherwise a fifth of the time goes on looking for garbage among the libraries' own objects.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     known = {path for path, _ in taken}
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
