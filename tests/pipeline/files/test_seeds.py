@@ -106,8 +106,8 @@ def test_ratings_on_another_scale_get_a_warning_that_names_the_option(save, note
         read_seeds(save("player,elo\nAnn,1500"), ReadOptions(from_system="trueskill"))
 
 
-@pytest.mark.parametrize("system", ["trueskill", "openskill"])
-@pytest.mark.parametrize("size", [1, 2, 5])
+# openskill adds a performance's noise once a side, whatever its size, so its teams are on another scale.
+@pytest.mark.parametrize(("system", "size"), [("openskill", 1), *(("trueskill", size) for size in (1, 2, 5))])
 def test_a_seeded_ladder_predicts_first_matches_as_the_other_system_does(save, system, size):
     chance = random.Random(size)
     players = {f"p{n}": (chance.gauss(25, 6), chance.uniform(0.7, 25 / 3)) for n in range(60)}
