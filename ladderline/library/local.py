@@ -9,10 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ladderline.library.arguments import Arguments, Matches, Seeds
 from ladderline.library.methods import Methods
-from ladderline.library.waiting import wait_on
 from ladderline.pipeline.history import History
 from ladderline.pipeline.ladder import ladder as stored
-from ladderline.pipeline.ladder.commands.apply import apply_command
 from ladderline.pipeline.ladder.offline import rate_history, refresh_metrics
 from ladderline.pipeline.ladder.single import Singly
 from ladderline.pipeline.sync.entry import at_first_time
@@ -71,6 +69,8 @@ class Ladder(Methods):
             return self._singly.play(match, is_new=is_new)
 
     def _command(self, command: Command) -> Report:
+        from ladderline.pipeline.ladder.commands.apply import apply_command
+
         if isinstance(command, Rebuild | DeleteLadder):
             raise InputError(f"{command.type}: only a live ladder takes this command")
         with self._lock:
@@ -83,6 +83,8 @@ class Ladder(Methods):
         return Report(self.name, command.type, command.command_id, status, [], moves_in(changes))  # type: ignore[arg-type]
 
     def _view(self, view: Callable[[Source], Awaitable[T]], *, with_metrics: bool = False) -> T:
+        from ladderline.library.waiting import wait_on
+
         async def run() -> T:
             self._source = self._source or MemorySource(self._ladder)
             return await view(self._source)

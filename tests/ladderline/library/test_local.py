@@ -236,7 +236,7 @@ def test_it_works_inside_a_running_loop_and_from_several_threads():
 def test_it_prints_nothing_and_a_first_match_loads_no_server_client_or_table_library(history):
     program = (
         "import ladderline, sys; assert 'numpy' not in sys.modules; ladderline.Ladder().record(['a', 'b']);"
-        "loaded = {'aiokafka', 'kafka', 'redis', 'pyarrow', 'networkx', 'click'} & set(sys.modules);"
+        "loaded = {'asyncio', 'kafka', 'redis', 'pyarrow', 'networkx', 'click'} & set(sys.modules);"
         f"assert not loaded, loaded; assert ladderline.rate({str(history)!r}).notes"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
