@@ -325,7 +325,7 @@ class Textbook:
         now = np.mean([self.standing(player, day) for *_, player in seats], axis=0)
         self.usual = eased(
             self.usual,
-            np.array([*now, doubt, self.weights[by_format.key][0], 1 - size**-1.5]),
+            np.array([*now, doubt, by_format.value, 1 - size**-1.5]),
             self.count,
             w,
             0.001,
