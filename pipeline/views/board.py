@@ -9,9 +9,7 @@ from ladderline.pipeline.rating.clock import ranked_days
 from ladderline.pipeline.rating.layouts import NO_FLOOR
 from ladderline.pipeline.rating.lineups import appearance_range
 from ladderline.pipeline.views.accounts import accounts_of, time_of, without_flags
-from ladderline.pipeline.views.directory import searchable as searchable
-from ladderline.pipeline.views.search import Filter as Filter
-from ladderline.pipeline.views.search import Page, filtered_page
+from ladderline.pipeline.views.search import Filter, Page, filtered_page
 from ladderline.pipeline.views.source import NotFound, Source
 from ladderline.schemas.api import FinalStanding, LadderSummary, Leaderboard, PastSeason, SeasonStandings
 from ladderline.schemas.messages import Standing

@@ -23,8 +23,6 @@ from ladderline.pipeline.views.accounts import (
     label_name,
     label_number,
 )
-from ladderline.pipeline.views.learnt import accuracy as accuracy
-from ladderline.pipeline.views.learnt import balance as balance
 from ladderline.pipeline.views.players import own_weights
 from ladderline.pipeline.views.source import Source
 from ladderline.schemas import limits

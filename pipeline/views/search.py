@@ -116,9 +116,8 @@ async def name_matches(source: Source, name: str, limit: int) -> NameMatches:
 
     def busiest(numbers: NDArray[np.int64]) -> list[int]:
         numbers = numbers[directory.players["merged_into"][numbers] == NONE]
-        return numbers[
-            np.argsort(-directory.players["matches"][numbers], kind="stable")[: 2 * limit]
-        ].tolist()  # type: ignore[no-any-return]
+        order = np.argsort(-directory.players["matches"][numbers], kind="stable")
+        return list(map(int, numbers[order[: 2 * limit]]))
 
     holding, whole = await directory.holding(name)
     exact = (await accounts_of(source, [name]))[1] or busiest(whole)[:limit]

@@ -88,7 +88,7 @@ def create_app(services: Services) -> ASGIApp:
         openapi_config=None,
         logging_config=None,
     )
-    taken = {
+    taken: dict[tuple[str, object], set[str]] = {
         (found.path, method): parameters_of(handler)
         for found in inner.routes
         if isinstance(found, HTTPRoute) and found.path.startswith("/v1/")

@@ -4,6 +4,7 @@ A round trip costs the client far more than a small command does, and a request 
 """
 
 import asyncio
+from collections.abc import Mapping
 from copy import copy
 from itertools import islice, repeat
 from typing import Any
@@ -16,7 +17,7 @@ from ladderline.pipeline.store.store import Store
 
 _TRIPS = 2  # at once, so that Redis works on one while the answers to the other are used
 
-_Command = tuple[tuple[Any, ...], dict[str, Any]]
+_Command = tuple[tuple[Any, ...], Mapping[str, Any]]
 _Call = tuple[list[_Command], "asyncio.Future[list[Any]]"]
 
 

@@ -80,7 +80,7 @@ def test_a_ladder_in_redis_reads_as_it_does_in_memory(client, ladder):
     for route, values, view in (
         ("ladder", {}, board.summary(source)),
         ("leaderboard", {"offset": 2, "limit": 9}, board.leaderboard(source, 2, 9)),
-        ("leaderboard", {"race": "a"}, board.leaderboard(source, 0, 50, board.Filter(race="a"))),
+        ("leaderboard", {"race": "a"}, board.leaderboard(source, 0, 50, search.Filter(race="a"))),
         ("leaderboard", {"around": a, "limit": 1}, board.around(source, a, 1)),
         ("season", {"season": 1, "offset": 70}, board.season_standings(source, 1, 70, 50)),
         ("player", {"player": a}, players.profile(source, a)),
@@ -94,7 +94,7 @@ def test_a_ladder_in_redis_reads_as_it_does_in_memory(client, ladder):
         ("match", {"match_id": "bad"}, results.match_result(source, "bad")),
         ("match", {"match_id": ladder.match_ids[0]}, results.match_result(source, ladder.match_ids[0])),
         ("names", {"name": "protto"}, search.name_matches(source, "protto", 8)),
-        ("leaderboard", {"search": "%"}, board.leaderboard(source, 0, 50, board.Filter(search="%"))),
+        ("leaderboard", {"search": "%"}, board.leaderboard(source, 0, 50, search.Filter(search="%"))),
         (
             "prediction",
             {"a": [a, "a/b"], "b": f"{b},null", "side": ["..", "{x},%2F"]},
