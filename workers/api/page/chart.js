@@ -19,7 +19,7 @@ function legend(data, at, withSkill) {
     item("score", headlineName(), points(headline(data)[at])),
     withSkill && item("skill", "Skill", `${points(data.skill[at])} ±${points(data.deviation[at])}`),
     data.floor.some((floor) => floor !== null) &&
-      item("floor", "Tier earned at", data.floor[at] === null ? "–" : points(data.floor[at])),
+      item("floor", "Secured", data.floor[at] === null ? "–" : points(data.floor[at])),
     h("span.when", last ? "Now" : date(data.at[at])),
   ];
 }

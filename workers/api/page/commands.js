@@ -79,10 +79,11 @@ function signIn(right, onChange) {
 }
 
 function movers({ moved: total, players, names }) {
-  const step = ({ before, after }) => headline(after) - headline(before);
+  // Of the figures as shown, so that each row adds up.
+  const step = ({ before, after }) => Math.round(headline(after)) - Math.round(headline(before));
   const size = (one) => Math.abs(step(one));
-  const shown = players.filter((one) => size(one) >= 0.05 || one.before.tier_name !== one.after.tier_name);
-  if (!shown.length) return empty(`Nobody's ${headlineName().toLowerCase()} would change.`);
+  const shown = players.filter((one) => size(one) > 0 || one.before.tier_name !== one.after.tier_name);
+  if (!shown.length) return empty(`Nobody's ${headlineName().toLowerCase()} would change by a point.`);
   const nameOf = ({ player }) => (Object.hasOwn(names, player) ? names[player] : player);
   const tier = ({ before, after }) =>
     before.tier_name !== after.tier_name && h("small", after.tier_name ?? "No tier");
@@ -90,12 +91,12 @@ function movers({ moved: total, players, names }) {
     ["Would move", ".who", (one) => h(".line", h("bdi.name", nameOf(one)), tier(one))],
     ["Now", ".number.quiet", ({ before }) => points(headline(before))],
     ["After", ".number", ({ after }) => points(headline(after))],
-    ["By", ".number", (one) => change(step(one), 1)],
+    ["By", ".number", (one) => change(step(one))],
   ];
   const rest = shown.length - MOVERS;
   return [
     table(columns, shown.sort((x, y) => size(y) - size(x)).slice(0, MOVERS)),
-    rest > 0 && hint(`And ${total > players.length ? "at least " : ""}${plural(rest, "other")}, by less.`),
+    rest > 0 && hint(`And ${total > players.length ? "at least " : ""}${plural(rest, "other")}.`),
   ];
 }
 

@@ -132,7 +132,10 @@ function compareView({ map, advantage }, memory) {
   ];
   const controls = h(
     ".controls.spaced.teams",
-    teams.map(({ node }) => node),
+    joined(
+      teams.map(({ node }) => node),
+      h("small.against", "against"),
+    ),
     maps.length > 1 && choice("Map", maps, map, (map) => changed({ map })),
     choice("Side advantage", sides, advantage, (advantage) => changed({ advantage })),
   );

@@ -86,7 +86,7 @@ function matchTitle({ own, opponents, sides }) {
   const rest = opponents.length - NAMED;
   return [
     h("span.name", joined(opponents.slice(0, NAMED).map(playerLink), ", ")),
-    rest > 0 && h("small.rest", `+${rest}`),
+    rest > 0 && h("small.rest", `and ${rest} more`),
   ];
 }
 

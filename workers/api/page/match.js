@@ -1,17 +1,23 @@
 // One match: who played, and what it did to each of them. The operator voids or corrects it here.
 "use strict";
 
-function matchPlayer(one, figures, sides) {
+function matchPlayer(one, reported, { sides, players }) {
+  const alone = players.length === sides.length;
   const { after, outcome } = one;
   const now = one.ranked ? `now ${ordinal(one.rank)}` : one.placement && `placement ${placed(one.placement)}`;
-  const stats = Object.entries(figures).map(([name, value]) => [h("bdi", name), ` ${+value.toFixed(2)}`]);
-  const facts = joined([now, ...rolesOf(one), ...stats], " · ");
+  const stats = Object.entries(reported.stats ?? {}).map(([name, value]) => [
+    h("bdi", name),
+    ` ${+value.toFixed(2)}`,
+  ]);
+  const { place, points: score } = sides[one.side];
+  const scored = alone && sides.length > 2 && score !== null && `scored ${score}`;
+  const facts = joined([scored, now, ...rolesOf(one), ...stats], " · ");
   return h(
     "details.entry",
     h(
       "summary",
       { "data-key": `in match ${one.player}` },
-      outcomeMark({ outcome, place: sides[one.side].place, sides: sides.length }),
+      outcomeMark({ outcome, place, sides: sides.length }),
       h(".what", h(".line", playerLink(one), raceTag(one.race), promotion(one)), h("small", facts)),
       after && stepOf(one),
     ),
@@ -23,7 +29,7 @@ function sideResult(found, at) {
   const { place, points: score, advantage } = found.sides[at];
   const reported = found.result.sides[at].players;
   const players = found.players.filter(({ side }) => side === at);
-  const rows = players.map((one, own) => matchPlayer(one, reported[own].stats ?? {}, found.sides));
+  const rows = players.map((one, own) => matchPlayer(one, reported[own], found));
   if (found.players.length === found.sides.length) return rows;
   const tied = found.sides.filter((side) => side.place === place).length > 1;
   const title = found.sides.length > 2 ? ordinal(place) : tied ? "Drew" : place === 1 ? "Won" : "Lost";

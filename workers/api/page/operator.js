@@ -21,7 +21,7 @@ function calibrationCard(found) {
       empty(app.ladder.matches ? "None of the latest matches counts." : "No match has been rated yet."),
     );
   const columns = [
-    ["Favourite", "", (band) => `${percent(band.low)}–${percent(band.high)}`],
+    ["Favourite", ".band", (band) => `${percent(band.low)}–${percent(band.high)}`],
     ["Matches", ".number", (band) => count(band.matches)],
     ["Expected", ".number", (band) => percent(band.predicted, 1)],
     ["Won", ".number", (band) => percent(band.observed, 1)],
@@ -68,6 +68,13 @@ function backtestCard({ models, test_matches, test_from, difference: gap, best_b
   );
 }
 
+/** The advice puts a setting's name between backticks. */
+const paragraph = (text, classes = "") =>
+  h(
+    `p${classes}`,
+    text.split("`").map((part, at) => (at % 2 ? h("code", part) : part)),
+  );
+
 const outOfDate = (words) => words.out_of_date && h("span.state.old", "Out of date");
 
 function adviceCard(policy, words) {
@@ -84,15 +91,15 @@ function adviceCard(policy, words) {
   const own = (row) => (row.sort_cost === policy.sort_cost ? ".own" : "");
   const [lead, next, ...theory] = words.advice;
   const reasons = [
-    theory.map((text) => h("p", text)),
+    theory.map((text) => paragraph(text)),
     policy.trade_off.length > 0 && table(columns, policy.trade_off, own),
   ];
   const old = `The ladder has changed since this was worked out, at ${plural(policy.matches, "match", "matches")}. The simulator's next visit will replace it.`;
   return card(
     ["Matchmaking advice", outOfDate(words)],
     words.out_of_date && hint(old),
-    h("p.lead", lead),
-    next && h("p", next),
+    paragraph(lead, ".lead"),
+    next && paragraph(next),
     theory.length > 0 &&
       h("details.reasons", h("summary", { "data-key": "reasons" }, "The reasons and figures"), reasons),
   );

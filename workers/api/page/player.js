@@ -103,7 +103,11 @@ function overview(profile) {
       tile(headlineName(), points(headline(row))),
       banned ? tile("Tier", "–") : tierTile(row),
       rankTile(profile),
-      tile("Record", record(row), lines([won, app.ladder.seasons > 0 && `${record(season)} this season`])),
+      tile(
+        row.draws ? "Won–drawn–lost" : "Won–lost",
+        record(row),
+        lines([won, app.ladder.seasons > 0 && `${record(season)} this season`]),
+      ),
     ),
   ];
 }

@@ -36,8 +36,9 @@ function playerRow(label, person) {
   });
   async function usualRace(one) {
     if (!one || one.fresh || !app.ladder.races.length) return;
+    const was = race.input.value;
     const profile = await app.ask("player", { player: one.player });
-    if (who.chosen === one) race.input.value = profile.player.race ?? "";
+    if (who.chosen === one && race.input.value === was) race.input.value = profile.player.race ?? "";
   }
   return {
     picker: who,
@@ -86,12 +87,13 @@ function sideCard(side, number, onScore) {
 }
 
 const placesBy = (scores) => scores.map((own) => 1 + scores.filter((other) => other > own).length);
-const scoresAgree = (sides) =>
-  String(placesBy(sides.map(({ score }) => score))) === String(placesBy(sides.map(({ rank }) => -rank)));
+const scoresDisagree = (sides) =>
+  sides.every(({ score }) => score !== undefined) &&
+  String(placesBy(sides.map(({ score }) => score))) !== String(placesBy(sides.map(({ rank }) => -rank)));
 
 /** The places follow the scores until one is set by hand. */
 function sidesEditor(given) {
-  let byHand = given.every(({ score }) => score !== undefined) && !scoresAgree(given);
+  let byHand = scoresDisagree(given);
 
   function place(ranks) {
     for (const [at, side] of sides.entries()) side.rank = ranks[at];
@@ -197,19 +199,25 @@ function resultForm(stored, action, submit) {
       map: map.read(),
       format: format.read(),
       rated: friendly.box.checked ? false : undefined,
-      decided_by: sides[0].score === undefined || scoresAgree(sides) ? undefined : "rank",
+      decided_by: scoresDisagree(sides) ? "rank" : undefined,
     });
   }
   function onsubmit(event) {
     event.preventDefault();
     pressed(go, said, read);
   }
+  const clash = h("p.hint.late", { role: "status" });
+  function compare() {
+    const sides = editor.sides.map((side) => ({ rank: side.rank, score: side.score() }));
+    swap(clash, scoresDisagree(sides) && "The scores do not match the result. The result decides who won.");
+  }
   const options = button("More options", () => (options.ariaExpanded = node.classList.toggle("whole")));
   options.ariaExpanded = false;
   const node = h(
     "form.result",
-    { onsubmit },
+    { onsubmit, oninput: compare, onchange: compare },
     editor.node,
+    clash,
     h(".controls.spaced", editor.buttons, options),
     h(app.ladder.maps.length ? ".controls.spaced" : ".controls.spaced.rare", map.node),
     h(
@@ -259,12 +267,14 @@ function correctionForm(found) {
 function recordView({ correct }) {
   const [title, right] = correct ? ["Correct a result", "operate"] : ["Record a result", "record"];
   const body = h("");
-  let form; // made once, so that no update touches what is being typed
+  let form, madeFrom; // made again only if its match changes, so that no update touches what is being typed
 
   async function refresh() {
     if (!may(right))
       return swap(body, card(null, hint("This needs the token that the ladder's operator has.")));
-    form ??= correct ? correctionForm(await app.ask("match", { match_id: correct })) : newResultForm();
+    const found = correct && (await app.ask("match", { match_id: correct }));
+    const stored = JSON.stringify(found?.result ?? null);
+    if (stored !== madeFrom) [form, madeFrom] = [found ? correctionForm(found) : newResultForm(), stored];
     if (form.parentNode !== body) swap(body, form);
   }
   const node = h(

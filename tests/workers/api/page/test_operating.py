@@ -37,6 +37,7 @@ class League:
 
     def sign_in(self, page):
         self.open(page, "operator")
+        expect(page.locator("h1")).to_have_text("Operator")
         sign_in(page, self.token)
         expect(page.get_by_role("button", name="Sign out")).to_be_visible()
 
@@ -128,6 +129,7 @@ def test_a_free_for_all_starts_a_ladder_and_counts_once_though_its_answer_was_lo
 
 def test_a_correction_shows_who_would_move_and_keeps_what_the_form_does_not_show(page, league):
     first = lineup("m", ["a", "b"], ["c", "d"], map="Dust", importance=2)
+    first["sides"][0]["score"], first["sides"][1]["score"] = 12, 11
     first["sides"][0]["players"][0] |= {"stats": {"kills": 3}, "share": 0.5}
     league.play(first, match("next", "c", "e", day=1))
     before, stored = league.ratings(), league.get("match", match_id="m")["result"]
@@ -137,15 +139,16 @@ def test_a_correction_shows_who_would_move_and_keeps_what_the_form_does_not_show
     page.get_by_role("link", name="Match m").click()
     page.get_by_role("link", name="Correct").click()
     page.get_by_label("Side 1, result").select_option("Lost")
+    expect(page.locator("form.result")).to_contain_text("The scores do not match the result")
     press(page, "See who would move")
     promised = previewed(page)
-    assert promised.keys() == before.keys()
+    assert promised.keys() >= set("abcd")
     assert league.ratings() == before
     confirm(page, "Correct")
     expect(page.locator(".facts")).to_contain_text("corrected")
-    assert league.ratings() == promised != before
+    assert league.ratings() == before | promised != before
     stored["sides"][0]["rank"], stored["sides"][1]["rank"] = 2, 1
-    assert league.get("match", match_id="m")["result"] == stored
+    assert league.get("match", match_id="m")["result"] == stored | {"decided_by": "rank"}
 
 
 def test_a_void_and_a_ban_are_previewed_and_can_be_taken_back(page, league):
