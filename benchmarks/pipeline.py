@@ -2,29 +2,32 @@
 
 import asyncio
 import gc
+import sys
 import time
-from collections.abc import AsyncIterator
-from contextlib import aclosing
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
 from typing import NamedTuple
+from zlib import crc32
 
 import msgspec
 import numpy as np
 from aiokafka.admin import NewTopic
 
 from benchmarks import stock_rater
-from benchmarks.workload import LADDER, cpu_seconds, running, servers, synthetic, worker
+from benchmarks.workload import LADDER, PYTHONS, cpu_seconds, running, servers, synthetic, worker
 from ladderline.pipeline.broker.clients import open_admin, open_consumer, open_producer
 from ladderline.pipeline.broker.reading import Reader
 from ladderline.pipeline.broker.sender import Record, Sender
 from ladderline.pipeline.broker.topics import CHANGES, MATCHES, POLICIES
-from ladderline.pipeline.history import History
-from ladderline.schemas.config import KafkaConfig
+from ladderline.schemas.events import Match
 from ladderline.stack.child import Child
 from ladderline.stack.local import Stack
 
 PLAYERS = 100_000
 WARM_UP, TIMED = 400_000, 300_000
 STOCK_WARM_UP, STOCK_TIMED = 2_000, 20_000
+TEAMS_WARM_UP, TEAMS_TIMED = 30_000, 30_000
 RATE, SECONDS = 1_000, 60
 INTERVAL = {"interval_seconds": 30}
 
@@ -47,20 +50,34 @@ class Route(NamedTuple):
             async for records in runs:
                 yield [match_id for record in records if (match_id := decode(record.value).match_id)]
 
+    async def send(self, matches: Sequence[Match]) -> None:
+        """Each ladder's go to one partition."""
+        parcel, partitions = defaultdict(list), await self.sender.partitions(self.source)
+        for match in matches:
+            key = match.ladder.encode()
+            parcel[self.source, crc32(key) % partitions].append(Record(key, msgspec.json.encode(match)))
+        await self.sender.send_together(parcel)
 
-def _records(history: History) -> list[Record]:
-    return [Record(LADDER.encode(), msgspec.json.encode(event)) for event in history.events(LADDER)]
+
+@asynccontextmanager
+async def open_route(stack: Stack) -> AsyncIterator[Route]:
+    kafka, prefix = (
+        msgspec.structs.replace(stack.config.kafka, topic_prefix=""),
+        stack.config.kafka.topic_prefix,
+    )
+    async with open_producer(kafka) as producer, open_consumer(kafka) as consumer:
+        yield Route(Sender(producer, kafka), Reader(consumer, kafka), prefix + MATCHES, prefix + CHANGES)
 
 
-async def throughput(route: Route, rater: Child, history: History) -> tuple[float, float]:
+async def throughput(route: Route, rater: Child, history: Sequence[Match]) -> tuple[float, float]:
     """Matches a CPU-second of the rater, and matches a second."""
 
     async def published() -> int:
         return sum((await route.reader.ends(route.sink)).values())
 
-    records, target = _records(history), await published() + len(history)
+    target = await published() + len(history)
     cpu, started = cpu_seconds(rater), time.perf_counter()
-    await route.sender.send(route.source, 0, records)
+    await route.send(history)
     while await published() < target:
         if rater.status is not None:
             raise RuntimeError(rater.obituary())
@@ -68,26 +85,26 @@ async def throughput(route: Route, rater: Child, history: History) -> tuple[floa
     return len(history) / (cpu_seconds(rater) - cpu), len(history) / (time.perf_counter() - started)
 
 
-async def delays(route: Route, history: History) -> np.ndarray:
+async def delays(route: Route, history: Sequence[Match], rate: int = RATE) -> np.ndarray:
     """Milliseconds from when each match was due to be sent until its change was read back."""
-    records, due = _records(history), dict(zip(history.match_id, np.arange(len(history)) / RATE, strict=True))
+    due = {match.match_id: at / rate for at, match in enumerate(history)}
     starts, started, found = await route.reader.ends(route.sink), time.perf_counter() + 1, []
 
     async def send() -> None:
         sent = 0
-        while sent < len(records):
-            ready = int((time.perf_counter() - started) * RATE) + 1
+        while sent < len(history):
+            ready = int((time.perf_counter() - started) * rate) + 1
             if ready > sent:
-                await route.sender.send(route.source, 0, records[sent:ready])
+                await route.send(history[sent:ready])
                 sent = ready
-            await asyncio.sleep(1 / RATE)
+            await asyncio.sleep(1 / rate)
 
     gc.freeze()  # or this process's own pauses, over the history that it holds, would be counted
     sending = asyncio.create_task(send())
     async with aclosing(route.rated(starts)) as rated:
         async for match_ids in rated:
             now = time.perf_counter() - started
-            found += [now - due[match_id] for match_id in match_ids]
+            found += [now - due[match_id] for match_id in match_ids if match_id in due]
             if len(found) >= len(history):
                 break
     await sending
@@ -102,42 +119,56 @@ def _report(name: str, speeds: tuple[float, float], milliseconds: np.ndarray) ->
     )
 
 
-async def measure(stack: Stack, history: History) -> None:
-    kafka: KafkaConfig = msgspec.structs.replace(stack.config.kafka, topic_prefix="")
-    prefix, live = stack.config.kafka.topic_prefix, history[WARM_UP + TIMED :]
-    async with open_admin(kafka) as admin:
-        await admin.create_topics([NewTopic(name, 1, 1) for name in (stock_rater.INPUT, stock_rater.OUTPUT)])
-    async with open_producer(kafka) as producer, open_consumer(kafka) as consumer:
-        clients = Sender(producer, kafka), Reader(consumer, kafka)
-        route = Route(*clients, prefix + MATCHES, prefix + CHANGES)
-        with worker(stack, "rater") as rater:
-            await throughput(route, rater, history[:WARM_UP])
-            ours = await throughput(route, rater, history[WARM_UP : WARM_UP + TIMED])
-            with worker(stack, "solver") as solver, worker(stack, "simulator"):
-                while not sum((await route.reader.ends(prefix + POLICIES)).values()):  # noqa: ASYNC110
+async def measure(stack: Stack, name: str, python: str, duels: list[Match]) -> float:
+    async def policies() -> int:
+        return sum((await route.reader.ends(stack.config.kafka.topic_prefix + POLICIES)).values())
+
+    async with open_route(stack) as route:
+        with worker(stack, "rater", python=python) as rater:
+            await throughput(route, rater, duels[:WARM_UP])
+            speeds = await throughput(route, rater, duels[WARM_UP : WARM_UP + TIMED])
+            with worker(stack, "solver", python=python) as solver, worker(stack, "simulator", python=python):
+                while not await policies():  # noqa: ASYNC110
                     await asyncio.sleep(0.5)  # until its kernels are compiled
                 solves = solver.output().count("solved ladder")
-                _report("Ladderline", ours, await delays(route, live))
-                policies = sum((await route.reader.ends(prefix + POLICIES)).values()) - 1
+                _report(name, speeds, await delays(route, duels[WARM_UP + TIMED :]))
                 solves = solver.output().count("solved ladder") - solves
-                print(f"  meanwhile: {solves} solves, {policies} policies")
+                print(f"  meanwhile: {solves} solves, {await policies() - 1} policies")
+            if python == sys.executable:
+                teams = list(synthetic(PLAYERS, TEAMS_WARM_UP + TEAMS_TIMED, 30, team_size=5).events("teams"))
+                await throughput(route, rater, teams[:TEAMS_WARM_UP])
+                speed, _ = await throughput(route, rater, teams[TEAMS_WARM_UP:])
+                print(f"  five-a-side: {speed:,.0f} matches a CPU-second")
+    return speeds[0]
 
-        route = Route(*clients, stock_rater.INPUT, stock_rater.OUTPUT)
-        addresses = {"STOCK_KAFKA": kafka.bootstrap_servers[0], "STOCK_REDIS": stack.config.redis.url}
-        command = (
-            "benchmarks.stock_rater",
-            "--datadir",
-            str(stack.logs / "stock"),
-            "worker",
-            "--without-web",
-        )
-        with running(stack, "stock", *command, **addresses) as rater:
-            await throughput(route, rater, history[:STOCK_WARM_UP])
-            theirs = await throughput(route, rater, history[STOCK_WARM_UP : STOCK_WARM_UP + STOCK_TIMED])
-            _report("Stock Faust", theirs, await delays(route, live))
-    print(f"Ladderline rates {ours[0] / theirs[0]:.1f} times as many matches a CPU-second")
+
+async def measure_stock(stack: Stack, duels: list[Match]) -> float:
+    kafka = stack.config.kafka
+    async with open_admin(kafka) as admin:
+        await admin.create_topics([NewTopic(name, 1, 1) for name in (stock_rater.INPUT, stock_rater.OUTPUT)])
+    addresses = {"STOCK_KAFKA": kafka.bootstrap_servers[0], "STOCK_REDIS": stack.config.redis.url}
+    command = ["benchmarks.stock_rater", "--datadir", str(stack.logs / "stock")]
+    async with open_route(stack) as ours:
+        route = ours._replace(source=stock_rater.INPUT, sink=stock_rater.OUTPUT)
+        with running(stack, "stock", *command, "worker", "--without-web", **addresses) as rater:
+            await throughput(route, rater, duels[:STOCK_WARM_UP])
+            speeds = await throughput(route, rater, duels[STOCK_WARM_UP : STOCK_WARM_UP + STOCK_TIMED])
+            _report("Stock Faust", speeds, await delays(route, duels[WARM_UP + TIMED :]))
+    return speeds[0]
+
+
+def main() -> None:
+    duels = list(synthetic(PLAYERS, WARM_UP + TIMED + RATE * SECONDS, days=30).events(LADDER))
+    gc.freeze()
+    speeds = {}
+    for name, python in PYTHONS.items():
+        with servers({"solver": INTERVAL, "simulator": INTERVAL}) as stack:
+            speeds[name] = asyncio.run(measure(stack, name, python, duels))
+    with servers() as stack:
+        stock = asyncio.run(measure_stock(stack, duels))
+    for name, speed in speeds.items():
+        print(f"{name} rates {speed / stock:.1f} times as many duels a CPU-second as stock Faust")
 
 
 if __name__ == "__main__":
-    with servers({"solver": INTERVAL, "simulator": INTERVAL}) as started:
-        asyncio.run(measure(started, synthetic(PLAYERS, WARM_UP + TIMED + RATE * SECONDS, days=30)))
+    main()

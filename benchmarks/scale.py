@@ -7,7 +7,7 @@ from statistics import median
 
 import psutil
 
-from benchmarks.workload import LADDER, servers, synthetic, worker
+from benchmarks.workload import LADDER, cpu_seconds, servers, synthetic, worker
 from ladderline.pipeline.broker.broker import Broker, open_broker
 from ladderline.pipeline.client.delivery import wait_until_rated
 from ladderline.pipeline.history import History
@@ -19,6 +19,7 @@ from ladderline.schemas.config import RaterConfig
 from ladderline.schemas.events import Event, Void
 from ladderline.schemas.model import ModelSettings
 from ladderline.stack.local import Stack
+from ladderline.workers.monitoring.presence import Presence
 from ladderline.workers.solver import solve_now
 
 _BATCH, _COMMITS, _SPARE = RaterConfig().batch_size, 50, 20_000
@@ -69,25 +70,27 @@ async def run_raters(stack: Stack, store: Store, broker: Broker, more: History) 
         await wait_until_rated(store, broker, await broker.append(LADDER, events), patience=900)
         await _report(store, what, started)
 
-    async def ready(rater) -> None:
-        while "reading partition" not in rater.output():  # noqa: ASYNC110
+    async def ready() -> None:
+        while not any(each.ready for each in await Presence(store).running()):  # noqa: ASYNC110
             await asyncio.sleep(0.05)
 
     events = list(more.events(LADDER))
     await store.redis.config_set("slowlog-log-slower-than", 1_000, "slowlog-max-len", 100_000)
     await store.redis.slowlog_reset()
     with worker(stack, "rater", "first") as first:
-        await ready(first)
+        await ready()
         await rate("from being given the ladder to a first rating", events[:1])
         await rate(f"{len(events) - 2:,} more matches", events[1:-1])
         print(f"  the rater's memory: {psutil.Process(first.pid).memory_info().rss / 1e9:.1f} GB")
         first.kill()
     killed = time.perf_counter()
-    with worker(stack, "rater", "second"):
+    with worker(stack, "rater", "second") as second:
         await rate("from kill -9, with a new process and the session's timeout", events[-1:], killed)
-        started = time.perf_counter()
+        started, own, raters = time.perf_counter(), time.process_time(), cpu_seconds(second)
         await solve_now(store, broker, LADDER)
         await _report(store, "a solve, with every player corrected and published", started)
+        own, raters = time.process_time() - own, cpu_seconds(second) - raters
+        print(f"    in CPU seconds: {own:.1f} of the solver, and {raters:.1f} of the rater")
         await rate("a void", [Void(ladder=LADDER, command_id="1", match_ids=[more.match_id[0]])])
 
 
