@@ -20,6 +20,7 @@ class Worker(Struct, frozen=True, kw_only=True):
     progress_age_seconds: float  # since it last did some work or had none to do
     url: str | None = None  # where an API listens
     notes: list[str] = []  # what it has lately come across
+    stored_format: int = 1  # the newest that it can read
 
 
 class Server(Struct, frozen=True, kw_only=True):

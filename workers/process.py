@@ -16,6 +16,7 @@ from importlib.metadata import version
 
 from prometheus_client import REGISTRY
 
+from ladderline.pipeline.ladder.formats import FORMAT
 from ladderline.schemas.config import Config
 from ladderline.schemas.errors import InputError, ServiceError
 from ladderline.schemas.status import Worker
@@ -137,6 +138,7 @@ class _Watched:
             progress_age_seconds=round(self._process.progress_age(), 1),
             url=self._process.url,
             notes=remarks.recent(),
+            stored_format=FORMAT,
         )
 
     def _why_not_ready(self) -> str | None:

@@ -3,14 +3,18 @@
 import asyncio
 import logging
 import secrets
+import time
 
 from ladderline.pipeline.broker.broker import Broker, Receipt
+from ladderline.pipeline.broker.clients import cancel_all
 from ladderline.pipeline.client.delivery import wait_until_rated
-from ladderline.pipeline.history import DAY
+from ladderline.pipeline.ladder.documents import ENGINE
+from ladderline.pipeline.ladder.order import is_old
 from ladderline.pipeline.ladder.solves import plan_solve
 from ladderline.pipeline.store.reader import StoredLadder
 from ladderline.pipeline.store.shifts import Shifts
 from ladderline.pipeline.store.store import Store
+from ladderline.pipeline.store.writer import PARTS_A_CALL
 from ladderline.schemas.errors import InputError, ServiceError
 from ladderline.schemas.events import Solve
 from ladderline.workers import metrics
@@ -20,8 +24,7 @@ from ladderline.workers.process import Process
 
 _SNAPSHOT = ("ladder", "players", "matches", "appearances")
 _POLL_SECONDS, _POLLS_A_PART = 0.005, 20  # so a solve still ends while the rater is away or behind
-_REST_SECONDS = 0.025
-_BACKFILL_DAYS = 30
+_REST_SECONDS, _BUSY_SECONDS = 0.025, 0.5
 _TRIES = 3
 
 _log = logging.getLogger(__name__)
@@ -29,29 +32,36 @@ _log = logging.getLogger(__name__)
 
 async def _solve(stored: StoredLadder, store: Store, broker: Broker) -> tuple[Receipt, list[Solve]]:
     """Publishes nothing, and raises, if the fit does not converge."""
+    if stored.notes.engine < ENGINE:
+        raise ServiceError(f"ladder {stored.name!r} waits for a rater to upgrade it, which solves it too")
     with metrics.SOLVE_SECONDS.time():
         snapshot = await stored.load(_SNAPSHOT)
         parts = await asyncio.to_thread(plan_solve, snapshot, secrets.token_hex(12))
-    receipt = await _send(parts, store, broker)
-    await note_solve(store, snapshot, parts)
+    noting = asyncio.create_task(note_solve(store, snapshot, parts))
+    try:
+        receipt = await _send(parts, store, broker)
+        await noting
+    finally:
+        await cancel_all([noting])
     _log.info("solved ladder %r at %d matches, in %d parts", stored.name, parts[0].matches, len(parts))
     return receipt, parts
 
 
 async def _send(parts: list[Solve], store: Store, broker: Broker) -> Receipt:
-    """No faster than the rater takes them, and with a rest after each while matches are arriving too."""
-    ladder, matches = parts[0].ladder, parts[0].matches
+    """No faster than the rater takes them. While matches are arriving too, one at a time and with rests."""
+    ladder, matches, sent, run, busy_until = parts[0].ladder, parts[0].matches, 1, 1, 0.0
     receipt = await broker.append(ladder, parts[:1])
-    for part in parts[1:]:
-        for _ in range(_POLLS_A_PART):
+    while sent < len(parts):
+        for _ in range(_POLLS_A_PART * run):
             await asyncio.sleep(_POLL_SECONDS)
             now = await store.ladder(ladder)
             if now is None or now.progress.offset >= receipt.end:
                 break
         if now and now.length("matches") > matches:
-            matches = now.length("matches")
+            matches, busy_until = now.length("matches"), time.monotonic() + _BUSY_SECONDS
             await asyncio.sleep(_REST_SECONDS)
-        receipt = await broker.append(ladder, [part])
+        run = 1 if time.monotonic() < busy_until else PARTS_A_CALL
+        receipt, sent = await broker.append(ladder, parts[sent : sent + run]), sent + run
     return receipt
 
 
@@ -74,17 +84,15 @@ async def solve_now(store: Store, broker: Broker, ladder: str) -> list[Solve]:
 
 def _version(stored: StoredLadder) -> str | None:
     """The offset moves when the rater drops a solve too, and stays while the rater is away."""
-    return f"{stored.summary.generation}:{stored.progress.offset}" if stored.progress.unsolved else None
+    wanted = stored.progress.unsolved and stored.notes.engine == ENGINE
+    return f"{stored.summary.generation}:{stored.progress.offset}" if wanted else None
 
 
 async def _is_being_backfilled(stored: StoredLadder, store: Store) -> bool:
     """Old matches distort a ladder until it is re-sorted, and a solve then would set floors for good."""
     count = stored.length("matches")
     (latest,) = await stored.rows("matches", count - 1)
-    if (
-        count == stored.notes.sorted_matches
-        or latest["played_at"] > stored.summary.clock - _BACKFILL_DAYS * DAY
-    ):
+    if count == stored.notes.sorted_matches or not is_old(latest["played_at"], stored.summary.clock):
         return False
     await asyncio.sleep(1)
     now = await store.ladder(stored.name)

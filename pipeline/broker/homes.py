@@ -26,6 +26,7 @@ class Home(msgspec.Struct, frozen=True, tag="home"):
     output_partitions: int  # its messages keep to this many, so adding partitions reorders none
     settings: ModelSettings  # which its first match is rated under
     engine: int
+    since: int = 0  # its records before this offset found no room for another ladder
 
     def output_partition(self, key: bytes) -> int:
         return crc32(key) % self.output_partitions
@@ -49,7 +50,26 @@ class Revocation(msgspec.Struct, frozen=True, tag="revocation"):
     offsets: dict[int, int] | None = None
 
 
-Claim = Home | Signing | Revocation
+class Vacancy(msgspec.Struct, frozen=True, tag="vacancy"):
+    """As of that offset of its log, a ladder is deleted and gives up its place in the limit, or is back."""
+
+    ladder: str
+    offset: int
+    vacant: bool
+
+
+class Handover(msgspec.Struct, frozen=True, tag="home"):
+    """How far the first release had read each partition. It takes this for the home of no ladder."""
+
+    offsets: dict[int, int]
+    ladder: str = ""
+    partition: int = -1
+    output_partitions: int = 1
+    settings: dict[str, float] = {}
+    engine: int = 1
+
+
+Claim = Home | Signing | Revocation | Vacancy
 _DECODER: msgspec.json.Decoder[Claim] = msgspec.json.Decoder(Claim)
 
 
@@ -61,10 +81,14 @@ class Homes:
         self.known: dict[str, Home] = {}
         self.signing: Signing | None = None
         self._announced: set[str] = set()
+        self._vacancies: dict[str, Vacancy] = {}
+        self.vacant: set[str] = set()
+        self.handover: dict[int, int] | None = None  # the furthest of each Handover's offsets
 
     @property
-    def full(self) -> bool:
-        return len(self.known) >= limits.LADDERS
+    def room(self) -> int:
+        """For how many more ladders."""
+        return max(0, limits.LADDERS - len(self.known) + len(self.vacant))
 
     async def refresh(self) -> None:
         async with self._lock:
@@ -89,7 +113,14 @@ class Homes:
             elif self.signing:
                 revoked = {claim.key_id: claim.offsets} | self.signing.revoked
                 self.signing = Signing(self.signing.offsets, revoked)
-        elif not self.full:
+        elif isinstance(claim, Vacancy):
+            if claim.offset >= self._vacancies.get(claim.ladder, claim).offset:
+                self._vacancies[claim.ladder] = claim
+                (self.vacant.add if claim.vacant else self.vacant.discard)(claim.ladder)
+        elif not claim.ladder:
+            had, offsets = self.handover or {}, msgspec.json.decode(value, type=Handover).offsets
+            self.handover = had | {number: max(at, had.get(number, 0)) for number, at in offsets.items()}
+        elif self.room:
             self.known.setdefault(claim.ladder, claim)
 
     async def signing_now(self) -> Signing | None:
@@ -100,7 +131,7 @@ class Homes:
             await self.claim([Revocation(key_id, ends) for key_id in unplaced])
         return self.signing
 
-    async def claim(self, claims: Sequence[Claim]) -> None:
+    async def claim(self, claims: Sequence[Claim | Handover]) -> None:
         """Afterwards `known` has each ladder's home, whoever won, unless the limit on ladders is reached."""
         records = [Record(secrets.token_hex(12).encode(), msgspec.json.encode(claim)) for claim in claims]
         await self._sender.send(HOMES, 0, records)

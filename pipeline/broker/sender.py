@@ -1,14 +1,16 @@
 """Sends records to a chosen partition, in order."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaProducer
 from msgspec import Struct
 
-from ladderline.pipeline.broker.clients import KafkaAway, address_of
+from ladderline.pipeline.broker.clients import KafkaAway, address_of, cancel_all
 from ladderline.pipeline.broker.risks import USUAL_BATCH_BYTES, mending
+from ladderline.pipeline.together import Together
 from ladderline.schemas.config import KafkaConfig
 from ladderline.schemas.errors import ServiceError
 
@@ -31,6 +33,9 @@ class Record(Struct, frozen=True, gc=False):
         return _FRAMING_BYTES + len(self.key or b"") + len(self.value or b"") + headers
 
 
+Parcel = Mapping[tuple[str, int], Sequence[Record]]  # by topic and partition
+
+
 class Sender:
     """Topics are named without their prefix. `batch_bytes` has their limits, where those are known."""
 
@@ -39,6 +44,7 @@ class Sender:
     ) -> None:
         self._producer, self._prefix = producer, config.topic_prefix
         self._config, self._batch_bytes = config, batch_bytes or {}
+        self._parcels = Together(self._send_all)
 
     def limit(self, topic: str) -> int:
         """The greatest `Record.size` that the topic takes."""
@@ -82,8 +88,26 @@ class Sender:
         landed = await self._answer(asyncio.gather(*acknowledgements))
         return int(landed[-1].offset) + last_count if landed else 0
 
+    async def send_together(self, parcel: Parcel) -> None:
+        """As `send`, in batches and round trips that it shares with other callers, as it does any error."""
+        await self._parcels(parcel)
+
+    async def _send_all(self, parcels: list[Parcel]) -> list[None]:
+        joined: dict[tuple[str, int], list[Record]] = defaultdict(list)
+        for parcel in parcels:
+            for place, records in parcel.items():
+                joined[place] += records
+        sends = [asyncio.create_task(self.send(*place, records)) for place, records in joined.items()]
+        try:
+            await asyncio.gather(*sends)
+        except BaseException:
+            await cancel_all(sends)
+            raise
+        return [None] * len(parcels)
+
     async def flush(self) -> None:
         """Waits for all that is on its way, including what a cancelled `send` has left."""
+        await self.send_together({})
         await self._answer(self._producer.flush())
 
     async def _answer(self, request: Awaitable[T]) -> T:

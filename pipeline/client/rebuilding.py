@@ -26,21 +26,23 @@ async def read_again(
     broker: Broker, ladder: Ladder, command: Rebuild, end: int, on_progress: Callable[[int], None]
 ) -> Rebuilt:
     """Makes the ladder anew from the records before the offset `end`. `on_progress` is given offsets."""
-    home = broker.homes.known.get(ladder.name)
+    homes = broker.homes
+    home = homes.known.get(ladder.name)
     async with open_reader(broker.config) as reader:
         if home is None or (await reader.starts(MATCHES))[home.partition]:
             return Rebuilt(_refuse, set())
-        rebuilding, unread = Rebuilding(ladder, command, home.settings), set(ladder.command_fingerprints)
+        rebuilding = Rebuilding(ladder, command, home.settings, home.engine)
+        unread = set(ladder.command_fingerprints)
 
         def feed(records: list[ConsumerRecord]) -> bool:
-            entries, refusals = decode_records(records, broker.config.commands, broker.homes.signing)
+            entries, refusals = decode_records(records, broker.config.commands, homes.signing, homes.handover)
             own = [entry for entry in entries if entry.event.ladder == ladder.name]
             rebuilding.feed(own)
             unread.difference_update(e.event.command_id for e in own if isinstance(e.event, Command))
             return any(refusal.reason.startswith(HEADER) for refusal in refusals)
 
         signature_failed = False
-        async for records in reader.read(MATCHES, {home.partition: 0}, {home.partition: end}):
+        async for records in reader.read(MATCHES, {home.partition: home.since}, {home.partition: end}):
             signature_failed |= await asyncio.to_thread(feed, records)
             on_progress(records[-1].offset)
     return Rebuilt(rebuilding.take_over, unread if signature_failed else set())

@@ -71,6 +71,7 @@ class Rebuilding:
             floors[renumbered] = before.rows["floor"]
         fresh.archive, fresh.notes.seasons = Table(live.archive.rows.copy()), live.notes.seasons
         fresh.archive.rows["player"] = renumbered[fresh.archive.rows["player"]]
+        fresh.notes.migrated = live.notes.migrated
         fresh.progress.epoch = live.progress.epoch + 1
         fresh.progress.sequence, fresh.progress.revision = live.progress.sequence, live.progress.revision
         fresh.rewritten = True
@@ -84,6 +85,7 @@ def _overridden(ladder: Ladder, command: Configure | Rebuild | Rerate | SetFloor
         return set_floor(ladder, command if ladder.settings.non_demotion else replace(command, floor=None))
     if isinstance(command, Rerate):
         adopt_engine(ladder)
+        rate_afresh(ladder)
     if isinstance(command, Configure):
         ladder.notes.configured = command.settings
     return Effect(note_before(ladder, []))

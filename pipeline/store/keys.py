@@ -1,14 +1,17 @@
 """The names of Redis keys, and how a table is cut into pages."""
 
+import struct
+from itertools import repeat
 from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.ladder.ladder import TABLES
+from ladderline.pipeline.ladder.formats import FORMAT, LAYOUTS
 
-FORMAT = 1  # of everything in Redis
 _PAGE_BYTES = 256 * 1024 - 16  # with Redis's own header, a page just fits one of its allocator's sizes
+_SPAN = struct.Struct("<3I")
+_FEW = 16  # rows, which cost less one by one than as an array
 
 
 class LadderKeys:
@@ -17,19 +20,29 @@ class LadderKeys:
     def __init__(self, prefix: str, ladder: str) -> None:
         self.base = f"{prefix}{{{quote(ladder, safe='')}}}:"
         self.head = self.base + "head"
-        self.retired = self.base + "retired"  # generations to unlink, each with its tables' lengths
+        self.retired = self.base + "retired"  # generations to unlink, each with its format and lengths
         self.policy = self.base + "policy"
+
+    def of_role(self, role: str, what: str) -> str:
+        return f"{self.base}{role}:{what}"
+
+    def of_visitors(self) -> list[str]:
+        """What solvers and simulators leave, but for their leases."""
+        visits = [
+            self.of_role(role, what) for role in ("solver", "simulator") for what in ("done", "resting")
+        ]
+        return [self.policy, self.of_role("solver", "note"), *visits]
 
 
 class GenerationKeys:
     """One version of a ladder's contents. The head names the current one."""
 
-    def __init__(self, ladder: LadderKeys, generation: str) -> None:
-        self.generation = generation
+    def __init__(self, ladder: LadderKeys, generation: str, stored_format: int = FORMAT) -> None:
+        self.generation, self.format, self.layouts = generation, stored_format, LAYOUTS[stored_format]
         self._base = f"{ladder.base}{generation}:"
         self.names = self._base + "names"  # row number -> [id, name]
         self.rows = self._base + "rows"  # id -> row number
-        self.board = self._base + "board"  # listed players' row numbers, by score
+        self.board = self._base + "board"  # listed players' row numbers, in order
         self.outbox = self._base + "outbox"
 
     def pages_of(self, table: str) -> str:
@@ -40,13 +53,13 @@ class GenerationKeys:
         pages = [
             f"{self.pages_of(table)}{page}"
             for table, length in lengths.items()
-            for page in range(-(-length // rows_a_page(table)))
+            for page in range(-(-length // rows_a_page(table, self.format)))
         ]
         return [self.names, self.rows, self.board, self.outbox, *pages]
 
 
-def rows_a_page(table: str) -> int:
-    return _PAGE_BYTES // TABLES[table].itemsize
+def rows_a_page(table: str, stored_format: int = FORMAT) -> int:
+    return _PAGE_BYTES // LAYOUTS[stored_format][table].itemsize
 
 
 class Spans:
@@ -60,8 +73,12 @@ class Spans:
         self._packed: list[bytes] = []
 
     def add_rows(self, table: str, rows: NDArray[np.integer]) -> None:
-        size = TABLES[table].itemsize
-        pages, within = np.divmod(rows, rows_a_page(table))
+        size, each = self._generation.layouts[table].itemsize, rows_a_page(table, self._generation.format)
+        if len(rows) <= _FEW:
+            for page, within in map(divmod, rows.tolist(), repeat(each)):
+                self.add(table, page, within * size, size)
+            return
+        pages, within = np.divmod(rows, each)
         distinct, which = np.unique(pages, return_inverse=True)
         spans = np.empty((len(rows), 3), "<u4")
         spans[:, 0], spans[:, 1], spans[:, 2] = len(self.keys) + 1 + which, within * size, size
@@ -71,14 +88,14 @@ class Spans:
 
     def add(self, table: str, page: int, start: int, length: int) -> None:
         self.keys.append(f"{self._generation.pages_of(table)}{page}")
-        self._packed.append(np.array([len(self.keys), start, length], "<u4").tobytes())
+        self._packed.append(_SPAN.pack(len(self.keys), start, length))
 
     def packed(self) -> bytes:
         return b"".join(self._packed)
 
 
-def runs(table: str, start: int, stop: int) -> list[tuple[int, int, int]]:
+def runs(table: str, start: int, stop: int, stored_format: int = FORMAT) -> list[tuple[int, int, int]]:
     """The rows from `start` to `stop`, cut at page ends: each run's page, first row and end row."""
-    each = rows_a_page(table)
+    each = rows_a_page(table, stored_format)
     pages = range(start // each, -(-stop // each)) if start < stop else ()
     return [(page, max(start, page * each), min(stop, (page + 1) * each)) for page in pages]

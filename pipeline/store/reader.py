@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from redis.asyncio import Redis
 
 from ladderline.pipeline.ladder.documents import Notes, Progress
+from ladderline.pipeline.ladder.formats import FORMAT, converted
 from ladderline.pipeline.ladder.ladder import TABLES, Ladder
 from ladderline.pipeline.ladder.standings import Frame, standings_of
 from ladderline.pipeline.rating.tables import NONE, Roomy, Rows
@@ -37,27 +38,34 @@ class Summary(msgspec.Struct):
     notes_version: str
     ranked_since: int = NEVER
     latest: int | None = None
+    format: int = 1
+    remains: bytes | None = None  # a deleted ladder has no pages, and this is its audit
 
 
 class StoredLadder:
-    """The ladder as of one commit. History is as it was then; players' rows and names may be newer."""
+    """The ladder as of one commit. History is as it was then; players' rows and names may be newer.
+
+    Rows come in today's layouts, whatever format they are stored in.
+    """
 
     def __init__(
         self, redis: Redis, scripts: Scripts, name: str, keys: LadderKeys, summary: Summary, notes: Notes
     ):
-        self.redis, self._scripts, self._head = redis, scripts, keys.head
+        self.redis, self._scripts = redis, scripts
         self.name, self.summary, self.progress, self.notes = name, summary, summary.progress, notes
-        self.keys = GenerationKeys(keys, summary.generation)
+        self.keys = GenerationKeys(keys, summary.generation, summary.format)
+        self.is_deleted = summary.remains is not None
         self.frame = Frame(
             notes.settings,
             summary.clock,
             notes.races,
             summary.ranked_since,
             summary.clock if summary.latest is None else summary.latest,
+            notes.engine,
         )
 
     def length(self, table: str) -> int:
-        return self.summary.lengths[table]
+        return self.summary.lengths.get(table, 0)
 
     async def rows(self, table: str, start: int = 0, stop: int | None = None) -> Rows:
         """The table's rows from `start` to `stop`, or to its end."""
@@ -65,7 +73,11 @@ class StoredLadder:
         return await self._fill(np.empty(stop - start, TABLES[table]), table, start)
 
     async def _fill(self, rows: Rows, table: str, start: int) -> Rows:
-        size, each, pieces = rows.itemsize, rows_a_page(table), runs(table, start, start + len(rows))
+        if not len(rows):
+            return rows
+        stored_format, layout = self.keys.format, self.keys.layouts[table]
+        size, each = layout.itemsize, rows_a_page(table, stored_format)
+        pieces = runs(table, start, start + len(rows), stored_format)
         for at in range(0, len(pieces), _PAGES_A_CALL):
             pipeline = self.redis.pipeline(transaction=False)
             for page, first, end in pieces[at : at + _PAGES_A_CALL]:
@@ -76,25 +88,30 @@ class StoredLadder:
             for (_, first, end), data in zip(pieces[at:], await pipeline.execute(), strict=False):
                 if len(data) != (end - first) * size:
                     raise Superseded
-                rows[first - start : end - start].view(np.uint8)[:] = np.frombuffer(data, np.uint8)
+                piece = np.frombuffer(data, layout)
+                if stored_format != FORMAT:
+                    piece = converted(table, piece, np.arange(first, end), stored_format)
+                rows[first - start : end - start].view(np.uint8)[:] = piece.view(np.uint8)
         return self._checked(table, rows)
 
     async def take(self, table: str, numbers: Sequence[int] | NDArray[np.integer]) -> Rows:
         """The numbered rows. Each ROWS_A_CALL of them are from one moment."""
-        data = bytearray()
-        for at in range(0, len(numbers), ROWS_A_CALL):
+        if not len(numbers):
+            return np.zeros(0, TABLES[table])
+        data, wanted, layout = bytearray(), np.asarray(numbers, np.int64), self.keys.layouts[table]
+        for at in range(0, len(wanted), ROWS_A_CALL):
             spans = Spans(self.keys, [])
-            spans.add_rows(table, np.asarray(numbers[at : at + ROWS_A_CALL], np.int64))
+            spans.add_rows(table, wanted[at : at + ROWS_A_CALL])
             data += await self._scripts.gather(spans.keys, [spans.packed()])
-        if len(data) != len(numbers) * TABLES[table].itemsize:
+        if len(data) != len(wanted) * layout.itemsize:
             raise Superseded
-        return self._checked(table, np.frombuffer(data, TABLES[table]))
+        return self._checked(table, converted(table, np.frombuffer(data, layout), wanted, self.keys.format))
 
     async def walk(self, table: str, row: int, limit: int) -> tuple[NDArray[np.int32], Rows]:
         """Up to `limit` rows and their numbers, from `row` back along the `previous` links."""
-        layout: Any = TABLES[table]
+        layout: Any = self.keys.layouts[table]
         numbered = np.dtype([("number", "<i4"), ("row", layout)])
-        each, pages = rows_a_page(table), self.keys.pages_of(table)
+        each, pages = rows_a_page(table, self.keys.format), self.keys.pages_of(table)
         shape: list[Any] = [each, layout.itemsize, layout.fields["previous"][1]]
         found = np.zeros(0, numbered)
         while row != NONE and len(found) < limit:
@@ -105,7 +122,8 @@ class StoredLadder:
                 raise Superseded
             found = np.concatenate([found, np.frombuffer(data, numbered)])
             row = int(found["row"]["previous"][-1])
-        return found["number"].copy(), self._checked(table, found["row"].copy())
+        numbers = found["number"].copy()
+        return numbers, self._checked(table, converted(table, found["row"].copy(), numbers, self.keys.format))
 
     def _checked(self, table: str, rows: Rows) -> Rows:
         """A row newer than the notes may hold a label that they lack."""
@@ -150,6 +168,11 @@ class StoredLadder:
                 np.zeros(2 * used, layout), used
             )  # zeros take no memory until they are written
             await self._fill(rows[table].rows[:used], table, 0)
+        if self.summary.remains:
+            rows["audit"] = Roomy(
+                np.frombuffer(bytearray(self.summary.remains), np.uint8), len(self.summary.remains)
+            )
         ids, names = await self.names(range(rows["players"].used))
         notes = msgspec.json.decode(msgspec.json.encode(self.notes), type=Notes)  # the store shares its own
+        notes.migrated |= self.keys.format < FORMAT
         return Ladder(self.name, notes, msgspec.structs.replace(self.progress), rows, ids, names)

@@ -19,12 +19,15 @@ class Shifts:
         self._store, self._role = store, role
 
     def _key(self, ladder: str, what: str) -> str:
-        return f"{self._store.keys(ladder).base}{self._role}:{what}"
+        return self._store.keys(ladder).of_role(self._role, what)
 
-    async def is_due(self, ladder: str, version: str) -> bool:
-        """Whether the interval has passed, and the last shift was on another version of the ladder."""
-        done, resting = await self._store.redis.mget(self._key(ladder, "done"), self._key(ladder, "resting"))
-        return not resting and done != version.encode()
+    async def due_in(self, ladder: str, version: str) -> float | None:
+        """Seconds until the interval has passed, or None if the last shift was on this version."""
+        pipeline = self._store.redis.pipeline(transaction=False)
+        pipeline.get(self._key(ladder, "done"))
+        pipeline.pttl(self._key(ladder, "resting"))
+        done, resting = await pipeline.execute()
+        return None if done == version.encode() else max(resting, 0) / 1000
 
     async def finish(self, ladder: str, version: str, rest_seconds: float) -> None:
         await self._store.redis.set(self._key(ladder, "resting"), 1, px=max(1, int(rest_seconds * 1000)))

@@ -1,16 +1,18 @@
 """Everything that Ladderline keeps in Redis, by ladder and by partition."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
+from redis.asyncio import RedisCluster
 from redis.exceptions import BusyLoadingError, ResponseError
 
-from ladderline.pipeline.ladder.documents import Notes
+from ladderline.pipeline.ladder.documents import ENGINE, Notes
+from ladderline.pipeline.ladder.formats import FORMAT
 from ladderline.pipeline.store.connection import REDIS_ERRORS, address_of, connect
-from ladderline.pipeline.store.keys import FORMAT, LadderKeys
+from ladderline.pipeline.store.keys import LadderKeys
 from ladderline.pipeline.store.reader import StoredLadder, Summary, Superseded
 from ladderline.pipeline.store.scripts import Scripts
 from ladderline.schemas.config import RedisConfig
@@ -36,6 +38,8 @@ class Offsets(NamedTuple):
 
     stored: int
     published: int
+    engine: int = ENGINE
+    deleted: bool = False
 
 
 class Store:
@@ -55,9 +59,26 @@ class Store:
                 f"format {FORMAT}; upgrade Ladderline"
             )
 
+    def check_engine(self, ladder: str, engine: int) -> None:
+        if engine > ENGINE:
+            raise ServiceError(
+                f"ladder {ladder!r} is rated by engine {engine}, which is newer than this Ladderline's "
+                f"engine {ENGINE}; upgrade Ladderline"
+            )
+
+    async def format(self) -> int:
+        """The newest that Redis may hold, or 0 if it is empty. Raises ServiceError for a newer one."""
+        self.check_format(stored := await self.redis.get(self.prefix + "format"))
+        return int(stored or 0)
+
+    async def raise_format(self) -> None:
+        """Before any write. From then on, a worker of an older release refuses to start."""
+        if await self.format() < FORMAT:
+            await self.redis.set(self.prefix + "format", FORMAT)
+
     async def check(self) -> None:
         """Raises ServiceError if Redis holds a newer format, or may throw keys away."""
-        self.check_format(await self.redis.get(self.prefix + "format"))
+        await self.format()
         memory = {}
         with suppress(ResponseError):  # an ACL may forbid INFO
             memory = await self.redis.info("memory")
@@ -67,30 +88,49 @@ class Store:
     async def register(self, ladders: Iterable[str]) -> None:
         """Lists ladders for the other workers to find."""
         if names := list(ladders):
-            await self.redis.set(self.prefix + "format", FORMAT, nx=True)
             await self.redis.sadd(self.prefix + "ladders", *names)
+
+    async def unregister(self, ladders: Iterable[str]) -> None:
+        if names := list(ladders):
+            await self.redis.srem(self.prefix + "ladders", *names)
 
     async def ladders(self) -> list[str]:
         names: set[Any] = await self.redis.smembers(self.prefix + "ladders")
         return sorted(name.decode() for name in names)
 
     async def ladder(self, name: str) -> StoredLadder | None:
-        """The ladder as of its latest commit, or None if it has had none. Its reads may raise Superseded."""
-        keys = self.keys(name)
-        stored_format, encoded = await self.redis.hmget(keys.head, ["format", "summary"])
+        """As of its latest commit; None if it has had none, or is deleted. Its reads may raise Superseded."""
+        stored = await self.head(name)
+        return None if stored is None or stored.is_deleted else stored
+
+    async def head(self, name: str) -> StoredLadder | None:
+        """As `ladder`, but a deleted one too."""
+        fields = await self.redis.hmget(self.keys(name).head, ["format", "summary"])
+        if (summary := self._summary(*fields)) and summary.notes_version not in self._notes:
+            fields = await self.redis.hmget(self.keys(name).head, ["format", "summary", "notes"])
+            return self._stored(name, self._summary(*fields[:2]), fields[2])
+        return self._stored(name, summary, None)
+
+    async def heads(self, names: Sequence[str]) -> dict[str, StoredLadder | None]:
+        """As `head`, in few round trips."""
+        heads = await self._fields(names, ["format", "summary", "notes"])
+        return {name: self._stored(name, self._summary(*head[:2]), head[2]) for name, head in heads.items()}
+
+    def _summary(self, stored_format: Any, encoded: Any) -> Summary | None:
         self.check_format(stored_format)
-        if encoded is None:
+        return msgspec.json.decode(encoded, type=Summary) if encoded else None
+
+    def _stored(self, name: str, summary: Summary | None, encoded_notes: Any) -> StoredLadder | None:
+        if summary is None:
             return None
-        summary = msgspec.json.decode(encoded, type=Summary)
-        if summary.notes_version not in self._notes:
-            encoded, notes = await self.redis.hmget(keys.head, ["summary", "notes"])
-            if encoded is None or notes is None:
+        if (notes := self._notes.get(summary.notes_version)) is None:
+            if encoded_notes is None:
                 return None
-            summary = msgspec.json.decode(encoded, type=Summary)
             if len(self._notes) >= _CACHED_NOTES:
                 del self._notes[next(iter(self._notes))]
-            self._notes[summary.notes_version] = msgspec.json.decode(notes, type=Notes)
-        return StoredLadder(self.redis, self.scripts, name, keys, summary, self._notes[summary.notes_version])
+            notes = self._notes[summary.notes_version] = msgspec.json.decode(encoded_notes, type=Notes)
+        self.check_engine(name, notes.engine)
+        return StoredLadder(self.redis, self.scripts, name, self.keys(name), summary, notes)
 
     async def read(self, name: str, reading: Callable[[StoredLadder], Awaitable[T]]) -> T | None:
         """What `reading` makes of the ladder, or None if there is none. Starts again if it is rewritten."""
@@ -104,17 +144,28 @@ class Store:
 
     async def offsets(self, ladders: Iterable[str]) -> dict[str, Offsets]:
         """Zeros for a ladder that is missing."""
-        names = list(ladders)
+        heads = await self._fields(list(ladders), ["offset", "published", "engine", "deleted"])
+        return {
+            name: Offsets(
+                int(stored or 0), int(published or 0), int(engine or 1) if stored else ENGINE, deleted == b"1"
+            )
+            for name, (stored, published, engine, deleted) in heads.items()
+        }
+
+    async def _fields(self, names: Sequence[str], fields: list[str]) -> dict[str, list[Any]]:
         heads = []
         for at in range(0, len(names), _HEADS_A_CALL):
             pipeline = self.redis.pipeline(transaction=False)
             for name in names[at : at + _HEADS_A_CALL]:
-                pipeline.hmget(self.keys(name).head, ["offset", "published"])
+                pipeline.hmget(self.keys(name).head, fields)
             heads += await pipeline.execute()
-        return {
-            name: Offsets(int(stored or 0), int(published or 0))
-            for name, (stored, published) in zip(names, heads, strict=True)
-        }
+        return dict(zip(names, heads, strict=True))
+
+    def node_of(self, ladder: str) -> str:
+        """Names the server that has the ladder."""
+        redis: Any = self.redis
+        node = redis.get_node_from_key(self.keys(ladder).head) if isinstance(redis, RedisCluster) else None
+        return node.name if node else ""
 
     async def checkpoint(self, partition: int) -> Checkpoint:
         encoded = await self.redis.get(f"{self.prefix}checkpoint:{partition}")

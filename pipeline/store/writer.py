@@ -8,17 +8,21 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from ladderline.pipeline.ladder.formats import FORMAT
 from ladderline.pipeline.ladder.ladder import TABLES, Ladder
-from ladderline.pipeline.ladder.standings import board_keys, frame_of, is_listed
+from ladderline.pipeline.ladder.solves import PLAYERS_A_PART
+from ladderline.pipeline.ladder.standings import Frame, board_keys, frame_of, is_listed
 from ladderline.pipeline.rating.tables import Rows, take
-from ladderline.pipeline.store.keys import FORMAT, GenerationKeys, LadderKeys, Spans, rows_a_page, runs
+from ladderline.pipeline.store.keys import GenerationKeys, LadderKeys, Spans, rows_a_page, runs
 from ladderline.pipeline.store.reader import Summary, Superseded
 from ladderline.pipeline.store.store import Store
 
 PLAYERS_A_CALL = 2_000  # a batch's worth; many more would hold Redis up for other clients
+PARTS_A_CALL = PLAYERS_A_CALL // PLAYERS_A_PART  # of a solve
 _PAGES_A_CALL = 8
 _KEYS_A_CALL = 200
 _OUTBOX_ENTRY_BYTES = 2**21
+_ERASED_AN_ENTRY = 8_000
 
 
 class Replaced(Exception):
@@ -36,7 +40,8 @@ class Outgoing(msgspec.Struct, array_like=True):
 
 
 def outbox_entries(changes: list[bytes], erased: list[str]) -> list[Outgoing]:
-    entries, size = [Outgoing([], erased)], 0
+    starts, size = range(0, len(erased) or 1, _ERASED_AN_ENTRY), 0
+    entries = [Outgoing([], erased[at : at + _ERASED_AN_ENTRY]) for at in starts]
     for change in changes:
         if size > _OUTBOX_ENTRY_BYTES:
             entries.append(Outgoing([], []))
@@ -85,12 +90,12 @@ class _Call:
             self.command("HSET", self.generation.names, *by_number)
             self.command("HSET", self.generation.rows, *by_id)
 
-    def write_board(self, ladder: Ladder, numbers: NDArray[np.integer]) -> None:
+    def write_board(self, ladder: Ladder, frame: Frame, numbers: NDArray[np.integer]) -> None:
         players = take(ladder.state.players.rows, numbers)
         listed = is_listed(players)
         if listed.any():
             scored: list[Any] = [None] * (2 * int(listed.sum()))
-            scored[::2] = board_keys(players, frame_of(ladder))[listed].tolist()
+            scored[::2] = board_keys(players, frame)[listed].tolist()
             scored[1::2] = map(str, numbers[listed].tolist())
             self.command("ZADD", self.generation.board, *scored)
         if not listed.all():
@@ -113,29 +118,37 @@ class LadderWriter:
         self._token = secrets.token_hex(12)
         self._generation = self._new_generation()
         self._summary: Summary | None = None
+        self.published = 0  # the offset up to which `ratings` has every row that changed
 
     def _new_generation(self) -> GenerationKeys:
         return GenerationKeys(self._keys, secrets.token_hex(6))
 
     async def take_over(self) -> Ladder | None:
-        """Shuts other writers out, and loads the ladder. None if it is missing, or damaged and so dropped."""
-        redis = self._store.redis
-        self._store.check_format(await redis.hget(self._keys.head, "format"))
-        retired = await self._store.scripts.claim([self._keys.head, self._keys.retired], [self._token])
-        for generation, lengths in zip(retired[::2], retired[1::2], strict=True):
-            await self._unlink(generation.decode(), msgspec.json.decode(lengths))
-        await self._store.register([self._name])
-        if (stored := await self._store.ladder(self._name)) is None:
-            if await redis.hget(self._keys.head, "torn") == b"1":
+        """Shuts other writers out, and loads the ladder. None if it is missing, or damaged and so dropped.
+
+        One in an older format stays so in Redis until its next commit.
+        """
+        store, head = self._store, self._keys.head
+        stored_format, engine = await store.redis.hmget(head, ["format", "engine"])
+        store.check_format(stored_format)
+        store.check_engine(self._name, int(engine or 1))
+        retired = await store.scripts.claim([head, self._keys.retired], [self._token])
+        for generation, encoded in zip(retired[::2], retired[1::2], strict=True):
+            shape = msgspec.json.decode(encoded)
+            await self._unlink(generation.decode(), *(shape if isinstance(shape, list) else (1, shape)))
+        torn, published, summary = await store.redis.hmget(head, ["torn", "published", "summary"])
+        if (stored := await store.head(self._name) if summary else None) is None:
+            if torn == b"1":
                 await self._drop()
             return None
         self._generation, self._summary = stored.keys, stored.summary
         try:
-            if await redis.hget(self._keys.head, "torn") != b"1":
+            if torn != b"1":
                 ladder = await stored.load()
                 # Rows read while another writer was committing would be from several moments.
-                if await redis.hget(self._keys.head, "token") != self._token.encode():
+                if await store.redis.hget(head, "token") != self._token.encode():
                     raise Replaced(self._name)
+                self.published = int(published or 0)
                 return ladder
         except Superseded:
             pass  # if that was another writer's doing, dropping fails
@@ -144,7 +157,7 @@ class LadderWriter:
 
     async def _drop(self) -> None:
         call, old = self._call(frees=True), self._summary
-        call.command("HDEL", self._keys.head, "summary", "notes", "offset", "published")
+        call.command("HDEL", self._keys.head, "summary", "notes", "offset", "published", "deleted")
         await self._run_retiring(call, old)
         self._generation, self._summary = self._new_generation(), None
 
@@ -156,8 +169,11 @@ class LadderWriter:
         players = ladder.state.players
         old, new = players.changes()
         changed = np.concatenate([old, np.arange(new, len(players))])
+        summary = self._summary
         if (
             ladder.rewritten
+            or ladder.is_deleted
+            or (summary and (summary.format < FORMAT or summary.remains is not None))
             or len(outbox) > 1
             or max(len(changed), len(ladder.roster.changed)) > PLAYERS_A_CALL
         ):
@@ -168,41 +184,47 @@ class LadderWriter:
             players.rows["changed_at"][changed] = ladder.progress.offset
             await self._update(ladder, changed, outbox)
         ladder.mark_saved()
+        if not ladder.is_deleted and (summary is None or summary.remains is not None):
+            await self._store.register([self._name])
         return changed
 
     async def _update(self, ladder: Ladder, players: NDArray[np.int64], outbox: list[Outgoing]) -> None:
-        call = self._call()
+        call, frame = self._call(), frame_of(ladder)
         for name, table in ladder.tables().items():
-            old, new = table.changes()
-            call.write_rows(name, table.rows, old)
-            for run in runs(name, new, len(table)):
-                call.write_run(name, table.rows, *run)
+            if length := len(table):
+                old, new = table.changes()
+                call.write_rows(name, table.view.rows, old)
+                for run in runs(name, new, length):
+                    call.write_run(name, table.view.rows, *run)
         if ladder.roster.removed:
             call.command("HDEL", self._generation.rows, *ladder.roster.removed)
         call.write_names(ladder, list(ladder.roster.changed))
-        call.write_board(ladder, players)
+        call.write_board(ladder, frame, players)
         for entry in outbox:
             call.write_outbox(entry)
-        self._write_head(call, ladder)
+        self._write_head(call, ladder, frame)
         await self._run(call)
 
     async def _rewrite(self, ladder: Ladder, outbox: list[Outgoing]) -> None:
         """Writes a whole new generation in many short calls, then switches the head to it."""
         old, self._generation = self._summary, self._new_generation()
         call = self._call()
-        call.command("HSET", self._keys.retired, self._generation.generation, _text(_lengths(ladder)))
+        call.command(
+            "HSET", self._keys.retired, self._generation.generation, _text((FORMAT, _lengths(ladder)))
+        )
         await self._run(call)
         for call in self._filling(ladder, outbox):
             await self._run(call)
         call = self._call()
         call.command("HDEL", self._keys.retired, self._generation.generation)
         ladder.notes_changed = True
-        self._write_head(call, ladder)
+        self._write_head(call, ladder, frame_of(ladder))
         await self._run_retiring(call, old)
 
     def _filling(self, ladder: Ladder, outbox: list[Outgoing]) -> Iterator[_Call]:
+        lengths = _lengths(ladder)
         for name, table in ladder.tables().items():
-            pages = runs(name, 0, len(table))
+            pages = runs(name, 0, lengths[name])
             for at in range(0, len(pages), _PAGES_A_CALL):
                 call = self._call()
                 for run in pages[at : at + _PAGES_A_CALL]:
@@ -212,17 +234,18 @@ class LadderWriter:
         for at in range(0, len(everyone), PLAYERS_A_CALL):
             call = self._call()
             call.write_names(ladder, everyone[at : at + PLAYERS_A_CALL].tolist())
-            call.write_board(ladder, everyone[at : at + PLAYERS_A_CALL])
+            call.write_board(ladder, frame_of(ladder), everyone[at : at + PLAYERS_A_CALL])
             yield call
         for entry in outbox:
             call = self._call()
             call.write_outbox(entry)
             yield call
 
-    def _write_head(self, call: _Call, ladder: Ladder) -> None:
+    def _write_head(self, call: _Call, ladder: Ladder, frame: Frame) -> None:
         if self._summary is None or ladder.notes_changed:
             notes_version = secrets.token_hex(12)
-            call.command("HSET", self._keys.head, "format", FORMAT, "notes", _text(ladder.notes))
+            kind = "format", FORMAT, "engine", ladder.notes.engine, "deleted", int(ladder.is_deleted)
+            call.command("HSET", self._keys.head, *kind, "notes", _text(ladder.notes))
         else:
             notes_version = self._summary.notes_version
         if ladder.roster.removed:
@@ -232,10 +255,12 @@ class LadderWriter:
             self._generation.generation,
             progress,
             _lengths(ladder),
-            ladder.state.clock,
+            frame.clock,
             notes_version,
-            ladder.state.ranked_since,
-            ladder.state.latest,
+            frame.ranked_since,
+            frame.latest,
+            FORMAT,
+            ladder.audit.rows.tobytes() if ladder.is_deleted else None,
         )
         call.command("HSET", self._keys.head, "summary", _text(self._summary), "offset", str(progress.offset))
 
@@ -253,6 +278,7 @@ class LadderWriter:
         if ratings_to is not None:
             call.command("HSET", self._keys.head, "published", str(ratings_to))
         await self._run(call)
+        self.published = self.published if ratings_to is None else ratings_to
 
     def _call(self, *, frees: bool = False) -> _Call:
         """A call that `frees` memory goes through even when Redis is full."""
@@ -269,14 +295,14 @@ class LadderWriter:
 
     async def _run_retiring(self, call: _Call, old: Summary | None) -> None:
         if old:
-            call.command("HSET", self._keys.retired, old.generation, _text(old.lengths))
+            call.command("HSET", self._keys.retired, old.generation, _text((old.format, old.lengths)))
         await self._run(call)
         if old:
-            await self._unlink(old.generation, old.lengths)
+            await self._unlink(old.generation, old.format, old.lengths)
 
-    async def _unlink(self, generation: str, lengths: dict[str, int]) -> None:
+    async def _unlink(self, generation: str, stored_format: int, lengths: dict[str, int]) -> None:
         """Under the token, since a Redis restored meanwhile may have made the generation current again."""
-        keys = GenerationKeys(self._keys, generation).every_key(lengths)
+        keys = GenerationKeys(self._keys, generation, stored_format).every_key(lengths)
         for at in range(0, len(keys), _KEYS_A_CALL):
             call = self._call(frees=True)
             for key in keys[at : at + _KEYS_A_CALL]:
@@ -287,7 +313,8 @@ class LadderWriter:
 
 
 def _lengths(ladder: Ladder) -> dict[str, int]:
-    return {name: len(table) for name, table in ladder.tables().items()}
+    kept = not ladder.is_deleted  # a deleted ladder has no pages
+    return {name: kept * len(table) for name, table in ladder.tables().items()}
 
 
 def _text(value: object) -> str:

@@ -6,8 +6,8 @@ import gc
 import msgspec
 from kafka import KafkaAdminClient, TopicPartition
 
+from ladderline.pipeline.ladder.formats import FORMAT
 from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.store.keys import FORMAT
 from ladderline.schemas.errors import ServiceError
 from ladderline.schemas.events import Erase, Rebuild
 from ladderline.schemas.model import ModelSettings

@@ -77,11 +77,11 @@ def last_rows(live):
 def stray_keys(live, ladders):
     known = set()
     for name in ladders:
-        stored = live.stored(name)
-        known |= {live.store.keys(name).head, *stored.keys.every_key(stored.summary.lengths)}
-        known -= {stored.keys.outbox}
+        known.add(live.store.keys(name).head)
+        if stored := live.stored(name):
+            known |= set(stored.keys.every_key(stored.summary.lengths)) - {stored.keys.outbox}
     lasting = re.compile(
-        r":(format|ladders|checkpoint:\d+|workers.*|survey|solver:(done|note|resting|lease))$"
+        r":(format|ladders|changed|checkpoint:\d+|workers.*|survey|solver:(done|note|resting|lease))$"
     )
     return {key for key in live.redis_keys() - known if not lasting.search(key) or _never_expires(live, key)}
 

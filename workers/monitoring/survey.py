@@ -13,6 +13,7 @@ from redis.exceptions import LockError, ResponseError
 from ladderline.pipeline.broker.clients import cancel_all
 from ladderline.pipeline.broker.risks import KINDS
 from ladderline.pipeline.broker.topics import inspect_topics
+from ladderline.pipeline.store.changed import Changed
 from ladderline.pipeline.store.connection import REDIS_ERRORS
 from ladderline.pipeline.store.store import Store
 from ladderline.schemas.config import Config
@@ -39,7 +40,9 @@ class Survey:
         self._tasks: list[asyncio.Task[None]] = []
         self._of_backlog: list[Reading] = []
         self._of_ladders: list[Reading] = []
-        self._contents: dict[str, tuple[object, list[tuple[metrics.Surveyed, float | None]]]] = {}
+        self._changed = Changed(store)
+        self._sizes: dict[str, int] = {}
+        self._contents: dict[str, list[tuple[metrics.Surveyed, float | None]]] = {}
 
     def readings(self) -> list[Reading]:
         """For any thread. Empty from the moment that another process could have the lease."""
@@ -107,7 +110,11 @@ class Survey:
             found.append(Reading(metrics.LADDERS, len(names)))
             with suppress(ResponseError):  # an ACL may forbid INFO
                 found += await self._memory()
-            labelled = await self._labelled(names)
+            async with self._changed.since_last_time() as changed:
+                for name, stored in (await self._store.heads(changed)).items():
+                    self._sizes[name] = stored.length("matches") if stored else 0
+                    self._contents.pop(name, None)
+            labelled = self._labelled(names)
             self._contents = {name: self._contents[name] for name in labelled if name in self._contents}
             for name in labelled:
                 # One ladder that is being rewritten, or is from a newer release, does not hide the rest.
@@ -126,25 +133,21 @@ class Survey:
         shares = [node["used_memory"] / node["maxmemory"] for node in nodes if node.get("maxmemory")]
         return [Reading(metrics.REDIS_USED, max(shares))] if shares else []
 
-    async def _labelled(self, names: list[str]) -> list[str]:
+    def _labelled(self, names: list[str]) -> list[str]:
         """Past the cap, those that the config names come first, and then the largest."""
         most = self._config.metrics.max_ladders
         if len(names) <= most or not most:
             return names[:most]
-        sizes = {}
-        for name in names:
-            stored = await self._store.ladder(name)
-            sizes[name] = stored.length("matches") if stored else 0
-        return sorted(names, key=lambda name: (name not in self._config.ladders, -sizes[name]))[:most]
+        named, sizes = self._config.ladders, self._sizes
+        return sorted(names, key=lambda name: (name not in named, -sizes.get(name, 0)))[:most]
 
     async def _ladder(self, name: str) -> list[Reading]:
-        if (stored := await self._store.ladder(name)) is None:
-            return []
-        version = stored.summary.generation, stored.progress.offset
-        if name not in self._contents or self._contents[name][0] != version:
-            self._contents[name] = version, await self._store.read(name, ladder_gauges.of_contents) or []
+        if name not in self._contents:
+            if (contents := await self._store.read(name, ladder_gauges.of_contents)) is None:
+                return []
+            self._contents[name] = contents
         values = [
-            *self._contents[name][1],
+            *self._contents[name],
             *ladder_gauges.of_solve(await latest_solve(self._store, name)),
             *ladder_gauges.of_policy(await self._store.policy(name)),
         ]

@@ -11,13 +11,11 @@ from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 
 import faust
-from aiokafka import TopicPartition
 from mode import CrashingSupervisor
 
-from ladderline.pipeline.broker.broker import Broker, open_broker
+from ladderline.pipeline.broker.broker import open_broker
 from ladderline.pipeline.broker.clients import KafkaAway, open_consumer
-from ladderline.pipeline.broker.homes import Signing
-from ladderline.pipeline.broker.topics import MATCHES, group_of
+from ladderline.pipeline.broker.topics import group_of
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.log import Entry, apply_batch
 from ladderline.pipeline.ladder.solves import plan_solve
@@ -27,6 +25,7 @@ from ladderline.schemas.events import Event, Match, Participant, Side, Void
 from ladderline.schemas.model import ModelSettings
 from ladderline.workers import metrics
 from ladderline.workers.process import Process, back_off
+from ladderline.workers.rater.beginnings import note_beginnings, outlast_old_workers
 from ladderline.workers.rater.repairs import Repairs
 from ladderline.workers.rater.session import Chunk, Session
 
@@ -88,12 +87,15 @@ class _Rater:
         async with open_broker(config) as broker:
             if not self._has_connected:
                 await asyncio.to_thread(_compile_kernels)
+                if not await outlast_old_workers(self._process, self._store):
+                    return
                 # A batch makes thousands of short-lived objects and no cycles, so collect seldom.
                 gc.freeze()
                 gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
                 self._process.exit_when_stalled(config.rater.stall_seconds)
             async with open_consumer(config.kafka, **group) as consumer:
-                await _note_first_key(broker, self._store, consumer.committed)
+                await note_beginnings(broker, self._store, consumer.committed)
+                await self._store.raise_format()
                 self._has_connected = True
                 session = self.session = Session(self._process, self._store, broker, consumer, self._repairs)
                 stopping = asyncio.ensure_future(self._process.stopping.wait())
@@ -106,24 +108,6 @@ class _Rater:
                     await session.leave()
                 if not self._process.stopping.is_set():
                     raise session.tasks.failure.result()
-
-
-async def _note_first_key(
-    broker: Broker, store: Store, committed: Callable[[TopicPartition], Awaitable[int | None]]
-) -> None:
-    """So that commands applied before there was a key still count when the log is read again."""
-    await broker.homes.refresh()
-    if broker.config.commands.key and broker.homes.signing is None:
-        topic = broker.config.kafka.topic_prefix + MATCHES
-        offsets = {
-            number: await committed(TopicPartition(topic, number)) or 0
-            for number in await broker.ends(MATCHES)
-        }
-        # The group's offsets trail what was applied, and may have expired.
-        for name, applied in (await store.offsets(broker.homes.known)).items():
-            home = broker.homes.known[name].partition
-            offsets[home] = max(offsets[home], applied.stored)
-        await broker.homes.claim([Signing(offsets)])
 
 
 def _compile_kernels() -> None:

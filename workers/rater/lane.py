@@ -1,38 +1,42 @@
 """One ladder's work, in log order: rate a batch, commit it, publish it."""
 
 import asyncio
+import logging
+import secrets
 import time
 from collections import deque
-from typing import TYPE_CHECKING, NoReturn
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.broker.broker import open_reader
-from ladderline.pipeline.broker.homes import Home
+from ladderline.pipeline.broker.homes import Home, Vacancy
 from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.pipeline.client.entries import Refusal
+from ladderline.pipeline.client.rebuilding import read_again
+from ladderline.pipeline.client.remains import clear_remains
 from ladderline.pipeline.ladder.commands.apply import Handler, is_repeat
+from ladderline.pipeline.ladder.commands.rerating import plan_upgrade
 from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.log import Entry, Outcome, apply_batch, next_batch
-from ladderline.pipeline.ladder.rebuild import Rebuilding
 from ladderline.pipeline.ladder.standings import frame_of
 from ladderline.pipeline.rating.tables import take
-from ladderline.pipeline.store.writer import PLAYERS_A_CALL, LadderWriter, Outgoing, outbox_entries
+from ladderline.pipeline.store.writer import (
+    PARTS_A_CALL,
+    PLAYERS_A_CALL,
+    LadderWriter,
+    Outgoing,
+    outbox_entries,
+)
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Command, Rebuild
+from ladderline.schemas.events import Command, Rebuild, Solve
 from ladderline.workers import metrics
 from ladderline.workers.rater import outputs
-from ladderline.workers.rater.decoding import decode_records
-from ladderline.workers.rater.outputs import Refusal
+from ladderline.workers.rater.reading import Behind, Reading
 from ladderline.workers.rater.repairs import Doubt, listed_in
 
-if TYPE_CHECKING:
-    from ladderline.workers.rater.partition import Partition
-
-
-class Behind(Exception):
-    """Redis has lost some of what was committed to it."""
+_log = logging.getLogger(__name__)
 
 
 class Lane:
@@ -42,69 +46,103 @@ class Lane:
     cleared only after it is published.
     """
 
-    def __init__(self, partition: "Partition", home: Home) -> None:
-        self._partition, self._home = partition, home
-        self._config, self._store = partition.config, partition.store
-        self._sender = partition.broker.sender
+    def __init__(self, reading: Reading, home: Home) -> None:
+        self._reading, self._home = reading, home
+        self._broker, self._store = reading.broker, reading.store
         self._writer = LadderWriter(self._store, home.ladder)
         self._ladder: Ladder | None = None
-        self._ratings_to = 0  # `ratings` has every row that changed up to this offset
+        self._upgrade_end = 0  # the offset after the last upgrade that it sent
+        self._has_remains = True  # whether solvers and simulators may have left something of it
         self.queue: deque[Entry] = deque()
         self.used_at = time.monotonic()
         self.progress_at = 0.0
 
     @property
-    def owes_ratings(self) -> bool:
-        return self._ladder is not None and self._ratings_to < self._ladder.progress.offset
+    def _owes_ratings(self) -> bool:
+        return self._ladder is not None and self._writer.published < self._ladder.progress.offset
+
+    @property
+    def is_outdated(self) -> bool:
+        return self._ladder is not None and self._ladder.notes.engine < ENGINE
+
+    @property
+    def _owes_upgrade(self) -> bool:
+        """Again, if a command overtook the last one, which was then dropped."""
+        return self.is_outdated and self._reading.stored[self._home.ladder] >= self._upgrade_end
+
+    @property
+    def owes(self) -> bool:
+        """Whether it has work that waits for it to catch up with the log."""
+        return self._owes_ratings or self._owes_upgrade
+
+    @property
+    def is_deleted(self) -> bool:
+        return self._ladder is not None and self._ladder.is_deleted
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether its next step takes a time that does not grow with the ladder."""
+        if self._ladder is None or not self.queue or self.is_outdated:
+            return False
+        return not isinstance(self.queue[0].event, Command) and not self._owes_ratings
 
     def progressed(self) -> None:
         self.progress_at = time.monotonic()
 
     async def step(self) -> list[Entry]:
-        """Deals with one batch, or with what is owed, and returns the entries that it has finished."""
-        self.used_at = time.monotonic()
-        if self._ladder is None:
+        """Loads, or deals with one batch or with what is owed. Returns the entries that it has finished."""
+        self.used_at, finished = time.monotonic(), []
+        if (ladder := self._ladder) is None:
             self._ladder = await self._load()
-        ladder, skipped = self._ladder, []
+            return []
         while self.queue and self.queue[0].offset < ladder.progress.offset:
-            skipped.append(self.queue.popleft())
-        if not self.queue:
-            if self.owes_ratings and self._partition.is_current:
-                await self._publish(ladder, [], None)
-            return skipped
+            finished.append(self.queue.popleft())
+        if self.queue:
+            finished += await self._rate(ladder)
+        elif self._owes_ratings and self._reading.is_current:
+            await self._publish(ladder, [], None)
+        if self._owes_upgrade and self._has_caught_up(ladder):
+            await self._send_upgrade(ladder)
+        return finished
 
-        batch = next_batch(self.queue, self._config.rater.batch_size)
-        had_every_rating = not self.owes_ratings
-        outcome, outbox = await self._apply(ladder, batch)
-        # These go before the commit, after which the records would be skipped.
-        refusals = [
-            Refusal(ladder.name, entry.offset, entry.raw, reason) for entry, reason in outcome.refusals
-        ]
-        await self._partition.reject(refusals)
-        with metrics.COMMIT_SECONDS.time():
-            changed = await self._writer.commit(ladder, outbox)
-        self._partition.stored[ladder.name] = ladder.progress.offset
-        await self._publish(ladder, outbox, changed if had_every_rating else None)
-        if not self._partition.has_published(ladder.progress.offset):
-            metrics.count_batch(ladder, batch, outcome)
-        return skipped + batch
+    def _has_caught_up(self, ladder: Ladder) -> bool:
+        return self._reading.has_caught_up(ladder.progress.offset, more=bool(self.queue))
 
     async def _load(self) -> Ladder:
-        name, stored = self._home.ladder, self._partition.stored
-        ladder = await self._writer.take_over()
-        if ladder is None:
-            ladder = Ladder.new(name, self._home.settings)
-            ladder.progress.epoch += ENGINE - self._home.engine
-        if ladder.progress.offset < stored.get(name, 0):
-            raise Behind(
-                f"ladder {name!r} is at offset {ladder.progress.offset}, and had reached {stored[name]}"
-            )
-        await self._partition.check_end(ladder.progress.offset)
-        stored[name] = ladder.progress.offset
-        self._ratings_to = (await self._store.offsets([name]))[name].published
-        if outbox := [entry async for entry in self._writer.outbox()]:
+        home, stored = self._home, self._reading.stored
+        self._store.check_engine(home.ladder, home.engine)
+        ladder = await self._writer.take_over() or Ladder.new(home.ladder, home.settings, home.engine)
+        if ladder.progress.offset < stored.get(home.ladder, 0):
+            raise Behind(home.ladder, ladder.progress.offset, stored[home.ladder])
+        await self._reading.check_end(ladder.progress.offset)
+        stored[home.ladder] = ladder.progress.offset
+        if ladder.progress.offset and (outbox := [entry async for entry in self._writer.outbox()]):
             await self._publish(ladder, outbox, None)
         return ladder
+
+    async def _rate(self, ladder: Ladder) -> list[Entry]:
+        batch = next_batch(self.queue, self._broker.config.rater.batch_size)
+        while (
+            len(batch) < PARTS_A_CALL
+            and self.queue
+            and Solve is type(batch[0].event) is type(self.queue[0].event)
+        ):
+            batch.append(self.queue.popleft())
+        had_every_rating, was_outdated = not self._owes_ratings, self.is_outdated
+        outcome, outbox = await self._apply(ladder, batch)
+        # These go before the commit, after which the records would be skipped.
+        await self._reading.reject(
+            [Refusal(ladder.name, entry.offset, entry.raw, reason) for entry, reason in outcome.refusals]
+        )
+        with metrics.COMMIT_SECONDS.time():
+            changed = await self._writer.commit(ladder, outbox)
+        self._reading.stored[ladder.name] = ladder.progress.offset
+        await self._publish(ladder, outbox, changed if had_every_rating else None)
+        if not self._reading.has_published(ladder.progress.offset):
+            metrics.count_batch(ladder, batch, outcome)
+        if was_outdated and not self.is_outdated:
+            _log.info("ladder %r is upgraded, at epoch %d", ladder.name, ladder.progress.epoch)
+        return batch
 
     async def _apply(self, ladder: Ladder, batch: list[Entry]) -> tuple[Outcome, list[Outgoing]]:
         def apply(handler: Handler | None = None) -> tuple[Outcome, list[Outgoing]]:
@@ -112,6 +150,10 @@ class Lane:
             return outcome, outbox_entries(list(map(outputs.encode, outcome.changes)), outcome.erased)
 
         event = batch[0].event
+        if isinstance(event, Solve):
+            for part in batch:
+                apply_batch(ladder, [part])
+            return Outcome(), []
         if not isinstance(event, Command):
             return apply()
         # A command may replay the whole history. The engine lets go of the interpreter while it does.
@@ -124,20 +166,12 @@ class Lane:
                 return None
         except InputError:
             return None  # applying it gives the refusal
-        home, signing = self._home, self._partition.broker.homes.signing
-        rebuilding = Rebuilding(ladder, command, home.settings)
+        return (await read_again(self._broker, ladder, command, offset, lambda _: self.progressed())).handler
 
-        def feed(records: list[object]) -> None:
-            entries, _ = decode_records(records, self._config.commands, signing)
-            rebuilding.feed([entry for entry in entries if entry.event.ladder == home.ladder])
-
-        async with open_reader(self._config) as reader:
-            if (await reader.starts(MATCHES))[home.partition]:
-                return _refuse_rebuild
-            async for records in reader.read(MATCHES, {home.partition: 0}, {home.partition: offset}):
-                await asyncio.to_thread(feed, records)
-                self.progressed()
-        return rebuilding.take_over
+    async def _send_upgrade(self, ladder: Ladder) -> None:
+        limit = self._broker.sender.limit(MATCHES)
+        parts = await asyncio.to_thread(plan_upgrade, ladder, secrets.token_hex(12), limit)
+        self._upgrade_end = (await self._broker.append(ladder.name, parts)).end
 
     async def _publish(
         self, ladder: Ladder, outbox: list[Outgoing], changed: NDArray[np.int64] | None
@@ -145,50 +179,59 @@ class Lane:
         """`changed` are the players whose rows are owed, if that is known."""
         offset = ladder.progress.offset
         sent: dict[str, bool] = {}
-        if self._partition.has_published(offset):
+        if self._reading.has_published(offset):
             outbox = []
         # While the log is being read again, rows are older than those already on `ratings`.
-        with_ratings = self._partition.has_caught_up(offset, more=bool(self.queue))
-        if not with_ratings:
+        if not (caught_up := self._has_caught_up(ladder)):
             changed = np.zeros(0, np.int64)
         elif changed is None:
-            changed = np.flatnonzero(ladder.state.players.rows["changed_at"] > self._ratings_to)
-
-        async def send_changes() -> None:
-            for entry in outbox:
-                await outputs.send_changes(self._sender, self._home, entry.changes)
-
-        async def send_ratings(players: NDArray[np.int64]) -> None:
-            erased = [player for entry in outbox for player in entry.erased]
-            sent.update(dict.fromkeys(erased, False))
-            await outputs.send_ratings(self._sender, self._home, dict.fromkeys(erased))
-            for at in range(0, len(players), PLAYERS_A_CALL):
-                ratings = self._ratings(ladder, players[at : at + PLAYERS_A_CALL].tolist())
-                sent.update(listed_in(ratings))
-                await outputs.send_ratings(self._sender, self._home, ratings)
-                self.progressed()
+            changed = np.flatnonzero(ladder.state.players.rows["changed_at"] > self._writer.published)
 
         depth = sum(len(entry.changes) for entry in outbox)
         metrics.OUTBOX_DEPTH.inc(depth)
         try:
-            await asyncio.gather(send_changes(), send_ratings(changed))
-            await self._writer.clear_outbox(ratings_to=offset if with_ratings else None)
+            for changes, ratings in _parcels(ladder, outbox, changed):
+                sent.update(listed_in(ratings))
+                await outputs.send_outputs(self._broker.sender, self._home, changes, ratings)
+                self.progressed()
+            if outbox or caught_up:
+                await self._follow_deletion(ladder)
+            await self._writer.clear_outbox(ratings_to=offset if caught_up else None)
         except BaseException:
             # Only clearing the outbox proves that no other rater had sent newer rows before these landed.
             if sent:
-                self._partition.repairs.doubts.append(Doubt(self._home, offset, sent))
+                self._reading.repairs.doubts.append(Doubt(self._home, offset, sent))
             raise
         finally:
             metrics.OUTBOX_DEPTH.dec(depth)
-        if with_ratings:
-            self._ratings_to = offset
 
-    @staticmethod
-    def _ratings(ladder: Ladder, numbers: list[int]) -> outputs.Ratings:
+    async def _follow_deletion(self, ladder: Ladder) -> None:
+        """Frees what a deleted ladder held outside its own keys, or takes its place in the limit again."""
+        homes, deleted = self._broker.homes, ladder.is_deleted
+        if deleted and self._has_remains:
+            await self._store.unregister([ladder.name])
+            await clear_remains(self._store, self._broker, ladder.name)
+        self._has_remains = not deleted
+        if deleted != (ladder.name in homes.vacant) and self._has_caught_up(ladder):
+            await homes.claim([Vacancy(ladder.name, ladder.progress.offset, deleted)])
+
+
+def _parcels(
+    ladder: Ladder, outbox: list[Outgoing], changed: NDArray[np.int64]
+) -> Iterator[tuple[list[bytes], outputs.Ratings]]:
+    """Changes and rows to send, a round trip at a time. A batch of matches needs one."""
+    changes: list[bytes] = []
+    for entry in outbox:
+        if changes:
+            yield changes, {}
+        changes = entry.changes
+        if entry.erased:
+            yield [], dict.fromkeys(entry.erased)
+    for at in range(0, len(changed), PLAYERS_A_CALL):
+        numbers = changed[at : at + PLAYERS_A_CALL].tolist()
         ids, names = [ladder.roster.ids[n] for n in numbers], [ladder.roster.names[n] for n in numbers]
         players = take(ladder.state.players.rows, numbers)
-        return outputs.ratings_of(ladder.name, frame_of(ladder), ladder.progress, players, ids, names)
-
-
-def _refuse_rebuild(_ladder: Ladder, _command: Rebuild) -> NoReturn:
-    raise InputError("ladder: Kafka no longer has the start of its log, so it cannot be rebuilt")
+        yield changes, outputs.ratings_of(ladder.name, frame_of(ladder), ladder.progress, players, ids, names)
+        changes = []
+    if changes:
+        yield changes, {}

@@ -1,10 +1,8 @@
 """What a rater publishes: rating changes, players' rows and rejects."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import repeat
-from typing import NamedTuple
 from zlib import crc32
 
 import msgspec
@@ -12,6 +10,7 @@ import msgspec
 from ladderline.pipeline.broker.homes import Home
 from ladderline.pipeline.broker.sender import Record, Sender
 from ladderline.pipeline.broker.topics import CHANGES, RATINGS, REJECTS
+from ladderline.pipeline.client.entries import Refusal
 from ladderline.pipeline.ladder.documents import Progress
 from ladderline.pipeline.ladder.standings import Frame, is_listed, player_rows
 from ladderline.pipeline.rating.tables import Rows
@@ -26,30 +25,18 @@ Ratings = dict[str, bytes | None]
 _ORIGINAL_BYTES = 600 * 1024
 
 
-class Refusal(NamedTuple):
-    ladder: str | None
-    offset: int
-    raw: bytes
-    reason: str
-
-
 async def send_rejects(sender: Sender, partition: int, refusals: list[Refusal]) -> None:
-    by_partition = defaultdict(list)
+    parcel, partitions = defaultdict(list), await sender.partitions(REJECTS)
     for ladder, offset, raw, reason in refusals:
         key = ladder.encode() if ladder else None
         bare = Reject(SCHEMA_VERSION, ladder, partition, offset, reason, b"", False)
         room = (sender.limit(REJECTS) - Record(key, encode(bare)).size) // 4 * 3  # it goes as base64
         original = raw[: max(0, min(room, _ORIGINAL_BYTES))]
         reject = msgspec.structs.replace(bare, original=original, truncated=len(original) < len(raw))
-        by_partition[crc32(key or b"") % await sender.partitions(REJECTS)].append(Record(key, encode(reject)))
-    await asyncio.gather(*(sender.send(REJECTS, number, records) for number, records in by_partition.items()))
+        parcel[REJECTS, crc32(key or b"") % partitions].append(Record(key, encode(reject)))
+    await sender.send_together(parcel)
     for refusal in refusals:
         metrics.count_reject(refusal.reason)
-
-
-async def send_changes(sender: Sender, home: Home, changes: list[bytes]) -> None:
-    key = home.ladder.encode()
-    await sender.send(CHANGES, home.output_partition(key), list(map(Record, repeat(key), changes)))
 
 
 def ratings_of(
@@ -61,9 +48,12 @@ def ratings_of(
     return {row.player: encode(row) if shown else None for row, shown in zip(rows, listed, strict=True)}
 
 
-async def send_ratings(sender: Sender, home: Home, ratings: Ratings) -> None:
-    by_partition = defaultdict(list)
+async def send_outputs(sender: Sender, home: Home, changes: list[bytes], ratings: Ratings) -> None:
+    parcel, key = defaultdict(list), home.ladder.encode()
+    if changes:
+        parcel[CHANGES, home.output_partition(key)] = list(map(Record, repeat(key), changes))
     for player, row in ratings.items():
         key = encode((home.ladder, player))
-        by_partition[home.output_partition(key)].append(Record(key, row))
-    await asyncio.gather(*(sender.send(RATINGS, number, records) for number, records in by_partition.items()))
+        parcel[RATINGS, home.output_partition(key)].append(Record(key, row))
+    if parcel:
+        await sender.send_together(parcel)

@@ -7,7 +7,7 @@ from ladderline.pipeline.broker.homes import Home
 from ladderline.pipeline.broker.sender import Sender
 from ladderline.pipeline.store.reader import StoredLadder, Superseded
 from ladderline.pipeline.store.store import Store
-from ladderline.workers.rater.outputs import Ratings, ratings_of, send_ratings
+from ladderline.workers.rater.outputs import Ratings, ratings_of, send_outputs
 
 _ROUNDS = 3
 
@@ -41,7 +41,7 @@ class Repairs:
 
     async def _settle(self, sender: Sender, doubt: Doubt) -> bool:
         name = doubt.home.ladder
-        stored = await self._store.ladder(name)
+        stored = await self._store.head(name)
         if stored is None or stored.progress.offset <= doubt.offset:
             return True  # any newer row is yet to be sent, or to be sent again
         if (await self._store.offsets([name]))[name].published < doubt.offset:
@@ -52,7 +52,7 @@ class Repairs:
             return False
         if newer:
             try:
-                await send_ratings(sender, doubt.home, newer)
+                await send_outputs(sender, doubt.home, [], newer)
             finally:  # the ladder's own rater may have overtaken these too
                 self.doubts.append(Doubt(doubt.home, stored.progress.offset, listed_in(newer)))
         return True

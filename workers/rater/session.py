@@ -18,10 +18,11 @@ from ladderline.pipeline.store.writer import Replaced
 from ladderline.schemas.errors import ServiceError
 from ladderline.workers import metrics
 from ladderline.workers.process import Process, back_off
-from ladderline.workers.rater.lane import Behind
-from ladderline.workers.rater.partition import Partition
+from ladderline.workers.rater.partition import MATCHES_AT_ONCE, Partition
+from ladderline.workers.rater.reading import Behind
 from ladderline.workers.rater.repairs import Repairs
 from ladderline.workers.rater.tasks import Tasks
+from ladderline.workers.rater.turns import Turns
 
 _RECORDS_A_FETCH = 2_000
 _GRACE_SECONDS = 5  # for a batch to finish. Cutting one short is safe, and only repeats work.
@@ -43,7 +44,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         self, process: Process, store: Store, broker: Broker, consumer: AIOKafkaConsumer, repairs: Repairs
     ) -> None:
         self._process, self._store, self._broker, self._consumer = process, store, broker, consumer
-        self._repairs = repairs
+        self._repairs, self._turns = repairs, Turns(MATCHES_AT_ONCE)
         self.tasks = Tasks()
         self._handing_over = asyncio.Lock()
         self._keepers: list[asyncio.Task[None]] = []
@@ -91,7 +92,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         failures = 0
         while True:
             partition = self._partitions[which] = Partition(
-                which, self._consumer, self._broker, self._store, self._repairs
+                which, self._consumer, self._broker, self._store, self._repairs, self._turns
             )
             started = time.monotonic()
             try:

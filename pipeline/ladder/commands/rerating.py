@@ -12,16 +12,18 @@ import numpy as np
 from ladderline.pipeline.ladder.changes import note_before
 from ladderline.pipeline.ladder.commands.effects import Effect
 from ladderline.pipeline.ladder.documents import ARCHIVED, BYTE, ENGINE
+from ladderline.pipeline.ladder.labels import Labels
 from ladderline.pipeline.ladder.ladder import Ladder, read_audit
 from ladderline.pipeline.ladder.offline import rate_afresh
 from ladderline.pipeline.ladder.released import with_new_defaults
-from ladderline.pipeline.rating.layouts import NO_FLOOR, UNCOUNTED
+from ladderline.pipeline.rating.layouts import BANNED, NO_FLOOR, SELF_PLAY, UNCOUNTED, VOID
 from ladderline.pipeline.rating.lineups import DRAW, LOSS, WIN, outcomes_of
 from ladderline.pipeline.rating.tables import NONE, Table
+from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import Rerate, Upgrade
 
-_PART_BYTES = 600 * 1024  # in base64, within a command's limit
+_ENVELOPE_BYTES = 4_096  # of a record, beside what it keeps
 _MOST_KEPT_BYTES = 2**31
 
 
@@ -29,15 +31,17 @@ class _Kept(msgspec.Struct, array_like=True):
     floors: bytes
     archive: bytes
     audit: bytes
+    labels: dict[str, list[str]]
+    # With no older engine's results to keep, `floors` are the granted ones, and the rest are worked out.
+    earned: bool
+    clearing_turns: list[int]
 
 
-def plan_upgrade(ladder: Ladder, command_id: str) -> list[Rerate]:
+def plan_upgrade(ladder: Ladder, command_id: str, record_bytes: int = limits.COMMAND_BYTES) -> list[Rerate]:
     """The records that upgrade a ladder of an older engine, to be sent in order. Changes nothing."""
-    progress, packed = ladder.progress, b""
-    if ladder.notes.migrated:  # otherwise this engine has read the whole log, and there is nothing to keep
-        tables = ladder.state.players.rows["floor"], ladder.archive.rows, ladder.audit.rows
-        packed = zlib.compress(msgspec.msgpack.encode(_Kept(*(rows.tobytes() for rows in tables))))
-    starts = range(0, len(packed) or 1, _PART_BYTES)
+    progress, packed = ladder.progress, zlib.compress(msgspec.msgpack.encode(_kept(ladder)))
+    each = max(min(record_bytes, limits.COMMAND_BYTES) - _ENVELOPE_BYTES, 256) * 3 // 4  # it goes as base64
+    starts = range(0, len(packed), each)
     counts = progress.epoch + 1, progress.sequence, progress.revision, len(ladder.state.matches)
     return [
         Rerate(
@@ -49,17 +53,29 @@ def plan_upgrade(ladder: Ladder, command_id: str) -> list[Rerate]:
                 len(ladder.command_fingerprints),
                 part,
                 len(starts),
-                packed[at : at + _PART_BYTES],
+                packed[at : at + each],
             ),
         )
         for part, at in enumerate(starts)
     ]
 
 
+def _kept(ladder: Ladder) -> _Kept:
+    earned = ladder.notes.migrated
+    return _Kept(
+        ladder.state.players.rows["floor" if earned else "granted_floor"].tobytes(),
+        ladder.archive.rows.tobytes(),
+        ladder.audit.rows.tobytes(),
+        {field: labels.names for field, labels in ladder.labels.items()},
+        earned,
+        [at for at, turn in enumerate(ladder.notes.turns) if not (earned or turn.keep_floors)],
+    )
+
+
 def completes_upgrade(ladder: Ladder, command: Rerate, upgrade: Upgrade) -> bool:
     """Takes in one part. One that is out of turn, overtaken by a command or not needed is passed over."""
     notes = ladder.notes
-    if not notes.engine < upgrade.engine == ENGINE or upgrade.commands != len(ladder.command_fingerprints):
+    if not notes.engine < upgrade.engine == ENGINE or upgrade.commands < len(ladder.command_fingerprints):
         return False
     if upgrade.part == 0:
         notes.upgrade_id, notes.upgrade_parts = command.command_id, []
@@ -83,16 +99,17 @@ def rerate(ladder: Ladder, command: Rerate) -> Effect:
     if upgrade := command.upgrade:
         _upgrade(ladder, _unpacked(ladder))
         progress.epoch, progress.revision = upgrade.epoch, upgrade.revision
-        progress.sequence = upgrade.sequence + max(0, len(ladder.state.matches) - upgrade.matches)
+        since = ladder.state.matches.rows["status"][upgrade.matches :]
+        announced = (since & (BANNED | SELF_PLAY) == 0) | (since & VOID > 0)
+        progress.sequence, progress.next_part = upgrade.sequence + int(announced.sum()), 0
     else:
         rate_afresh(ladder)
         progress.epoch += 1
     return Effect(before, in_ledger=True)
 
 
-def _unpacked(ladder: Ladder) -> _Kept | None:
-    if not (packed := b"".join(ladder.notes.upgrade_parts)):
-        return None
+def _unpacked(ladder: Ladder) -> _Kept:
+    packed = b"".join(ladder.notes.upgrade_parts)
     try:
         kept = msgspec.msgpack.decode(zlib.decompressobj().decompress(packed, _MOST_KEPT_BYTES), type=_Kept)
         players = np.frombuffer(kept.archive, ARCHIVED)["player"].tolist()
@@ -108,31 +125,40 @@ def _unpacked(ladder: Ladder) -> _Kept | None:
     return kept
 
 
-def _upgrade(ladder: Ladder, kept: _Kept | None) -> None:
+def _upgrade(ladder: Ladder, kept: _Kept) -> None:
     notes, players, appearances = ladder.notes, ladder.state.players.rows, ladder.state.appearances.rows
     notes.first_settings, notes.configured = map(with_new_defaults, (notes.first_settings, notes.configured))
-    for turn in notes.turns:
+    for at, turn in enumerate(notes.turns):
         turn.settings = turn.settings and with_new_defaults(turn.settings)
+        turn.keep_floors = at not in kept.clearing_turns
     # The first format did not record which id a match had named, so its merges cannot be undone.
-    appearances["listed_as"], players["merged_via"], players["floor_before_merge"] = (
-        appearances["player"],
-        NONE,
-        0,
-    )
+    appearances["listed_as"] = appearances["player"]
+    players["merged_via"], players["floor_before_merge"] = NONE, 0
+    floors = np.full(len(players), NO_FLOOR, np.int16)
+    floors[: len(kept.floors) // 2] = np.frombuffer(kept.floors, "<i2")
+    players["granted_floor"] = NO_FLOOR if kept.earned else floors
+    _number_labels(ladder, kept.labels)
     adopt_engine(ladder)
-    if kept:
-        players["granted_floor"] = NO_FLOOR
     rate_afresh(ladder)
-    if kept:
-        floors = np.frombuffer(kept.floors, "<i2")
-        players["floor"] = NO_FLOOR
-        players["floor"][: len(floors)] = floors
+    if kept.earned:
+        players["floor"] = players["granted_floor"] = floors
         # Each match shows the floor that is kept, until the player's rating had earned it.
         for field in ("floor", "floor_after"):
-            appearances[field] = np.minimum(appearances[field], players["floor"][appearances["player"]])
-        ladder.archive = Table(np.frombuffer(kept.archive, ARCHIVED).copy())
-        ladder.audit = Table(np.frombuffer(kept.audit, BYTE).copy())
-        _count_past_seasons(ladder)
+            appearances[field] = np.minimum(appearances[field], floors[appearances["player"]])
+    ladder.archive = Table(np.frombuffer(kept.archive, ARCHIVED).copy())
+    ladder.audit = Table(np.frombuffer(kept.audit, BYTE).copy())
+    vars(ladder).pop("command_fingerprints", None)
+    _count_past_seasons(ladder)
+
+
+def _number_labels(ladder: Ladder, kept: dict[str, list[str]]) -> None:
+    """The first engine also numbered those that only a match's replaced version had."""
+    state = ladder.state
+    for field, rows in (("map", state.matches), ("format", state.matches), ("race", state.appearances)):
+        had = ladder.labels[field]
+        labels = Labels(kept.get(field, [])[: had.limit], had.limit)
+        rows.rows[field] = labels.numbers(["", *had.names])[0][rows.rows[field]]
+        had.names[:] = labels.names
 
 
 def _count_past_seasons(ladder: Ladder) -> None:

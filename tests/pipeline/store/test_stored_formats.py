@@ -11,10 +11,12 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from ladderline.pipeline.ladder.commands.rerating import plan_upgrade
+from ladderline.pipeline.ladder.documents import ENGINE
+from ladderline.pipeline.ladder.formats import FORMAT
 from ladderline.pipeline.ladder.ladder import Ladder, read_audit
 from ladderline.pipeline.ladder.log import Entry, apply_batch
 from ladderline.pipeline.ladder.standings import standings
-from ladderline.pipeline.store.keys import FORMAT
 from ladderline.pipeline.store.writer import LadderWriter
 from ladderline.schemas.decoding import decode_event
 from ladderline.schemas.model import ModelSettings
@@ -36,10 +38,11 @@ def assert_stands_as(ladder, expected):
     rows = json.loads(msgspec.json.encode(standings(ladder)))
     assert len(rows) == len(expected) > 0
     for row, wanted in zip(rows, expected, strict=True):
-        assert {field: row[field] for field in wanted} == pytest.approx(wanted, abs=1e-6)
+        for field, value in wanted.items():
+            assert row[field] == pytest.approx(value, abs=1e-6), field
 
 
-def test_a_ladder_in_redis_opens_whole_and_knows_its_matches_and_commands(with_store, stored):
+def taken_over(with_store, stored):
     async def work(store):
         for key, fields in stored["hashes"].items():
             await store.redis.hset(store.prefix + key, mapping=fields)
@@ -49,7 +52,11 @@ def test_a_ladder_in_redis_opens_whole_and_knows_its_matches_and_commands(with_s
             await store.redis.set(store.prefix + key, base64.b64decode(page))
         return await LadderWriter(store, "main").take_over()
 
-    ladder = with_store(work)
+    return with_store(work)
+
+
+def test_a_ladder_in_redis_opens_whole_and_knows_its_matches_and_commands(with_store, stored):
+    ladder = taken_over(with_store, stored)
     assert_stands_as(ladder, stored["standings"])
     assert [record.type for record in read_audit(ladder.audit.rows)] == stored["commands"]
     for entry in entries(stored):
@@ -57,9 +64,16 @@ def test_a_ladder_in_redis_opens_whole_and_knows_its_matches_and_commands(with_s
         assert (outcome.changes, outcome.refusals) == ([], [])
 
 
-def test_the_log_gives_the_same_ladder(stored):
-    """A change to the model's arithmetic fails this, and has to raise `ENGINE`."""
-    ladder = Ladder.new("main", msgspec.convert(stored["settings"], ModelSettings))
+def test_the_log_gives_the_same_ladder(with_store, stored):
+    """A change to the arithmetic fails this, and has to raise `ENGINE`. An older one's needs its upgrade."""
+    kept = taken_over(with_store, stored)
+    ladder = Ladder.new("main", msgspec.convert(stored["settings"], ModelSettings), kept.notes.engine)
     for entry in entries(stored):
         assert apply_batch(ladder, [entry]).refusals == []
-    assert_stands_as(ladder, stored["standings"])
+    for part in plan_upgrade(kept, "upgrade") if kept.notes.engine < ENGINE else ():
+        for each in (kept, ladder):
+            assert apply_batch(each, [Entry(len(stored["log"]), SENT_AT, part, b"")]).refusals == []
+    assert_stands_as(ladder, json.loads(msgspec.json.encode(standings(kept))))
+    assert {row.player: row.floor for row in standings(ladder)} == {
+        row["player"]: row["floor"] for row in stored["standings"]
+    }

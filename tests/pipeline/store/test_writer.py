@@ -168,7 +168,7 @@ def test_a_commit_that_fails_part_way_is_never_built_on(with_store):
             await writer.commit(play(ladder), [])
         assert await LadderWriter(store, "main").take_over() is None
         assert await generations(store) == set()
-        assert (await store.offsets(["main"]))["main"] == (0, 0)
+        assert (await store.offsets(["main"]))["main"][:2] == (0, 0)
 
     with_store(work)
 
@@ -193,8 +193,7 @@ def test_a_rewrite_that_fills_redis_is_cleared_away_while_redis_is_full(with_pri
         with pytest.raises(OutOfMemoryError):
             await writer.commit(play(ladder, 1_100), [])
         assert len(await generations(store)) == 2
-        with pytest.raises(OutOfMemoryError):
-            await LadderWriter(store, "main").take_over()
+        assert len((await LadderWriter(store, "main").take_over()).state.matches) == 1
         assert len(await generations(store)) == 1
 
     with_private_store(work)
