@@ -1,4 +1,4 @@
-# One machine, with one copy of the data. Every published port is on loopback. See docs/deployment.md.
+# One machine, with one copy of the data. Every published port is on loopback. See docs/how-to/deployment.md.
 name: ladderline
 
 x-ladderline: &ladderline

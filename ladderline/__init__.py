@@ -1,4 +1,4 @@
-"""Ratings and matchmaking for competitive games. docs/library.md shows how to use these names."""
+"""Ratings and matchmaking for competitive games. docs/how-to/library.md shows how to use these names."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

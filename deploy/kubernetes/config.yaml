@@ -1,5 +1,5 @@
 # Kafka and Redis are yours to provide. Passwords, tokens and the commands key go in a Secret named
-# ladderline, as LADDERLINE_* variables. See docs/deployment.md.
+# ladderline, as LADDERLINE_* variables. See docs/how-to/deployment.md.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -16,7 +16,7 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: "No rater is ready, so no match is being rated."
-              runbook: docs/runbook.md#ladderlinenorater
+              runbook: docs/how-to/runbook.md#ladderlinenorater
 
   - interval: 1m
     input_series:
@@ -30,7 +30,7 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: "Matches have waited over a minute to be rated."
-              runbook: docs/runbook.md#ladderlineratingbehind
+              runbook: docs/how-to/runbook.md#ladderlineratingbehind
 
   - interval: 1m
     input_series:
@@ -43,7 +43,7 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: "Kafka does not answer."
-              runbook: docs/runbook.md#ladderlinekafkaaway
+              runbook: docs/how-to/runbook.md#ladderlinekafkaaway
 
   - interval: 1m
     input_series:
@@ -57,7 +57,7 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: "No worker can write to Redis."
-              runbook: docs/runbook.md#ladderlineredisaway
+              runbook: docs/how-to/runbook.md#ladderlineredisaway
 
   - interval: 1m
     input_series:
@@ -71,7 +71,7 @@ tests:
           - exp_labels: {severity: critical, instance: a}
             exp_annotations:
               summary: "A rater cannot publish the changes that it has committed."
-              runbook: docs/runbook.md#ladderlineoutboxstuck
+              runbook: docs/how-to/runbook.md#ladderlineoutboxstuck
 
   - interval: 1m
     input_series:
@@ -86,7 +86,7 @@ tests:
           - exp_labels: {severity: warning, role: solver}
             exp_annotations:
               summary: "No solver is running."
-              runbook: docs/runbook.md#ladderlinerolemissing
+              runbook: docs/how-to/runbook.md#ladderlinerolemissing
 
   - interval: 1m
     input_series:
@@ -99,7 +99,7 @@ tests:
           - exp_labels: {severity: warning, role: api}
             exp_annotations:
               summary: "A api is running but not ready."
-              runbook: docs/runbook.md#ladderlineworkernotready
+              runbook: docs/how-to/runbook.md#ladderlineworkernotready
 
   - interval: 1m
     input_series:
@@ -114,7 +114,7 @@ tests:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations:
               summary: "A worker keeps restarting."
-              runbook: docs/runbook.md#ladderlineworkerrestarting
+              runbook: docs/how-to/runbook.md#ladderlineworkerrestarting
 
   - interval: 1m
     input_series:
@@ -128,7 +128,7 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: "A worker has logged an error."
-              runbook: docs/runbook.md#ladderlineerrors
+              runbook: docs/how-to/runbook.md#ladderlineerrors
 
   - interval: 1m
     input_series:
@@ -143,7 +143,7 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: "Over 1% of records are being rejected."
-              runbook: docs/runbook.md#ladderlinemanyrejects
+              runbook: docs/how-to/runbook.md#ladderlinemanyrejects
 
   - interval: 1m
     input_series:
@@ -157,7 +157,7 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: "A command or a solve was rejected for its signature."
-              runbook: docs/runbook.md#ladderlinebadsignatures
+              runbook: docs/how-to/runbook.md#ladderlinebadsignatures
 
   - interval: 1m
     input_series:
@@ -171,7 +171,7 @@ tests:
           - exp_labels: {severity: warning, cause: replaced}
             exp_annotations:
               summary: "Raters keep starting again from Redis (cause: replaced)."
-              runbook: docs/runbook.md#ladderlineraterrecovering
+              runbook: docs/how-to/runbook.md#ladderlineraterrecovering
 
   - interval: 1m
     input_series:
@@ -184,7 +184,7 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: "Redis has used over 80% of its memory."
-              runbook: docs/runbook.md#ladderlineredisnearlyfull
+              runbook: docs/how-to/runbook.md#ladderlineredisnearlyfull
 
   - interval: 1m
     input_series:
@@ -197,7 +197,7 @@ tests:
           - exp_labels: {severity: warning, ladder: a}
             exp_annotations:
               summary: "Ladder a has used over 80% of its room for matches."
-              runbook: docs/runbook.md#ladderlineladdernearlyfull
+              runbook: docs/how-to/runbook.md#ladderlineladdernearlyfull
 
   - interval: 1m
     input_series:
@@ -213,7 +213,7 @@ tests:
           - exp_labels: {severity: warning, ladder: a}
             exp_annotations:
               summary: "Ladder a has waited over 15 minutes for a solve."
-              runbook: docs/runbook.md#ladderlinesolveoverdue
+              runbook: docs/how-to/runbook.md#ladderlinesolveoverdue
 
   - interval: 1m
     input_series:
@@ -229,7 +229,7 @@ tests:
           - exp_labels: {severity: info, ladder: a}
             exp_annotations:
               summary: "Ladder a predicts worse than a coin."
-              runbook: docs/runbook.md#ladderlinepredictionspoor
+              runbook: docs/how-to/runbook.md#ladderlinepredictionspoor
 
   - interval: 1m
     input_series:
@@ -245,7 +245,7 @@ tests:
           - exp_labels: {severity: info, ladder: a}
             exp_annotations:
               summary: "Favourites on ladder a do not win as often as predicted."
-              runbook: docs/runbook.md#ladderlinemiscalibrated
+              runbook: docs/how-to/runbook.md#ladderlinemiscalibrated
 
   - interval: 1m
     input_series:
@@ -258,7 +258,7 @@ tests:
           - exp_labels: {severity: info, ladder: a}
             exp_annotations:
               summary: "The anchors of ladder a are over 200 points from the reference."
-              runbook: docs/runbook.md#ladderlineanchorsdrifting
+              runbook: docs/how-to/runbook.md#ladderlineanchorsdrifting
 
   - interval: 1m
     input_series:
@@ -274,7 +274,7 @@ tests:
           - exp_labels: {severity: info, ladder: a}
             exp_annotations:
               summary: "Most active players on ladder a rest on a floor."
-              runbook: docs/runbook.md#ladderlinefloorscrowded
+              runbook: docs/how-to/runbook.md#ladderlinefloorscrowded
 
   - interval: 1m
     input_series:
@@ -290,7 +290,7 @@ tests:
           - exp_labels: {severity: info, ladder: a}
             exp_annotations:
               summary: "Most matches on ladder a are down-weighted rematches."
-              runbook: docs/runbook.md#ladderlinemanyrematches
+              runbook: docs/how-to/runbook.md#ladderlinemanyrematches
 
   - interval: 1m
     input_series:
@@ -303,7 +303,7 @@ tests:
           - exp_labels: {severity: info, ladder: a}
             exp_annotations:
               summary: "Ladder a has groups that hardly meet the rest."
-              runbook: docs/runbook.md#ladderlineislands
+              runbook: docs/how-to/runbook.md#ladderlineislands
 
   - interval: 1m
     input_series:
@@ -317,7 +317,7 @@ tests:
           - exp_labels: {severity: warning, risk: expiry}
             exp_annotations:
               summary: "A topic's settings put a guarantee at risk (expiry)."
-              runbook: docs/runbook.md#ladderlinetopicatrisk
+              runbook: docs/how-to/runbook.md#ladderlinetopicatrisk
 
   - interval: 1m
     input_series:
@@ -333,7 +333,7 @@ tests:
           - exp_labels: {severity: warning, partition: "0"}
             exp_annotations:
               summary: "An open transaction holds up partition 0."
-              runbook: docs/runbook.md#ladderlinetransactionopen
+              runbook: docs/how-to/runbook.md#ladderlinetransactionopen
 
   - interval: 1m
     input_series:
@@ -346,4 +346,4 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: "Matches are losing their map, race or format, for lack of room."
-              runbook: docs/runbook.md#ladderlinelabelsdropped
+              runbook: docs/how-to/runbook.md#ladderlinelabelsdropped

@@ -1,4 +1,4 @@
-# For one installation. docs/runbook.md has an entry for each alert, and alerts.test.yml a test.
+# For one installation. docs/how-to/runbook.md has an entry for each alert, and alerts.test.yml a test.
 groups:
   - name: ladderline-pipeline
     rules:
@@ -9,7 +9,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "No rater is ready, so no match is being rated."
-          runbook: docs/runbook.md#ladderlinenorater
+          runbook: docs/how-to/runbook.md#ladderlinenorater
 
       - alert: LadderlineRatingBehind
         expr: max(ladderline_backlog_age_seconds) > 60
@@ -17,7 +17,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Matches have waited over a minute to be rated."
-          runbook: docs/runbook.md#ladderlineratingbehind
+          runbook: docs/how-to/runbook.md#ladderlineratingbehind
 
       - alert: LadderlineKafkaAway
         expr: max(ladderline_kafka_up) == 0
@@ -25,7 +25,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Kafka does not answer."
-          runbook: docs/runbook.md#ladderlinekafkaaway
+          runbook: docs/how-to/runbook.md#ladderlinekafkaaway
 
       - alert: LadderlineRedisAway
         expr: max(ladderline_redis_up) == 0
@@ -33,7 +33,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "No worker can write to Redis."
-          runbook: docs/runbook.md#ladderlineredisaway
+          runbook: docs/how-to/runbook.md#ladderlineredisaway
 
       - alert: LadderlineOutboxStuck
         expr: |
@@ -43,7 +43,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "A rater cannot publish the changes that it has committed."
-          runbook: docs/runbook.md#ladderlineoutboxstuck
+          runbook: docs/how-to/runbook.md#ladderlineoutboxstuck
 
       - alert: LadderlineRoleMissing
         expr: |
@@ -54,7 +54,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "No {{ $labels.role }} is running."
-          runbook: docs/runbook.md#ladderlinerolemissing
+          runbook: docs/how-to/runbook.md#ladderlinerolemissing
 
       - alert: LadderlineWorkerNotReady
         expr: ladderline_ready == 0
@@ -62,7 +62,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A {{ $labels.role }} is running but not ready."
-          runbook: docs/runbook.md#ladderlineworkernotready
+          runbook: docs/how-to/runbook.md#ladderlineworkernotready
 
       - alert: LadderlineWorkerRestarting
         expr: |
@@ -71,14 +71,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A worker keeps restarting."
-          runbook: docs/runbook.md#ladderlineworkerrestarting
+          runbook: docs/how-to/runbook.md#ladderlineworkerrestarting
 
       - alert: LadderlineErrors
         expr: sum(increase(ladderline_log_messages_total{level="error"}[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "A worker has logged an error."
-          runbook: docs/runbook.md#ladderlineerrors
+          runbook: docs/how-to/runbook.md#ladderlineerrors
 
       - alert: LadderlineManyRejects
         expr: |
@@ -88,14 +88,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Over 1% of records are being rejected."
-          runbook: docs/runbook.md#ladderlinemanyrejects
+          runbook: docs/how-to/runbook.md#ladderlinemanyrejects
 
       - alert: LadderlineBadSignatures
         expr: sum(increase(ladderline_records_rejected_total{reason="signature"}[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "A command or a solve was rejected for its signature."
-          runbook: docs/runbook.md#ladderlinebadsignatures
+          runbook: docs/how-to/runbook.md#ladderlinebadsignatures
 
       - alert: LadderlineTopicAtRisk
         expr: max by (risk) (ladderline_topic_risks) > 0
@@ -103,7 +103,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A topic's settings put a guarantee at risk ({{ $labels.risk }})."
-          runbook: docs/runbook.md#ladderlinetopicatrisk
+          runbook: docs/how-to/runbook.md#ladderlinetopicatrisk
 
       - alert: LadderlineTransactionOpen
         expr: |
@@ -113,14 +113,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "An open transaction holds up partition {{ $labels.partition }}."
-          runbook: docs/runbook.md#ladderlinetransactionopen
+          runbook: docs/how-to/runbook.md#ladderlinetransactionopen
 
       - alert: LadderlineLabelsDropped
         expr: sum(increase(ladderline_labels_dropped_total[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "Matches are losing their map, race or format, for lack of room."
-          runbook: docs/runbook.md#ladderlinelabelsdropped
+          runbook: docs/how-to/runbook.md#ladderlinelabelsdropped
 
       - alert: LadderlineRaterRecovering
         expr: sum by (cause) (increase(ladderline_recoveries_total[5m])) > 0
@@ -128,7 +128,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Raters keep starting again from Redis (cause: {{ $labels.cause }})."
-          runbook: docs/runbook.md#ladderlineraterrecovering
+          runbook: docs/how-to/runbook.md#ladderlineraterrecovering
 
       - alert: LadderlineRedisNearlyFull
         expr: max(ladderline_redis_memory_used_ratio) > 0.8
@@ -136,7 +136,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Redis has used over 80% of its memory."
-          runbook: docs/runbook.md#ladderlineredisnearlyfull
+          runbook: docs/how-to/runbook.md#ladderlineredisnearlyfull
 
       - alert: LadderlineLadderNearlyFull
         expr: max by (ladder) (ladderline_ladder_capacity_used_ratio) > 0.8
@@ -144,7 +144,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Ladder {{ $labels.ladder }} has used over 80% of its room for matches."
-          runbook: docs/runbook.md#ladderlineladdernearlyfull
+          runbook: docs/how-to/runbook.md#ladderlineladdernearlyfull
 
       - alert: LadderlineSolveOverdue
         expr: |
@@ -154,7 +154,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Ladder {{ $labels.ladder }} has waited over 15 minutes for a solve."
-          runbook: docs/runbook.md#ladderlinesolveoverdue
+          runbook: docs/how-to/runbook.md#ladderlinesolveoverdue
 
   - name: ladderline-ratings
     rules:
@@ -166,7 +166,7 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "Ladder {{ $labels.ladder }} predicts worse than a coin."
-          runbook: docs/runbook.md#ladderlinepredictionspoor
+          runbook: docs/how-to/runbook.md#ladderlinepredictionspoor
 
       - alert: LadderlineMiscalibrated
         expr: |
@@ -176,7 +176,7 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "Favourites on ladder {{ $labels.ladder }} do not win as often as predicted."
-          runbook: docs/runbook.md#ladderlinemiscalibrated
+          runbook: docs/how-to/runbook.md#ladderlinemiscalibrated
 
       - alert: LadderlineAnchorsDrifting
         expr: abs(max by (ladder) (ladderline_ladder_anchor_drift_points)) > 200
@@ -184,7 +184,7 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "The anchors of ladder {{ $labels.ladder }} are over 200 points from the reference."
-          runbook: docs/runbook.md#ladderlineanchorsdrifting
+          runbook: docs/how-to/runbook.md#ladderlineanchorsdrifting
 
       - alert: LadderlineFloorsCrowded
         expr: |
@@ -194,7 +194,7 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "Most active players on ladder {{ $labels.ladder }} rest on a floor."
-          runbook: docs/runbook.md#ladderlinefloorscrowded
+          runbook: docs/how-to/runbook.md#ladderlinefloorscrowded
 
       - alert: LadderlineManyRematches
         expr: |
@@ -204,7 +204,7 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "Most matches on ladder {{ $labels.ladder }} are down-weighted rematches."
-          runbook: docs/runbook.md#ladderlinemanyrematches
+          runbook: docs/how-to/runbook.md#ladderlinemanyrematches
 
       - alert: LadderlineIslands
         expr: max by (ladder) (ladderline_ladder_islands) > 0
@@ -212,4 +212,4 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "Ladder {{ $labels.ladder }} has groups that hardly meet the rest."
-          runbook: docs/runbook.md#ladderlineislands
+          runbook: docs/how-to/runbook.md#ladderlineislands

@@ -1,4 +1,4 @@
-"""Scores Ladderline beside the usual rating systems on one history. docs/accuracy.md has the method."""
+"""Scores Ladderline beside the usual rating systems on one history, as docs/explanation/accuracy.md says."""
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime

@@ -25,7 +25,7 @@ MANIFESTS = [
     for path in sorted(DEPLOY.glob("kubernetes/*"))
     for manifest in yaml.safe_load_all(path.read_text())
 ]
-PAGES = ("operations", "runbook", "metrics", "deployment")
+PAGES = ("how-to/operations", "how-to/runbook", "reference/metrics", "how-to/deployment")
 COMMANDS = [["serve"], ["worker", "rater"], ["worker", "simulator"], ["worker", "solver"]]
 
 
@@ -164,10 +164,10 @@ def test_promtool_passes_the_config_the_rules_and_a_test_of_each_alert(program):
 
 
 def test_each_alert_has_a_runbook_entry():
-    runbook = (ROOT / "docs/runbook.md").read_text("utf-8")
+    runbook = (ROOT / "docs/how-to/runbook.md").read_text("utf-8")
     assert re.findall(r"^### (\w+)$", runbook, re.MULTILINE) == list(alerts())
     for name, rule in alerts().items():
-        assert rule["annotations"]["runbook"] == f"docs/runbook.md#{name.lower()}"
+        assert rule["annotations"]["runbook"] == f"docs/how-to/runbook.md#{name.lower()}"
 
 
 def test_no_panels_of_the_dashboard_overlap():

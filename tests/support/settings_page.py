@@ -1,4 +1,4 @@
-"""Writes docs/settings.md from the structs: `python -m tests.support.settings_page`."""
+"""Writes docs/reference/settings.md from the structs: `python -m tests.support.settings_page`."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,7 @@ from msgspec import inspect
 from ladderline.schemas.config import Config
 from ladderline.workers.config import is_secret, meta_of, sections
 
-PAGE = Path(__file__).parents[2] / "docs/settings.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/settings.md"
 
 _INTRODUCTION = """\
 # Settings

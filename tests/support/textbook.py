@@ -1,4 +1,4 @@
-"""docs/model.md in plain Python, with the default settings and every default feature on.
+"""docs/explanation/model.md in plain Python, with the default settings and every default feature on.
 
 It keeps dicts of names, takes every ordered pair of sides in turn, and shares no code with the engine.
 Left out, since they have tests of their own: seeds, a change of usual race, statistics, and 1–0 scores.

@@ -108,6 +108,6 @@ def test_a_partition_that_has_moved_leaves_no_lag_behind():
 
 
 def test_the_manual_lists_every_metric_and_no_other():
-    page = (ROOT / "docs/metrics.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/metrics.md").read_text("utf-8")
     listed = [line.split("`")[1] for line in page.splitlines() if line.startswith("| `ladderline_")]
     assert sorted(listed) == sorted(defined_metrics())

@@ -13,7 +13,7 @@ from tests.support.operating import rated  # noqa: F401
 ROOT = Path(__file__).parents[3]
 
 
-@pytest.mark.parametrize("page", ["docs/library.md", "README.md"])
+@pytest.mark.parametrize("page", ["docs/how-to/library.md", "README.md"])
 def test_the_librarys_examples_run(page, rated, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(rated.config_path, "ladderline.toml")

@@ -45,7 +45,7 @@ def test_sides_are_full_parties_whole_and_regions_shared(team_size, sides):
 
 
 def test_the_manuals_example_makes_a_lobby(capsys):
-    page = (Path(__file__).parents[3] / "docs" / "matchmaking.md").read_text("utf-8")
+    page = (Path(__file__).parents[3] / "docs/how-to/matchmaking.md").read_text("utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     assert capsys.readouterr().out.startswith("[['ann', 'bo'], ['cy', 'di']] [0.51")
 
