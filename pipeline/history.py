@@ -319,7 +319,7 @@ def _ranks(
     differs[1:] = (behind[order[1:]] != behind[order[:-1]]) | (match[1:] != match[:-1])
     places, ranks = np.arange(len(order)), np.empty(len(order), np.uint8)
     ranks[order] = 1 + np.maximum.accumulate(places * differs) - (places - side[firsts])
-    return ranks[np.cumsum(opens) - 1]
+    return np.asarray(ranks[np.cumsum(opens) - 1])
 
 
 def _events(history: History, ladder: str) -> Iterator[Match]:

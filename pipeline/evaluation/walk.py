@@ -45,7 +45,7 @@ def _take_turns(arrays: Arrays, record: Record, turns: Turns, steps: Rows, predi
             rate_rows(arrays, record, turns.games[turn:end], steps, False)
         else:
             row = record.matches[turns.games[turn]]
-            match = facts_of(row, np.int64(row.sides), np.int64(row.participants))  # type: ignore[arg-type]
+            match = facts_of(row, np.int64(row.sides), np.int64(row.participants))
             size_up(arrays, match, lineup_of(row, record.appearances), arrays.players.rows[:0])
             for a in range(match.sides):
                 for b in range(a + 1, match.sides):

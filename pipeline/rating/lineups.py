@@ -34,7 +34,7 @@ class Facts(NamedTuple):
 
 
 @inlined
-def facts_of(match: Row, sides: int, participants: int) -> Facts:
+def facts_of(match: Row, sides: Any, participants: Any) -> Facts:
     return Facts(match.played_at, match.importance, match.map, match.format, sides, participants)
 
 

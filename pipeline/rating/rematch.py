@@ -62,15 +62,15 @@ def swap_of(side: Row, result_lean: float, expected_lean: float) -> float:
 
 
 @inlined
-def _faded_pair(arrays: Arrays, key: int, now: int) -> Row:
+def _faded_pair(arrays: Arrays, key: np.int64, now: int) -> Row:
     """A row expires by the ladder's clock and not the match's, so that backdated rematches are damped too,
     and so that the moment at which an expired row is reused changes nothing.
     """
     pairs = arrays.pairs
-    row = find(pairs, key)
+    row = find(pairs, int(key))
     is_new = row == NONE
     if is_new:
-        row = insert(pairs, key)
+        row = insert(pairs, int(key))
     pair = pairs.rows[row]
     if is_new or pair.expires < arrays.ladder.rows[0].clock // DAY:
         pair.load, pair.clock = 0.0, NEVER

@@ -58,7 +58,7 @@ def _for_each(sides: Sequence[Any], values: Iterable[Any], field: str) -> list[A
 
 def _finite(number: Any, field: str) -> float:
     """JSON would turn any other into null, which means that none was given."""
-    if not (isinstance(number, int | float | Real) and -math.inf < number < math.inf):
+    if not (isinstance(number, int) or (isinstance(number, float | Real) and math.isfinite(number))):
         raise InputError(f"{field}: {number!r:.60} is not a finite number")
     return number if isinstance(number, int) else float(number)
 

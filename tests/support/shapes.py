@@ -48,7 +48,7 @@ def mixed_games(count, seed, players=14, *, extras=False):
     while len(games) < count:
         sizes = [[1, 1], [1, 1], [2, 2], [3, 2], [1] * 5, [2, 2, 1]][random.integers(6)]
         teams = np.split(random.permutation(players)[: sum(sizes)], np.cumsum(sizes)[:-1])
-        day += random.choice([0, 0.25, 3, 45], p=[0.45, 0.45, 0.09, 0.01])
+        day += random.choice([0, 0.25, 3, 28], p=[0.45, 0.45, 0.09, 0.01])
         for _ in range(14 if random.random() < 0.03 else 1):
             shown = np.array([2 * skill[team].mean() + 3 * random.gumbel() for team in teams]).round()
             sides = [[{"id": f"p{n}", "race": "ABC"[n % 3]} for n in team] for team in teams]

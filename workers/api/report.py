@@ -12,6 +12,7 @@ import msgspec
 
 from ladderline.pipeline.evaluation.backtest import Backtest
 from ladderline.pipeline.views import board, directory, history, learnt, players
+from ladderline.pipeline.views.search import Filter
 from ladderline.pipeline.views.source import MemorySource
 from ladderline.schemas.api import Seasons
 from ladderline.schemas.errors import InputError
@@ -66,7 +67,7 @@ def _folds() -> dict[str, str]:
 async def _flagged(source: MemorySource) -> list[Standing]:
     """All of them, though some may be past the report's last place."""
     everyone = source.length("players")
-    return (await board.leaderboard(source, 0, everyone, board.Filter(flagged=True), flags=True)).rows
+    return (await board.leaderboard(source, 0, everyone, Filter(flagged=True), flags=True)).rows
 
 
 async def write_report(folder: Path, contents: Contents, on_progress: Callable[[int, int], None]) -> int:
