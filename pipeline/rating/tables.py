@@ -79,6 +79,17 @@ class Table:
     def touch(self, rows: NDArray[np.integer]) -> None:
         _touch_each(self.view, rows.astype(np.int64))
 
+    def rewrite(self, start: int, rows: Rows) -> None:
+        """Makes `rows` all that it has from `start` on, and touches only those that differ."""
+        end = start + len(rows)
+        if end < len(self):
+            self.rows[end:].view(np.uint8)[:] = 0
+            self.view.tally["rows"], self._saved = end, min(self._saved, end)
+        shared = len(self) - start
+        self.touch(start + differing(self.rows[start:], rows[:shared]))
+        self.rows[start:].view(np.uint8)[:] = rows[:shared].view(np.uint8)
+        self.extend(rows[shared:])
+
     def changes(self) -> tuple[NDArray[np.int32], int]:
         """Since `mark_saved`: the old rows that changed, in order, and where the new rows start."""
         touched = self.view.touched[: self.view.tally["touched"][0]]
@@ -98,6 +109,10 @@ class KeyedTable(Table):
         super().__init__(given)
         self.view = self.view._replace(slots=np.full(1, NONE, np.int32))
         self._room = -1  # no index yet
+
+    def rewrite(self, start: int, rows: Rows) -> None:
+        super().rewrite(start, rows)
+        self._room, self.view.tally["free"] = -1, 0
 
     def has_room(self, extra: int) -> bool:
         tally = self.view.tally[0]
@@ -122,6 +137,27 @@ def take(rows: Rows, numbers: Sequence[int] | NDArray[np.integer]) -> Rows:
     """A copy of the numbered rows. As bytes, it is many times faster than indexing."""
     whole = rows.view(np.dtype((np.void, rows.dtype.itemsize)))
     return whole[np.asarray(numbers, np.int64)].view(rows.dtype)
+
+
+def bytes_of(rows: Rows) -> NDArray[np.uint8]:
+    """A view, with a line of bytes for each row."""
+    return rows.view(np.uint8).reshape(len(rows), rows.dtype.itemsize)
+
+
+def differing(one: Rows, other: Rows) -> NDArray[np.intp]:
+    """The places at which two runs of as many rows have other bytes."""
+    differs = np.empty(len(one), np.bool_)
+    _compare(bytes_of(one), bytes_of(other), differs)
+    return np.flatnonzero(differs)
+
+
+@kernel
+def _compare(one: NDArray[np.uint8], other: NDArray[np.uint8], differs: NDArray[np.bool_]) -> None:
+    for row in range(len(one)):
+        bits = np.uint8(0)
+        for at in range(one.shape[1]):
+            bits = np.uint8(bits | (one[row, at] ^ other[row, at]))
+        differs[row] = bits != 0
 
 
 def _widened(array: NDArray[Any], capacity: int) -> NDArray[Any]:
