@@ -6,7 +6,7 @@ NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11 python; do \
 	$$python $(NEW_ENOUGH) 2>/dev/null && echo $$python && break; done)
 
-.PHONY: help demo test test-unit lint soak bench
+.PHONY: help demo test test-unit lint docs soak bench
 .NOTPARALLEL:
 
 help:
@@ -14,6 +14,7 @@ help:
 	@echo "make test       every test, on real servers"
 	@echo "make test-unit  the tests that need no server"
 	@echo "make lint       ruff, mypy and the import rules"
+	@echo "make docs       write the generated schemas and reference pages"
 	@echo "make soak       the fault suite at its full length"
 	@echo "make bench      the benchmarks"
 
@@ -32,6 +33,10 @@ lint: .venv/.installed-test
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.installed-test
+	$(BIN)/python -m ladderline.schemas.generate
+	$(BIN)/python -m tests.support.reference
 
 soak: .venv/.installed-test
 	$(BIN)/pytest tests/faults --soak --timeout 0 $(ARGS)

@@ -407,9 +407,9 @@ class Advice(Struct):
 
     advice: list[str]
     health: list[str]
-    out_of_date: Annotated[bool, says("Whether the ladder has changed much since this was worked out.")] = (
-        False
-    )
+    out_of_date: Annotated[
+        bool, says("Whether the ladder has changed by a tenth since this was worked out.")
+    ] = False
 
 
 class PastSeason(Struct):
@@ -463,9 +463,18 @@ class MatchReceipt(Struct):
     match_id: str
     status: Annotated[
         Literal["queued", "rated", "repeat", "rejected"],
-        says("`queued`: Kafka has it. `repeat`: the ladder had it already."),
+        says(
+            "`queued` (HTTP 202): Kafka has it. That is the answer without `wait`, after 30 s, or when "
+            "20,000 events are being waited for. `repeat`: the ladder had it already."
+        ),
     ]
-    change: Annotated[RatingChange | None, says("The message on `rating-changes`, once rated.")] = None
+    change: Annotated[
+        RatingChange | None,
+        says(
+            "The message on `rating-changes`, once rated. It has no players if the match is unrated, or was"
+            " voided in advance."
+        ),
+    ] = None
     reason: Annotated[str | None, says("Why it was rejected.")] = None
     ranks: Annotated[
         list[PlayerRank], says("Of the players in `change`, in its order, as of the answer.")

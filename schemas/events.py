@@ -22,12 +22,18 @@ _Finite = Annotated[float, Meta(ge=-limits.SIDE_SCORE, le=limits.SIDE_SCORE)]
 class Participant(Struct, omit_defaults=True, gc=False):
     """A player as they appeared in one match."""
 
-    id: Id
-    name: Label | None = None
-    race: Label | None = None
+    id: Annotated[Id, says("Opaque, case-sensitive text. Send a number as a string.")]
+    name: Annotated[Label | None, says("The display name. The latest is kept.")] = None
+    race: Annotated[Label | None, says("The race, faction or class played.")] = None
     party: Annotated[Label | None, says("The same for team-mates who queued together.")] = None
-    stats: Annotated[dict[Id, _Finite], Meta(max_length=limits.STATS)] | None = None
-    share: Annotated[float, Meta(ge=0, le=1, description="The part of the match played.")] | None = None
+    stats: Annotated[
+        Annotated[dict[Id, _Finite], Meta(max_length=limits.STATS)] | None,
+        says("Up to 16 numbers by name. They inform predictions, and never the rating."),
+    ] = None
+    share: Annotated[
+        Annotated[float, Meta(ge=0, le=1, description="The part of the match played.")] | None,
+        says("The part of the match played. The default is 1."),
+    ] = None
     left: Annotated[bool | None, says("A leaver has lost, whatever their side did.")] = None
     bot: Annotated[bool | None, says("A bot has a skill, and is never ranked.")] = None
 
@@ -36,9 +42,11 @@ class Side(Struct, omit_defaults=True, gc=False):
     """Every side gives a `score` (higher wins) or a `rank` (1 is best). Equal values are a draw."""
 
     players: list[Participant]
-    score: _Finite | None = None
+    score: Annotated[
+        _Finite | None, says("It is stored to 7 digits, and who won is decided before rounding.")
+    ] = None
     rank: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
-    advantage: bool | None = None
+    advantage: Annotated[bool | None, says("True for the side at home, or moving first.")] = None
 
 
 class Result(Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -48,12 +56,23 @@ class Result(Struct, kw_only=True, omit_defaults=True, gc=False):
     unless `decided_by` is `rank`.
     """
 
-    match_id: Id
-    played_at: Annotated[datetime, Meta(tz=True)]
+    match_id: Annotated[Id, says("Unique within the ladder. It is how a repeat is known.")]
+    played_at: Annotated[
+        datetime,
+        Meta(
+            tz=True,
+            description="RFC 3339 with a zone, from the year 1000 to a day after the record's timestamp.",
+        ),
+    ]
     sides: list[Side]
-    map: Label | None = None
-    format: Label | None = None
-    importance: Annotated[float, Meta(ge=0, le=limits.IMPORTANCE)] | None = None
+    map: Annotated[
+        Label | None, says("In a map, race or format, letter case and stray spaces make no difference.")
+    ] = None
+    format: Annotated[Label | None, says("Such as `bo3`.")] = None
+    importance: Annotated[
+        Annotated[float, Meta(ge=0, le=limits.IMPORTANCE)] | None,
+        says("Scales the change in rating; by default 1."),
+    ] = None
     rated: Annotated[bool | None, says("False stores and shows the match, and moves nothing.")] = None
     decided_by: Literal["rank", "score"] | None = None
 
@@ -71,13 +90,22 @@ class Result(Struct, kw_only=True, omit_defaults=True, gc=False):
 
 
 class Match(Result, kw_only=True, tag="match"):
-    """A finished match, as a game server publishes it."""
+    """A finished match, as a game server publishes it.
 
-    ladder: Id
+    Where sides give both, `rank` decides the result and `score` only the margin. In a duel `score` decides,
+    unless `decided_by` is `rank`. Unknown fields are ignored. In a duel, so is a `rated`, `party`, `stats`,
+    `share`, `left` or `bot` of the wrong type.
+    """
+
+    ladder: Annotated[Id, says("The rating pool: a game, mode or region. It exists from its first match.")]
 
 
 class Command(Struct, kw_only=True, omit_defaults=True):
-    """What every operator's command has. A repeated `command_id` changes nothing."""
+    """What every operator's command has. A repeated `command_id` changes nothing.
+
+    No one checks an event for typos: a void, correction or ban of something unknown waits for it to arrive.
+    An applied command gives at least one message on `rating-changes`, and a refused one goes to `rejects`.
+    """
 
     ladder: Id
     command_id: Id
@@ -185,7 +213,9 @@ class Resort(Command, kw_only=True, tag="resort"):
 class Rebuild(Command, kw_only=True, tag="rebuild"):
     """Recreates the ladder from the log, under `settings` from its first match if they are given."""
 
-    settings: ModelSettings | None = None
+    settings: Annotated[
+        ModelSettings | None, says("A setting that is left out takes its built-in default.")
+    ] = None
 
 
 class Upgrade(Struct):

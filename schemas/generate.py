@@ -12,7 +12,7 @@ from ladderline.schemas.policy import Policy
 
 FOLDER = Path(__file__).with_name("generated")
 
-_FILES: dict[str, Any] = {
+FILES: dict[str, Any] = {
     "match": Match,
     "command": OperatorCommand,
     "event": Event,
@@ -31,7 +31,7 @@ class _Channel(NamedTuple):
     description: str
 
 
-_CHANNELS = {
+CHANNELS = {
     "matches": _Channel(
         "receive",
         ("match", "command"),
@@ -69,9 +69,9 @@ _SIGNATURE = {
 
 
 def _asyncapi() -> dict[str, Any]:
-    names = [name for channel in _CHANNELS.values() for name in channel.messages]
+    names = [name for channel in CHANNELS.values() for name in channel.messages]
     payloads, components = msgspec.json.schema_components(
-        [_FILES[name] for name in names], ref_template="#/components/schemas/{name}"
+        [FILES[name] for name in names], ref_template="#/components/schemas/{name}"
     )
     # AsyncAPI's `discriminator` is a name, where msgspec writes OpenAPI's object.
     payload_of = {
@@ -97,14 +97,14 @@ def _asyncapi() -> dict[str, Any]:
                 },
                 "messages": {name: message(name, channel) for name in channel.messages},
             }
-            for topic, channel in _CHANNELS.items()
+            for topic, channel in CHANNELS.items()
         },
         "operations": {
             f"{channel.action}-{topic}": {
                 "action": channel.action,
                 "channel": {"$ref": f"#/channels/{topic}"},
             }
-            for topic, channel in _CHANNELS.items()
+            for topic, channel in CHANNELS.items()
         },
         "components": {"schemas": components},
     }
@@ -113,7 +113,7 @@ def _asyncapi() -> dict[str, Any]:
 def documents() -> dict[str, bytes]:
     """Each file's contents, by name."""
     draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    files = {f"{name}.schema.json": draft | msgspec.json.schema(kind) for name, kind in _FILES.items()}
+    files = {f"{name}.schema.json": draft | msgspec.json.schema(kind) for name, kind in FILES.items()}
     files["asyncapi.json"] = _asyncapi()
     return {name: msgspec.json.format(msgspec.json.encode(value)) + b"\n" for name, value in files.items()}
 

@@ -16,7 +16,9 @@ class Position(Struct, gc=False):
 
     score: Annotated[float, says("The rating, held above the floor by the barrier.")]
     tier: Annotated[int | None, says("The floor divided by the tier width; null with no floor.")]
-    floor: int | None
+    floor: Annotated[
+        int | None, says("The points below which the score cannot fall; null until one is earned.")
+    ]
     skill: Annotated[float, says("The estimate for prediction and matchmaking.")]
     deviation: Annotated[float, says("One standard deviation of the skill.")]
     rating: Annotated[float, says("The public number.")] = math.nan
@@ -38,7 +40,7 @@ class Why(Struct, gc=False):
     score_expected: Annotated[float, says("The same as `expected`.")]
     context_offset: Annotated[float, says("Points that map, races and advantage were worth.")]
     rematch_weight: Annotated[float, says("1, or less for a pair that has just met many times.")]
-    importance: float
+    importance: Annotated[float, says("The match's own.")]
     gain: Annotated[float, says("Above 1 in good form; lower in bad form and near the top.")]
     floor: int | None
     below_floor: Annotated[float, says("Points to win back before the score leaves the floor.")]
@@ -47,6 +49,8 @@ class Why(Struct, gc=False):
 
 
 class PlayerChange(Struct, gc=False):
+    """What a match or a command did to one player."""
+
     player: str
     before: Position
     after: Position
@@ -56,13 +60,18 @@ class PlayerChange(Struct, gc=False):
 
 
 class RatingChange(Struct, gc=False):
-    """One match, or a part of a command. Drop it unless (epoch, sequence) is new."""
+    """One match, or a part of a command. Drop it unless (epoch, sequence) is new.
+
+    A command sends as many messages as it needs, with at most 250 players in each. A solve sends none.
+    """
 
     schema_version: int
     ladder: str
-    epoch: int
-    sequence: int
-    cause: Annotated[str, says("`match`, `unrated`, or the command's type.")]
+    epoch: Annotated[int, says("Rises when the ladder's history is rated again, or the ladder is deleted.")]
+    sequence: Annotated[int, says("Counts the ladder's messages from 1.")]
+    cause: Annotated[
+        str, says("`match`, `unrated`, `rerate` after a first import, `upgrade`, or a command's type.")
+    ]
     match_id: str | None
     played_at: datetime | None
     command_id: str | None
@@ -70,7 +79,11 @@ class RatingChange(Struct, gc=False):
 
 
 class PlayerRow(Struct, gc=False):
-    """A player's current numbers. The metrics are null while the metrics engine is off or yet to run."""
+    """A player's current numbers. The metrics are null while the metrics engine is off or yet to run.
+
+    In the metrics, y is a result (1, ½ or 0) and p the chance before it. A match fades by half in
+    `score_half_life`. Void matches and those of banned players count nowhere.
+    """
 
     player: str
     name: Annotated[str, says("The latest display name, or else the id.")]
@@ -83,14 +96,54 @@ class PlayerRow(Struct, gc=False):
     wins: int
     losses: int
     draws: int
-    provisional: bool
-    active: Annotated[bool, says("Whether the player has played near the ladder's latest match.")]
-    momentum: Annotated[float | None, says("Recent form, from 0 to 100.")]
-    poe: Annotated[float | None, says("Performance over expectation: mean result minus expected.")]
-    stability: Annotated[float | None, says("How settled the rating is, from 0 to 100.")]
-    clutch: Annotated[float | None, says("Smoothed win percentage in important matches; null with none.")]
-    entropy: Annotated[float | None, says("Variety of this season's opponents, in nats.")]
-    activity_points: float | None
+    provisional: Annotated[bool, says("Whether the player is in placement.")]
+    active: Annotated[
+        bool,
+        says(
+            "Whether the player has played near the ladder's latest match. On `ratings`, it turns false at "
+            "the first solve after that lapses."
+        ),
+    ]
+    momentum: Annotated[
+        float | None,
+        says(
+            "Recent form, from 0 to 100, where 50 is as expected: `50 + 50·tanh(ψ/2)`, for the form ψ at "
+            "the latest match."
+        ),
+    ]
+    poe: Annotated[
+        float | None,
+        says(
+            "Performance over expectation: the faded mean of `y − p`. 0.05 is five more wins in a hundred "
+            "than predicted."
+        ),
+    ]
+    stability: Annotated[
+        float | None,
+        says(
+            "How settled the rating is, from 0 to 100: `100·(1 − exp(−matches/20))·max(0, 1 − "
+            "deviation/350)`."
+        ),
+    ]
+    clutch: Annotated[
+        float | None,
+        says(
+            "The win percentage in matches of importance above 1, pulled toward 50; null with none. It is "
+            "`100·(Σu·y + 2)/(Σu + 4)`, for the faded importance u."
+        ),
+    ]
+    entropy: Annotated[
+        float | None,
+        says("Variety of this season's opponents, in nats. Meeting n equally often gives `ln n`."),
+    ]
+    activity_points: Annotated[
+        float | None,
+        says(
+            "A reward for many close matches against many people this season: `150·ln(1 + min(1, entropy/ln"
+            " 20)²·Σ effort)`. A match's effort is `importance·4p(1 − p)/(1 + 0.2·k)`, after k others on "
+            "that UTC day."
+        ),
+    ]
     farming: Annotated[bool | None, says("Many matches this season, against very few opponents.")]
     smurf: Annotated[bool | None, says("A new account that wins far more than expected.")]
     below_floor: Annotated[float, says("Points to win back before the score leaves the floor.")]
@@ -118,7 +171,11 @@ class Standing(PlayerRow):
 
 
 class Rating(PlayerRow):
-    """A player's latest row, as of the ladder's (epoch, sequence). A null value removes the player."""
+    """A player's latest row, as of the ladder's (epoch, sequence). A null value removes the player.
+
+    A player who plays several matches in one batch gets one row. A null value follows a ban, a merge, an
+    erasure, the loss of a player's last match, or the deletion of the ladder.
+    """
 
     schema_version: int
     ladder: str
@@ -131,8 +188,10 @@ class Reject(Struct):
 
     schema_version: int
     ladder: str | None
-    partition: int
+    partition: Annotated[
+        int, says("With `offset`, the record's place on `matches`. Drop a repeated reject by these.")
+    ]
     offset: int
     reason: str
     original: Annotated[bytes, says("The record's value, in base64.")]
-    truncated: Annotated[bool, says("Whether `original` is only the start of an oversized record.")]
+    truncated: Annotated[bool, says("Whether `original` is only the first 600 KiB of the record.")]

@@ -179,7 +179,11 @@ class Health(Struct, frozen=True, kw_only=True):
 
 
 class Policy(Struct, frozen=True, kw_only=True):
-    """A ladder's latest advice. With a `shortfall`, there are no estimates and no advice."""
+    """A ladder's latest advice. With a `shortfall`, there are no estimates and no advice.
+
+    A message stays under 900 kB. Past 600 kB of ids, an island lists only its most active players, and
+    `mainland.players` lists outsiders to bridge them to.
+    """
 
     schema_version: int = 1
     ladder: str

@@ -87,6 +87,15 @@ LOG_MESSAGES = _counter(
 
 # The rater
 
+REJECT_REASONS = {
+    "malformed": "It is empty, or is not UTF-8 JSON.",
+    "invalid": "It has a missing or wrong field, or is a command that the ladder cannot carry out.",
+    "conflict": "It reuses a `match_id` or `command_id` with other content.",
+    "future": "It was played more than a day after its timestamp.",
+    "limit": "It is past a limit of size or number.",
+    "signature": "It is a command or a solve whose signature is missing, wrong or revoked.",
+    "uncounted": "It is a match of a banned player, or between merged accounts. It is stored and not rated.",
+}
 # A reason starts with a field's name and may go on to quote a user's text, so each pattern is anchored.
 _REJECT_KINDS = {
     "conflict": r"(match|command)_id: conflict",
@@ -105,9 +114,14 @@ _REJECT_REMARKS = {
 }
 _COMMAND_TYPES = [str(kind.__struct_config__.tag) for kind in (*get_args(OperatorCommand), Rerate, Configure)]
 
-MATCHES_RATED = _counter(_RATER, "matches_rated", "Matches rated.")
+MATCHES_RATED = _counter(
+    _RATER,
+    "matches_rated",
+    "Matches rated. A refill counts none, and a crash can miss or double a batch, so use "
+    "ladderline_ladder_matches for an exact figure.",
+)
 MATCHES_REPEATED = _counter(_RATER, "matches_repeated", "Matches dropped as repeats.")
-RECORDS_REJECTED = _counter(_RATER, "records_rejected", "Records sent to `rejects`.", reason=_REJECT_KINDS)
+RECORDS_REJECTED = _counter(_RATER, "records_rejected", "Records sent to `rejects`.", reason=REJECT_REASONS)
 LABELS_DROPPED = _counter(
     _RATER, "labels_dropped", "Maps, races and the like left off a match, for lack of room."
 )
@@ -126,7 +140,10 @@ BATCH_SIZE = _histogram(
 )
 COMMIT_SECONDS = _histogram(_RATER, "commit_seconds", "Time to commit a batch to Redis.")
 RATING_DELAY = _BulkHistogram(
-    _RATER, "rating_delay_seconds", "For each match, from its record's timestamp until it is published."
+    _RATER,
+    "rating_delay_seconds",
+    "For each match, from its record's timestamp until it is published. A producer that sets its "
+    "own timestamps shifts it.",
 )
 
 
@@ -213,8 +230,10 @@ def _of_ladder(name: str, meaning: str) -> Surveyed:
 
 KAFKA_UP = _surveyed("kafka_up", "1 if Kafka answered the latest survey.")
 BACKLOG = _surveyed("backlog_records", "Records not yet dealt with, even if no rater runs.", "partition")
-BACKLOG_AGE = _surveyed("backlog_age_seconds", "Age of the first of them, by its timestamp.", "partition")
-BACKLOG_HELD = _surveyed("backlog_held_records", "Those that wait for a transaction to end.", "partition")
+BACKLOG_AGE = _surveyed(
+    "backlog_age_seconds", "Age of the first waiting record, by its timestamp.", "partition"
+)
+BACKLOG_HELD = _surveyed("backlog_held_records", "Records that wait for a transaction to end.", "partition")
 TOPIC_RISKS = _surveyed("topic_risks", "Settings of the topics that put a guarantee at risk.", "risk")
 REDIS_USED = _surveyed("redis_memory_used_ratio", "Memory used over `maxmemory`, on the fullest node.")
 LADDERS = _surveyed("ladders", "Ladders in Redis, with a label of their own or not.")
@@ -222,13 +241,26 @@ LADDERS = _surveyed("ladders", "Ladders in Redis, with a label of their own or n
 MATCHES = _of_ladder("matches", "Matches in the history.")
 CAPACITY_USED = _of_ladder("capacity_used_ratio", "Share used of the room for matches or their ids.")
 PLAYERS = _of_ladder("players", "Players, active or not.")
-RECENT = _of_ladder("recent_matches", "The latest counted matches, which the next five describe.")
-LOG_LOSS = _of_ladder("log_loss", "Log loss of the published probabilities. A coin scores 0.693.")
+RECENT = _of_ladder(
+    "recent_matches",
+    "The matches on which predictions and rematches are measured: the latest 2,000 that count, or "
+    "fewer if those have over 100,000 players in all.",
+)
+LOG_LOSS = _of_ladder(
+    "log_loss",
+    "Log loss of the published probabilities. A coin scores 0.693. With several sides, each side's "
+    "chance and result are its means against the others.",
+)
 FAVOURITE_EXPECTED = _of_ladder("favourite_expected_ratio", "Share that favourites were expected to win.")
-FAVOURITE_WON = _of_ladder("favourite_won_ratio", "Share that they won. A draw is half a win.")
-CALIBRATION = _of_ladder("calibration_error_ratio", "Mean gap between those two, over five bands of odds.")
+FAVOURITE_WON = _of_ladder("favourite_won_ratio", "Share that favourites won. A draw is half a win.")
+CALIBRATION = _of_ladder(
+    "calibration_error_ratio", "Mean gap between favourites' chances and results, over five bands of odds."
+)
 DOWN_WEIGHTED = _of_ladder("down_weighted_ratio", "Share that counted less for being rematches.")
-ON_FLOOR = _of_ladder("on_floor_ratio", "Share of active players whose floor holds their score up.")
+ON_FLOOR = _of_ladder(
+    "on_floor_ratio",
+    "Share of active players whose floor holds their score up, from a sample of up to 4,000.",
+)
 UNSOLVED = _of_ladder("unsolved", "1 if it has changed since its latest solve.")
 SOLVED_AT = _of_ladder("solve_timestamp_seconds", "When its latest solve was sent, or 0.")
 RESIDUAL = _of_ladder("solve_residual_points", "Root mean square gap from ratings to that solve's targets.")

@@ -90,16 +90,25 @@ _TABLE_OPTIONS = [
         multiple=True,
         callback=_mapping,
         metavar="FIELD=HEADER",
-        help="Read a field from this column, or with no header, from none. May be repeated.",
+        help="Read a field from this column, or with no header, from none. May be repeated. side_a=P1,P2 "
+        "names the columns of team-mates.",
     ),
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option(
+        "--sheet",
+        metavar="NAME",
+        help="The sheet of a workbook.  [default: the visible one whose header fits best]",
+    ),
     click.option("--decimal", type=click.Choice(DECIMAL_MARKS), help="Settles numbers such as 1,250."),
     click.option(
         "--encoding",
         metavar="NAME",
         help="Of a text file, such as cp1252 or cp949.  [default: UTF-8, or UTF-16]",
     ),
-    click.option("--skip-bad-rows", is_flag=True, help="Go on without the rows that cannot be read."),
+    click.option(
+        "--skip-bad-rows",
+        is_flag=True,
+        help="Go on without the rows that cannot be read, and the rest of their matches.",
+    ),
 ]
 _HISTORY_OPTIONS = [
     click.option("--date-order", type=click.Choice(DATE_ORDERS), help="Settles dates such as 01/02/2026."),
@@ -108,12 +117,22 @@ _HISTORY_OPTIONS = [
     ),
     click.option("--from-ladder", metavar="NAME", help="Take this ladder's events from a file of several."),
     click.option(
-        "--team-separator", metavar="TEXT", help='Between team-mates in one cell; "" keeps cells whole.'
+        "--team-separator",
+        metavar="TEXT",
+        help='Between team-mates in one cell; "" keeps cells whole. By default, cells are split if pairs '
+        "play pairs, or if the parts also play in other company.",
     ),
     click.option(
-        "--mirrored", type=click.Choice(MIRRORS), help="Settles rows that tell a match from both sides."
+        "--mirrored",
+        type=click.Choice(MIRRORS),
+        help="For a file in which only some matches are told from both sides: merge each row with its "
+        "mirror, or keep both as rematches.",
     ),
-    click.option("--best-score", type=click.Choice(BEST_SCORES), help="Which score wins.  [default: high]"),
+    click.option(
+        "--best-score",
+        type=click.Choice(BEST_SCORES),
+        help="Which score wins. Use low for places; low scores give no margin.  [default: high]",
+    ),
 ]
 
 

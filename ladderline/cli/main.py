@@ -31,7 +31,15 @@ _MAY_NEED_NO_SERVER = {
 @click.version_option(package_name="ladderline")
 @click.pass_context
 def cli(context: click.Context, config: Path | None) -> None:
-    """Ratings and matchmaking for competitive games. Try `ladderline demo`."""
+    """Ratings and matchmaking for competitive games. Try `ladderline demo`.
+
+    Results go to stdout as UTF-8, and progress to stderr. `--format table` shows the main fields, rounded,
+    and spells out control characters. JSON and CSV have every field, unrounded. In JSON, a number that is not
+    finite is null. In CSV, text that a spreadsheet could run gets an apostrophe before it, which Ladderline
+    takes off on reading.
+
+    The exit status is 2 if what you gave is wrong, and 1 if a server or its stored state is.
+    """
     from ladderline.workers.config import load_config
 
     # `up` shows its config file only while it runs, and keeps the contents beside it.

@@ -58,9 +58,12 @@ def connect(
 
 
 class LiveLadder(Methods):
-    """Made by `connect`. Close it, or use it in a `with` block. Threads may share one.
+    """Made by `connect`, with the methods of `Ladder`. Close it, or use `with`. Threads may share one.
 
     It reaches Kafka only when it first needs to, so reading a ladder takes Redis alone.
+
+    Every call blocks, so an async program can use `asyncio.to_thread`. `save` and `match_graph` read the
+    whole ladder from Redis.
     """
 
     def __init__(self, config: Config, name: str, patience: float) -> None:

@@ -106,6 +106,9 @@ def rate(matches: Matches, name: str = "default", *, seeds: Seeds | None = None,
     """The ladder that `ladderline rate` makes of a path, several paths, a table, or match events as dicts.
 
     `options` are model settings, and the options for reading a file, such as `date_order="dmy"`.
+
+    Rows as dicts serve too. `columns={"played_at": "When"}` is `--column`. `seeds` maps ids to ratings, or is
+    a file or a table, and `from_system="trueskill"` converts it.
     """
     ladder, given = Ladder(name), Arguments(options)
     history, seeded = given.history(matches), [] if seeds is None else given.seeds(seeds)

@@ -88,6 +88,10 @@ class Methods(ABC):
         A side is a list of players, or one. A player is an id, or a dict like `{"id": "ann", "left": True}`.
         The lowest of `ranks` wins, or else the highest of `scores`, or else the sides are in order of finish.
         `advantage` is the place in `sides` of the one that is at home, or moves first.
+
+        An id that is a whole number becomes text. The match's id is random and its time is now, unless you
+        give them; a time with no zone is in UTC. Give a `match_id` if you might retry. A refused call changes
+        nothing, except that a banned player's match is stored, so that `unban` can count it.
         """
         match = match_from(
             self.name,
@@ -160,7 +164,12 @@ class Methods(ABC):
         return self._whole(match_graph)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the whole ladder for `load`. The file is replaced at once, or not at all."""
+        """Writes the whole ladder for `load`. The file is replaced at once, or not at all.
+
+        Its time grows with the history. The file is a zip of `ladder.json`, which names its stored format,
+        and each table's rows. It holds no pickle. Later releases open it, and a newer or damaged one is
+        refused.
+        """
         from ladderline.library.saved import write_ladder
 
         self._whole(lambda ladder: write_ladder(ladder, path))

@@ -14,7 +14,10 @@ _POLL_SECONDS = 0.03
 
 
 class NotRatedYet(ServiceError):
-    """Kafka has the records, and they will be rated once a rater gets to them."""
+    """Kafka has the records, and they will be rated once a rater gets to them.
+
+    Retry a match only with the same `match_id` and `played_at`.
+    """
 
 
 async def wait_until_rated(

@@ -251,10 +251,17 @@ def form_matches(
 ) -> list[Lobby]:
     """Lobbies of `sides` sides of `team_size`, the longest wait first. Tickets in none of them wait on.
 
-    Each ticket in turn gathers a lobby from those that share a region with it, and whose mean skill is
-    within its window. That starts at `window` points, or else the policy's advice, and doubles with each
-    `doubling_seconds` of waiting. `party_edge` is the points that a side gains by coming wholly in
-    parties. Only bridge matches are drawn by lot, which `seed` fixes. A bad ticket is a ValueError.
+    Each ticket in turn gathers a lobby from those that share a region with it, and whose mean skill is within
+    its window. That starts at `window` points, or else the policy's advice, and doubles with each
+    `doubling_seconds` of waiting. `party_edge` is the points that a side gains by coming wholly in parties.
+    Only bridge matches are drawn by lot, which `seed` fixes. A bad ticket is a ValueError.
+
+    With no advice, a window starts at 100 points. With up to four teams, a lobby waits while their mean
+    skills differ by over a quarter of the window. Recent opponents are picked last, and share a side if that
+    is as even.
+
+    A split is the best possible for up to 16 tickets in two sides, or 12 in more. Past that it is searched
+    for. A queue can have 32 regions.
     """
     tickets, opening = list(tickets), opening_window(policy) if window is None else window
     check_shape(team_size, sides)

@@ -5,7 +5,7 @@ import pytest
 from ladderline.schemas.config import Config
 from ladderline.schemas.errors import InputError
 from ladderline.workers.config import is_secret, load_config, secrets_in, variables
-from tests.support.settings_page import PAGE, settings_page
+from tests.support.reference import settings
 
 
 @pytest.fixture
@@ -111,10 +111,6 @@ def test_every_password_token_and_key_is_known_to_be_secret(load):
     assert "LADDERLINE" not in repr(config) + repr(config.http)
 
 
-def test_the_settings_page_is_current():
-    assert PAGE.read_text("utf-8") == settings_page(), "run `python -m tests.support.settings_page`"
-
-
 def test_the_settings_page_gives_a_valid_example(load):
-    example = re.search(r"```toml\n(.*?)```", settings_page(), re.DOTALL)[1]
+    example = re.search(r"```toml\n(.*?)```", settings.page(), re.DOTALL)[1]
     assert not load(example).settings_for("casual").non_demotion

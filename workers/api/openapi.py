@@ -28,12 +28,21 @@ _PROBLEMS = {
     "404": "There is no such ladder, player, match, map, season or policy.",
     "503": "Redis or Kafka is away. Try again.",
 }
-_BODY_PROBLEMS = {"408": "The body came too slowly.", "413": "The body is too large."}
+_BODY_PROBLEMS = {"408": "The body took over 30 s.", "413": "The body is over 4 MiB."}
 _TOKEN_PROBLEMS = {"401": "The token is missing or wrong.", "403": "No token is configured, so this is off."}
 _HEADERS = {
     api.IGNORED_HEADER: {"description": "Any parameters that it does not take.", "schema": {"type": "string"}}
 }
 _REFERENCE = "#/components/schemas/{name}"
+_DESCRIPTION = """\
+`ladderline serve` answers JSON under `/v1`, and describes itself at `/openapi.json`. Ids and names go in the
+query string, percent-encoded. The header `Ladderline-Ignored-Parameters` names up to 10 parameters that a
+route was given and does not take. Reads use only Redis, and go on while Kafka is away.
+
+Send a token as `Authorization: Bearer TOKEN`. `[http] token` is for a game server, and
+`[http] operator_token` for an operator. Each opens only its own routes, and the two must differ. `farming`,
+`smurf` and a command's `reason` are null unless the request carries `operator_token`.
+"""
 
 
 def api_router() -> Router:
@@ -49,6 +58,7 @@ def document() -> bytes:
     config = OpenAPIConfig(
         title="Ladderline",
         version=version("ladderline"),
+        description=_DESCRIPTION,
         use_handler_docstrings=True,
         operation_id_creator=lambda handler, *_: handler.handler_name,
     )

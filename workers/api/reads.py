@@ -67,7 +67,15 @@ async def get_leaderboard(
         str | None, text("Only those whose id or name holds this. A whole one comes first.")
     ] = None,
 ) -> api.Leaderboard:
-    """A page of the standings. Filters reach every player."""
+    """A page of the standings. Filters reach every player.
+
+    The unranked come after the ranked. Equal ratings need not be in the order of `ladderline standings`, and
+    a ladder in play can move between two pages.
+
+    A search ignores case, accents and kinds of apostrophe. A whole id and up to 10 whole names lead the first
+    page, beyond `limit`. Each process keeps an index of about 60 bytes a player, and its first search after a
+    start or a command reads every player.
+    """
     wanted, flags = Filter(race, active, search, ranked=ranked), _from_operator(request)
     if around is None:
         return await services(request).view(
@@ -111,7 +119,10 @@ async def get_balance(
     map: Annotated[str | None, text("Only this map.")] = None,
     sort: Annotated[learnt.BalanceOrder, Parameter(description="What comes first.")] = "played",
 ) -> api.LadderBalance:
-    """What the ladder has learnt of each map's race matchups, and of the side advantage."""
+    """What the ladder has learnt of each map's race matchups, and of the side advantage.
+
+    It gives at most the 5,000 most played matchups.
+    """
     return await services(request).view(ladder, lambda source: learnt.balance(source, map, sort))
 
 
@@ -119,7 +130,11 @@ async def get_balance(
 async def get_match(
     request: AnyRequest, match_id: Annotated[str, text("The match's id.")], ladder: LadderName = "default"
 ) -> api.MatchResult:
-    """A result screen: what a match did to each of its players and why, and their ranks now."""
+    """A result screen: what a match did to each of its players and why, and their ranks now.
+
+    Each process keeps an index of up to 4 bytes a match. Matches are read newest first, so only the first
+    request for an old or unknown one is slow.
+    """
     return await services(request).view(ladder, lambda source: results.match_result(source, match_id))
 
 
@@ -200,7 +215,10 @@ async def get_prediction(
         Literal["a", "b"] | None, Parameter(description="Who has the side advantage.")
     ] = None,
 ) -> api.MatchPrediction:
-    """Each side's chance of coming first, and what that of `a` against `b` is made of."""
+    """Each side's chance of coming first, and what that of `a` against `b` is made of.
+
+    It takes up to 250 players. The first prediction after an install compiles its code.
+    """
     conditions = odds.Conditions(map, format, race_a, race_b, advantage)
     return await services(request).view(
         ladder, lambda source: odds.predict(source, a, b, conditions, side or ())
@@ -209,7 +227,10 @@ async def get_prediction(
 
 @post("/skills", tags=["matchmaking"], status_code=200)
 async def look_up_skills(request: AnyRequest, ladder: LadderName = "default") -> api.Skills:
-    """The skills of up to 1,000 players. It changes nothing, and needs no token."""
+    """The skills of up to 1,000 players. It changes nothing, and needs no token.
+
+    An unknown id is taken as a newcomer, so it works before a ladder's first match.
+    """
     ids = decode(await read_body(request), api.Players).players
     return api.Skills(
         await services(request).view_or_empty(ladder, lambda source: queues.skills(source, ids))
@@ -218,7 +239,11 @@ async def look_up_skills(request: AnyRequest, ladder: LadderName = "default") ->
 
 @post("/pairs", tags=["matchmaking"], status_code=200)
 async def pair_queue(request: AnyRequest, ladder: LadderName = "default") -> api.Pairs:
-    """Pairs up to 1,000 waiting players as the policy advises. It changes nothing, and needs no token."""
+    """Pairs up to 1,000 waiting players as the policy advises. It changes nothing, and needs no token.
+
+    An unknown id is taken as a newcomer. Banned players are left out, and pairs are random until there is a
+    policy.
+    """
     queue, policy = decode(await read_body(request), api.Queue), await services(request).policy(ladder)
     return await services(request).view_or_empty(ladder, lambda source: queues.pairs(source, queue, policy))
 
@@ -254,7 +279,11 @@ async def get_advice(request: AnyRequest, ladder: LadderName = "default") -> api
 
 @get("/accuracy", tags=["operator"])
 async def get_accuracy(request: AnyRequest, ladder: LadderName = "default") -> api.Accuracy:
-    """Log loss and calibration over the latest 20,000 matches."""
+    """Log loss and calibration over the latest 20,000 matches.
+
+    It reads fewer if they have over 200,000 players in all. Of more than two sides, each is scored on the
+    share of the others that it beat.
+    """
     return await services(request).view(ladder, learnt.accuracy)
 
 

@@ -18,7 +18,14 @@ _Wait = Annotated[bool, Parameter(description="Answer with the outcome, if it co
 async def submit_matches(
     request: AnyRequest, ladder: _Ladder = None, wait: _Wait = False
 ) -> Response[MatchReceipts]:
-    """Submits a match, or an array of up to 1,000. If one is not valid, none is taken. Safe to retry."""
+    """Submits a match, or an array of up to 1,000. If one is not valid, none is taken. Safe to retry.
+
+    A match may leave out `type` and `ladder`. After a 503 or a lost answer, send the same request again: what
+    had arrived comes back as `repeat`. A write gets a 503 when Kafka has not confirmed it in 10 s.
+
+    Once a match is `rated`, reads show its change. Two requests that wait for one match may both get the
+    change, so a bot that announces results should drop repeats by id.
+    """
     require(request, services(request).config.http, "token")
     return await _submit(request, ladder, wait)
 
@@ -46,7 +53,11 @@ async def submit_command(
     wait: _Wait = False,
     dry_run: Annotated[bool, Parameter(description="Send nothing, and say who would move.")] = False,
 ) -> Response[CommandReceipt]:
-    """Submits an operator's command. It is safe to retry with the same `command_id`."""
+    """Submits an operator's command. It is safe to retry with the same `command_id`.
+
+    The API signs it. `delete-ladder` must name its ladder. A dry run copies the whole ladder into memory, one
+    request at a time.
+    """
     require(request, services(request).config.http, "operator_token")
     command = command_in(await read_body(request), ladder)
     gateway = services(request).gateway

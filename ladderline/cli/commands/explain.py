@@ -63,8 +63,15 @@ def predict(
 ) -> None:
     """Show the chance that A beats B, and what it is made of.
 
-    A side is an id or a name, or several with commas between: p1,p2 p3,p4. More sides may follow B; give
-    one that looks like a path with --side. With no FILE, it reads the live ladder.
+    A side is an id or a name, or several with commas between: p1,p2 p3,p4. More sides may follow B; give one
+    that looks like a path with --side. With no FILE, it reads the live ladder.
+
+    The chance is the one that the engine would publish if the sides met right after the ladder's latest
+    match. A draw counts as half a win. Its parts are in points for A, and 400 points are odds of 10 to 1.
+    With more than two sides, it gives each side's chance of coming first.
+
+    Commas part team-mates, unless one player has the whole text as their id or name. A map, race or format
+    that the ladder has not seen is taken as new, with a note. A banned player gets a note too.
     """
     from ladderline.cli.text.player import print_prediction
     from ladderline.pipeline.views import odds
@@ -105,6 +112,15 @@ def player(subject: Subject, who: str, last: int, output: str) -> None:
     """Show a player's profile, and why each change was the size it was.
 
     ID may be a name. With no FILE, it reads the live ladder. CSV holds the history alone.
+
+    The history is in the order rated, and marks a match that arrived after a later one. Commands do not
+    rewrite it: a void or corrected match keeps its original change, and the command's own entry holds the
+    difference. After a command has rated the history again, the chance, the context offset and the rematch
+    weight are those of the new run.
+
+    A match that was never rated for this account, such as one merged in from another, shows no change. The
+    changes leave a gap where a correction gave a match to someone else, or where a command moved the player
+    by under 0.05 points.
     """
     from msgspec.structs import asdict
 
@@ -146,6 +162,10 @@ def balance(subject: Subject, on_map: str | None, sort: Literal["played", "lopsi
     """Show how often each race beats each other on each map, between equal players.
 
     With no FILE, it reads the live ladder.
+
+    Each figure has a 95% interval. Estimates start at 50% and favour recent matches, and a new season resets
+    them. `matches` counts a rematch as less than one. Where players switch races often, part of an edge is
+    put down to them, so it shows somewhat smaller.
     """
     from msgspec.structs import asdict
 

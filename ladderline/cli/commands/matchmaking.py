@@ -116,7 +116,10 @@ def _read(config: Config, files: Files, ladder: str) -> _Source:
 def theory(
     config: Config, persistence: float, noise: float, sort_cost: float | None, plot: Path | None, output: str
 ) -> None:
-    """Show the best steady state of a model ladder."""
+    """Show the best steady state of a model ladder.
+
+    --format json prints `accuracy`, `gain`, `scale` and `sorting`. --plot draws theory.png.
+    """
     from ladderline.cli.text.theory import theory_lines
     from ladderline.pipeline.matchmaking.theory import steady_state
 
@@ -142,6 +145,12 @@ def advise(
     """Advise how tightly to match, and how fast ratings should move.
 
     With no FILE, it reads the live ladder.
+
+    There is no advice with under 300 matches, under 10 for a typical player, or a spread of skill that is not
+    known to 20%. How fast skills drift is "not yet known" while its standard error is over half of it, and K
+    and the best accuracy are then rough. The gain's interval covers only the luck of the simulation.
+
+    --format json prints a policy, as on the `policies` topic. --plot draws trade-off.png and policies.png.
     """
     from ladderline.pipeline.matchmaking.policy import as_message, build_policy
     from ladderline.pipeline.views.policy_text import advice_lines
@@ -175,6 +184,11 @@ def health(
     """Look for groups that no longer meet, and propose matches to join them.
 
     With no FILE, it reads the live ladder.
+
+    It also lists empty ranges of skill, and forecasts whether a search window would split the ladder. It
+    looks for islands once players average 10 recent matches, and reports at most 100.
+
+    --format json prints a policy's `health`, uncut. --plot draws health.png.
     """
     from ladderline.pipeline.matchmaking.policy import build_policy
     from ladderline.pipeline.views.policy_text import health_lines, not_enough
@@ -196,7 +210,10 @@ def health(
 @_plot_option
 @result_format
 def experiments(plot: Path | None, output: str) -> None:
-    """Run the experiments of the papers behind the advice."""
+    """Run the experiments of the papers behind the advice.
+
+    --format json prints each experiment's curves. --plot draws the papers' five figures.
+    """
     from ladderline.cli.text.theory import experiment_lines
     from ladderline.pipeline.matchmaking.experiments import run_experiments
 

@@ -24,10 +24,18 @@ Function = Callable[..., Any]
 _FLOOR = click.IntRange(-limits.RATING, limits.RATING)
 _NUMBERS_MAY_BE_NEGATIVE = {"ignore_unknown_options": True}
 _SHARED = [
-    click.option("--reason", help="Kept in the audit record, where `erase` cannot reach it."),
-    click.option("--command-id", help="Sending the same id again changes nothing.  [default: random]"),
+    click.option("--reason", help="Up to 1,000 characters for the audit, where `erase` cannot reach them."),
+    click.option(
+        "--command-id",
+        help="Sending the same command under the same id changes nothing, and another is refused. [default: "
+        "random]",
+    ),
     click.option("--dry-run", is_flag=True, help="Show who would move, and send nothing."),
-    click.option("--wait/--no-wait", default=True, help="With --no-wait, return once Kafka has the command."),
+    click.option(
+        "--wait/--no-wait",
+        default=True,
+        help="With --no-wait, return once Kafka has the command. A refusal then shows only on `rejects`.",
+    ),
     list_format,
 ]
 _id_file = click.option(
@@ -75,7 +83,11 @@ def _ids(given: tuple[str, ...], path: str | None, noun: str) -> list[str]:
 @_unseen("Void a match that has yet to arrive, when it does.")
 @_operation
 def void(operation: "Operation", match_ids: tuple[str, ...], id_file: str | None, unseen: bool) -> None:
-    """Take matches out of every count. They stay in the history, marked void."""
+    """Take matches out of every count. They stay in the history, marked void.
+
+    `correct MATCH_ID --restore` counts a void match again. With --unseen, up to 10,000 voids and corrections
+    can wait for their matches.
+    """
     from ladderline.schemas.events import Void
 
     operation.run(Void, {"match_ids": _ids(match_ids, id_file, "match")}, unseen=unseen)
@@ -103,15 +115,22 @@ def void(operation: "Operation", match_ids: tuple[str, ...], id_file: str | None
 @click.option("--stayed", multiple=True, metavar="PLAYER", help="They did not leave.")
 @click.option("--rated/--unrated", default=None, help="Whether the match moves ratings.")
 @click.option("--played-at", metavar="TIME", help="Such as 2026-03-01T18:04.")
-@click.option("--map", metavar="NAME")
+@click.option("--map", metavar="NAME", help="The map.")
 @click.option("--match-format", metavar="NAME", help="Such as bo3.")
-@click.option("--importance", type=Number(0, limits.IMPORTANCE), metavar="NUMBER")
+@click.option(
+    "--importance", type=Number(0, limits.IMPORTANCE), metavar="NUMBER", help="Scales the change in rating."
+)
 @click.option("--restore", is_flag=True, help="Count a void match again.")
 @_unseen("Allow a match that has yet to arrive, or a player who is new.")
 @_operation
 @history_files()
 def correct(operation: "Operation", files: Files, restore: bool, unseen: bool, **flags: Any) -> None:
-    """Put one match right with the flags below, or many from files that have their ids."""
+    """Put one match right with the flags below, or many from files that have their ids.
+
+    The flags start from the stored match and change only what they name. A player stands for their side.
+
+    For example, `ladderline correct 8f2c --replace-player bob rob --map Dust`.
+    """
     from ladderline.pipeline.sync.edits import Edits, edited, results_of
     from ladderline.schemas.events import Correct
 
@@ -141,7 +160,11 @@ def correct(operation: "Operation", files: Files, restore: bool, unseen: bool, *
 @_unseen("Ban a player who has yet to play.")
 @_operation
 def ban(operation: "Operation", players: tuple[str, ...], id_file: str | None, unseen: bool) -> None:
-    """Take players' matches, past and future, out of every count, until `unban`."""
+    """Take players' matches, past and future, out of every count, until `unban`.
+
+    This refunds every opponent. The player's later matches are stored without being counted, and are reported
+    on the `rejects` topic.
+    """
     from ladderline.schemas.events import Ban
 
     operation.run(Ban, {"players": _ids(players, id_file, "player")}, unseen=unseen)
@@ -163,7 +186,11 @@ def unban(operation: "Operation", players: tuple[str, ...], id_file: str | None)
 @click.argument("into")
 @_operation
 def merge(operation: "Operation", player: str, into: str) -> None:
-    """Give PLAYER's matches, past and future, to the account INTO, until `unmerge`."""
+    """Give PLAYER's matches, past and future, to the account INTO, until `unmerge`.
+
+    INTO keeps its own seed, and gets the higher of the two floors. Matches in which both played stop
+    counting.
+    """
     from ladderline.schemas.events import Merge
 
     operation.run(Merge, {"player": player, "into": into})
@@ -173,7 +200,10 @@ def merge(operation: "Operation", player: str, into: str) -> None:
 @click.argument("player")
 @_operation
 def unmerge(operation: "Operation", player: str) -> None:
-    """Take a merge back. PLAYER is the id that was merged away, and gets its own matches again."""
+    """Take a merge back. PLAYER is the id that was merged away, and gets its own matches again.
+
+    If the merge was made before the ladder's upgrade from 0.1, run `rebuild` first.
+    """
     from ladderline.schemas.events import Unmerge
 
     operation.run(Unmerge, {"player": player})
@@ -195,7 +225,14 @@ def rename(operation: "Operation", player: str, name: str) -> None:
 @_id_file
 @_operation
 def erase(operation: "Operation", players: tuple[str, ...], id_file: str | None) -> None:
-    """Swap players' ids and names for anonymous ids. Their matches stay, and Kafka's log keeps the ids."""
+    """Swap players' ids and names for anonymous ids. Their matches stay, and Kafka's log keeps the ids.
+
+    The id, and every id merged with it, becomes one such as `anonymous-17`, and nobody's rating moves. It
+    leaves Redis, the API and later exports, and gets a tombstone on the `ratings` topic.
+
+    Publishing an old file does not bring the id back. A new match under it starts a new player, who is not
+    banned. This cannot be undone.
+    """
     from ladderline.schemas.events import Erase
 
     operation.run(Erase, {"players": _ids(players, id_file, "player")})
@@ -231,7 +268,10 @@ def set_floor(operation: "Operation", player: str, floor: str) -> None:
 def season(
     operation: "Operation", name: str | None, keep_floors: bool | None, soft_reset: float | None
 ) -> None:
-    """End the season: archive the standings, and reset context and season counts."""
+    """End the season: archive the standings, and reset context and season counts.
+
+    The context is what the ladder has learnt about maps, races and the side advantage. This cannot be undone.
+    """
     from ladderline.schemas.events import Season
 
     if keep_floors and soft_reset is not None:
@@ -248,7 +288,16 @@ def season(
 @click.option("--skip-played", is_flag=True, help="Leave out those who have already played.")
 @_operation
 def seed(operation: "Operation", files: Files, rating: float | None, skip_played: bool, **more: Any) -> None:
-    """Start a player from RATING, or many from a file, before their first match."""
+    """Start a player from RATING, or many from a file, before their first match.
+
+    The output of `rate`, `standings` or `export` can be given as it is: `skill` becomes the rating, and
+    floors carry over. Without --from, ratings that do not look like points get a warning.
+
+    Elo and Glicko-2 ratings are points already; Glicko-2's inner μ and φ are multiplied by 173.7, around
+    1,500. TrueSkill and openskill are taken on their default scale: a μ of 25 is 1,500, one μ is 50.2 points,
+    and one σ is 47.0. First matches are then predicted within a percentage point of TrueSkill. openskill is
+    surer of teams, by a few points.
+    """
     from ladderline.pipeline.sync.seeding import to_seed
     from ladderline.pipeline.sync.typos import some_of
     from ladderline.schemas.events import Seed, SeededPlayer
@@ -277,7 +326,12 @@ def seed(operation: "Operation", files: Files, rating: float | None, skip_played
 )
 @_operation
 def rebuild(operation: "Operation", config_settings: bool) -> None:
-    """Recreate a ladder from Kafka's log under one set of settings, and switch to it. Floors are kept."""
+    """Recreate a ladder from Kafka's log under one set of settings, and switch to it. Floors are kept.
+
+    It reads the log from the start, beside the live ladder, and applies the commands again. Past seasons are
+    kept, and `epoch` rises. The ladder's latest settings hold from the first match, unless you give
+    --config-settings. It is refused if Kafka no longer has the start of the log.
+    """
     from ladderline.schemas.events import Rebuild
 
     def fields(copy: "Ladder") -> dict[str, Any]:
@@ -293,7 +347,11 @@ def rebuild(operation: "Operation", config_settings: bool) -> None:
 @click.option("--yes", is_flag=True, help="Really delete it.")
 @functools.partial(_operation, ladder_parameter=ladder_argument)
 def delete_ladder(operation: "Operation", yes: bool) -> None:
-    """Remove a ladder, with all its players and matches. This cannot be undone, so `export` it first."""
+    """Remove a ladder, with all its players and matches. This cannot be undone, so `export` it first.
+
+    The ladder leaves Redis, and gets tombstones on the compacted topics. A retry of an old match does not
+    bring it back. A new match, or publishing a file, starts the ladder again at a higher `epoch`.
+    """
     from ladderline.pipeline.files.grid import counted, quoted
     from ladderline.schemas.events import DeleteLadder
 
@@ -317,7 +375,10 @@ def delete_ladder(operation: "Operation", yes: bool) -> None:
 @list_format
 @click.pass_obj
 def audit(config: Config, ladder: str, player: str | None, match_id: str | None, output: str) -> None:
-    """List the commands that a ladder has applied, oldest first."""
+    """List the commands that a ladder has applied, oldest first.
+
+    The audit does not record who sent a command, so say that in its --reason.
+    """
     from msgspec.structs import asdict
 
     from ladderline.cli.sending import existing_copy

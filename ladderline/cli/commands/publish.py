@@ -25,7 +25,33 @@ from ladderline.schemas.config import Config
 def publish(
     config: Config, /, files: Files, ladder: str, wait: bool, dry_run: bool, output: str, **consent: bool
 ) -> None:
-    """Send a history of matches to a live ladder: only those that it does not have."""
+    """Send a history of matches to a live ladder: only those that it does not have.
+
+    It counts the rows that were new and already known, and with --wait, those that were rejected. After a
+    first import it has the ladder rated again, so that it agrees with `rate`. That step needs the signing
+    key, if there is one.
+
+    A late row is rated after the matches that are already there. --backfill puts it in its place, then or
+    later, and is required for a row over 30 days older than the ladder's latest match.
+
+    Each row is compared with what its file said last time, so publishing again never undoes a command. In a
+    file without ids, a new row counts as a fix of a missing one if it has the same time and all but one
+    player, or the same players and result. Identical rows in two files are one match, so give ids or times of
+    day if a day's games span files.
+
+    --sync voids a missing row only if this is plainly the file that it came from. Each match carries a digest
+    of its file's name, so a game server's matches are never voided. The next --sync restores a row that
+    returns.
+
+    If the file has the same name as before, --sync voids the rows missing within its dates, unless they
+    outnumber the rest. From the end of the file it voids up to 2 rows, or a quarter as many as it keeps.
+
+    If the file has another name or is standard input, --sync voids the rows missing within its dates: up to
+    2, or a tenth as many as it keeps.
+
+    If the file shares no row with an earlier one, or starts later, none of the earlier rows is voided. But if
+    most rows keep their times and players, as after adding a column, they are corrected.
+    """
     from ladderline.cli.sending import remark_if_no_rater, with_client
     from ladderline.cli.text import publishing as text
     from ladderline.pipeline.client.client import Client
@@ -78,7 +104,18 @@ def _only_file(files: Files) -> bytes:
 @ladder_option
 @click.pass_obj
 def export(config: Config, ladder: str) -> None:
-    """Write a ladder's history and standings as JSON Lines, which `publish`, `rate` and `seed` read."""
+    """Write a ladder's history and standings as JSON Lines, which `publish`, `rate` and `seed` read.
+
+    Each line has `"export_version": 1` and one of four types. A `seed` has the `player` whose starting rating
+    it gives. A `match` is a match event, as corrected, in rating order; one that was taken out has `"void":
+    true` and a `void_cause`, and is skipped when read. A `season` has the `name`, `keep_floors` and
+    `soft_reset` of a season that ended `before` the match with that id. A `standing` is a row of `standings`,
+    best first.
+
+    Published to an empty ladder with the same, unchanged settings, an export gives the same skills. Ratings
+    and floors are worked out afresh. Bans, merged ids, void matches and the audit are not carried over.
+    `rate` reads only the matches.
+    """
     from ladderline.cli.progress import progress
     from ladderline.cli.sending import existing_copy
     from ladderline.pipeline.sync.export import export_lines

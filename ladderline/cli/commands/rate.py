@@ -26,6 +26,9 @@ def rate(subject: Subject, changes: Path | None, top: int | None, output: str) -
     """Rate a history of matches, with no server, and print the standings.
 
     The settings are those that the config gives --ladder.
+
+    --changes writes `match_id`, `player`, `rating_before`, `rating_after` and `expected` for each player of
+    each match that counts, in rating order.
     """
     from ladderline.pipeline.ladder.standings import standings
     from ladderline.pipeline.views.changes import ChangeTable

@@ -54,6 +54,8 @@ def record(
     """Enter a result. Sides are in order of finish, with commas between team-mates.
 
     For example, `ladderline record ann,bob cy,dee --scores 21,17`. A player is an id or a display name.
+
+    It prints each player's new rating, and the match's id, which `void` takes.
     """
     from ladderline.cli.sending import remark_if_no_rater, with_client
     from ladderline.cli.text.moves import print_recorded

@@ -51,6 +51,12 @@ def report(
     """Write the ladder page as files, to open from disk or put on any web host.
 
     With no FILE, it reads the live ladder. An earlier report in DIR is replaced.
+
+    Other files in DIR are left alone, and it refuses to overwrite anything that is not a report's. Names
+    beyond --top are plain text with no page. An explained match lists about 30 opponents at most, and a chart
+    goes back 5,000 matches.
+
+    A report takes about 50 KB a player, and a reader loads only the pages that they open.
     """
     import asyncio
 

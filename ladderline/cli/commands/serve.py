@@ -11,6 +11,10 @@ def serve(config: Config) -> None:
     """Serve the HTTP API and the ladder page until stopped.
 
     It listens on [http] host and port. Writes are off until [http] token or operator_token is set.
+
+    Any number of one installation's `serve` processes can share a port or a load balancer, and another
+    installation's is refused. There is no TLS, rate limit or CORS header, so put a reverse proxy in front
+    before you open it to a network.
     """
     from ladderline.workers.api.server import run_api
     from ladderline.workers.process import run_process

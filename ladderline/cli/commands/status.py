@@ -26,7 +26,20 @@ if TYPE_CHECKING:
 def status(config: Config, wait: float, output: str) -> None:
     """Say whether Kafka, Redis and each worker are well, and how far behind rating is.
 
-    Exits with status 1 if anything is not.
+    It changes nothing. It exits with status 1, and gives the causes on stderr, in these cases:
+
+    Kafka or Redis fails, refuses the login or is silent for 5 s, or Redis is a replica.
+
+    No rater is running, another role has lost its last worker within a day, or a worker is not ready. A
+    killed worker stays listed for up to 8 s.
+
+    A record has waited over 60 s, as it can behind a producer's open transaction.
+
+    The `matches` topic expires and [kafka] allow_expiry is not set, or a topic could lose records with one
+    broker, as with three replicas and min.insync.replicas=1.
+
+    It also notes a silent bootstrap address, a topic's lesser risks, and the last hour's dropped labels, bad
+    signatures and matches from the future.
     """
     import asyncio
 

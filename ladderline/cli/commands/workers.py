@@ -22,6 +22,18 @@ def worker(config: Config, role: str) -> None:
     """Run a rater, a solver or a simulator until it is stopped.
 
     Start as many of each as you need: they share out the ladders.
+
+    Like `serve`, each answers /metrics, /healthz and /readyz on [metrics] host and port. There is no login,
+    so keep that port private. A failing probe gives 503 and the reason.
+
+    /healthz fails when the process has been blocked for 5 minutes, or is connected and has made no progress
+    for its stall_seconds. Idling counts as progress. /readyz also fails while it is starting, stopping,
+    blocked for 30 s, or waiting for Kafka, Redis or its partitions.
+
+    Logs are JSON lines on stderr, with `time`, `level`, `role`, `logger`, `message` and sometimes
+    `traceback`. Secrets become [hidden], and control characters are escaped. A Kafka or Redis client's errors
+    are warnings, each written at most once in 10 s. Messages are held until the process is ready, or for 15
+    s, so that a failure to start is one plain line; [log] level = "debug" shows them at once.
     """
     from ladderline.workers.process import run_process
 

@@ -1,0 +1,68 @@
+"""The page on settings, from the config's structs."""
+
+import json
+
+from ladderline.schemas.config import Config
+from ladderline.workers.config import is_secret, meta_of, sections
+from tests.support.reference.markdown import document, table, values_of
+
+_INTRODUCTION = """\
+Settings come from a TOML file, named by `--config FILE` before the command or by `LADDERLINE_CONFIG`. Each
+has a default, so the file holds only what you change. A process reads them once, as it starts.
+
+```toml
+[kafka]
+bootstrap_servers = ["kafka-1:9092", "kafka-2:9092"]
+
+[redis]
+url = "redis://redis:6379/0"
+
+[defaults]
+tier_width = 50
+
+[ladders.casual]
+non_demotion = false
+```
+
+An unknown or ill-typed setting stops start-up with exit status 2 and one line that names it:
+
+```text
+ladderline: prod.toml: rater.batchsize: unknown setting; did you mean batch_size?
+```
+
+## Variables
+
+`LADDERLINE_SECTION_KEY` overrides the file, as in `LADDERLINE_REDIS_URL` or `LADDERLINE_DEFAULTS_TIER_WIDTH`.
+
+- A list is separated by commas.
+- An empty variable is ignored, except that it empties `topic_prefix` or `key_prefix`.
+- `[ladders.NAME]` has no variables.
+- Any other `LADDERLINE_*` variable is an error, but for those that Kubernetes sets for a Service, such as
+  `LADDERLINE_API_SERVICE_HOST`.
+
+A worker's logs hide each setting marked *secret*, and any password in `[redis] url`.
+"""
+_DEFAULTS = """\
+The model's settings, for every ladder. `[ladders.NAME]` takes the same keys, and overrides them for one
+ladder. Times are days of match time. A change applies from the moment that a restarted rater puts it on the
+ladder's log, so give every rater the same values.
+"""
+
+
+def _row(section, setting):
+    default = getattr(getattr(Config(), section), setting.name)
+    return (
+        f"`{setting.name}`",
+        "unset" if default is None else f"`{json.dumps(default)}`",
+        values_of(setting.type, null=False) + ", *secret*" * is_secret(setting),
+        meta_of(setting).extra_json_schema["description"],
+    )
+
+
+def page():
+    parts = [_INTRODUCTION]
+    for section, struct in sections().items():
+        rows = [_row(section, setting) for setting in struct.fields]
+        parts += [f"## `[{section}]`", _DEFAULTS * (section == "defaults")]
+        parts.append(table(("setting", "default", "values", "meaning"), rows))
+    return document("Settings", "schemas/config.py and schemas/model.py", parts)
