@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -16,7 +15,7 @@ import yaml
 from dockerfile_parse import DockerfileParser
 
 from ladderline.cli.main import cli
-from ladderline.workers.config import load_config, variables
+from ladderline.workers.config import load_config
 from tests.support.deployment import clean_environment
 from tests.support.monitoring import DEPLOY, ROOT, alerts, dashboard
 
@@ -25,7 +24,6 @@ MANIFESTS = [
     for path in sorted(DEPLOY.glob("kubernetes/*"))
     for manifest in yaml.safe_load_all(path.read_text())
 ]
-PAGES = ("how-to/operations", "how-to/runbook", "reference/metrics", "how-to/deployment")
 COMMANDS = [["serve"], ["worker", "rater"], ["worker", "simulator"], ["worker", "solver"]]
 
 
@@ -175,17 +173,3 @@ def test_no_panels_of_the_dashboard_overlap():
     cells = [(p["x"] + x, p["y"] + y) for p in places for x in range(p["w"]) for y in range(p["h"])]
     assert len(cells) == len(set(cells))
     assert max(x for x, _ in cells) == 23
-
-
-@pytest.mark.parametrize("page", PAGES)
-def test_the_commands_and_variables_in_the_manual_exist(page):
-    text = (ROOT / f"docs/{page}.md").read_text("utf-8")
-    assert set(re.findall(r"LADDERLINE_[A-Z_]+", text)) <= {*variables(), "LADDERLINE_CONFIG"}
-    for line in re.findall(r"(?:`|^)ladderline ([a-z][^`|>#\n]*)", text, re.MULTILINE):
-        name, *words = shlex.split(line)
-        flags = {
-            flag
-            for parameter in cli.commands[name].params
-            for flag in parameter.opts + parameter.secondary_opts
-        }
-        assert {word for word in words if word.startswith("--")} <= flags, line

@@ -71,7 +71,7 @@ def _meaning(kind):
 
 
 class Objects:
-    """The structs that a page names, and those inside them. `elsewhere` maps a name to another page."""
+    """The structs that a page names, and those inside them. `elsewhere` has links for those on others."""
 
     def __init__(self, elsewhere=None):
         self.named, self._elsewhere = {}, elsewhere or {}
@@ -81,9 +81,10 @@ class Objects:
 
     def _name(self, struct):
         name = struct.cls.__name__
-        if name not in self._elsewhere:
-            self.named.setdefault(name, struct)
-        return link(name, self._elsewhere.get(name, ""))
+        if name in self._elsewhere:
+            return self._elsewhere[name]
+        self.named.setdefault(name, struct)
+        return link(name)
 
     def sections(self):
         done = 0

@@ -3,8 +3,9 @@
 from msgspec import inspect
 
 from ladderline.schemas.generate import CHANNELS, FILES
-from tests.support.reference.markdown import Objects, document, table
+from tests.support.reference.markdown import Objects, document, link, table
 
+_SETTINGS = {"ModelSettings": "[the model's settings](settings.md#defaults)"}
 _INTRODUCTION = """\
 Every message is JSON, and has a schema in [schemas/generated](../../schemas/generated) for code generators.
 Ratings are in points. Later releases may add fields and causes, so ignore those that you do not know.
@@ -13,7 +14,7 @@ A topic's name starts with `[kafka] topic_prefix`, which is `ladderline.` by def
 
 
 def _described():
-    objects = Objects({"ModelSettings": "settings.md"})
+    objects = Objects(_SETTINGS)
     rows = [
         (
             f"`{topic}`",
@@ -29,7 +30,7 @@ def _described():
 
 def objects_here():
     """For another page's `Objects`."""
-    return dict.fromkeys(_described()[1].named, "messages.md") | {"ModelSettings": "settings.md"}
+    return {name: link(name, "messages.md") for name in _described()[1].named} | _SETTINGS
 
 
 def page():
