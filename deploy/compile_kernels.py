@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.log import Entry, apply_batch
+from ladderline.pipeline.ladder.matches import play
 from ladderline.pipeline.ladder.solves import plan_solve
 from ladderline.pipeline.matchmaking.ledger import from_rows
 from ladderline.pipeline.matchmaking.policy import build_policy
@@ -30,6 +31,8 @@ for part in parts:
     apply(part)
 apply(Void(ladder=ladder.name, command_id="1", match_ids=history.match_id[:1]))
 apply(Resort(ladder=ladder.name, command_id="2"))
+teams = generate(players=20, matches=10, days=1, seed=1, end=20_000 * DAY, team_size=2).history
+play(Ladder.new("-", ModelSettings()), teams)
 
 state = ladder.state
 predict(state, [Entrant(0)], [Entrant(1)], at=state.clock)

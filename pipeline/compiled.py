@@ -8,10 +8,13 @@ from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, codegen, compiler, event
+from numba.extending import intrinsic
 from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -92,10 +95,49 @@ def allocating_kernel(function: F) -> F:
     return _compile(function, _nrt=True)
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Inside a kernel: has the processor start to load `array[index]`. An index out of range is harmless."""
+
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        items = context.make_array(array)(context, builder, given[0])
+        address = builder.ptrtoint(items.data, given[1].type)
+        address = builder.add(address, builder.mul(given[1], items.itemsize))
+        read, keep, data = map(cgutils.int32_t, (0, 3, 1))
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(function, [builder.inttoptr(address, cgutils.voidptr_t), read, keep, data])
+
+    return numba.void(array, numba.int64), lower
+
+
+class _Unfinished(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """A part's code, left for the kernel that takes it in to optimise and turn into machine code.
+
+    numba would do both again at every level of calls, which trebles the wait of a first run.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda name, environment: None)  # there is no machine code to tell
+
+
+class _PartCompiler(compiler.Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        self.state.library = _Unfinished(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        return super().define_pipelines()
+
+
 def inlined(function: F) -> F:
     """A part of a kernel, which Python cannot call.
 
     It is folded into its callers, since passing the state to a real call costs more than the maths does.
     """
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
-    return cast(F, numba.njit(error_model="numpy", **options)(function))
+    return cast(F, numba.njit(error_model="numpy", pipeline_class=_PartCompiler, **options)(function))

@@ -23,6 +23,7 @@ _HEAD_LENGTH = 2**18
 _TRIED_ROWS = 1_024
 _SURE_SCORE = 3  # known columns; after such a line, only the next few are tried
 _HEADER_HEIGHT = 3
+_PARSER_BYTES, _PARSER_THREAD_BYTES = 4, 2**27  # for each byte of text, and for its thread's stack and heap
 
 
 def _separator(line: str) -> str:
@@ -184,6 +185,8 @@ class _Body:
             str(at): pa.string() if at in distinct else pa.dictionary(pa.int32(), pa.string())
             for at in wanted
         }
+        # Short of memory, Arrow's parser aborts the process. Asking for its share first raises MemoryError.
+        np.empty(_PARSER_BYTES * len(text) + _PARSER_THREAD_BYTES, np.uint8)
         table = arrow_csv.read_csv(
             pa.BufferReader(text),
             arrow_csv.ReadOptions(

@@ -98,7 +98,7 @@ class Singly:
         self._unfiled[match.match_id] = match
         rows, steps = np.array([row]), np.empty(len(ids), layouts.STEP)
         record = engine.Record(state.matches.view.rows, state.appearances.view.rows, state.stats.view.rows)
-        engine.rate_rows(state.arrays(1, len(ids)), record, rows, steps, True)
+        engine.rate_rows(state.arrays(1, len(ids)), record, rows, steps, True, engine.shapes_of(rows, ids))
         self._scheduled.note_rated(rows)
 
         progress = ladder.progress

@@ -1,7 +1,7 @@
 """Rates stored matches, one after another. Files, topics and replays all come through here."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from ladderline.pipeline.rating.lineups import (
     DRAW,
     WIN,
     Facts,
+    Shapes,
     facts_of,
     lineup_of,
     outcome_of,
@@ -34,12 +35,13 @@ from ladderline.pipeline.rating.public import (
     ratchet,
     worth_of,
 )
-from ladderline.pipeline.rating.rematch import rematch_weight
+from ladderline.pipeline.rating.rematch import key_pairs, rematch_weight
 from ladderline.pipeline.rating.skill import true_skill
 from ladderline.pipeline.rating.state import Arrays, State
 from ladderline.pipeline.rating.statistics import learn_forms
-from ladderline.pipeline.rating.tables import Row, Rows, touch
+from ladderline.pipeline.rating.tables import Row, Rows, expect, touch
 from ladderline.pipeline.rating.units import NEVER, days_since, halved
+from ladderline.pipeline.rating.weights import AGAINST_RACE, ON_MAP, STAT_FORM, weight_key
 
 _CHUNK = 8_192  # appearances between checks that the tables have room
 
@@ -71,7 +73,7 @@ def rate(state: State, rows: NDArray[np.int64]) -> Rows:
     record = record_of(state)
     steps = np.empty(record.matches["participants"][rows].sum(dtype=np.int64), layouts.STEP)
     for arrays, chunk, seats in chunks(state, record, rows):
-        rate_rows(arrays, record, rows[chunk], steps[seats], True)
+        rate_rows(arrays, record, rows[chunk], steps[seats], True, shapes_of(rows[chunk], steps[seats]))
     return steps
 
 
@@ -79,22 +81,43 @@ def rate_again(state: State, rows: NDArray[np.int64], record: Record | None = No
     """As `rate`, for a replay: the ledger keeps what happened the first time."""
     record = record or record_of(state)
     for arrays, chunk, seats in chunks(state, record, rows):
-        rate_rows(arrays, record, rows[chunk], np.empty(seats.stop - seats.start, layouts.STEP), False)
+        steps = np.empty(seats.stop - seats.start, layouts.STEP)
+        rate_rows(arrays, record, rows[chunk], steps, False, shapes_of(rows[chunk], steps))
+
+
+def shapes_of(matches: Sized, appearances: Sized) -> Shapes:
+    return None if len(appearances) == 2 * len(matches) else True
 
 
 @kernel
-def rate_rows(arrays: Arrays, record: Record, rows: NDArray[np.int64], steps: Rows, first_time: bool) -> None:
+def rate_rows(
+    arrays: Arrays, record: Record, rows: NDArray[np.int64], steps: Rows, first_time: bool, shapes: Shapes
+) -> None:
     """Only the `first_time` does a match write its ledger and raise floors."""
     done = 0
-    for row in rows:
-        match = record.matches[row]
-        # The same code either way, but with a duel's numbers known it runs much faster.
-        if match.participants == 2:
-            _rate_row(arrays, record, match, facts_of(match, 2, 2), steps[done:], first_time)
-        else:
-            facts = facts_of(match, np.int64(match.sides), np.int64(match.participants))
-            _rate_row(arrays, record, match, facts, steps[done:], first_time)
+    for at in range(len(rows)):
+        for later in range(at + 1, min(at + 3, len(rows))):
+            _expect(arrays, record, record.matches[rows[later]], shapes, later == at + 1)
+        match = record.matches[rows[at]]
+        _rate_row(arrays, record, match, facts_of(match, shapes), steps[done:], first_time)
         done += match.participants
+
+
+@inlined
+def _expect(arrays: Arrays, record: Record, row: Row, shapes: Shapes, is_next: bool) -> None:
+    """Changes nothing, but saves the time that the match would spend waiting for memory."""
+    match, lineup, weights = facts_of(row, shapes), lineup_of(row, record.appearances), arrays.player_weights
+    for number in key_pairs(match, lineup, arrays.work.sides):
+        expect(arrays.pairs, arrays.work.sides[number].pair, is_next)
+    for at in range(match.participants):
+        player = lineup[at].player
+        if match.map:
+            expect(weights, weight_key(ON_MAP, player, match.map, 0), is_next)
+        if match.participants == 2 and lineup[1 - at].race:
+            expect(weights, weight_key(AGAINST_RACE, player, lineup[1 - at].race, 0), is_next)
+    for at in range(row.first_stat, row.first_stat + row.stats):
+        stat = record.stats[at]
+        expect(weights, weight_key(STAT_FORM, lineup[stat.seat].player, stat.name, 0), is_next)
 
 
 @inlined

@@ -108,6 +108,7 @@ def _count_teams(matches: Rows) -> tuple[int, int]:
 def add_sides(match: Row, lineup: Rows, stake: float, sides: View, members: View) -> None:
     """For a match that is no duel. Each side's `curvature` starts as the weight of all its pairs."""
     tally, stake = sides.tally[0], stake * pair_weight(match.sides)
+    first, swaps = tally.rows, 0.0
     for at, own in enumerate(lineup):
         number = members.tally[0].rows
         members.tally[0].rows += 1
@@ -119,7 +120,10 @@ def add_sides(match: Row, lineup: Rows, stake: float, sides: View, members: View
             side.offset, side.half_points = own.offset * (1 - 1 / match.sides), own.half_points
             side.weight, side.swap = stake * match.weight, stake * own.swap * SWAP_UNIT * (match.sides - 1)
             side.curvature = side.weight * (match.sides - 1)
+            swaps += side.swap
         sides.rows[tally.rows - 1].end = number + 1
+    for side in sides.rows[first : tally.rows]:  # a match can show only how its sides differ
+        side.swap -= swaps / match.sides
 
 
 @inlined

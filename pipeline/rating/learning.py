@@ -3,8 +3,6 @@
 Everything is taken from before the match, so the order of sides and players means nothing.
 """
 
-import numpy as np
-
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.rating.calibration import REACH, learn_calibration, note_opponents
 from ladderline.pipeline.rating.context import learn_fits, learn_shared
@@ -67,7 +65,7 @@ def compare_sides(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> No
         for earlier in range(number):
             other = sides[earlier]
             theirs, odds = lineup[first_seat(match, sides, earlier)], odds_of(arrays, match, side, other)
-            result = 0.5 * np.sign(np.float64(theirs.rank) - own.rank)
+            result = 0.5 * (theirs.rank > own.rank) - 0.5 * (theirs.rank < own.rank)
             target = target_lean(own, theirs, result, scale)
             _tally(side, 1.0, odds, result, target)
             _tally(other, -1.0, odds, result, target)

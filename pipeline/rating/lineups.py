@@ -3,7 +3,7 @@
 A match's appearances are consecutive, side after side, and follow those of the match before it.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numba import njit
@@ -14,6 +14,8 @@ from ladderline.pipeline.history import spans
 from ladderline.pipeline.rating.tables import Row, Rows
 
 LOSS, DRAW, WIN = range(3)
+# None where every match is a duel. A kernel is compiled apart for that: it gives the same results sooner.
+Shapes: TypeAlias = bool | None
 
 
 @njit(inline="always")  # type: ignore[untyped-decorator]  # a kernel cannot return a slice
@@ -34,7 +36,10 @@ class Facts(NamedTuple):
 
 
 @inlined
-def facts_of(match: Row, sides: Any, participants: Any) -> Facts:
+def facts_of(match: Row, shapes: Shapes) -> Facts:
+    sides = participants = 2
+    if shapes is not None:
+        sides, participants = np.int64(match.sides), np.int64(match.participants)  # type: ignore[assignment]
     return Facts(match.played_at, match.importance, match.map, match.format, sides, participants)
 
 

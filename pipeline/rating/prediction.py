@@ -103,7 +103,7 @@ def first_place_chances(prediction: Prediction) -> list[float]:
 def _explain(
     arrays: Arrays, matches: Rows, lineup: Rows, players: Rows, pairs: NDArray[np.float64]
 ) -> tuple[Parts, float]:
-    match, ladder, work = facts_of(matches[0], len(pairs), len(lineup)), arrays.ladder.rows[0], arrays.work
+    match, ladder, work = facts_of(matches[0], True), arrays.ladder.rows[0], arrays.work
     size_up(arrays, match, lineup, players)
     for second in range(match.sides - 1, 0, -1):
         for first in range(second - 1, -1, -1):  # so that the last odds are those of the first two sides

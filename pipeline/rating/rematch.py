@@ -6,7 +6,7 @@ import numpy as np
 
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.history import DAY
-from ladderline.pipeline.rating.lineups import first_seat, seats_of
+from ladderline.pipeline.rating.lineups import first_seat, side_at
 from ladderline.pipeline.rating.state import Arrays
 from ladderline.pipeline.rating.tables import NONE, Row, Rows, find, insert, touch
 from ladderline.pipeline.rating.units import NEVER, days_since
@@ -22,23 +22,31 @@ def _mixed(number: np.uint64) -> np.uint64:
 
 
 @inlined
+def key_pairs(match: Row, lineup: Rows, sides: Rows) -> range:
+    """Gives sides the keys of their PAIR rows, and returns those sides. Of two, one row serves both."""
+    everyone = np.uint64(0)
+    for number in range(match.sides):
+        sides[number].identity = 0
+    for at in range(match.participants):
+        sides[side_at(match, lineup, at)].identity += _mixed(np.uint64(lineup[at].player))
+    for number in range(match.sides):
+        everyone += _mixed(sides[number].identity)
+    for number in range(match.sides):
+        sides[number].pair = np.int64(everyone + sides[number].identity)
+    turned = np.int64(match.sides == 2 and sides[0].identity > sides[1].identity)
+    return range(turned, turned + 1 if match.sides == 2 else np.int64(match.sides))
+
+
+@inlined
 def rematch_weight(arrays: Arrays, match: Row, lineup: Rows) -> float:
     """The weight (w) of the match, which is added to the load of its line-ups. Prepares `swap_of`.
 
     Past the cap a match adds no evidence, but swaps some: the whole sitting counts, and not just its start.
     """
-    sides, everyone, weight = arrays.work.sides, np.uint64(0), 1.0
-    for number in range(match.sides):
-        side, identity = sides[number], np.uint64(0)
-        for at in seats_of(match, sides, number):
-            identity += _mixed(np.uint64(lineup[at].player))
-        side.identity = identity
-        everyone += _mixed(identity)
-    # Of two sides, one row serves both.
-    turned = np.int64(match.sides == 2 and sides[0].identity > sides[1].identity)
-    for number in range(turned, turned + 1 if match.sides == 2 else np.int64(match.sides)):
+    sides, weight = arrays.work.sides, 1.0
+    for number in key_pairs(match, lineup, sides):
         side = sides[number]
-        pair = _faded_pair(arrays, np.int64(everyone + side.identity), match.played_at)
+        pair = _faded_pair(arrays, side.pair, match.played_at)
         lean = lineup[first_seat(match, sides, number)].half_points / (2 * (match.sides - 1)) - 0.5
         weight = max(0.0, min(1.0, (arrays.settings[0].rematch_cap - pair.load) / 2))
         pair.load, count = pair.load + weight, pair.count + 1.0
@@ -62,15 +70,15 @@ def swap_of(side: Row, result_lean: float, expected_lean: float) -> float:
 
 
 @inlined
-def _faded_pair(arrays: Arrays, key: np.int64, now: int) -> Row:
+def _faded_pair(arrays: Arrays, key: int, now: int) -> Row:
     """A row expires by the ladder's clock and not the match's, so that backdated rematches are damped too,
     and so that the moment at which an expired row is reused changes nothing.
     """
     pairs = arrays.pairs
-    row = find(pairs, int(key))
+    row = find(pairs, key)
     is_new = row == NONE
     if is_new:
-        row = insert(pairs, int(key))
+        row = insert(pairs, key)
     pair = pairs.rows[row]
     if is_new or pair.expires < arrays.ladder.rows[0].clock // DAY:
         pair.load, pair.clock = 0.0, NEVER

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.compiled import inlined, kernel
+from ladderline.pipeline.compiled import inlined, kernel, prefetch
 
 Rows: TypeAlias = NDArray[Any]  # a structured array
 Row: TypeAlias = Any  # one of its rows; inside a kernel, its fields are attributes
@@ -182,15 +182,30 @@ def _touch_each(table: View, rows: NDArray[np.int64]) -> None:
 
 
 @inlined
-def _slot_of(table: View, key: int) -> int:
-    """The slot that holds `key`, or the empty one where it belongs."""
+def _first_slot(table: View, key: int) -> int:
     mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
-    mask = len(table.slots) - 1
-    slot = np.int64(mixed >> np.uint64(32)) & mask
+    return np.int64(mixed >> np.uint64(32)) & len(table.slots) - 1  # type: ignore[return-value]
+
+
+@inlined
+def expect(table: View, key: int, is_next: bool) -> None:
+    """Starts to load what `find` will read: first the slot, and when that has had time to come, the row."""
+    slot = _first_slot(table, key)
+    if is_next:
+        prefetch(table.rows, table.slots[slot])
+        prefetch(table.rows, table.slots[slot] + 1)  # a row may end in the next line of the cache
+    else:
+        prefetch(table.slots, slot)
+
+
+@inlined
+def _slot_of(table: View, key: int) -> int:
+    """The slot that holds `key`, or the empty one where it belongs."""
+    slot = _first_slot(table, key)
     while table.slots[slot] != NONE and table.rows[table.slots[slot]].key != key:
-        slot = (slot + 1) & mask
-    return slot  # type: ignore[return-value]
+        slot = (slot + 1) & len(table.slots) - 1
+    return slot
 
 
 @kernel

@@ -45,6 +45,7 @@ _SIDE = np.dtype(
         ("end", "i8"),
         ("race", "i8"),  # if its players all have the same
         ("identity", "u8"),  # a hash of its players
+        ("pair", "i8"),  # the key of its PAIR row
         ("deserted", "i8"),  # how many of them left
         ("size", "f8"),  # the sum of their shares
         # Sums over its players, weighted by their coefficients.

@@ -9,6 +9,7 @@ from ladderline.pipeline.rating import engine, layouts
 from ladderline.pipeline.rating.units import POINTS, to_log_odds
 from ladderline.schemas.model import ModelSettings
 from tests.support.duels import duels, rated, swapped, varied
+from tests.support.shapes import history_of, mixed_games, played
 
 
 def sigmoid(x):
@@ -103,3 +104,13 @@ def test_a_sitting_too_long_for_any_weight_stays_finite():
     _, steps = rated(duels("a" * 200, "b" * 200, 1, map="x"))
     assert steps["weight"][-1, 0] == 0
     assert steps["skill_after"][-1, 0] == pytest.approx(steps["skill_after"][60, 0])
+
+
+def test_duels_are_rated_alike_to_the_last_bit_alone_and_in_a_batch_with_teams():
+    games = mixed_games(200, 3, extras=True)
+    together, _ = played(games)
+    one_by_one = Ladder.new("test", ModelSettings())
+    for one in games:
+        play(one_by_one, history_of([one]))
+    for table in ("ladder", "players", "appearances"):
+        assert one_by_one.tables()[table].rows.tobytes() == together.tables()[table].rows.tobytes()

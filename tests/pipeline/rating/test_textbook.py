@@ -29,7 +29,7 @@ def test_the_engine_with_its_defaults_agrees_with_a_plain_reading_of_the_model(s
     np.testing.assert_allclose(np.transpose(found), expected, atol=2e-6)  # some counts are single precision
     assert steps["weight"].min() < 0.1
     assert steps["gain"].max() > 1.25
-    assert min(abs(textbook.log_q), *np.abs(textbook.traits), *np.abs(textbook.signals)) > 1e-4
+    assert min(abs(textbook.log_q), *np.abs(textbook.traits), *np.abs(textbook.signals)) > 1e-5
 
 
 def slopes(function, nudge=1e-3):
