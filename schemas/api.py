@@ -136,18 +136,19 @@ class Profile(Struct):
 
 
 class Rival(Struct, omit_defaults=True):
-    """A player in a match. The last four fields are left out where they have their default."""
+    """A player in a match. The last five fields are left out where they have their default."""
 
     player: str
     name: str
     race: str | None
-    points: Annotated[float | None, says("Their side's score in the game; null if a team match gave none.")]
+    points: Annotated[float, says("Their side's score in the game, or else the share of sides that it beat.")]
     side: Annotated[int, says("From 0, in the order reported.")]
     place: Annotated[int, says("Their side's: 1 more than the number of sides ahead of it.")]
     party: Annotated[int | None, says("The same for team-mates who came together.")] = None
     share: Annotated[float, says("The part of the match that they played.")] = 1.0
     left: bool = False
     bot: bool = False
+    scored: Annotated[bool, says("False if the match gave no scores. A duel's result counts as one.")] = True
 
 
 class PlayedMatch(Struct):
@@ -156,7 +157,7 @@ class PlayedMatch(Struct):
     match_id: str
     played_at: datetime
     outcome: Annotated[Outcome, says("A sole first place is a win, and a shared one a draw. A leaver lost.")]
-    points: Annotated[float | None, says("The side's score in the game.")]
+    points: Annotated[float, says("As in `own`.")]
     race: str | None
     advantage: bool
     opponents: Annotated[list[Rival], says("The players of every other side, best place first.")]

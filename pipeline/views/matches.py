@@ -1,6 +1,5 @@
 """Stored matches of any shape: their line-ups, and each from one player's side."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,20 +75,22 @@ async def read_lineups(source: Source, numbers: NDArray[np.integer]) -> Lineups:
     seats = await source.take("appearances", lineups_of(matches))
     ids, names = await source.names(seats["player"].tolist())
     races = [None, *source.notes.races]
+    sides, scored = matches["sides"].repeat(matches["participants"]), ~np.isnan(seats["points"])
     players = map(
         Rival,
         ids,
         [name or player for name, player in zip(names, ids, strict=True)],
         [races[race] for race in seats["race"].tolist()],
-        [None if math.isnan(points) else points for points in as_given(seats["points"]).tolist()],
+        np.where(scored, as_given(seats["points"]), seats["half_points"] / (2.0 * (sides - 1))).tolist(),
         seats["side"].tolist(),
         seats["rank"].tolist(),
         [party or None for party in seats["party"].tolist()],
         (seats["share"] / round(1 / layouts.SHARE_UNIT)).tolist(),
         seats["left"].tolist(),
         seats["bot"].tolist(),
+        scored.tolist(),
     )
-    outcomes = outcomes_of(seats, matches["sides"].repeat(matches["participants"])).tolist()
+    outcomes = outcomes_of(seats, sides).tolist()
     starts = starts_of(matches["participants"]).tolist()
     return Lineups(
         source, match_ids, matches, starts, seats, list(players), [_OUTCOMES[each] for each in outcomes]

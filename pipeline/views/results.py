@@ -50,7 +50,7 @@ async def match_result(source: Source, match_id: str) -> MatchResult:
         )
         for view, entry, now in zip(views, entries, standings, strict=True)
     ]
-    sides = {view.own.side: MatchSide(view.own.place, view.points, view.advantage) for view in views}
+    sides = {view.own.side: MatchSide(view.own.place, _score(view), view.advantage) for view in views}
     first, importance = views[0], as_given(lineups.matches["importance"]).item()
     return MatchResult(
         source.name,
@@ -70,6 +70,10 @@ async def match_result(source: Source, match_id: str) -> MatchResult:
 _OF_SEAT = ("player", "name", "side", "race", "party", "share", "left", "bot")
 _OF_ENTRY = ("before", "after", "why", "figures", "promoted", "placement", "explanation")
 _OF_NOW = ("rank", "ranked", "protected", "next_tier_name", "tier_progress")
+
+
+def _score(view: PlayedMatch) -> float | None:
+    return view.points if view.own.scored else None
 
 
 async def _as_reported(lineups: Lineups, views: list[PlayedMatch], importance: float) -> Result:
@@ -102,7 +106,7 @@ async def _as_reported(lineups: Lineups, views: list[PlayedMatch], importance: f
                     own.bot or None,
                 )
             )
-        sides.append(Side(players, view.points, own.place, view.advantage or None))
+        sides.append(Side(players, _score(view), own.place, view.advantage or None))
     return Result(
         match_id=view.match_id,
         played_at=view.played_at,
@@ -118,6 +122,6 @@ async def _as_reported(lineups: Lineups, views: list[PlayedMatch], importance: f
 def _ranks_overrule_scores(views: list[PlayedMatch]) -> bool:
     """Only a duel's event has to say so."""
     first, last = views[0].own, views[-1].own
-    if len(views) > 2 or first.points is None or last.points is None:
+    if len(views) > 2 or not (first.scored and last.scored):
         return False
     return bool(np.sign(first.points - last.points) != last.place - first.place)

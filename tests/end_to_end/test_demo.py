@@ -23,7 +23,7 @@ def test_the_demo_shows_a_ladder_and_advice_and_ctrl_c_leaves_nothing(tmp_path):
         )
         shown = demo.output()
         assert demo.status is None, shown
-        assert re.search(r"^ +15 +[A-Za-z]+ +\d{4} +\d\d ", shown, re.MULTILINE), (
+        assert re.search(r"^ +15 +[A-Za-z]+ +\d{4} +[A-Z][a-z]+ ", shown, re.MULTILINE), (
             "a fifteenth row, with a tier"
         )
         assert "`policies` topic" in shown

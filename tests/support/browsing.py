@@ -1,7 +1,6 @@
 """Ladders for a browser to look at: on a live site, and as reports."""
 
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
 import msgspec
@@ -12,14 +11,9 @@ from ladderline.pipeline.matchmaking.ledger import from_ladder
 from ladderline.pipeline.matchmaking.policy import build_policy
 from ladderline.pipeline.store.store import open_store
 from tests.support.ladders import add_matches, command, match, store_ladder
+from tests.support.programs import in_thread
 
 PHONE = {"width": 360, "height": 700}
-
-
-def in_thread(work, *arguments, **named):
-    """For whatever calls `asyncio.run`, which cannot while Playwright's own loop runs."""
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(work, *arguments, **named).result()
 
 
 def lineup(match_id, *sides, **more):

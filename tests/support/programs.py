@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ladderline.schemas.errors import ServiceError
@@ -27,6 +28,12 @@ _BROWSERS = (
 )
 
 
+def in_thread(work, *arguments, **named):
+    """For whatever calls `asyncio.run`, which cannot while Playwright's own loop runs."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work, *arguments, **named).result()
+
+
 def program_path(command):
     """The program's path, after installing it if need be. Fails, saying what to install, if it cannot."""
     __tracebackhide__ = True
@@ -37,7 +44,7 @@ def program_path(command):
     tried = []
     if conda:
         try:
-            return locate(Program(command, conda, debian))
+            return in_thread(locate, Program(command, conda, debian))
         except ServiceError as error:
             tried.append(str(error))
     if shutil.which("apt-get"):

@@ -146,10 +146,11 @@ def test_a_match_of_any_shape_shows_its_line_up_and_what_set_its_change(ladder):
         ("b", teams.match.own.party, 0.5, False),
         ("quit", None, 1, True),
     ]
-    assert [(one.player, one.bot, one.points) for one in teams.match.opponents] == [
-        ("c", False, None),
-        ("bot", True, None),
+    assert [(one.player, one.bot, one.points, one.scored) for one in teams.match.opponents] == [
+        ("c", False, 1, False),
+        ("bot", True, 1, False),
     ]
+    assert (teams.match.points, lobby.match.points) == (0, 0.5)
     assert "A team-mate left" in words(teams)
     assert "They left the match" in words(entries(ladder, "quit")[-1])
     assert "played 50% of the match" in words(entries(ladder, "b")[-1])

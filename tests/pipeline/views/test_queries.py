@@ -70,7 +70,8 @@ def test_a_past_season_keeps_its_standings(ladder):
 
 def test_head_to_head_counts_what_the_file_holds_less_what_is_void(ladder, monkeypatch):
     history = sample().history
-    games = list(zip(history.match_id, history.player_a, history.player_b, history.result, strict=True))
+    seats = history.participants.player
+    games = list(zip(history.match_id, seats[::2], seats[1::2], history.result, strict=True))
     (a, b), _ = Counter(tuple(sorted(game[1:3])) for game in games).most_common(1)[0]
     met = [
         (name, result if first == a else 1 - result)

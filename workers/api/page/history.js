@@ -68,7 +68,7 @@ function lineUps({ own, team_mates, opponents, sides }) {
       players.includes(own) ? ".own" : "",
       h("b", sides > 2 ? ordinal(players[0].place) : players.includes(own) ? "With" : "Against"),
       h("span", joined(players.filter((one) => sides > 2 || one !== own).map(person), ", ")),
-      h("small", players[0].points),
+      h("small", players[0].scored !== false && players[0].points),
     );
   const shown = [...bySide.values()].filter((players) => sides > 2 || players.at(-1) !== own);
   if (sides > 2) shown.sort((x, y) => x[0].place - y[0].place);

@@ -22,7 +22,6 @@ from tests.support.waiting import wait_for
 CADDYFILE = """{{
     admin off
     auto_https off
-    persist_config off
 }}
 http://:{port} {{
     bind {host}

@@ -148,7 +148,8 @@ def test_a_correction_shows_who_would_move_and_keeps_what_the_form_does_not_show
     expect(page.locator(".facts")).to_contain_text("corrected")
     assert league.ratings() == before | promised != before
     stored["sides"][0]["rank"], stored["sides"][1]["rank"] = 2, 1
-    assert league.get("match", match_id="m")["result"] == stored | {"decided_by": "rank"}
+    assert league.get("match", match_id="m")["result"] == stored
+    assert [one["outcome"] for one in league.get("match", match_id="m")["players"][::2]] == ["loss", "win"]
 
 
 def test_a_void_and_a_ban_are_previewed_and_can_be_taken_back(page, league):
