@@ -70,9 +70,22 @@ def _sheet(name: str, schema: pa.Schema, rows: int, read: Callable[[int], pa.Tab
     return Sheet(name, "row", [title for _, _, title in places], load, top)
 
 
+def _table(given: Any) -> pa.Table:
+    try:
+        return pa.RecordBatchReader.from_stream(given).read_all()
+    except _FAILURES:
+        if not hasattr(given, "itertuples"):
+            raise
+    # A column of pandas may mix numbers with text, as one from a spreadsheet does, and Arrow's may not.
+    spelled = given.copy()
+    for title in given.columns[given.dtypes == np.dtype(object)]:
+        spelled[title] = given[title].map(as_text, na_action="ignore")
+    return pa.RecordBatchReader.from_stream(spelled).read_all()
+
+
 def open_table(name: str, given: Any) -> Sheet:
     try:
-        table = pa.RecordBatchReader.from_stream(given).read_all()
+        table = _table(given)
     except _FAILURES as error:
         raise InputError(f"{name}: not a table that Arrow can read ({error})") from None
     return _sheet(name, table.schema, len(table), lambda at: table.select([at]))

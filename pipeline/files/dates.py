@@ -31,6 +31,7 @@ _CLOCK = re.compile(
 _OWN_SPELLING = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,6})?Z", re.ASCII)
 _UNIX_TIME = re.compile(r"[1-9][0-9]{9}(?:[0-9]{3})?")  # in seconds or ms
 _EXPONENT = re.compile(r"\d\.\d+[Ee]\+0?[47]|\d\.\d{16}e\+\d\d")  # a day's number, or every digit of a float
+_ROUNDED_UNIX_TIME = re.compile(r"1\.\d{1,15}[Ee]\+(?:0?9|12)")  # as a spreadsheet saves it
 _WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?|\([월화수목금토일]\)")
 _NUMBER = re.compile(r"(\d+)(?:[.,](\d+))?")
 _SERIAL_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001 (a spreadsheet's times have no zone)
@@ -174,7 +175,8 @@ def _moment(text: str, order: str) -> datetime:
     try:
         if len(text) > _LONGEST:
             raise ValueError
-        if number := _NUMBER.fullmatch(f"{Decimal(text):f}" if _EXPONENT.fullmatch(text) else fold(text)):
+        has_exponent = _EXPONENT.fullmatch(text) or _ROUNDED_UNIX_TIME.fullmatch(text)
+        if number := _NUMBER.fullmatch(f"{Decimal(text):f}" if has_exponent else fold(text)):
             return _from_number(number[1], number[2] or "0")
         written, clock = _split(text)
         if day := _day(written, order):
@@ -237,6 +239,11 @@ def read_times(table: Table, options: ReadOptions) -> tuple[NDArray[np.int64], s
     assumed: dict[str, None] = {}
     if any((found := _NUMERIC_DAY.match(text)) and len(found[1]) < 4 for text in others):
         assumed[f"dates are {_ORDER_NAMES[order]}"] = None
+    if rounded := list(filter(_ROUNDED_UNIX_TIME.fullmatch, others)):
+        if max(text.lower().index("e") for text in rounded) < len("1.50421"):
+            row = int(table["played_at"].map(rounded[0].__eq__, bool).argmax())
+            table.fail(row, f"{table.shown('played_at', row)} is rounded to over a day; save every digit")
+        assumed["a spreadsheet has rounded the times"] = None
     hint = ""
     if "time" in table:
         hint = f' (if "{table.headers["time"]}" is not a time of day, leave it out with --column time=)'

@@ -49,7 +49,12 @@ WHOLE_MATCH = {
     "draw": ("draw", "isdraw", "tie"),
     "void": ("void", "voided"),
 }
-_SHORTHANDS = {"fthg": "homegoals", "ftag": "awaygoals", "승자": "winner", "패자": "loser", "wonby": "winner"}
+_SHORTHANDS = {
+    "fthg": "homegoals",
+    "ftag": "awaygoals",
+    **dict.fromkeys(("승자", "wonby", "whowon"), "winner"),
+    **dict.fromkeys(("패자", "wholost"), "loser"),
+}
 STAT = "stat_"
 # With one row a player and no id, these tell apart the matches of one date.
 GAME = frozenset(
@@ -59,18 +64,21 @@ GAME = frozenset(
 )
 OF_A_PLAYER = {
     **WHOLE_MATCH,
-    "match_id": ("matchid", "gameid", "raceid", "playid", "id"),
+    "match_id": ("matchid", "playid", "gameid", "raceid", "id"),  # in a log of plays, a game is a title
     "player": (
         *("playerid", "userid", "accountid", "steamid", "driverid", "player", "playername", "username"),
         *("user", "driver", "participant", "competitor", "athlete", "name"),
     ),
     "name": ("name", "playername", "displayname", "player", "username", "driver"),
-    "side": ("side", "teamid", "team", "teamname"),
-    "rank": ("rank", "place", "placement", "positionorder", "finish", "finishposition", "finishingposition"),
+    "side": ("side", "teamid", "team", "teamname", "teamnumber", "teamno", "squadid", "squad"),
+    "rank": (
+        *("positionorder", "finishposition", "finishingposition", "teamplacement"),
+        *("rank", "place", "placement", "finish"),
+    ),
     "score": ("score", "teamscore", "points", "pts", "goals", "vp"),
     "result": ("result", "outcome", "wl", "win", "won", "iswinner"),
     "winner": ("winner",),
-    "advantage": ("advantage", "home", "ishome"),
+    "advantage": ("advantage", "home", "ishome", "homeaway", "hoa"),
     "race": ("race", "faction", "character", "civ"),
     "party": ("party", "partyid"),
     "left": ("left", "leaver"),
@@ -195,7 +203,9 @@ def show_headers(headers: Iterable[str]) -> str:
 
 
 def _only(sheet: Sheet, columns: Sequence[int], field: str) -> int:
-    if len(columns) > 1:
+    if len(columns) > 1 and not (
+        sheet.sample(columns[0]) and len({tuple(sheet.top(at)) for at in columns}) == 1
+    ):
         places = " and ".join(str(at + 1) for at in columns[:2])
         raise Ambiguous(
             f"{sheet.name}: columns {places} ({show_headers(sheet.header[at] for at in columns[:2])}) could "

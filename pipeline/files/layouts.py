@@ -2,15 +2,17 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import combinations, groupby, pairwise
 
 from ladderline.pipeline.files import headers
 from ladderline.pipeline.files.dates import is_date
-from ladderline.pipeline.files.grid import Sheet, fold, quoted
+from ladderline.pipeline.files.grid import Sheet, fold, is_missing, quoted
 from ladderline.pipeline.files.headers import Layout, key_of, mapped_positions, show_headers
 from ladderline.pipeline.files.numbers import readings
-from ladderline.pipeline.files.outcomes import is_own_result
+from ladderline.pipeline.files.outcomes import is_own_result, is_place, place, result_of
 from ladderline.pipeline.files.seats import Seat, Seating, finishing_place, heading
 from ladderline.pipeline.files.team_layouts import (
     Mapped,
@@ -36,6 +38,9 @@ _NOT_PLAYERS = re.compile(
     r"(?:no|nr|num|number|id|\d*)|total|sum|check|average|avg|duration|minutes|length|rounds|turns"
     r"|(?:num|numberof)?players|playercount|notes?|comments?|location|venue|event|winners?"
 )
+_AN_ID = re.compile(r".[ _](?:id|ID|Id)$")
+_FEWEST_PAIRS = 20
+_PERIODS = ("season", "year", "week")  # within which games are numbered
 _IN_ONE_CELL = re.compile(
     r"\S (?:def\.?|d\.|defeat(?:s|ed)|beats?|bt\.?|vs?\.?|versus|@|>) \S", re.IGNORECASE
 )
@@ -68,6 +73,56 @@ def _dated(sheet: Sheet, mapped: Mapped, layout: Layout) -> Layout:
     return replace(layout, positions={"played_at": fitting[0], **layout.positions}) if fitting else layout
 
 
+def _by_match(sheet: Sheet, found: Mapping[str, int], *columns: int) -> list[list[tuple[str, ...]]]:
+    """The first cells of these columns, for each run of rows that are one match."""
+    keys = [at for field, at in found.items() if field.startswith(("match_id", "game", "played_at"))]
+    keys = [found["match_id"]] if "match_id" in found else keys
+    rows = zip(*map(sheet.top, (*keys, *columns)), strict=False)
+    return [
+        [row[len(keys) :] for row in run if not any(map(is_missing, row[len(keys) :]))]
+        for _, run in groupby(rows, lambda row: row[: len(keys)])
+    ]
+
+
+def _is_finish(sheet: Sheet, found: Mapping[str, int], at: int, *, presumed: bool) -> bool:
+    """Whether a column holds where each finished, and not a seat, a role or a standing.
+
+    A finish follows the result, or the score either way. Where nothing shows that, it is as `presumed`.
+    """
+    if 2 * sum(map(is_place, sheet.sample(at))) <= len(sheet.sample(at)):
+        return False
+    field = next((field for field in ("result", "score", "winner") if field in found), None)
+    if field is None:
+        return True
+    agree = Counter[bool]()
+    for rows in _by_match(sheet, found, at, found[field]):
+        with suppress(ValueError):
+            pairs = combinations([(place(own), _merit(other)) for own, other in rows], 2)
+            agree.update((a[0] < b[0]) == (a[1] > b[1]) for a, b in pairs if a[0] != b[0] and a[1] != b[1])
+    lowest_wins = field == "score" and agree.total() >= _FEWEST_PAIRS
+    return max(agree[True], agree[False] * lowest_wins) >= 0.8 * agree.total() if agree else presumed
+
+
+def _merit(text: str) -> float:
+    return min(readings(text).values()) if readings(text) else result_of(text)
+
+
+def _checked(sheet: Sheet, mapped: Mapped, found: dict[str, int]) -> dict[str, int]:
+    """Goes by the cells where a header has two meanings: `time`, `rank` and `position`."""
+    for field in {"played_at", "time"} & found.keys() - mapped.keys():
+        if key_of(sheet.header[found[field]]) == "time" and found.keys() & {"match_id", "game"}:
+            others = {other: at for other, at in found.items() if other != field}
+            runs = _by_match(sheet, others, found[field])
+            if 2 * sum(len(set(run)) > 1 for run in runs) > len(runs):  # each racer's own
+                found = others
+    if "rank" not in mapped and {"rank", "result"} <= found.keys():
+        kept = _is_finish(sheet, found, found["rank"], presumed=True)
+        found = {field: at for field, at in found.items() if kept or field != "rank"}
+    placed = with_fields(sheet, mapped, found, {"rank": ("position", "pos")})
+    is_new = "rank" in placed and "rank" not in found
+    return placed if is_new and _is_finish(sheet, found, placed["rank"], presumed=False) else found
+
+
 def _one_row_a_player(sheet: Sheet, mapped: Mapped) -> Layout | None:
     found = with_fields(sheet, mapped, {}, headers.OF_A_PLAYER)
     if "player" not in found:  # a log of teams' games
@@ -75,7 +130,7 @@ def _one_row_a_player(sheet: Sheet, mapped: Mapped) -> Layout | None:
         found = with_fields(
             sheet, mapped, found, {"player": headers.OF_A_PLAYER["side"][1:], "name": ["teamname"]}
         )
-    if "player" not in found or not found.keys() & {"rank", "score", "result", "winner"}:
+    if "player" not in found:
         return None
     for at, title in enumerate(sheet.header):
         if at not in found.values() and (stat := re.fullmatch(r"stats?[\W_]+(\w.*)", fold(title), re.DOTALL)):
@@ -88,9 +143,12 @@ def _one_row_a_player(sheet: Sheet, mapped: Mapped) -> Layout | None:
         ):
             found = {field: column for field, column in found.items() if column != at}
             found["game" if "game" not in found else f"game_{at + 1}"] = at
+    if "game" in found and "game" not in mapped:
+        found = with_fields(sheet, mapped, found, {f"game_{period}": [period] for period in _PERIODS})
+    found = _checked(sheet, mapped, found)
     if "format" in found:
         found.pop("best_of", None)
-    return Layout("players", found)
+    return Layout("players", found) if found.keys() & {"rank", "score", "result", "winner"} else None
 
 
 def _box_scores(sheet: Sheet, mapped: Mapped) -> Layout | None:
@@ -131,6 +189,7 @@ def _score_sheet(sheet: Sheet, mapped: Mapped) -> Layout | None:
         len(shown) < 2 + (len(others) > len(players) or all(meanings))
         or len(others) - len(players) > 1
         or not ("played_at" in found or {"game", "match", "round", "hand"} & set(keys.values()))
+        or any(_AN_ID.search(sheet.header[at]) for at in shown)
         or sum(bool(h and (h.word or h.part != "player")) for h in meanings) > 1
         or 2 * sum(fold(text) in names for text in winners) < len(winners)
     ):
@@ -147,11 +206,11 @@ def _score_sheet(sheet: Sheet, mapped: Mapped) -> Layout | None:
 
 
 def _finishers(sheet: Sheet, mapped: Mapped) -> Layout | None:
-    places = {at: place for at, title in enumerate(sheet.header) if (place := finishing_place(key_of(title)))}
+    places = {at: nth for at, title in enumerate(sheet.header) if (nth := finishing_place(key_of(title)))}
     if not {1, 2} <= set(places.values()) or len(set(places.values())) < len(places):
         return None
-    found = {f"player_{place}": at for at, place in places.items()}
-    seats = [(str(place), str(place)) for place in sorted(places.values())]
+    found = {f"player_{nth}": at for at, nth in places.items()}
+    seats = [(str(nth), str(nth)) for nth in sorted(places.values())]
     return Layout("finishers", with_fields(sheet, mapped, found, headers.WHOLE_MATCH), seats=seats)
 
 
@@ -224,6 +283,18 @@ def _layout(sheet: Sheet, mapped: Mapped) -> Layout:
     if layout is None:
         raise _unread(sheet, duels)
     return layout
+
+
+def with_merged_headers(sheet: Sheet) -> Sheet:
+    """Names the partners where each side's header is merged over two columns, or is written twice."""
+    header = list(sheet.header)
+    for at, (before, title) in enumerate(pairwise(sheet.header), 1):
+        meaning = heading(before) if title.strip() in ("", before.strip()) else None
+        if meaning and meaning.part == "player" and not meaning.seat and not is_numeric(sheet, at):
+            one, other = sheet.sample(at - 1), sheet.sample(at)
+            if one != other and not set(one).isdisjoint(other):
+                header[at - 1 : at + 1] = f"{before.strip()} player 1", f"{before.strip()} player 2"
+    return replace(sheet, header=header) if sum(map(str.__ne__, header, sheet.header)) >= 4 else sheet
 
 
 def find_layout(sheet: Sheet, mapped: Mapped) -> Layout:

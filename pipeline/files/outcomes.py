@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -32,11 +33,20 @@ AT_HOME = {
 }
 _SET = re.compile(r"(\d{1,3}) ?[-–:] ?(\d{1,3})(?: ?\(\d{1,3}\))?")
 _SCORELINE = re.compile(r"(\d{1,9}(?:\.5)?|1/2) ?[-–—:] ?(\d{1,9}(?:\.5)?|1/2)")
+_PLACE = re.compile(r"[#=tp]?-? ?(\d{1,7})(?:st|nd|rd|th|[.=t])?")
+_UNPLACED = frozenset({"dnf", "dns", "dq", "dsq", "nc", "ret", "retired", "wd", "cut"})
+_LAST_PLACE = 1_000_000
 _YES = frozenset({"true", "t", "yes", "y", "1", "1.0", "x", "✓", "wahr", "vrai"})
 _NO = frozenset({"false", "f", "no", "n", "0", "0.0", "falsch", "faux"})
-_OWN_WORDS = (
-    _RESULT_WORDS | dict.fromkeys(_YES | {"won", "winner"}, 1.0) | dict.fromkeys(_NO | {"lost", "loser"}, 0.0)
-)
+_OWN_WORDS = {
+    **_RESULT_WORDS,
+    **dict.fromkeys(_YES | {"won", "winner"}, 1.0),
+    **dict.fromkeys(_NO | {"lost", "loser", "resigned", "checkmated", "timeout"}, 0.0),
+    **dict.fromkeys(
+        ("agreed", "repetition", "stalemate", "insufficient", "50move", "timevsinsufficient"), 0.5
+    ),
+}
+_WITH_SCORE = re.compile(r"([wldt])(?: ?\(\w+\))?,? \d+ ?[-–] ?\d+.*")  # "W 21-14 (OT)"
 
 
 def flag(text: str) -> bool:
@@ -50,13 +60,29 @@ def rated(text: str) -> bool:
     return is_missing(text) or fold(text) == "rated" or (fold(text) not in _UNRATED and flag(text))
 
 
-def _own_result(text: str) -> float:
+def result_of(text: str) -> float:
     word = _keyword(text)
     if _undecided(text) or word in _DRAWS - _YES:
         return math.nan if _undecided(text) else 0.5
     if word not in _OWN_WORDS:
         raise ValueError("is not win, draw or loss; if it is a place, give --column rank=HEADER")
     return _OWN_WORDS[word]
+
+
+def place(text: str) -> float:
+    if is_missing(text):
+        return math.nan
+    if fold(text) in _UNPLACED:
+        return _LAST_PLACE + 1
+    found = _PLACE.fullmatch(fold(text))
+    place = float(found[1]) if found else min(readings(text).values(), default=-1)
+    if not 0 <= place <= _LAST_PLACE:
+        raise ValueError("is not a place, such as 1, 2nd or DNF")
+    return place
+
+
+def is_place(text: str) -> bool:
+    return fold(text) in _UNPLACED or bool(_PLACE.fullmatch(fold(text).removesuffix(".0")))
 
 
 def is_own_result(text: str) -> bool:
@@ -66,10 +92,10 @@ def is_own_result(text: str) -> bool:
 def own_result(table: Table) -> Floats:
     """1, 0.5 or 0 for the player of each row, by `result`, or by a `winner` that is a flag or a name."""
     if "result" in table or "winner" not in table:
-        return table.parse("result", _own_result, np.float64)
+        return table.parse("result", result_of, np.float64)
     named = [table.same("winner", field, fold) for field in ("player", "name", "side")]
     if not np.any(named):
-        return table.parse("winner", _own_result, np.float64)
+        return table.parse("winner", result_of, np.float64)
     won, decided = (
         np.any(named, axis=0),
         ~table["winner"].map(lambda text: _undecided(text) or is_draw(text), bool),
@@ -104,6 +130,8 @@ def named_side(table: Table, field: str) -> Floats:
 
 def _keyword(text: str) -> str:
     word = fold(text).removesuffix(".")
+    if scored := _WITH_SCORE.fullmatch(word):
+        return {"w": "win", "l": "loss"}.get(scored[1], "draw")
     return "draw" if _KIND_OF_DRAW.fullmatch(word) else word
 
 
@@ -128,7 +156,7 @@ def _word_for_side(text: str, words: dict[str, float]) -> float:
         return 0.5
     if found := readings(text):  # "-1" and "1.2" are not "1" and "12"
         return words.get(f"{min(found.values()):g}", math.nan)
-    return words.get(key_of(text), math.nan)
+    return words.get(key_of(_keyword(text)), math.nan)
 
 
 def _result(table: Table, sides: Sides) -> tuple[Floats, Mask]:
@@ -223,7 +251,7 @@ def _declared(table: Table, sides: Sides) -> Floats:
             ),
         )
     elif "won_a" in table or "won_b" in table:
-        a, b = (table.parse(field, _own_result, np.float64) for field in ("won_a", "won_b"))
+        a, b = (table.parse(field, result_of, np.float64) for field in ("won_a", "won_b"))
         table.refuse(a + b > 1, lambda _: "both sides are marked as having won")
         outcome = (1 + _or(a, 1 - b) - _or(b, 1 - a)) / 2
     return np.where(table.parse("draw", flag, bool), 0.5, outcome) if "draw" in table else outcome
@@ -241,8 +269,12 @@ def _scores(table: Table, sides: Sides, decimal: str | None) -> tuple[Floats, Fl
 
 def read_outcomes(table: Table, sides: Sides, options: ReadOptions) -> tuple[Floats, Floats, Floats]:
     """Side a's outcome, or NaN for a match not yet played, and the scores, or NaN where there are none."""
-    declared = _declared(table, sides)
     a, b = _scores(table, sides, options.decimal)
+    if "result" in table and "score_a" in table:
+        margin = table["result"].map(lambda text: min(readings(text).values(), default=math.nan), np.float64)
+        if (np.abs(margin) > 2).any() and np.array_equal(margin, a - b, equal_nan=True):
+            table = replace(table, cells={f: cells for f, cells in table.cells.items() if f != "result"})
+    declared = _declared(table, sides)
     scored = (np.sign(b - a if options.best_score == "low" else a - b) + 1) / 2
 
     def both(row: int) -> str:

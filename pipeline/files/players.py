@@ -1,7 +1,5 @@
 """Matches of any shape from a table with one row a player. The rows of a match need not be adjacent."""
 
-import math
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -19,15 +17,12 @@ from ladderline.pipeline.files.matches import (
     with_labels,
     without_asides,
 )
-from ladderline.pipeline.files.numbers import decimal_mark, read_numbers, read_scores, readings, whole_ids
+from ladderline.pipeline.files.numbers import decimal_mark, read_numbers, read_scores, whole_ids
 from ladderline.pipeline.files.options import ReadOptions
-from ladderline.pipeline.files.outcomes import Floats, flag, own_result, rated
+from ladderline.pipeline.files.outcomes import Floats, flag, own_result, place, rated
 from ladderline.pipeline.history import History, Numbers, Stats
 from ladderline.schemas import limits
 
-_PLACE = re.compile(r"[#=tp]?-? ?(\d{1,7})(?:st|nd|rd|th|[.=t])?")
-_UNPLACED = frozenset({"dnf", "dns", "dq", "dsq", "nc", "ret", "retired", "wd", "cut"})
-_LAST_PLACE = 1_000_000
 _OF_A_MATCH = ("played_at", "time", "map", "format", "importance", "rated", "void")
 
 
@@ -118,23 +113,11 @@ def _without_repeats(table: Table, matches: _Runs, note: Note) -> Table:
     return table.skipping(again, "repeating an earlier match", note)
 
 
-def _place(text: str) -> float:
-    if is_missing(text):
-        return math.nan
-    if fold(text) in _UNPLACED:
-        return _LAST_PLACE + 1
-    found = _PLACE.fullmatch(fold(text))
-    place = float(found[1]) if found else min(readings(text).values(), default=-1)
-    if not 0 <= place <= _LAST_PLACE:
-        raise ValueError("is not a place, such as 1, 2nd or DNF")
-    return place
-
-
 def _places(table: Table, matches: _Runs) -> NDArray[np.float64]:
     """By `rank`, or else by `result` or `winner`. Lower is better."""
     if "rank" not in table:
         return 2 - own_result(table)
-    places = table.parse("rank", _place, np.float64)
+    places = table.parse("rank", place, np.float64)
     if not (matches.anywhere(places == 0) | np.isnan(places)).all():  # if all do, places count from 0
         table.refuse(places == 0, lambda row: f"{table.shown('rank', row)} is not a place: the best is 1")
     return places
@@ -260,9 +243,18 @@ def _results(table: Table, options: ReadOptions, remarks: list[str]) -> tuple[Ta
     return table, sides, places, np.where(lowest_wins, np.nan, scores)
 
 
+def _without_side_totals(table: Table, note: Note) -> Table:
+    """A row with no player is its side's total if nearly every side has one such beside its players."""
+    if "side" not in table or not (nobody := table.blank(["player", "name"])).any():
+        return table
+    sides = numbered(table.groups, table["side"].numbers())
+    totalled = (np.bincount(sides, nobody) == 1) & (np.bincount(sides) > 2)
+    return table.skipping(nobody & totalled[sides] & (totalled.mean() > 0.9), "of a side's totals", note)
+
+
 def from_players(table: Table, options: ReadOptions, note: Note) -> FileMatches:
     """A bad row spoils its whole match."""
-    table = _in_matches(without_asides(table, ["player"], note))
+    table = _without_side_totals(_in_matches(without_asides(table, ["player"], note)), note)
     try:
         table.refuse_faults()
         table.require("player", "each row needs one; if the row is a total or a note, delete it")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ladderline.pipeline.files.grid import Note, Sheet, Table, counted, fold, sifted
 from ladderline.pipeline.files.headers import Layout, describe, key_of, show_headers
-from ladderline.pipeline.files.layouts import duel_layout, find_layout
+from ladderline.pipeline.files.layouts import duel_layout, find_layout, with_merged_headers
 from ladderline.pipeline.files.matches import FileMatches
 from ladderline.pipeline.files.numbers import readings
 from ladderline.pipeline.files.options import ReadOptions
@@ -18,6 +18,7 @@ from ladderline.pipeline.files.team_layouts import LINE_UP_FIX
 from ladderline.pipeline.history import History
 from ladderline.schemas.errors import InputError
 
+_SEATED = frozenset({"player_a", "loser", "side_a"})
 _BYSTANDERS = re.compile(
     "ref|umpire|judge|arbiter|by$|report|scorer|witness|host|country|city|venue|location|next|prev"
 )
@@ -48,11 +49,11 @@ def _check_unused(sheet: Sheet, layout: Layout, file: FileMatches, options: Read
         elif 2 * sum(text in file.players and not readings(text) for text in cells) > len(cells):
             rows = zip(sheet.top(at), *seated, strict=False)
             others = sum(fold(text) not in ("", *map(fold, playing)) for text, *playing in rows)
-            alike += [title] * (2 * others > len(cells))
+            alike += [title.strip() or f"column {at + 1}"] * (2 * others > len(cells))
     if not mates + alike:
         return
     seen = f"{sheet.name}: {show_headers(mates + alike)} may hold more players; if so, {LINE_UP_FIX}"
-    if (mates or len(alike) > 1) and not options.columns.keys() & {"player_a", "loser", "side_a"}:
+    if (mates or len(alike) > 1) and not options.columns.keys() & _SEATED:
         raise InputError(
             f"{seen}; if not, name the two with --column player_a=HEADER --column player_b=HEADER"
         )
@@ -67,6 +68,7 @@ def _as_duels(sheet: Sheet, options: ReadOptions) -> History | None:
 
 
 def from_rows(sheet: Sheet, options: ReadOptions, note: Note) -> FileMatches:
+    written, sheet = sheet, sheet if options.columns.keys() & _SEATED else with_merged_headers(sheet)
     layout = find_layout(sheet, options.columns)
     file = _read(sheet, layout, options, note)
     read = "; ".join(filter(None, [describe(sheet, layout.positions), layout.assumed, *file.remarks]))
@@ -74,5 +76,5 @@ def from_rows(sheet: Sheet, options: ReadOptions, note: Note) -> FileMatches:
     if layout.kind == "pairs":
         _check_unused(sheet, layout, file, options, note)
     if layout.kind != "players" and (file.history.sizes > 2).any():
-        return replace(file, as_duels=lambda: _as_duels(sheet, options))
+        return replace(file, as_duels=lambda: _as_duels(written, options))
     return file

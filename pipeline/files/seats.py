@@ -36,7 +36,7 @@ _ROLES = MATES | {
 PARTS = {
     **_meaning("player", "id ids name names username nickname tag"),
     **_meaning("race", "race faction character civ hand"),
-    **_meaning("score", "score goals points pts vp wins games sets s"),
+    **_meaning("score", "score goals goal points pts vp wins games sets s"),
     **_meaning("rank", "place placement finish rank position"),
     **_meaning("won", "result outcome"),
 }

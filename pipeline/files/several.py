@@ -124,4 +124,6 @@ def from_several(table: Table, layout: Layout, options: ReadOptions, note: Note)
             f"{table.name}: the numbers could be places or points; give --best-score low for places, "
             "or --best-score high"
         )
+    if "score" in long and "result" not in long and "rank" not in long and not options.best_score:
+        remarks.append("the highest score wins (see --best-score)")
     return replace(file, remarks=remarks + file.remarks)

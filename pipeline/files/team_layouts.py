@@ -46,11 +46,16 @@ def seated_sides(sheet: Sheet, mapped: Mapped, cautious: bool) -> tuple[Seating,
     taken = set(mapped_positions(sheet, mapped).values())
     seating = Seating(sheet.header, (at for at in range(len(sheet.header)) if at not in taken))
     if cautious:
+        named = {
+            h.side
+            for at, h in seating.headings.items()
+            if h.part == "player" and h.sure and not h.seat and not is_numeric(sheet, at)
+        }
         vague = (
             at
             for at, h in seating.headings.items()
             if h.part == "player"
-            and not h.sure
+            and (not h.sure or (h.word != "id" and h.side in named))
             and h.seat
             and (h.seat != ("2",) or h._replace(seat=("1",)) in seating.headings.values())
         )
@@ -113,6 +118,13 @@ def two_sides(
     found |= _results_of(
         seating, names, ("score", "goals") if decided and told.kind != "opponent" else [*PARTS]
     )
+    marks = {field: at for field, at in found.items() if field.startswith("won_")}
+    if len(marks) == 2 and any(text.isdigit() and int(text) > 2 for text in sheet.sample(marks["won_a"])):
+        found = {field.replace("won_", "score_"): found.pop(field) for field in marks} | found  # result_1
+    if told.kind == "winner" and "tie" in key_of(sheet.header[found["player_a"]]):  # only scores tell a tie
+        found |= dict(
+            zip(("score_a", "score_b"), _each_sides(sheet, seating, names, "score").values(), strict=False)
+        )
     for side, name in zip("ab", names, strict=True):  # a winner may be given as the team's name
         at = seating.part(name, (), "player")
         if at is not None and at not in found.values() and told.kind != "winner":
@@ -147,7 +159,11 @@ def more_sides(sheet: Sheet, mapped: Mapped, seating: Seating, sides: list[list[
         sheet,
         mapped,
         found,
-        headers.WHOLE_MATCH | {"winner": ("winner", "winners", "winnerid", "winnername")},
+        headers.WHOLE_MATCH
+        | {
+            "match_id": headers.OF_A_PLAYER["match_id"],
+            "winner": ("winner", "winners", "winnerid", "winnername"),
+        },
     )
     winners = sheet.sample(found["winner"]) if "winner" in found else []
     two_scores = any(seating.part(side, (), "score") is not None for side in ("2", "b", "away", "loser"))

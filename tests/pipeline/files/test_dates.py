@@ -106,3 +106,11 @@ def test_a_match_more_than_a_day_ahead_is_refused_as_the_rater_would(times):
     assert len(times(soon)) == 1
     with pytest.raises(InputError, match="in the future"):
         times(late)
+
+
+def test_a_unix_time_that_a_spreadsheet_rounded_is_read_if_it_still_tells_the_day(read, notes):
+    text = "created_at,winner,loser\n{},a,b"
+    assert read(text.format("1.50421E+12")).played_at.tolist() == [1_504_210_000_000_000]
+    assert "rounded the times" in notes[0]
+    with pytest.raises(InputError, match="rounded to over a day"):
+        read(text.format("1.50E+12"))

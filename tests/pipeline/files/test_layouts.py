@@ -102,6 +102,14 @@ def test_a_free_for_all_under_any_header(told, header, row):
         ("WTeamID;WScore;LTeamID;LScore", "a;80;b;70"),
         ("Visitor/Neutral;PTS;Home/Neutral;PTS", "b;90;a;99"),
         ("Winner/tie;Loser/tie;PtsW;PtsL", "a;b;21;7"),
+        ("Winner/tie;Loser/tie;Pts;Pts", "a;b;21;7"),
+        ("Who won?;Who lost?", "a;b"),
+        ("Team;Opp;Result", "b;a;L 98-101 (OT)"),
+        ("home_team;away_team;home_score;away_score;result", "b;a;10;17;-7"),
+        ("HOME_TEAM_ID;VISITOR_TEAM_ID;TEAM_ID_home;PTS_home;PTS_away", "a;b;a;99;90"),
+        ("white_username;black_username;white_result;black_result", "b;a;checkmated;win"),
+        ("team_1;team_2;result_1;result_2", "b;a;9;16"),
+        ("Player1;Player2;Sets_P1;Sets_P2;P1_G1;P2_G1;P1_G2;P2_G2", "a;b;2;0;11;5;12;10"),
         ("Player 1;Player 2;Score", "b;a;11-9, 7-11, 8-11"),
         ("Player A;Player B;Set 1;Set 2;Set 3;Set 4", "a;b;11-5;9-11;11-3;"),
         ("red_fighter_name;blue_fighter_name;red_fighter_result;blue_fighter_result", "a;b;W;L"),
@@ -113,6 +121,32 @@ def test_a_free_for_all_under_any_header(told, header, row):
 )
 def test_a_duel_under_any_header(told, header, row):
     assert told(table(header, row)) == ["a>b"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Winner/tie;Loser/tie;PtsW;PtsL", "a;b;20;20"),
+        ("white;black;white_result;black_result", "a;b;agreed;agreed"),
+    ],
+)
+def test_a_draw_under_any_header(told, header, row):
+    assert told(table(header, row)) == ["a=b"]
+
+
+@pytest.mark.parametrize(
+    ("header", "result"), [("Winner;Winner;Loser;Loser", ""), ("Team 1;;Team 2;;Score 1;Score 2", ";10;4")]
+)
+def test_a_sides_header_may_span_its_two_players(told, header, result):
+    assert told(
+        table(header, f"a;b;c;d{result}", f"b;c;d;a{result}", f"c;a;b;c2{result}", f"d;a;c;b{result}")
+    ) == ["a+b>c+d", "b+c>a+d", "a+c>b+c2", "a+d>b+c"]
+
+
+def test_columns_of_ids_are_no_score_sheet(told):
+    header = "league_id;home_team_api_id;away_team_api_id;home_team_goal;away_team_goal;stage"
+    with pytest.raises(InputError, match="no column for player_a"):
+        told(table(header, "1;9987;9993;2;1;4"))
 
 
 def test_numbered_players_keep_their_names_and_hands(read):

@@ -66,6 +66,15 @@ def test_shuffled_rows_give_the_same_matches_and_keep_their_sides_labels(save, s
         ("race_id,driver,team,place\n1,a,x,1\n1,b,y,2\n1,c,x,3", ["a>b>c"]),
         ("game_id,team,player,opponent,pts\n1,x,a,y,9\n1,x,b,y,8\n1,y,c,x,12\n1,y,d,x,2", ["a+b>c+d"]),
         ("game_id,player,win\n1,a,true\n1,c,false\n1,b,true\n1,d,false", ["a+b>c+d"]),
+        ("game_id,squad,player,score\n1,x,a,7\n1,x,b,7\n1,y,c,13", ["c>a+b"]),
+        ("play_id,game_id,player,score\n1,13,a,5\n1,13,b,3\n2,13,a,2\n2,13,b,7", ["a>b", "b>a"]),
+        ("season,race,driver,finish\n1,1,a,1\n1,1,b,2\n2,1,a,2\n2,1,b,1", ["a>b", "b>a"]),
+        ("race_id,driver,pos\n1,a,2\n1,b,1\n1,c,DNF", ["b>a>c"]),
+        ("race_id,driver,team,pos,points\n1,a,x,1,25\n1,b,y,2,18\n1,c,x,3,0\n1,d,y,4,0", ["a>b>c>d"]),
+        ("game_id,player,position,score\n1,a,1,3\n1,b,2,9\n1,c,3,5", ["b>c>a"]),  # a seat
+        ("game_id,player,rank,result\n1,a,40,win\n1,b,7,loss", ["a>b"]),  # a standing
+        ("raceId,driverId,positionOrder,time,rank\n1,a,1,1:34:50.6,2\n1,b,2,+5.4,1", ["a>b"]),
+        ("gameid,side,player,result\n1,x,a,1\n1,x,b,1\n1,y,c,0\n1,y,d,0\n1,x,,1\n1,y,,0", ["a+b>c+d"]),
         ("game_id,player,team,winner\n1,a,x,y\n1,b,y,y\n1,c,y,y", ["b+c>a"]),
         (
             "date,game,name,points\n2025-01-01,1,a,5\n2025-01-01,1,b,3\n2025-01-02,1,a,2\n2025-01-02,1,b,7",
@@ -75,6 +84,11 @@ def test_shuffled_rows_give_the_same_matches_and_keep_their_sides_labels(save, s
 )
 def test_rows_as_people_write_them(told, text, expected):
     assert told(text) == expected
+
+
+def test_positions_show_that_the_lowest_score_wins(told):
+    rows = (f"1,{player},{270 + at},{1 + at}" for at, player in enumerate("abcdefg"))
+    assert told("\n".join(["event,player,score,position", *rows])) == ["a>b>c>d>e>f>g"]
 
 
 @pytest.mark.parametrize(
