@@ -2,6 +2,7 @@
 
 import math
 import random
+import statistics
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -20,6 +21,7 @@ from ladderline.pipeline.matchmaking.tickets import (
 )
 from ladderline.pipeline.rating.units import POINTS
 from ladderline.schemas.errors import InputError
+from ladderline.schemas.limits import PARTICIPANTS
 from ladderline.schemas.lobbies import DEFAULT_WINDOW, DOUBLING_SECONDS, Lobby
 from ladderline.schemas.policy import Health, Policy
 
@@ -263,6 +265,8 @@ def form_matches(
     A split is the best possible for up to 16 tickets in two sides, or 12 in more. Past that it is searched
     for. A queue can have 32 regions.
     """
+    if policy and not isinstance(policy, Policy):
+        raise InputError("policy: give None, or what `read_policy` makes of a message")
     tickets, opening = list(tickets), opening_window(policy) if window is None else window
     check_shape(team_size, sides)
     _check_numbers(
@@ -289,15 +293,60 @@ def form_matches(
     return [lobby for first in queue.entries if first.turn not in queue.placed and (lobby := lobby_of(first))]
 
 
-def balance_teams(tickets: Sequence[Ticket], sides: int = 2, *, party_edge: float = 0.0) -> Lobby:
-    """Splits all of these tickets into the most even sides, however far apart they are in skill."""
-    players = sum(len(ticket.players) for ticket in tickets)
-    if not players or players % sides:
-        spare = players % sides
-        fewer = f", or leave {spare} out" if players > sides else ""
-        raise InputError(f"{players} players do not make {sides} equal sides; add {sides - spare}{fewer}")
-    for lobby in form_matches(tickets, players // sides, sides, window=math.inf, party_edge=party_edge):
-        return lobby
-    raise InputError(
-        f"no way was found to fit these parties into {sides} sides of {players // sides}; split one"
+def _uneven(tickets: Sequence[Ticket], size: int, sides: int, party_edge: float) -> Lobby | None:
+    """Sides of `size`, of which some are a player short. An empty seat is dealt like a weak player."""
+    from ladderline.pipeline.rating.context import UNEVEN_START
+
+    parties = [list(ticket.players.values()) for ticket in tickets]
+    sizes, mean = list(map(len, parties)), statistics.fmean(chain(*parties))
+    short, root = size * sides - sum(sizes), math.sqrt(sum(sizes) / sides)
+    leads = [
+        (root * (sum(own) - mean * len(own)) + party_edge * len(own) * (len(own) > 1)) for own in parties
+    ]
+    # Sides are compared by sums. That is exact for two, and for more it is exact where they are even.
+    scale = (1 / size + 1 / (size - 1)) / 2
+    worth = [scale * lead / POINTS for lead in leads]
+    numbers = {n: UNEVEN_START * n * math.log(n) for n in (size - 1, size)}
+    even = (sum(leads) / POINTS + short * numbers[size - 1] + (sides - short) * numbers[size]) / sum(sizes)
+    lack = scale * (even - numbers[size] + numbers[size - 1])
+    # To keep empty seats apart, every side takes one filler that is too large to meet another.
+    filler = (size + 1) * (short > 1)
+    fillers = [filler + 1] * short + [filler] * (sides - short) * bool(filler)
+    lacks = [lack * (each > filler) for each in fillers]
+    packed = pack(fillers + sizes, size + filler, sides)
+    if packed is None:
+        return None
+    dealt = sorted(
+        sorted(at - len(fillers) for at in side if at >= len(fillers))
+        for side in split(packed, fillers + sizes, lacks + worth)
     )
+    ids = [[player for at in side for player in tickets[at].players] for side in dealt]
+    strengths = [
+        sum(leads[at] for at in side) / len(own) / POINTS + UNEVEN_START * math.log(len(own))
+        for side, own in zip(dealt, ids, strict=True)
+    ]
+    skills = [statistics.fmean(skill for at in side for skill in parties[at]) for side in dealt]
+    return Lobby(ids, skills, chances(np.array(strengths)).tolist(), list(range(len(tickets))))
+
+
+def balance_teams(tickets: Iterable[Ticket], sides: int = 2, *, party_edge: float = 0.0) -> Lobby:
+    """Splits all of these tickets into the most even sides, however far apart they are in skill.
+
+    If the players do not divide evenly, some sides are one short. That costs what it does on a new ladder.
+    """
+    tickets = list(tickets)
+    check_shape(1, sides)
+    _check_numbers(party_edge=(party_edge, -1e4, 1e4))
+    check_tickets(tickets, PARTICIPANTS)
+    players = sum(len(ticket.players) for ticket in tickets)
+    if not sides <= players <= PARTICIPANTS:
+        raise InputError(f"{sides} sides take from {sides} to {PARTICIPANTS} players, and not {players}")
+    size = -(-players // sides)
+    check_tickets(tickets, size)
+    if players % sides:
+        lobby = _uneven(tickets, size, sides, party_edge)
+    else:
+        lobby = next(iter(form_matches(tickets, size, sides, window=math.inf, party_edge=party_edge)), None)
+    if lobby is None:
+        raise InputError(f"no way was found to fit these parties into {sides} sides of {size}; split one")
+    return lobby

@@ -72,7 +72,7 @@ def balance_teams(subject: Subject, players: str, sides: int, parties: tuple[str
     PLAYERS is ids or names with commas between, such as ann,bo,cy,di. Their skills come from FILE, or with
     none, from the live ladder. NAME=1620 gives a skill instead, and if all do, no ladder is needed.
 
-    The sides are equal in size. --format json prints `sides`, `skills` and `chances`.
+    Sides differ by at most one player. --format json prints `sides`, `skills` and `chances`.
     """
     from ladderline.pipeline.matchmaking import lobbies
 

@@ -56,6 +56,24 @@ def test_a_chance_is_that_of_root_n_times_the_gap_in_mean_skill():
     assert lobby.chances == pytest.approx([10 / 11, 1 / 11], abs=1e-5)  # 400 points are 10 to 1
 
 
+def test_two_against_one_win_four_in_five_as_on_a_new_ladder():
+    lobby = balance_teams(solos([1500.0] * 3))
+    assert dict(zip(map(len, lobby.sides), lobby.chances, strict=True)) == pytest.approx({2: 0.8, 1: 0.2})
+
+
+@pytest.mark.parametrize(("players", "sides"), [(5, 2), (9, 2), (7, 3), (8, 3), (6, 4)])
+def test_a_lobby_that_does_not_divide_comes_within_a_point_of_the_best_split(players, sides):
+    skills = np.random.default_rng(players).normal(1500, 250, players)
+    seats = np.array(list(itertools.product(range(sides), repeat=players)))[:, :, None] == np.arange(sides)
+    seats = seats[np.ptp(seats.sum(1), axis=1) == 1]
+    means = (seats * skills[:, None]).sum(1) / seats.sum(1)
+    odds = 10 ** (means * math.sqrt(players / sides) / 400) * seats.sum(1) ** 2
+    best = np.ptp(odds / odds.sum(1, keepdims=True), axis=1).min()
+    lobby = balance_teams(solos(skills), sides)
+    assert np.ptp(list(map(len, lobby.sides))) == 1
+    assert np.ptp(lobby.chances) == pytest.approx(best, abs=0.01)
+
+
 def test_a_partys_edge_is_counted():
     lobby = balance_teams([Ticket({"a": 1500.0, "b": 1500.0}), *solos([1500.0] * 2)], party_edge=400)
     assert lobby.chances[0] == pytest.approx(10 / 11, abs=1e-5)

@@ -46,7 +46,7 @@ def test_a_ladder_on_which_parties_win_favours_a_party(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [
-        (["a=1,b=1,c=1"], "3 players do not make 2 equal sides; add 1, or leave 1 out"),
+        (["a=1,b=1,c=1", "--party", "a,b,c"], "a party of 3 does not fit on a side of 2"),
         (["a=1,a=2"], "'a' is listed twice"),
         (["a=1,b=nan"], "the skill of 'b' is nan"),
         (["a", "b"], "with commas between"),
