@@ -5,6 +5,7 @@ import hmac
 import io
 import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from redis import Redis
@@ -295,6 +296,24 @@ def test_publish_lists_changed_rows_and_stops_until_told_to_sync(console):
     assert (counts["new"], counts["corrected"], counts["voided"]) == (0, 1, 1)
     assert console.figures() == figures(console.json("rate", path))
     assert console.json("publish", path)["known"] == 5
+
+
+def test_publish_replaces_the_first_releases_misreading_only_with_sync(console):
+    tests = Path(__file__).parents[3] / "pipeline"
+    for event in map(json.loads, (tests / "sync" / "misread.jsonl").read_text().splitlines()):
+        if event["ladder"] == "doubles-in-cell":
+            console.deployment.produce(event | {"ladder": console.ladder}, key=console.ladder)
+    console.deployment.wait_for(lambda: len(console.json("standings")) == 6, "the line-ups as players")
+    path = tests / "files" / "cases" / "doubles-in-cell.csv"
+    assert "--sync" in console.refused("publish", path)
+    console.run("publish", path, "--sync", "--wait")
+    assert {row["player"]: row["wins"] for row in console.json("standings")} == {
+        "p1": 3,
+        "p2": 1,
+        "p3": 1,
+        "p4": 1,
+    }
+    assert console.json("publish", path)["new"] == 0
 
 
 def test_a_ladder_that_only_looks_empty_is_not_rated_again(console, rated, monkeypatch):
