@@ -1,6 +1,7 @@
 """From what a program passes to the pipeline's own forms: histories, seeds and settings."""
 
 import difflib
+import io
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
@@ -39,7 +40,7 @@ def _settings_from(given: Mapping[str, Any]) -> ModelSettings:
 def _sources(given: Any, what: str) -> list[Any]:
     if isinstance(given, str | os.PathLike) or hasattr(given, "__arrow_c_stream__"):
         return [given]
-    if isinstance(given, Iterable) and not isinstance(given, Mapping | bytes):
+    if isinstance(given, Iterable) and not isinstance(given, Mapping | bytes | io.IOBase):
         items = list(given)
         if all(isinstance(item, Mapping) for item in items):
             return [items]
@@ -72,7 +73,7 @@ class Arguments:
     def seeds(self, given: Seeds) -> list[SeededPlayer]:
         from ladderline.pipeline.files.seeds import read_seeds
 
-        if isinstance(given, Mapping):
+        if hasattr(given, "items") and not hasattr(given, "columns"):  # a dict, or a pandas Series
             given = [{"player": id_of(player), "rating": rating} for player, rating in given.items()]
         own = self._options
         options = ReadOptions(encoding=own.encoding, decimal=own.decimal, from_system=own.from_system)

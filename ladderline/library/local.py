@@ -128,7 +128,7 @@ def load(path: str | os.PathLike[str]) -> Ladder:
 
 
 def backtest(matches: Matches, *, tune: bool = False, **options: Any) -> "Backtest":
-    """What `ladderline backtest` finds, with the fields of its JSON. It takes what `rate` takes."""
+    """What `ladderline backtest` finds, with the fields of its JSON. Options are as for `rate`."""
     from ladderline.pipeline.evaluation import backtest as evaluation
 
     given = Arguments(options)

@@ -22,6 +22,7 @@ T = TypeVar("T")
 Player = str | int | Mapping[str, Any]  # an id, or the fields of a player in a match event
 Sides = Iterable[Player | Iterable[Player]]
 
+_ALL_SIDES = 'a list of sides, such as [["ann", "bob"], ["cy", "dee"]]'
 _FIELDS = frozenset(Participant.__struct_fields__)
 
 
@@ -54,6 +55,13 @@ def _for_each(sides: Sequence[Any], values: Iterable[Any], field: str) -> list[A
     if len(listed) != len(sides):
         raise InputError(f"{field}: give one for each of the {len(sides)} sides")
     return listed
+
+
+def _is_whole(number: object) -> bool:
+    """True, which would be taken for second place, is not."""
+    if isinstance(number, int):
+        return not isinstance(number, bool)
+    return isinstance(number, Integral) or bool(getattr(number, "is_integer", bool)())
 
 
 def _finite(number: Any, field: str) -> float:
@@ -90,18 +98,18 @@ def match_from(
     `advantage` is a place in `sides`, and `more` are the event's other fields. Raises InputError for what a
     rater would reject.
     """
-    if not _is_list(sides):
-        raise InputError('sides: give a list of sides, such as [["ann", "bob"], ["cy", "dee"]]')
+    if not _is_list(sides) or isinstance(sides, set | frozenset):  # a set has no order to tell who won
+        raise InputError(f"sides: give {_ALL_SIDES}")
     made: list[dict[str, Any]] = [
         {"players": list(map(_player, side if _is_list(side) else [side]))}  # type: ignore[arg-type]
         for side in sides
     ]
     if ranks is not None or scores is None:
         places = _for_each(made, range(len(made)) if ranks is None else ranks, "ranks")
-        if not all(
-            isinstance(place, int | Integral) or getattr(place, "is_integer", bool)() for place in places
-        ):
-            raise InputError("ranks: each is a whole number, and the lowest is best")
+        if not all(map(_is_whole, places)):
+            raise InputError(
+                f"ranks: each is a whole number, and the lowest is best; the first argument is {_ALL_SIDES}"
+            )
         for side, place in zip(made, places, strict=True):
             side["rank"] = int(place) + (0 in places)
     if scores is not None:

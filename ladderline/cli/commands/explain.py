@@ -144,7 +144,7 @@ def player(subject: Subject, who: str, last: int, output: str) -> None:
     else:
         print_player(profile, page.entries, rank_by)
     if page.next:
-        note(f"The latest {last:,} matches and commands; --last shows more.")
+        note("There are earlier matches or commands; --last shows more.")
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """A ladder in memory: the same numbers as the command line's, however its matches come."""
 
 import asyncio
+import io
 import json
 import math
 import random
@@ -171,6 +172,10 @@ def test_ranks_decide_where_scores_disagree_and_an_unrated_match_moves_nobody():
         (lambda ladder: ladder.record(["ann", {"id": "bob", "left": "yes"}]), "left"),
         (lambda ladder: ladder.record(DOUBLES, ranks=[1]), "ranks: give one for each"),
         (lambda ladder: ladder.record(DOUBLES, ranks=[1, 1.5]), "whole number"),
+        (lambda ladder: ladder.record(DOUBLES, ranks=[True, False]), "whole number"),
+        (lambda ladder: ladder.record(*DOUBLES), "first argument is a list of sides"),
+        (lambda ladder: ladder.record({"ann", "bob"}), "a list of sides"),
+        (lambda _: ladderline.rate(io.StringIO("winner,loser")), "give a path"),
         (lambda ladder: ladder.record(DOUBLES, scores=[1, math.nan]), "score"),
         (lambda ladder: ladder.record(DOUBLES, ranks=[1, 2], scores=[math.inf, 1]), "not a finite number"),
         (lambda ladder: ladder.record(DOUBLES, scores=[pandas.NA, 1]), "not a finite number"),
@@ -219,6 +224,13 @@ def test_standings_become_tables_whose_types_hold_even_with_no_rows(history):
     assert ladderline.Ladder().standings().to_arrow().schema == rows.to_arrow().schema
     for frame in (rows.to_arrow().to_pandas(), polars.from_arrow(rows.to_arrow())):
         assert list(frame["rating"]) == [row.rating for row in rows]
+
+
+def test_pandas_may_mix_numbers_with_text_and_give_seeds_as_a_series():
+    frame = pandas.DataFrame({"winner": [7, "ann"], "loser": ["ann", "bob"], "notes": [None, 1.5]})
+    ladder = ladderline.rate(frame, seeds=pandas.Series({"bob": 2400}))
+    assert {row.player: row.wins for row in ladder.standings()} == {"7": 1, "ann": 1, "bob": 0}
+    assert ladder.player("bob").skill > 2000
 
 
 def test_it_works_inside_a_running_loop_and_from_several_threads():
