@@ -9,6 +9,7 @@ from itertools import combinations, groupby, pairwise
 
 from ladderline.pipeline.files import headers
 from ladderline.pipeline.files.dates import is_date
+from ladderline.pipeline.files.deciders import checked_result
 from ladderline.pipeline.files.grid import Sheet, fold, is_missing, quoted
 from ladderline.pipeline.files.headers import Layout, key_of, mapped_positions, show_headers
 from ladderline.pipeline.files.numbers import readings
@@ -35,7 +36,8 @@ _LISTS = {
 }
 _NOT_PLAYERS = re.compile(
     r"(?:game|match|round|hand|session|table|week|season|year|month|day|row|index|unnamed|no|nr|num)?"
-    r"(?:no|nr|num|number|id|\d*)|total|sum|check|average|avg|duration|minutes|length|rounds|turns"
+    r"(?:no|nr|num|number|id|\d*)|total|sum|check|average|avg|rounds|turns"
+    r"|(?:play|game)?(?:time|duration|length)?(?:mins|minutes)?|(?:time|duration|length)min"
     r"|(?:num|numberof)?players|playercount|notes?|comments?|location|venue|event|winners?"
 )
 _AN_ID = re.compile(r".[ _](?:id|ID|Id)$")
@@ -266,6 +268,10 @@ def _layout(sheet: Sheet, mapped: Mapped) -> Layout:
     if "player" in given and (layout := _one_row_a_player(sheet, mapped)):
         return layout
     duels = duel_layout(sheet, mapped)
+    if isinstance(duels, Layout) and duels.sides.kind == "winner" and not given & _PAIR_FIELDS:
+        layout = _finishers(sheet, mapped)  # Winner, Second, Loser
+        if layout and sheet.sample(at := layout.positions["player_2"]) and not is_numeric(sheet, at):
+            return layout
     seating, sides = seated_sides(sheet, mapped, isinstance(duels, Layout))
     if sides and sides[-1][0].side == "opponent" and (layout := _box_scores(sheet, mapped)):
         return layout
@@ -299,6 +305,8 @@ def with_merged_headers(sheet: Sheet) -> Sheet:
 
 def find_layout(sheet: Sheet, mapped: Mapped) -> Layout:
     layout = _dated(sheet, mapped, _layout(sheet, mapped))
+    if layout.kind == "pairs":
+        layout = checked_result(sheet, mapped, layout)
     if layout.kind == "players" and not layout.positions.keys() & {"match_id", "game"}:
         fix = "give --column match_id=HEADER, or --column game=DATE_HEADER if each date is one match"
         raise _unread(sheet, headers.no_column(sheet, "match_id, which says whose rows are one match", fix))

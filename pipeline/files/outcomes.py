@@ -46,7 +46,7 @@ _OWN_WORDS = {
         ("agreed", "repetition", "stalemate", "insufficient", "50move", "timevsinsufficient"), 0.5
     ),
 }
-_WITH_SCORE = re.compile(r"([wldt])(?: ?\(\w+\))?,? \d+ ?[-–] ?\d+.*")  # "W 21-14 (OT)"
+_WITH_SCORE = re.compile(r"([wldt])(?:/[wld]|(?: ?\(\w+\))?,? \d+ ?[-–] ?\d+.*)")  # "W/L", "W 21-14 (OT)"
 
 
 def flag(text: str) -> bool:
@@ -94,7 +94,8 @@ def own_result(table: Table) -> Floats:
     if "result" in table or "winner" not in table:
         return table.parse("result", result_of, np.float64)
     named = [table.same("winner", field, fold) for field in ("player", "name", "side")]
-    if not np.any(named):
+    ones, noughts = (table.groups[table["winner"].map(text.__eq__, bool)] for text in "10")
+    if not np.any(named) or np.isin(ones, noughts).any():
         return table.parse("winner", result_of, np.float64)
     won, decided = (
         np.any(named, axis=0),
@@ -143,7 +144,7 @@ def _undecided(text: str) -> bool:
     return is_missing(text) or fold(text) in _CALLED_OFF
 
 
-def _scoreline(text: str) -> tuple[float, float]:
+def scoreline(text: str) -> tuple[float, float]:
     found = _SCORELINE.fullmatch(fold(text).replace("⁄", "/"))
     if not found and len(sets := _SET.findall(text)) > 1 and not _SET.sub("", text).strip(" ,;/"):
         return sum(int(a) > int(b) for a, b in sets), sum(int(a) < int(b) for a, b in sets)
@@ -168,7 +169,7 @@ def _result(table: Table, sides: Sides) -> tuple[Floats, Mask]:
         return next((value for value in readings(text).values() if value in (0, 0.5, 1)), math.nan)
 
     def as_word(text: str) -> float:
-        a, b = _scoreline(text)
+        a, b = scoreline(text)
         return _word_for_side(text, words) if math.isnan(a) else (1 + (a > b) - (a < b)) / 2
 
     cells = table["result"]
@@ -229,7 +230,7 @@ def _declared(table: Table, sides: Sides) -> Floats:
         if "result" in table:
             # Beside a winner, a result may be anything: "resignation", or "2-1" with the winner first.
             stated = _result(table, sides)[0]
-            stated[table["result"].map(lambda text: _scoreline(text)[0] >= 0, bool) & ~np.isnan(outcome)] = (
+            stated[table["result"].map(lambda text: scoreline(text)[0] >= 0, bool) & ~np.isnan(outcome)] = (
                 np.nan
             )
             table.refuse(
@@ -260,9 +261,7 @@ def _declared(table: Table, sides: Sides) -> Floats:
 def _scores(table: Table, sides: Sides, decimal: str | None) -> tuple[Floats, Floats]:
     if "score_a" not in table:
         lines = table["result"] if sides.kind != "winner" and "winner" not in table else table["score_a"]
-        return lines.map(lambda text: _scoreline(text)[0], float), lines.map(
-            lambda t: _scoreline(t)[1], float
-        )
+        return lines.map(lambda text: scoreline(text)[0], float), lines.map(lambda t: scoreline(t)[1], float)
     a, b = read_scores(table, ("score_a", "score_b"), decimal)
     return a, b
 

@@ -49,6 +49,7 @@ _WORD = re.compile(rf"{_LONG_WORDS}|\d+|.")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 _FINISHER = re.compile(rf"(?:(\d+)(?:st|nd|rd|th)|({'|'.join(_ORDINALS)}))(?:place)?|(?:place|rank)(\d+)")
 _LONGEST = 60
+_LAST = 999
 
 
 class Heading(NamedTuple):
@@ -112,7 +113,7 @@ def finishing_place(key: str) -> int | None:
     """Of a column that names who came there: `1st`, `second_place`, `rank3`."""
     if found := _FINISHER.fullmatch(key):
         return _ORDINALS.index(found[2]) + 1 if found[2] else int(found[1] or found[3])
-    return {"winner": 1, "runnerup": 2}.get(key)
+    return {"winner": 1, "runnerup": 2, "loser": _LAST, "last": _LAST}.get(key)
 
 
 class Seat(NamedTuple):

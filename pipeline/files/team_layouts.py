@@ -154,7 +154,14 @@ def more_sides(sheet: Sheet, mapped: Mapped, seating: Seating, sides: list[list[
     found, seats = _positions(sides, names)
     for part in ("score", "rank"):
         found |= {} if mapped.get(part) == "" else _each_sides(sheet, seating, names, part)
-    own_results = any(field.startswith(("score_", "rank_")) for field in found)
+    marks = list(_each_sides(sheet, seating, names, "won").values())
+    if marks and not any(field.startswith(("score_", "rank_")) for field in found):
+        numbers = {text for at in marks for text in sheet.sample(at) if text.isdigit()}
+        part = (
+            "result" if numbers <= {"0", "1"} else "rank" if max(map(int, numbers)) <= len(names) else "score"
+        )
+        found |= {f"{part}_{name}": at for name, at in zip(names, marks, strict=True)}
+    own_results = any(field.startswith(("score_", "rank_", "result_")) for field in found)
     found = with_fields(
         sheet,
         mapped,

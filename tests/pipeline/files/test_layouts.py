@@ -57,6 +57,8 @@ def test_a_file_as_people_keep_it_gives_its_matches(told, name, expected):
         ("Player;Partner;Opponent 1;Opponent 2;Result", "c;d;a;b;L"),
         ("player1;player2;opponent1;opponent2;result", "a;b;c;d;W"),
         ("red1;red2;blue1;blue2;winner", "a;b;c;d;Red"),
+        ("red1;red2;blue1;blue2;score", "a;b;c;d;10-4"),
+        ("p1;p2;p3;p4;result1;result2;result3;result4", "a;c;b;d;W;L;W;L"),
         ("YellowOffense;YellowDefense;BlackOffense;BlackDefense;YellowScore;BlackScore", "a;b;c;d;5;2"),
         ("home_player_1;home_player_2;away_player_1;away_player_2;home_win", "c;d;a;b;false"),
         ("team_a_left;team_a_right;team_b_left;team_b_right;score", "a;b;c;d;4-6 6-3 7-6(5)"),
@@ -85,6 +87,9 @@ def test_doubles_under_any_header(told, header, row):
         ("p1;p2;p3;s1;s2;s3", "b;a;c;5;9;1"),
         ("game;players;scores", "Catan;b, a, c;7, 10, 5"),
         ("1st;2nd;3rd;4th", "a;b;c;"),
+        ("Winner;Second;Loser", "a;b;c"),
+        ("p1;p2;p3;result1;result2;result3", "b;c;a;2;3;1"),
+        ("b;a;c;Time (min)", "8;10;5;45"),
         ("Game;Winner;Second;Third", "Catan;a;b;c"),
         ("Game;b;a;c;Total;Notes", "Catan;8;10;-5;13;close"),
     ],
@@ -104,6 +109,12 @@ def test_a_free_for_all_under_any_header(told, header, row):
         ("Winner/tie;Loser/tie;PtsW;PtsL", "a;b;21;7"),
         ("Winner/tie;Loser/tie;Pts;Pts", "a;b;21;7"),
         ("Who won?;Who lost?", "a;b"),
+        ("red;blue;score", "a;b;10-4"),
+        ("blue;red;score", "a;b;10-4"),
+        ("yellow;black;result", "a;b;W"),
+        ("black;white;score", "a;b;10-4"),
+        ("black;white;result", "b;a;1-0"),
+        ("fighter_1;fighter_2;outcome", "b;a;L/W"),
         ("Team;Opp;Result", "b;a;L 98-101 (OT)"),
         ("home_team;away_team;home_score;away_score;result", "b;a;10;17;-7"),
         ("HOME_TEAM_ID;VISITOR_TEAM_ID;TEAM_ID_home;PTS_home;PTS_away", "a;b;a;99;90"),
@@ -141,6 +152,22 @@ def test_a_sides_header_may_span_its_two_players(told, header, result):
     assert told(
         table(header, f"a;b;c;d{result}", f"b;c;d;a{result}", f"c;a;b;c2{result}", f"d;a;c;b{result}")
     ) == ["a+b>c+d", "b+c>a+d", "a+c>b+c2", "a+d>b+c"]
+
+
+def test_a_score_beside_away_and_home_could_be_either_way_round(told):
+    text = table("away;home;score", "a;b;21-7")
+    with pytest.raises(InputError, match='"result=score" if it is that of "home"'):
+        told(text)
+    assert told(text, columns={"result": "score"}) == ["b>a"]
+    assert told(text, columns={"player_a": "away", "player_b": "home"}) == ["a>b"]
+
+
+def test_a_tally_is_not_taken_for_the_score(told):
+    text = table("home_team;away_team;home_wins;away_wins;home_win", "a;b;3;12;1")
+    with pytest.raises(InputError, match="disagree"):
+        told(text)
+    assert told(text, columns={"won_a": "home_win", "score_a": ""}) == ["a>b"]
+    assert told(text, columns={"won_a": ""}) == ["b>a"]
 
 
 def test_columns_of_ids_are_no_score_sheet(told):

@@ -75,6 +75,11 @@ def test_shuffled_rows_give_the_same_matches_and_keep_their_sides_labels(save, s
         ("game_id,player,rank,result\n1,a,40,win\n1,b,7,loss", ["a>b"]),  # a standing
         ("raceId,driverId,positionOrder,time,rank\n1,a,1,1:34:50.6,2\n1,b,2,+5.4,1", ["a>b"]),
         ("gameid,side,player,result\n1,x,a,1\n1,x,b,1\n1,y,c,0\n1,y,d,0\n1,x,,1\n1,y,,0", ["a+b>c+d"]),
+        ("game_id,player,team,winner\n1,a,0,0\n1,b,1,1\n2,a,0,1\n2,b,1,0", ["b>a", "a>b"]),
+        (
+            "game_id,player,team,winning_team,score\n1,a,1,2,30\n1,b,2,2,10\n2,a,1,1,9\n2,b,2,1,2",
+            ["b>a", "a>b"],
+        ),
         ("game_id,player,team,winner\n1,a,x,y\n1,b,y,y\n1,c,y,y", ["b+c>a"]),
         (
             "date,game,name,points\n2025-01-01,1,a,5\n2025-01-01,1,b,3\n2025-01-02,1,a,2\n2025-01-02,1,b,7",
