@@ -61,7 +61,8 @@ def of_entry(entry: HistoryEntry, settings: ModelSettings) -> list[str]:
     if words:
         words.append("What follows was undone by that later command.")
     if why := entry.why:
-        words += [*_result(match, why, figures), *_size(match, why, before, settings), *_catching_up(figures)]
+        words += [*_result(match, why, figures), *_size(match, why, before, settings)]
+        words += _catching_up(figures, placing=entry.placement is not None)
     else:
         words.append("This result was corrected. The change here is from the result as first reported.")
     if entry.placement:
@@ -90,7 +91,14 @@ def _result(match: PlayedMatch, why: Why, figures: Figures) -> Iterator[str]:
     if abs(why.context_offset) >= 1:
         way = "in their favour" if why.context_offset > 0 else "against them"
         points = f"{abs(why.context_offset):.0f} point{'s' * (abs(why.context_offset) >= 1.5)}"
-        yield f"That counts the map, races and sides as {points} {way}."
+        yield f"That counts {_context(match)} as {points} {way}."
+
+
+def _context(match: PlayedMatch) -> str:
+    """A map is named only if the match had one, and races likewise. Anything else is the sides' doing."""
+    races = any(one.race for one in (match.own, *match.team_mates, *match.opponents))
+    named = ["map"] * bool(match.map) + ["races"] * races
+    return f"the {', '.join(named)} and sides" if named else "the sides"
 
 
 def _size(match: PlayedMatch, why: Why, before: Position, settings: ModelSettings) -> Iterator[str]:
@@ -122,10 +130,11 @@ def _gain(gain: float, rating: float, settings: ModelSettings) -> Iterator[str]:
         yield f"{cause.capitalize()} made the result worth {1 - gain:.0%} less."
 
 
-def _catching_up(figures: Figures) -> Iterator[str]:
+def _catching_up(figures: Figures, *, placing: bool) -> Iterator[str]:
     if figures.catch_up:
         way = "above" if figures.catch_up > 0 else "below"
-        yield f"Their results as a whole place them {way} their rating, which catches up at each match."
+        pace = "quickly during placement" if placing else "at each match"
+        yield f"Their results as a whole place them {way} their rating, which catches up {pace}."
         yield (
             f"Together: {figures.for_result:+z.1f} for the result and {figures.catch_up:+z.1f} catching up "
             f"make {figures.change:+z.1f}."

@@ -131,5 +131,7 @@ async def view_ladder(store: Store, name: str, view: Callable[[Source], Awaitabl
 
     found = await store.read(name, unless_deleted)
     if found is None:
-        raise NotFound(f"there is no ladder {name!r}; a ladder starts with its first match")
+        head = await store.head(name)
+        why = "it has been deleted" if head and head.is_deleted else "a ladder starts with its first match"
+        raise NotFound(f"there is no ladder {name!r}; {why}")
     return found

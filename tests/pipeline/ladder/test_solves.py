@@ -235,6 +235,7 @@ def test_an_absent_players_metrics_are_sent_only_once_they_have_moved():
     assert set(plan_solve(ladder, "faded")[0].insights.player) == set("abef")
     solve_now(ladder)
     assert row_of(ladder, "a")["clutch"] == pytest.approx(60)  # u = 2 × ½
+    assert {row.player: row.clutch for row in standings(ladder)}["c"] is None  # no important match
 
 
 def run(history, solves, cuts=(), **chosen):

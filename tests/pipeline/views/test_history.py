@@ -78,6 +78,17 @@ def test_a_first_win_is_explained_by_its_arithmetic(ladder):
     assert f"placement match 1 of {ladder.settings.provisional_matches}." in words(entry)
 
 
+def test_an_explanation_names_only_the_context_that_the_match_had(ladder):
+    def at_home(number, **more):
+        one = match(f"m{number}", f"w{number}", f"l{number}", **more)
+        one["sides"][0]["advantage"] = True
+        return one
+
+    add_matches(ladder, *map(at_home, range(40)), at_home(40, map="Dust"), at_home(41, races="xy"))
+    for player, named in (("w39", "the sides"), ("w40", "the map and sides"), ("w41", "the races and sides")):
+        assert f"That counts {named} as" in words(entries(ladder, player)[0])
+
+
 def test_a_history_says_what_the_rater_published_at_the_time():
     ladder = sample_ladder()
     a, b = ladder.roster.ids[:2]
@@ -195,6 +206,7 @@ def test_a_promotion_is_announced_in_the_win_that_earned_it(eventful):
 def test_a_soft_reset_and_each_undoing_say_what_they_were(eventful, ladder):
     (reset,) = (entry for entry in entries(*eventful) if entry.cause == "season")
     assert "toward the middle" in words(reset)
+    assert "catches up quickly during placement" in words(entries(*eventful)[1])
     add_matches(ladder, match("1", "old", "b"), match("2", "new", "c"), match("3", "cheat", "new"))
     command(ladder, Merge, player="old", into="new")
     command(ladder, Unmerge, player="old")

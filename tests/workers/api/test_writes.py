@@ -108,7 +108,7 @@ def test_the_operator_can_record_try_and_undo_and_delete_a_ladder(site):
     unnamed = send(site, "commands", {"type": "delete-ladder", "command_id": "d"}, 400)
     assert "name the one to delete" in unnamed["error"]
     operate("delete-ladder")
-    assert get("ladder").status_code == 404
+    assert (get("ladder").status_code, "has been deleted" in get("ladder").text) == (404, True)
     assert "club" not in get("ladders").json()["ladders"]
 
 

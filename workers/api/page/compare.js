@@ -45,7 +45,11 @@ function meetingsCard(meetings, name, showMore) {
   return card(
     "Head to head",
     h("b.chance", record(meetings)),
-    hint(h("bdi", name), `'s results in ${plural(total(meetings), "meeting")}`, where),
+    hint(
+      h("bdi", name),
+      `'s ${meetings.draws ? "wins, draws" : "wins"} and losses in ${plural(total(meetings), "meeting")}`,
+      where,
+    ),
     latest.map(row),
     meetings.next !== null &&
       hint(

@@ -107,7 +107,7 @@ function date(time, parts = { day: "numeric", month: "short", year: "numeric" })
   if (!time) return "–";
   // Midnight in UTC is a date with no time, which is the same day everywhere.
   const timeZone = time.endsWith("T00:00:00Z") ? "UTC" : undefined;
-  return new Date(time).toLocaleDateString("en-GB", { ...parts, timeZone });
+  return new Date(time).toLocaleDateString("en-GB", { ...parts, timeZone }).replaceAll(" ", "\u00a0");
 }
 
 function change(value, digits = 0, unit = "") {

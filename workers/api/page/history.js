@@ -49,6 +49,9 @@ const explained = ({ explanation }) =>
     explanation.map((text) => h("li", text)),
   );
 
+/** Strikes out a change that a later command has replaced, so that no win seems to have cost points. */
+const undoneClass = ({ uncounted, corrected }) => (uncounted ? ".uncounted" : corrected ? ".corrected" : "");
+
 /** In the figures that the explanation adds up, which are rounded already. */
 function stepOf({ figures, after }) {
   const size = app.ladder.rank_by === "score" ? figures.score_change : figures.change;
@@ -85,7 +88,7 @@ function matchTitle({ own, opponents, sides }) {
   if (opponents.length === 1) return [playerLink(opponents[0]), raceTag(opponents[0].race)];
   const rest = opponents.length - NAMED;
   return [
-    h("span.name", joined(opponents.slice(0, NAMED).map(playerLink), ", ")),
+    h("span.name", h("small", "vs "), joined(opponents.slice(0, NAMED).map(playerLink), ", ")),
     rest > 0 && h("small.rest", `and ${rest} more`),
   ];
 }
@@ -107,7 +110,7 @@ function entryRow(entry) {
     : [entry.at && date(entry.at)];
   const id = match && ["Match ", h("bdi", match.match_id)];
   return h(
-    `details.entry${!match ? ".aside" : match.uncounted ? ".uncounted" : ""}`,
+    `details.entry${match ? undoneClass(match) : ".aside"}`,
     h(
       "summary",
       { "data-key": entryKey(entry) },

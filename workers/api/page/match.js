@@ -11,7 +11,8 @@ function matchPlayer(one, reported, { sides, players }) {
   ]);
   const { place, points: score } = sides[one.side];
   const scored = alone && sides.length > 2 && score !== null && `scored ${score}`;
-  const facts = joined([scored, now, ...rolesOf(one), ...stats], " · ");
+  const tier = !one.promoted && after?.tier_name && h("bdi", after.tier_name);
+  const facts = joined([scored, tier, now, ...rolesOf(one), ...stats], " · ");
   return h(
     "details.entry",
     h(
@@ -60,8 +61,17 @@ function matchActions({ match_id, uncounted, result }, recorded) {
   ];
 }
 
+function matchLead({ uncounted, corrected }) {
+  if (uncounted) return "This match does not count.";
+  return corrected
+    ? "The changes struck out are from the result as first reported. Each player's history has the correction."
+    : `Open a row to see why the ${headlineName().toLowerCase()} moved.`;
+}
+
 function matchView({ match_id, recorded }) {
-  const node = h("");
+  const [body, entrance] = [h(""), h("details.reasons")];
+  const signedIn = () => attempt(refresh().then(() => window.scrollTo(0, 0)));
+  swap(entrance, h("summary", "Void or correct this match"), signIn("operate", signedIn));
   async function refresh() {
     const found = await app.ask("match", { match_id });
     const { uncounted, sides } = found;
@@ -70,36 +80,25 @@ function matchView({ match_id, recorded }) {
       found,
       order.map((at) => sides[at].points),
     );
+    entrance.hidden = access.operate;
     swap(
-      node,
+      body,
       h(
         ".heading",
         h(
           "",
-          h("h1", uncounted === "void" ? "Void match" : recorded ? "Recorded" : "Match"),
+          h("h1", uncounted === "void" ? "Voided" : recorded ? "Recorded" : "Match"),
           h("p.facts", facts),
         ),
         h(".controls", matchActions(found, recorded)),
       ),
       h(
-        `section.card.result-screen${uncounted ? ".uncounted" : ""}`,
-        hint(
-          uncounted
-            ? "This match does not count."
-            : `Open a row to see why the ${headlineName().toLowerCase()} moved.`,
-        ),
+        `section.card.result-screen${undoneClass(found)}`,
+        hint(matchLead(found)),
         order.map((at) => sideResult(found, at)),
       ),
-      hint(
-        "Match ",
-        h("bdi", match_id),
-        !access.operate && [
-          ". The operator can ",
-          linkTo("operator", {}, "sign in"),
-          " to void or correct it.",
-        ],
-      ),
+      hint("Match ", h("bdi", match_id)),
     );
   }
-  return { title: "Match", node, refresh };
+  return { title: "Match", node: h("", body, entrance), refresh };
 }

@@ -189,7 +189,7 @@ function operatorView() {
     attempt(refresh());
   }
   const powers = hint(
-    "With the token, you can see the flags here, ban a player from their page, and void or correct a match from its page.",
+    "With the token, you can see the flags here, ban a player from their page, and void or correct a match from its page. Merges, names, seeds and seasons are on the command line.",
   );
   const entrance = source.live && card("Run the ladder", powers, signIn("operate", signedIn));
   return {

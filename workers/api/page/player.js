@@ -21,7 +21,7 @@ function edgesCard(title, edges, label) {
 
 function metricsCard(row) {
   const metrics = [
-    ["Skill", row.skill, points, `For matchmaking; give or take ${points(row.deviation)}`],
+    ["Skill", row.skill, points, `For matchmaking, on its own scale; ±${points(row.deviation)}`],
     ["Momentum", row.momentum, points, "Recent form; 50 is par"],
     ["Stability", row.stability, points, "How settled the rating is, of 100"],
     ["Clutch", row.clutch, (value) => percent(value / 100), "Wins in important matches"],
@@ -100,7 +100,7 @@ function overview(profile) {
     ),
     h(
       "dl.tiles.leading",
-      tile(headlineName(), points(headline(row))),
+      tile(headlineName(), banned ? "–" : points(headline(row))),
       banned ? tile("Tier", "–") : tierTile(row),
       rankTile(profile),
       tile(

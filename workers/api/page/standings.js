@@ -82,8 +82,21 @@ function whyNobody(found) {
 
 const cutAt = (top) => top && hint(`This report holds the first ${plural(top, "player")}.`);
 
+/** The banned are not in the standings, so this is the way to their pages, where a ban is taken back. */
+async function bannedLike(name) {
+  const { exact, near } = await app.ask("names", { name });
+  return [...exact, ...near].filter(({ banned }) => banned);
+}
+
+function tierList() {
+  const row = ([name, start], at) =>
+    h("li", tierBadge({ tier_name: name }), at > 0 && h("small", `from ${points(start)}`));
+  const rows = Object.entries(app.ladder.tiers).map(row).reverse();
+  return h("details.reasons.tiers", h("summary", "All tiers"), h("ul", rows));
+}
+
 function standingsKey() {
-  const { rank_by, provisional_matches, top } = app.ladder;
+  const { rank_by, provisional_matches, top, shape } = app.ladder;
   return [
     cutAt(top),
     hint(
@@ -96,7 +109,10 @@ function standingsKey() {
         ` marks a tier that is kept although the ${rank_by === "score" ? "results have" : "rating has"} dropped below it. `,
       ],
       `A newcomer is ranked after ${plural(provisional_matches, "placement match", "placement matches")}.`,
+      shape.length > 2 &&
+        " Among more than two sides, every place counts for the rating, but only first is a win.",
     ),
+    tierList(),
   ];
 }
 
@@ -106,9 +122,16 @@ function standingsView(values) {
   const filters = { search: text, race, ranked, active };
   let { around, offset } = values;
 
-  const load = () =>
-    app.ask("leaderboard", { ...(around ? { around } : { ...filters, offset }), limit: ROWS });
-  const refresh = latestOnly(load, ({ rows, previous, next, found }) => {
+  async function load() {
+    const { search } = filters;
+    const page = await app.ask("leaderboard", {
+      ...(around ? { around } : { ...filters, offset }),
+      limit: ROWS,
+    });
+    const wanted = source.live && search && (access.operate || !page.found);
+    return { ...page, banned: wanted ? await bannedLike(search) : [] };
+  }
+  const refresh = latestOnly(load, ({ rows, previous, next, found, banned }) => {
     const { players, ranked, matches, last_played_at } = app.ladder;
     const size =
       ranked === players
@@ -118,7 +141,8 @@ function standingsView(values) {
     swap(facts, joined([size, plural(matches, "match", "matches"), latest], " · "));
     swap(
       list,
-      rows.length ? standingsTable(rows, around) : empty(whyNobody(found)),
+      rows.length ? standingsTable(rows, around) : !banned.length && empty(whyNobody(found)),
+      banned.length > 0 && empty("Banned, and so not listed: ", joined(banned.map(playerLink), ", ")),
       pager("", filters, previous, next),
     );
   });

@@ -103,7 +103,7 @@ def test_a_doubles_result_is_entered_on_a_phone_moves_the_standings_and_is_undon
     press(page, "Undo")
     assert previewed(page)["Ana"] == before["Ana"]
     confirm(page, "Undo")
-    expect(page.locator("h1")).to_have_text("Void match")
+    expect(page.locator("h1")).to_have_text("Voided")
     assert shown_ratings(page) == before
 
 
@@ -133,10 +133,11 @@ def test_a_correction_shows_who_would_move_and_keeps_what_the_form_does_not_show
     first["sides"][0]["players"][0] |= {"stats": {"kills": 3}, "share": 0.5}
     league.play(first, match("next", "c", "e", day=1))
     before, stored = league.ratings(), league.get("match", match_id="m")["result"]
-    league.sign_in(page)
     league.open(page, "player", "player=a")
     page.locator(".entry .total").click()
     page.get_by_role("link", name="Match m").click()
+    page.get_by_text("Void or correct this match").click()
+    sign_in(page, league.token)
     page.get_by_role("link", name="Correct").click()
     page.get_by_label("Side 1, result").select_option("Lost")
     expect(page.locator("form.result")).to_contain_text("The scores do not match the result")
@@ -146,6 +147,10 @@ def test_a_correction_shows_who_would_move_and_keeps_what_the_form_does_not_show
     assert league.ratings() == before
     confirm(page, "Correct")
     expect(page.locator(".facts")).to_contain_text("corrected")
+    # The winners' first change was a loss of points, which must not read as what the win cost them.
+    expect(page.locator(".entry:has(.win) .change.down").first).to_have_css(
+        "text-decoration-line", "line-through"
+    )
     assert league.ratings() == before | promised != before
     stored["sides"][0]["rank"], stored["sides"][1]["rank"] = 2, 1
     assert league.get("match", match_id="m")["result"] == stored
@@ -168,6 +173,9 @@ def test_a_void_and_a_ban_are_previewed_and_can_be_taken_back(page, league):
         press(page, action)
         confirm(page, action)
         assert league.ratings()["ana"] == promised["ana"] != before["ana"]
+        if action == "Ban":
+            league.open(page, "", "search=che")
+            page.locator(".empty", has_text="Banned").get_by_role("link", name="cheat").click()
         press(page, reverse)
         confirm(page, reverse)
         assert league.ratings() == before

@@ -36,6 +36,7 @@ def test_the_number_shown_orders_the_ladder_and_a_held_tier_is_marked(page, club
     expect(page.locator("th.score")).to_have_text(rank_by.title())
     expect(page.locator("td.score")).to_have_text([f"{getattr(row, rank_by):.0f}" for row in rows])
     expect(page.locator("tr:has(.shield) .name")).to_have_text(["down"])
+    expect(page.locator(".tiers li")).to_have_text(["Kingfrom 1900", "Pawn"])
     page.get_by_role("link", name="down").click()
     expect(tile(page, "Tier")).to_contain_text("Protected from dropping")
     expect(tile(page, "Tier").locator("bdi")).to_have_text("King")
@@ -183,5 +184,6 @@ def test_no_page_is_wider_than_a_phone(page, sample):
         expect(page.locator("h1")).to_contain_text(title)
         assert page.evaluate("document.documentElement.scrollWidth") == 340, view
         expect(page.get_by_role("link", name="Operator")).to_be_in_viewport(ratio=1)
+        assert len(set(page.locator("nav a").evaluate_all("all => all.map(tab => tab.offsetTop)"))) == 1
         assert page.evaluate("[...document.querySelectorAll('.button')].every(b => b.scrollHeight <= 40)")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(14, 17, 23)"
