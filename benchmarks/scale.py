@@ -1,106 +1,154 @@
-"""Ladders of ten million matches in Redis: memory, the cost of a commit, a takeover and the longest call."""
+"""Long histories in Redis: memory, a commit, a takeover, voids, a ban and a solve.
+
+Name some of the ladders in `SHAPES` to measure only those.
+"""
 
 import asyncio
+import subprocess
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import psutil
 
-from benchmarks.workload import LADDER, cpu_seconds, servers, synthetic, worker
+from benchmarks.workload import LADDER, PYTHONS, cpu_seconds, servers, worker
 from ladderline.pipeline.broker.broker import Broker, open_broker
+from ladderline.pipeline.broker.topics import RATINGS
 from ladderline.pipeline.client.delivery import wait_until_rated
-from ladderline.pipeline.history import History
-from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.ladder.matches import play
 from ladderline.pipeline.store.store import Store, open_store
-from ladderline.pipeline.store.writer import LadderWriter
-from ladderline.schemas.config import RaterConfig
-from ladderline.schemas.events import Event, Void
-from ladderline.schemas.model import ModelSettings
+from ladderline.schemas.events import Ban, Event, Match, Participant, Side, Void
+from ladderline.stack.child import Child
 from ladderline.stack.local import Stack
-from ladderline.workers.monitoring.presence import Presence
-from ladderline.workers.solver import solve_now
-
-_BATCH, _COMMITS, _SPARE = RaterConfig().batch_size, 50, 20_000
+from ladderline.stack.settings import stack_environment
 
 
-def _batches(history: History, size: int) -> Iterator[History]:
-    return (history[at : at + size] for at in range(0, len(history), size))
+class Shape(NamedTuple):
+    players: int
+    matches: int
+    days: int
 
 
-async def _used_bytes(store: Store) -> int:
-    return (await store.redis.info("memory"))["used_memory"]
+SHAPES = {
+    "year": Shape(30_000, 1_000_000, 365),
+    "decade": Shape(30_000, 10_000_000, 3_650),
+    "crowd": Shape(1_000_000, 10_000_000, 365),
+}
 
 
-async def fill(store: Store, players: int, matches: int) -> History:
-    """Stores a year's ladder, times its last commits, and returns some further matches."""
-    await store.redis.flushall()
-    empty, history = await _used_bytes(store), synthetic(players, matches + _SPARE)
-    ladder, writer = Ladder.new(LADDER, ModelSettings()), LadderWriter(store, LADDER)
-    await writer.take_over()
-    bulk = matches - _BATCH * _COMMITS
-    for batch in _batches(history[:bulk], 100_000):
-        play(ladder, batch)
-    await writer.commit(ladder, [])
-    seconds = []
-    for batch in _batches(history[bulk:matches], _BATCH):
-        play(ladder, batch)
+class Trial:
+    """One rater with one ladder. Each figure is from sending until all that came of it is published."""
+
+    def __init__(self, store: Store, broker: Broker, shape: Shape, rater: Child) -> None:
+        self._store, self._broker, self._shape, self._rater = store, broker, shape, rater
+        self._numbers = count(1)
+
+    async def seconds(self, *events: Event) -> float:
         started = time.perf_counter()
-        await writer.commit(ladder, [])
-        seconds.append(time.perf_counter() - started)
-    print(
-        f"{len(ladder.state.players):,} players, {matches:,} matches: "
-        f"{(await _used_bytes(store) - empty) / matches:.0f} bytes of Redis a match; "
-        f"a commit of {_BATCH:,} takes {1000 * median(seconds):.0f} ms"
-    )
-    return history[matches:]
+        receipt = await self._broker.append(LADDER, events)
+        await wait_until_rated(self._store, self._broker, receipt, patience=900)
+        return time.perf_counter() - started
+
+    async def report(self, what: str, work: Awaitable[float], times: int = 1) -> float:
+        async def rows() -> int:
+            return sum((await self._broker.ends(RATINGS)).values())
+
+        await self._store.redis.slowlog_reset()
+        published, cpu = await rows(), cpu_seconds(self._rater)
+        seconds = await work
+        published, cpu = (await rows() - published) // times, (cpu_seconds(self._rater) - cpu) / times
+        longest = max((call["duration"] for call in await self._store.redis.slowlog_get(-1)), default=0)
+        print(
+            f"    {what}: {seconds:.2f} s; {cpu:.2f} of the rater's CPU; {published:,} rows published; "
+            f"longest Redis call {longest / 1000:.0f} ms"
+        )
+        return seconds
+
+    async def match(self) -> Match:
+        """Between two who are on the ladder."""
+        number, stored = next(self._numbers), await self._store.ladder(LADDER)
+        ids, _ = await stored.names([10 + 2 * number % 1_000, 11 + 2 * number % 1_000])
+        sides = [Side([Participant(player)], score) for score, player in enumerate(ids)]
+        played_at = datetime.fromtimestamp(stored.summary.clock / 1e6, UTC)
+        return Match(ladder=LADDER, match_id=f"new {number}", played_at=played_at, sides=sides)
+
+    def void(self, days_ago: float) -> Void:
+        number = next(self._numbers)
+        row = self._shape.matches - int(days_ago * self._shape.matches / self._shape.days) + number
+        return Void(ladder=LADDER, command_id=f"void {number}", match_ids=[f"{row:016x}"])
+
+    async def voids(self, days_ago: float, together: int, times: int) -> float:
+        async def middle() -> float:
+            runs = ([self.void(days_ago) for _ in range(together)] for _ in range(times))
+            return median([await self.seconds(*run) for run in runs])
+
+        what = f"{together} voids queued" if together > 1 else "a void"
+        return await self.report(f"{what}, {days_ago:g} days back", middle(), times)
+
+    async def ban(self) -> None:
+        """Of a player from the first match. Meanwhile matches are sent, each when the last is rated."""
+        players, _ = await (await self._store.ladder(LADDER)).names([0])
+        command = Ban(ladder=LADDER, command_id="ban", players=players)
+        banning, waits = asyncio.create_task(self.report("a ban", self.seconds(command))), []
+        while not banning.done():
+            waits.append(await self.seconds(await self.match()))
+        print(
+            f"      {len(waits)} matches meanwhile waited {median(waits):.2f} s; at most {max(waits):.2f} s"
+        )
 
 
-async def _report(store: Store, what: str, started: float) -> None:
-    seconds, calls = time.perf_counter() - started, await store.redis.slowlog_get(-1)
-    longest = max((call["duration"] for call in calls), default=0) / 1000
-    print(f"  {what}: {seconds:.1f} s; longest Redis call {longest:.0f} ms")
-    await store.redis.slowlog_reset()
+def _run(python: str, *arguments: object) -> str:
+    command = [python, "-P", *map(str, arguments)]
+    return subprocess.run(
+        command, env=stack_environment(), check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
 
 
-async def run_raters(stack: Stack, store: Store, broker: Broker, more: History) -> None:
-    async def rate(what: str, events: list[Event], started: float | None = None) -> None:
-        started = started or time.perf_counter()
-        await wait_until_rated(store, broker, await broker.append(LADDER, events), patience=900)
-        await _report(store, what, started)
+async def measure(stack: Stack, python: str, name: str) -> None:
+    async def solve() -> float:
+        started = time.perf_counter()
+        await asyncio.to_thread(_run, python, "-m", "ladderline", "--config", stack.config_path, "solve")
+        return time.perf_counter() - started
 
-    async def ready() -> None:
-        while not any(each.ready for each in await Presence(store).running()):  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
-
-    events = list(more.events(LADDER))
-    await store.redis.config_set("slowlog-log-slower-than", 1_000, "slowlog-max-len", 100_000)
-    await store.redis.slowlog_reset()
-    with worker(stack, "rater", "first") as first:
-        await ready()
-        await rate("from being given the ladder to a first rating", events[:1])
-        await rate(f"{len(events) - 2:,} more matches", events[1:-1])
-        print(f"  the rater's memory: {psutil.Process(first.pid).memory_info().rss / 1e9:.1f} GB")
-        first.kill()
-    killed = time.perf_counter()
-    with worker(stack, "rater", "second") as second:
-        await rate("from kill -9, with a new process and the session's timeout", events[-1:], killed)
-        started, own, raters = time.perf_counter(), time.process_time(), cpu_seconds(second)
-        await solve_now(store, broker, LADDER)
-        await _report(store, "a solve, with every player corrected and published", started)
-        own, raters = time.process_time() - own, cpu_seconds(second) - raters
-        print(f"    in CPU seconds: {own:.1f} of the solver, and {raters:.1f} of the rater")
-        await rate("a void", [Void(ladder=LADDER, command_id="1", match_ids=[more.match_id[0]])])
-
-
-async def measure(stack: Stack) -> None:
+    shape, is_own = SHAPES[name], python == sys.executable
+    print("   ", _run(python, Path(__file__).with_name("filling.py"), stack.config_path, *shape).strip())
     async with open_store(stack.config.redis) as store, open_broker(stack.config) as broker:
-        await fill(store, 10_000, 1_000_000)
-        await fill(store, 100_000, 10_000_000)
-        await run_raters(stack, store, broker, await fill(store, 1_000_000, 10_000_000))
+        await store.redis.config_set("slowlog-log-slower-than", 1_000, "slowlog-max-len", 100_000)
+        with worker(stack, "rater", python=python) as rater:
+            trial = Trial(store, broker, shape, rater)
+            await trial.report("from the rater's start to a first rating", trial.seconds(await trial.match()))
+            # Another installation may take minutes over each of these, so it has only what it is compared on.
+            if is_own:
+                await trial.report("a void straight after that", trial.seconds(trial.void(0.9)))
+            if name == "crowd":
+                await trial.report("a solve of every player, by `ladderline solve`", solve())
+            if is_own or name != "crowd":
+                times = 5 if is_own and name != "crowd" else 1
+                one = await trial.voids(0.9, 1, times)
+            if name == "year":
+                print(f"      which is {await trial.voids(0.9, 10, times) / one:.1f} times one")
+            if name == "year" and is_own:
+                one = await trial.voids(300, 1, 1)
+                print(f"      which is {await trial.voids(300, 10, 1) / one:.1f} times one")
+            if name == "decade" or (name == "crowd" and is_own):
+                await trial.ban()
+            print(f"    the rater's memory: {psutil.Process(rater.pid).memory_info().rss / 1e9:.1f} GB")
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - SHAPES.keys():
+        sys.exit(f"there is no ladder {min(unknown)!r}; choose from {', '.join(SHAPES)}")
+    for name in names or SHAPES:
+        print("{}: {:,} players, {:,} matches in {:,} days".format(name, *SHAPES[name]))
+        for installation, python in PYTHONS.items():
+            print(f"  {installation}")
+            with servers() as stack:
+                asyncio.run(measure(stack, python, name))
 
 
 if __name__ == "__main__":
-    with servers() as running:
-        asyncio.run(measure(running))
+    main(sys.argv[1:])

@@ -55,8 +55,8 @@ def decode_event(raw: bytes, sent_at_ms: int | None = None) -> Event:
         _check_result(event, sent_at_ms, "")
     elif isinstance(event, Solve):
         _check_solve(event)
-    else:
-        _check_command(event, sent_at_ms)  # type: ignore[arg-type]
+    elif isinstance(event, Command):
+        _check_command(event, sent_at_ms)
     if not raw.isascii() or b"\\u" in raw:
         _check_text(event, "")
     return event

@@ -298,6 +298,13 @@ class Solve(Struct, kw_only=True, tag="solve"):
     ] = []
 
 
+class Settle(Struct, kw_only=True, tag="settle"):
+    """Where a long ladder's voids, bans and unbans take effect on its ratings. Only a rater sends these."""
+
+    ladder: Id
+    through: Annotated[Id, says("The `command_id` of the last of them.")]
+
+
 OperatorCommand = (
     Void
     | Correct
@@ -314,4 +321,4 @@ OperatorCommand = (
     | Rename
     | DeleteLadder
 )
-Event = Match | OperatorCommand | Rerate | Configure | Solve
+Event = Match | OperatorCommand | Rerate | Configure | Solve | Settle

@@ -36,7 +36,7 @@ CHANNELS = {
         "receive",
         ("match", "command"),
         "The ladder. Any key, or none, is accepted.",
-        "Results and operators' commands. Ladderline adds `solve` and `settings` records of its own.",
+        "Results and operators' commands. Ladderline adds `solve`, `settle` and `settings` records.",
     ),
     "rating-changes": _Channel(
         "send",

@@ -14,7 +14,7 @@ from ladderline.pipeline.broker.sender import Record, Sender
 from ladderline.pipeline.broker.signatures import sign
 from ladderline.pipeline.broker.topics import MATCHES, POLICIES, ensure_topics
 from ladderline.schemas.config import Config
-from ladderline.schemas.events import Event, Match
+from ladderline.schemas.events import Command, Event, Match
 
 
 class Receipt(NamedTuple):
@@ -23,6 +23,7 @@ class Receipt(NamedTuple):
     ladder: str
     partition: int
     end: int
+    has_commands: bool = False
 
 
 class Broker:
@@ -45,13 +46,14 @@ class Broker:
         A run of calls stays in order only if it keeps to the `partition` of the first one's receipt.
         """
         partition = await self.partition_for(ladder) if partition is None else partition
-        key, records = ladder.encode(), []
+        key, records, has_commands = ladder.encode(), [], False
         for event in events:
+            has_commands |= isinstance(event, Command)
             value = msgspec.json.encode(event)
             records.append(
                 Record(key, value, () if type(event) is Match else sign(self.config.commands, value))
             )
-        return Receipt(ladder, partition, await self.sender.send(MATCHES, partition, records))
+        return Receipt(ladder, partition, await self.sender.send(MATCHES, partition, records), has_commands)
 
     async def publish_policy(self, ladder: str, encoded: bytes) -> None:
         await self.partition_for(ladder)

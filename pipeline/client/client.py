@@ -38,7 +38,8 @@ class Client:
         receipt, unsent = Receipt(ladder, await self.broker.partition_for(ladder), 0), iter(events)
         with self.progress("Publishing", total) as bar:
             while run := list(islice(unsent, _EVENTS_A_SEND)):
-                receipt = await self.broker.append(ladder, run, receipt.partition)
+                last = await self.broker.append(ladder, run, receipt.partition)
+                receipt = last._replace(has_commands=last.has_commands or receipt.has_commands)
                 bar.advance(len(run))
         return receipt
 

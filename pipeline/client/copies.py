@@ -3,15 +3,20 @@
 import asyncio
 from collections.abc import Collection
 
+from ladderline.pipeline.ladder.commands.strikes import settle
 from ladderline.pipeline.ladder.ladder import TABLES, Ladder
 from ladderline.pipeline.ladder.snapshots import mend
+from ladderline.pipeline.rating.layouts import VOID
 from ladderline.pipeline.store.reader import StoredLadder
 from ladderline.pipeline.store.store import Store
 from ladderline.pipeline.sync.typos import no_ladder
 
 
 async def load_copy(store: Store, name: str, tables: Collection[str] | None = None) -> Ladder | None:
-    """Of some tables; or by default of all, with skills and counts that are those of its history."""
+    """Of some tables; or by default of all, with skills and counts that are those of its history.
+
+    A whole copy has settled any postponed commands. A part has only marked what they void.
+    """
 
     async def load(stored: StoredLadder) -> tuple[Ladder, bool]:
         copy, after = await stored.load(tables or TABLES.keys()), await store.ladder(name)
@@ -22,6 +27,10 @@ async def load_copy(store: Store, name: str, tables: Collection[str] | None = No
     copy, held_still = loaded
     if tables is None and not held_still:
         await asyncio.to_thread(mend, copy)
+    if tables is None and copy.notes.postponed:
+        await asyncio.to_thread(settle, copy)
+    for command in copy.notes.postponed if len(copy.state.matches) else ():
+        copy.state.matches.rows["status"][command.voided] |= VOID
     return copy
 
 

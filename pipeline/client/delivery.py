@@ -52,6 +52,23 @@ async def wait_until_rated(
             await asyncio.sleep(_POLL_SECONDS)
 
     await reach(receipt.partition, receipt.end)
-    home = await broker.partition_for(receipt.ladder)
+    home, end = await broker.partition_for(receipt.ladder), receipt.end
     if home != receipt.partition:  # they were forwarded
-        await reach(home, (await broker.ends(MATCHES))[home])
+        await reach(home, end := (await broker.ends(MATCHES))[home])
+    if receipt.has_commands:
+        await reach(home, await _settled_at(store, receipt.ladder, end, patience))
+
+
+async def _settled_at(store: Store, ladder: str, end: int, patience: float) -> int:
+    """An offset of the ladder's by which every command before `end` had had its replay."""
+    deadline = time.monotonic() + patience
+    while stored := await store.head(ladder):
+        if not any(command.offset < end for command in stored.notes.postponed):
+            return stored.progress.offset
+        if time.monotonic() > deadline:
+            raise NotRatedYet(
+                f"the ladder has accepted the command, but has not finished its replay in {patience:g} s; "
+                "see `ladderline status`"
+            )
+        await asyncio.sleep(_POLL_SECONDS)
+    return end

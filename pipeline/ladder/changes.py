@@ -22,7 +22,7 @@ from ladderline.pipeline.ladder.standings import (
 from ladderline.pipeline.ladder.tiers import Stand, Tiers
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.lineups import lineups_of, results_of
-from ladderline.pipeline.rating.tables import Rows, take
+from ladderline.pipeline.rating.tables import Rows, differing, take
 from ladderline.pipeline.rating.units import POINTS
 from ladderline.schemas.messages import SCHEMA_VERSION, PlayerChange, RatingChange, Why
 from ladderline.schemas.model import ModelSettings
@@ -36,6 +36,17 @@ class Before(NamedTuple):
     players: NDArray[np.int64]
     rows: Rows
     settings: ModelSettings
+
+    def part(self, chosen: NDArray[np.bool_]) -> "Before":
+        return Before(self.players[chosen], take(self.rows, np.flatnonzero(chosen)), self.settings)
+
+    def narrowed(self, ladder: Ladder, named: list[int]) -> "Before":
+        """Less those who cannot have moved and are not `named`."""
+        if self.settings != ladder.settings:
+            return self
+        chosen = np.isin(self.players, named)
+        chosen[differing(self.rows, take(ladder.state.players.rows, self.players))] = True
+        return self.part(chosen)
 
 
 def note_before(ladder: Ladder, players: NDArray[np.int64] | list[int] | None = None) -> Before:

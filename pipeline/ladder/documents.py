@@ -106,6 +106,28 @@ class Waiting(Struct):
     result: Result | None = None
 
 
+class AuditRecord(Struct):
+    """A command that was applied. Players are numbers, so that `erase` leaves no id here."""
+
+    command_id: str
+    type: str
+    sent_at: datetime
+    reason: str | None
+    players: list[int]
+    match_ids: list[str]
+    moved: int
+    fingerprint: int
+
+
+class Postponed(Struct):
+    """A void, ban or unban whose replay is yet to come."""
+
+    record: AuditRecord
+    voided: list[int]  # rows of matches
+    accounts: list[int]  # those banned or unbanned, unless all of them were so already
+    offset: int  # the ladder's, when the command came
+
+
 class Notes(Struct):
     """What changes seldom."""
 
@@ -126,20 +148,8 @@ class Notes(Struct):
     migrated: bool = False  # whether it holds an older engine's results, which its upgrade has yet to keep
     upgrade_id: str | None = None  # the upgrade whose parts are arriving
     upgrade_parts: list[bytes] = []
+    postponed: list[Postponed] = []
 
     @property
     def settings(self) -> ModelSettings:
         return next((turn.settings for turn in reversed(self.turns) if turn.settings), self.first_settings)
-
-
-class AuditRecord(Struct):
-    """A command that was applied. Players are numbers, so that `erase` leaves no id here."""
-
-    command_id: str
-    type: str
-    sent_at: datetime
-    reason: str | None
-    players: list[int]
-    match_ids: list[str]
-    moved: int
-    fingerprint: int

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
@@ -18,6 +19,10 @@ from ladderline.pipeline.rating.tables import Roomy, Rows, Table
 from ladderline.schemas import limits
 from ladderline.schemas.model import ModelSettings
 
+if TYPE_CHECKING:
+    from ladderline.pipeline.ladder.preparing import Preparation
+    from ladderline.pipeline.ladder.trailing import Replay
+
 TABLES = engine_state.TABLES | {
     "match_ids": documents.BYTE,
     "adjustments": documents.ADJUSTMENT,
@@ -31,7 +36,8 @@ TABLES = engine_state.TABLES | {
 class Ladder:
     """Changed by `matches.play`, `commands.apply_command` and `solves.apply_solve`.
 
-    It keeps track of what changed since `mark_saved`. `rewritten` says that anything may have.
+    It keeps track of what changed since `mark_saved`. `rewritten` says that anything may have, and
+    `revised` that rows of its history have.
     """
 
     def __init__(
@@ -53,7 +59,10 @@ class Ladder:
         self.sources = Table(tables["sources"])
         self.synced = Table(tables["synced"])
         self.follow_notes()
-        self.notes_changed = self.rewritten = False
+        self.notes_changed = self.rewritten = self.revised = False
+        # These two are caches, and are not stored.
+        self.trailing: Replay | None = None
+        self.preparation: Preparation | None = None
 
     @classmethod
     def new(cls, name: str, settings: ModelSettings, engine: int = ENGINE) -> "Ladder":
@@ -101,7 +110,7 @@ class Ladder:
         for table in self.tables().values():
             table.mark_saved()
         self.roster.mark_saved()
-        self.notes_changed = self.rewritten = False
+        self.notes_changed = self.rewritten = self.revised = False
 
     def enrol(self, ids: Iterable[str]) -> None:
         """Adds the players who are new."""
@@ -124,8 +133,9 @@ class Ladder:
 
     @cached_property
     def command_fingerprints(self) -> dict[str, int]:
-        """Of every command applied, by id."""
-        return {record.command_id: record.fingerprint for record in read_audit(self.audit.rows)}
+        """Of every command applied or postponed, by id."""
+        records = [*read_audit(self.audit.rows), *(each.record for each in self.notes.postponed)]
+        return {record.command_id: record.fingerprint for record in records}
 
 
 def read_audit(log: Rows) -> list[AuditRecord]:

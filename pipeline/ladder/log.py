@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from ladderline.pipeline.history import History, to_datetime, to_micros
 from ladderline.pipeline.ladder.changes import match_changes
-from ladderline.pipeline.ladder.commands.apply import Handler, apply_command
+from ladderline.pipeline.ladder.commands.apply import Handler, apply_command, is_repeat
 from ladderline.pipeline.ladder.commands.deletion import is_retry
+from ladderline.pipeline.ladder.commands.strikes import Strike, settle
 from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.matches import Played, play
@@ -19,7 +20,7 @@ from ladderline.pipeline.ladder.released import FirstRules
 from ladderline.pipeline.ladder.solves import apply_solve
 from ladderline.pipeline.ladder.sources import note_sources, note_versions, source_of
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Command, Event, Match, Solve
+from ladderline.schemas.events import Command, Event, Match, Settle, Solve
 from ladderline.schemas.messages import RatingChange
 
 _LAST_MILLISECOND = 253_402_300_799_999  # of the year 9999
@@ -96,13 +97,13 @@ def apply_batch(ladder: Ladder, batch: list[Entry], handler: Handler | None = No
     outcome, event = Outcome(refusals=refusals), entries[0].event if entries else None
     if isinstance(event, Solve):
         apply_solve(ladder, event)
+    elif isinstance(event, Settle):
+        outcome.changes = settle(ladder, event.through)
     elif isinstance(event, Command):
         try:
-            outcome.changes, outcome.erased = apply_command(ladder, event, entries[0].sent_at, handler)
+            _apply_command(ladder, event, entries[0], handler, outcome)
         except InputError as error:
             outcome.refusals = [(entries[0], str(error))]
-        if outcome.changes:
-            note_versions(ladder, event, entries[0].raw)
     elif entries:
         outcome.played = play_batch(ladder, entries)
         outcome.changes = match_changes(ladder, outcome.played)
@@ -110,3 +111,15 @@ def apply_batch(ladder: Ladder, batch: list[Entry], handler: Handler | None = No
         refusals.sort(key=lambda refusal: refusal[0].offset)
     ladder.progress.offset = batch[-1].offset + 1
     return outcome
+
+
+def _apply_command(
+    ladder: Ladder, command: Command, entry: Entry, handler: Handler | None, outcome: Outcome
+) -> None:
+    if is_repeat(ladder, command):
+        return
+    if not isinstance(command, Strike):
+        outcome.changes = settle(ladder)
+    changes, outcome.erased = apply_command(ladder, command, entry.sent_at, handler, may_wait=True)
+    outcome.changes += changes
+    note_versions(ladder, command, entry.raw)

@@ -205,3 +205,25 @@ def link(players: Rows, appearances: Rows, start: int) -> None:
         player = players[appearances[at].player]
         appearances[at].previous = player.last_appearance
         player.last_appearance = at
+
+
+def matches_of(ladder: Ladder, accounts: list[int]) -> NDArray[np.int64]:
+    """Every stored match of each of the accounts."""
+    appearances = ladder.state.appearances.rows
+    last = ladder.state.players.rows["last_appearance"][accounts]
+    rows = np.empty(_list_matches(appearances, last, np.empty(0, np.int64)), np.int64)
+    _list_matches(appearances, last, rows)
+    return rows
+
+
+@kernel
+def _list_matches(appearances: Rows, last: NDArray[np.int32], rows: NDArray[np.int64]) -> int:
+    """Fills as much of `rows` as there is, and says how much is needed."""
+    count = 0
+    for start in last:
+        at = start
+        while at != NONE:
+            if count < len(rows):
+                rows[count] = appearances[at].match
+            count, at = count + 1, appearances[at].previous
+    return count

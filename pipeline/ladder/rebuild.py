@@ -9,6 +9,7 @@ from ladderline.pipeline.ladder.changes import Before, note_before
 from ladderline.pipeline.ladder.commands.apply import fingerprint_of
 from ladderline.pipeline.ladder.commands.effects import Effect
 from ladderline.pipeline.ladder.commands.rerating import adopt_engine
+from ladderline.pipeline.ladder.commands.strikes import settle
 from ladderline.pipeline.ladder.commands.upkeep import set_floor
 from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
@@ -58,6 +59,7 @@ class Rebuilding:
     def take_over(self, live: Ladder, _command: Rebuild) -> Effect:
         """Floors and past seasons' standings are the live ladder's, and its counters go on."""
         fresh = self._fresh
+        settle(fresh)
         fresh.enrol(live.roster.ids)
         numbers = {player: number for number, player in enumerate(fresh.roster.ids)}
         renumbered = np.array([numbers[player] for player in live.roster.ids], np.int64)

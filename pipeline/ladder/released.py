@@ -55,8 +55,8 @@ def decode_released(raw: bytes, sent_at_ms: int | None) -> Event:
         except msgspec.DecodeError:
             raise error from None
         event = decode_event(msgspec.json.encode(known), sent_at_ms)
-    if isinstance(event, events.Rerate):
-        raise InputError("type: unknown type 'rerate'")
+    if isinstance(event, events.Rerate | events.Settle):
+        raise InputError(f"type: unknown type {event.__struct_config__.tag!r}")
     if isinstance(event, events.Configure | events.Rebuild) and event.settings:
         given = msgspec.json.decode(raw, type=dict[str, msgspec.Raw])["settings"]
         if later := _LATER_SETTINGS & msgspec.json.decode(given).keys():

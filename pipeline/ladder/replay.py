@@ -1,7 +1,6 @@
-"""Rates the stored history again, after a command has changed it."""
+"""The order and the turns by which a stored history is rated again."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import accumulate
 
 import numpy as np
@@ -11,8 +10,7 @@ from ladderline.pipeline.ladder.documents import Turn
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.matches import link, mark_uncounted
 from ladderline.pipeline.ladder.order import in_rating_order
-from ladderline.pipeline.ladder.rewriting import free_labels
-from ladderline.pipeline.rating import engine, layouts
+from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.seasons import start_season
 from ladderline.pipeline.rating.state import State
 from ladderline.pipeline.rating.tables import NONE
@@ -46,6 +44,13 @@ def adopt_settings(state: State, settings: ModelSettings) -> None:
     players[players["matches"] == 0] = waiting
 
 
+def take_turn(state: State, turn: Turn) -> None:
+    if turn.settings:
+        adopt_settings(state, turn.settings)
+    else:
+        start_season(state, turn.soft_reset)
+
+
 def stretches(ladder: Ladder, *, floors: bool = False) -> Iterator[NDArray[np.int64]]:
     """Goes back to the start, and gives the counted matches from each turn to the next, to be rated.
 
@@ -58,36 +63,11 @@ def stretches(ladder: Ladder, *, floors: bool = False) -> Iterator[NDArray[np.in
     counted = state.matches.rows["status"][order] & layouts.UNCOUNTED == 0
     state.settings = ladder.notes.first_settings
     state.forget_matches()
-    ladder.rewritten, done = True, 0
+    ladder.rewritten, ladder.trailing, ladder.preparation, done = True, None, None, 0
     for place, turn in turn_places(ladder):
         yield order[done:place][counted[done:place]]
         done = place
-        if turn.settings:
-            adopt_settings(state, turn.settings)
-        else:
-            start_season(state, turn.soft_reset)
+        take_turn(state, turn)
         if floors and not (turn.keep_floors and state.settings.non_demotion):
             state.players.rows["floor"] = layouts.NO_FLOOR
     yield order[done:][counted[done:]]
-
-
-def replay(ladder: Ladder) -> None:
-    """Works out skill, context and counts from the first match on, and θ as if the last solve had held."""
-    for rows in stretches(ladder):
-        engine.rate_again(ladder.state, rows)
-
-
-@contextmanager
-def correcting(ladder: Ladder) -> Iterator[None]:
-    """Change the history inside this block, and add no players there.
-
-    Each θ moves by the difference between replays with and without the change, so the solves' work stays.
-    """
-    players = ladder.state.players.rows
-    live = players["rating"].copy()
-    replay(ladder)
-    surplus = live - players["rating"]
-    yield
-    free_labels(ladder)
-    replay(ladder)
-    players["rating"] += np.where(players["matches"] > 0, surplus, 0.0)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from ladderline.pipeline.history import History, Stats, spans, starts_of
 from ladderline.pipeline.ladder.changes import as_given
 from ladderline.pipeline.ladder.ladder import Ladder, read_audit
-from ladderline.pipeline.ladder.replay import replay
+from ladderline.pipeline.ladder.replay import stretches
+from ladderline.pipeline.rating import engine
 from ladderline.pipeline.rating.layouts import SHARE_UNIT, UNRATED
 from ladderline.pipeline.rating.lineups import lineups_of
 from ladderline.pipeline.rating.tables import take
@@ -47,7 +48,8 @@ def mend(copy: Ladder) -> None:
     """
     players = copy.state.players.rows
     ratings = players["rating"].copy()
-    replay(copy)
+    for rows in stretches(copy):
+        engine.rate_again(copy.state, rows)
     players["rating"] = ratings
 
 

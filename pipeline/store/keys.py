@@ -49,12 +49,13 @@ class GenerationKeys:
         """The start of the table's page keys, which end in the page's number."""
         return f"{self._base}{table}:"
 
+    def pages(self, table: str, length: int, after: int = 0) -> list[str]:
+        """The keys that a table of that length has, and one of the length `after` has not."""
+        each = rows_a_page(table, self.format)
+        return [f"{self.pages_of(table)}{page}" for page in range(-(-after // each), -(-length // each))]
+
     def every_key(self, lengths: dict[str, int]) -> list[str]:
-        pages = [
-            f"{self.pages_of(table)}{page}"
-            for table, length in lengths.items()
-            for page in range(-(-length // rows_a_page(table, self.format)))
-        ]
+        pages = [key for table, length in lengths.items() for key in self.pages(table, length)]
         return [self.names, self.rows, self.board, self.outbox, *pages]
 
 

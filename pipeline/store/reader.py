@@ -25,7 +25,7 @@ _NAMES = msgspec.json.Decoder(list[tuple[str, str]])
 
 
 class Superseded(Exception):
-    """What was being read has gone, usually for a new generation. `Store.read` then starts again."""
+    """What was being read has gone, for a new generation or edition. `Store.read` then starts again."""
 
 
 class Summary(msgspec.Struct):
@@ -40,6 +40,7 @@ class Summary(msgspec.Struct):
     latest: int | None = None
     format: int = 1
     remains: bytes | None = None  # a deleted ladder has no pages, and this is its audit
+    edition: str = ""  # new with each correction of the history in place
 
 
 class StoredLadder:
@@ -54,6 +55,7 @@ class StoredLadder:
         self.redis, self._scripts = redis, scripts
         self.name, self.summary, self.progress, self.notes = name, summary, summary.progress, notes
         self.keys = GenerationKeys(keys, summary.generation, summary.format)
+        self._head = keys.head
         self.is_deleted = summary.remains is not None
         self.frame = Frame(
             notes.settings,
@@ -85,7 +87,11 @@ class StoredLadder:
                 pipeline.getrange(
                     f"{self.keys.pages_of(table)}{page}", offset, offset + (end - first) * size - 1
                 )
-            for (_, first, end), data in zip(pieces[at:], await pipeline.execute(), strict=False):
+            pipeline.hget(self._head, "edition")
+            *pages, edition = await pipeline.execute()
+            if (edition or b"").decode() != self.summary.edition:
+                raise Superseded
+            for (_, first, end), data in zip(pieces[at:], pages, strict=False):
                 if len(data) != (end - first) * size:
                     raise Superseded
                 piece = np.frombuffer(data, layout)
@@ -100,9 +106,9 @@ class StoredLadder:
             return np.zeros(0, TABLES[table])
         data, wanted, layout = bytearray(), np.asarray(numbers, np.int64), self.keys.layouts[table]
         for at in range(0, len(wanted), ROWS_A_CALL):
-            spans = Spans(self.keys, [])
+            spans = Spans(self.keys, [self._head])
             spans.add_rows(table, wanted[at : at + ROWS_A_CALL])
-            data += await self._scripts.gather(spans.keys, [spans.packed()])
+            data += await self._scripts.gather(spans.keys, [spans.packed(), self.summary.edition])
         if len(data) != len(wanted) * layout.itemsize:
             raise Superseded
         return self._checked(table, converted(table, np.frombuffer(data, layout), wanted, self.keys.format))
@@ -117,7 +123,10 @@ class StoredLadder:
         while row != NONE and len(found) < limit:
             last = int(row) // each
             keys = [f"{pages}{page}" for page in range(last, max(-1, last - _PAGES_A_WALK), -1)]
-            data = await self._scripts.walk(keys, [*shape, int(row), min(limit - len(found), ROWS_A_CALL)])
+            most = min(limit - len(found), ROWS_A_CALL)
+            data = await self._scripts.walk(
+                [self._head, *keys], [*shape, int(row), most, self.summary.edition]
+            )
             if not data:
                 raise Superseded
             found = np.concatenate([found, np.frombuffer(data, numbered)])

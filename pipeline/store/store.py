@@ -40,6 +40,7 @@ class Offsets(NamedTuple):
     published: int
     engine: int = ENGINE
     deleted: bool = False
+    postponed: int = 0  # commands that wait for a rater to settle them
 
 
 class Store:
@@ -144,13 +145,12 @@ class Store:
 
     async def offsets(self, ladders: Iterable[str]) -> dict[str, Offsets]:
         """Zeros for a ladder that is missing."""
-        heads = await self._fields(list(ladders), ["offset", "published", "engine", "deleted"])
-        return {
-            name: Offsets(
-                int(stored or 0), int(published or 0), int(engine or 1) if stored else ENGINE, deleted == b"1"
-            )
-            for name, (stored, published, engine, deleted) in heads.items()
-        }
+        fields, offsets = ["offset", "published", "engine", "deleted", "postponed"], {}
+        for name, head in (await self._fields(list(ladders), fields)).items():
+            stored, published, engine, deleted, postponed = (int(field or 0) for field in head)
+            engine = (engine or 1) if head[0] else ENGINE
+            offsets[name] = Offsets(stored, published, engine, bool(deleted), postponed)
+        return offsets
 
     async def _fields(self, names: Sequence[str], fields: list[str]) -> dict[str, list[Any]]:
         heads = []

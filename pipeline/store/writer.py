@@ -1,7 +1,8 @@
 """The one writer of a ladder in Redis."""
 
 import secrets
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -11,18 +12,21 @@ from numpy.typing import NDArray
 from ladderline.pipeline.ladder.formats import FORMAT
 from ladderline.pipeline.ladder.ladder import TABLES, Ladder
 from ladderline.pipeline.ladder.solves import PLAYERS_A_PART
-from ladderline.pipeline.ladder.standings import Frame, board_keys, frame_of, is_listed
-from ladderline.pipeline.rating.tables import Rows, take
-from ladderline.pipeline.store.keys import GenerationKeys, LadderKeys, Spans, rows_a_page, runs
+from ladderline.pipeline.ladder.standings import Frame, frame_of, is_listed
+from ladderline.pipeline.rating.tables import Table
+from ladderline.pipeline.store.calls import Call
+from ladderline.pipeline.store.keys import GenerationKeys, rows_a_page, runs
+from ladderline.pipeline.store.outbox import Outgoing
 from ladderline.pipeline.store.reader import Summary, Superseded
 from ladderline.pipeline.store.store import Store
 
 PLAYERS_A_CALL = 2_000  # a batch's worth; many more would hold Redis up for other clients
 PARTS_A_CALL = PLAYERS_A_CALL // PLAYERS_A_PART  # of a solve
+# The most that a commit's last call changes in place: players, and rows of any table.
+_MOST_PLAYERS, _MOST_SPANS = 6_000, 25_000
+_BYTES_A_SPAN, _SPANS_A_PAGE = 512, 250  # what costs as much as writing one row, and one whole page
 _PAGES_A_CALL = 8
 _KEYS_A_CALL = 200
-_OUTBOX_ENTRY_BYTES = 2**21
-_ERASED_AN_ENTRY = 8_000
 
 
 class Replaced(Exception):
@@ -30,80 +34,6 @@ class Replaced(Exception):
 
     def __init__(self, ladder: str) -> None:
         super().__init__(f"ladder {ladder!r} was taken over by another rater, or Redis has lost writes")
-
-
-class Outgoing(msgspec.Struct, array_like=True):
-    """An outbox entry: messages for `rating-changes`, and ids to remove from `ratings`."""
-
-    changes: list[bytes]
-    erased: list[str]
-
-
-def outbox_entries(changes: list[bytes], erased: list[str]) -> list[Outgoing]:
-    starts, size = range(0, len(erased) or 1, _ERASED_AN_ENTRY), 0
-    entries = [Outgoing([], erased[at : at + _ERASED_AN_ENTRY]) for at in starts]
-    for change in changes:
-        if size > _OUTBOX_ENTRY_BYTES:
-            entries.append(Outgoing([], []))
-            size = 0
-        entries[-1].changes.append(change)
-        size += len(change)
-    return entries if changes or erased else []
-
-
-class _Call:
-    """One run of the commit script."""
-
-    def __init__(self, ladder: LadderKeys, generation: GenerationKeys, frees: bool) -> None:
-        self.generation, self.frees = generation, frees
-        self.spans = Spans(generation, [ladder.head])
-        self.data: list[bytes] = []
-        self.commands: list[list[Any]] = []
-        self.outbox = b""
-
-    def command(self, name: str, key: str, *arguments: Any) -> None:
-        self.spans.keys.append(key)
-        self.commands.append([name, len(self.spans.keys), *arguments])
-
-    def write_rows(self, table: str, rows: Rows, numbers: NDArray[np.integer]) -> None:
-        if len(numbers):
-            self.spans.add_rows(table, numbers)
-            self.data.append(take(rows, numbers).tobytes())
-
-    def write_run(self, table: str, rows: Rows, page: int, first: int, end: int) -> None:
-        size, each = TABLES[table].itemsize, rows_a_page(table)
-        if page and first % each == 0:
-            # Redis doubles a string that grows, so every page but a small ladder's first starts at full size.
-            self.spans.add(table, page, each * size - 1, 1)
-            self.data.append(b"\0")
-        self.spans.add(table, page, first % each * size, (end - first) * size)
-        self.data.append(rows[first:end].view(np.uint8).tobytes())
-
-    def write_names(self, ladder: Ladder, numbers: Sequence[int]) -> None:
-        ids, names = ladder.roster.ids, ladder.roster.names
-        by_number: list[str] = []
-        by_id: list[str] = []
-        for number in numbers:
-            by_number += (str(number), msgspec.json.encode((ids[number], names[number])).decode())
-            by_id += (ids[number], str(number))
-        if by_number:
-            self.command("HSET", self.generation.names, *by_number)
-            self.command("HSET", self.generation.rows, *by_id)
-
-    def write_board(self, ladder: Ladder, frame: Frame, numbers: NDArray[np.integer]) -> None:
-        players = take(ladder.state.players.rows, numbers)
-        listed = is_listed(players)
-        if listed.any():
-            scored: list[Any] = [None] * (2 * int(listed.sum()))
-            scored[::2] = board_keys(players, frame)[listed].tolist()
-            scored[1::2] = map(str, numbers[listed].tolist())
-            self.command("ZADD", self.generation.board, *scored)
-        if not listed.all():
-            self.command("ZREM", self.generation.board, *map(str, numbers[~listed].tolist()))
-
-    def write_outbox(self, entry: Outgoing) -> None:
-        self.outbox = msgspec.msgpack.encode(entry)
-        self.command("OUTBOX", self.generation.outbox)
 
 
 class LadderWriter:
@@ -146,7 +76,7 @@ class LadderWriter:
             if torn != b"1":
                 ladder = await stored.load()
                 # Rows read while another writer was committing would be from several moments.
-                if await store.redis.hget(head, "token") != self._token.encode():
+                if not await self.still_holds():
                     raise Replaced(self._name)
                 self.published = int(published or 0)
                 return ladder
@@ -155,9 +85,15 @@ class LadderWriter:
         await self._drop()
         return None
 
+    async def still_holds(self) -> bool:
+        """Whether Redis has the ladder just as this writer left it."""
+        return bool(await self._store.redis.hget(self._keys.head, "token") == self._token.encode())
+
     async def _drop(self) -> None:
         call, old = self._call(frees=True), self._summary
-        call.command("HDEL", self._keys.head, "summary", "notes", "offset", "published", "deleted")
+        call.command(
+            "HDEL", self._keys.head, "summary", "notes", "offset", "published", "deleted", "postponed"
+        )
         await self._run_retiring(call, old)
         self._generation, self._summary = self._new_generation(), None
 
@@ -169,19 +105,17 @@ class LadderWriter:
         players = ladder.state.players
         old, new = players.changes()
         changed = np.concatenate([old, np.arange(new, len(players))])
+        changed = np.arange(len(players)) if ladder.rewritten else changed
+        players.rows["changed_at"][changed] = ladder.progress.offset
         summary = self._summary
         if (
             ladder.rewritten
             or ladder.is_deleted
             or (summary and (summary.format < FORMAT or summary.remains is not None))
-            or len(outbox) > 1
-            or max(len(changed), len(ladder.roster.changed)) > PLAYERS_A_CALL
+            or len(ladder.roster.changed) > _MOST_PLAYERS
         ):
-            changed = np.arange(len(players)) if ladder.rewritten else changed
-            players.rows["changed_at"][changed] = ladder.progress.offset
             await self._rewrite(ladder, outbox)
         else:
-            players.rows["changed_at"][changed] = ladder.progress.offset
             await self._update(ladder, changed, outbox)
         ladder.mark_saved()
         if not ladder.is_deleted and (summary is None or summary.remains is not None):
@@ -189,31 +123,55 @@ class LadderWriter:
         return changed
 
     async def _update(self, ladder: Ladder, players: NDArray[np.int64], outbox: list[Outgoing]) -> None:
-        call, frame = self._call(), frame_of(ladder)
-        for name, table in ladder.tables().items():
-            if length := len(table):
-                old, new = table.changes()
-                call.write_rows(name, table.view.rows, old)
-                for run in runs(name, new, length):
-                    call.write_run(name, table.view.rows, *run)
-        if ladder.roster.removed:
-            call.command("HDEL", self._generation.rows, *ladder.roster.removed)
+        """In one call. What is too much for that is first written beside the live keys, and then renamed."""
+        call, frame, tables = self._call(), frame_of(ladder), ladder.tables()
+        changes = {name: table.changes() for name, table in tables.items() if len(table)}
+        pages = _pages_to_draft(tables, changes)
+        has_board, has_outbox = len(players) <= _MOST_PLAYERS, len(outbox) <= 1
+        if pages or not (has_board and has_outbox):
+            await self._draft(call, ladder, pages, not has_board, [] if has_outbox else outbox)
+        for name, (old, new) in changes.items():
+            rows, drafted = tables[name].view.rows, pages.get(name, ())
+            call.write_rows(name, rows, old[~np.isin(old // rows_a_page(name), drafted)] if drafted else old)
+            for page, first, end in runs(name, new, len(tables[name])):
+                if page not in drafted:
+                    call.write_run(name, rows, page, first, end)
+        if ladder.revised and self._summary:  # a table may have shrunk
+            for name, length in self._summary.lengths.items():
+                for key in self._generation.pages(name, length, after=len(tables[name])):
+                    call.command("UNLINK", key)
+        call.remove_ids(list(ladder.roster.removed))
         call.write_names(ladder, list(ladder.roster.changed))
-        call.write_board(ladder, frame, players)
-        for entry in outbox:
+        if has_board:
+            call.write_board(ladder, frame, players)
+        for entry in outbox if has_outbox else ():
             call.write_outbox(entry)
         self._write_head(call, ladder, frame)
         await self._run(call)
 
+    async def _draft(
+        self, last: Call, ladder: Ladder, pages: dict[str, list[int]], board: bool, outbox: list[Outgoing]
+    ) -> None:
+        """Writes these under a generation of their own, and has the `last` call put them in place."""
+        draft, live = await self._begin_generation(ladder), self._generation
+        for call in self._filling(draft, ladder, pages, outbox, names=False, board=board):
+            await self._run(call)
+        for name, numbers in pages.items():
+            for page in numbers:
+                last.rename(f"{draft.pages_of(name)}{page}", f"{live.pages_of(name)}{page}")
+        if board:
+            last.command("UNLINK", live.board)  # which frees it without holding Redis up
+            if is_listed(ladder.state.players.rows).any():
+                last.rename(draft.board, live.board)
+        if outbox:
+            last.rename(draft.outbox, live.outbox)
+        last.command("HDEL", self._keys.retired, draft.generation)
+
     async def _rewrite(self, ladder: Ladder, outbox: list[Outgoing]) -> None:
         """Writes a whole new generation in many short calls, then switches the head to it."""
-        old, self._generation = self._summary, self._new_generation()
-        call = self._call()
-        call.command(
-            "HSET", self._keys.retired, self._generation.generation, _text((FORMAT, _lengths(ladder)))
-        )
-        await self._run(call)
-        for call in self._filling(ladder, outbox):
+        old, self._generation = self._summary, await self._begin_generation(ladder)
+        pages = {name: [run[0] for run in runs(name, 0, end)] for name, end in _lengths(ladder).items()}
+        for call in self._filling(self._generation, ladder, pages, outbox, names=True, board=True):
             await self._run(call)
         call = self._call()
         call.command("HDEL", self._keys.retired, self._generation.generation)
@@ -221,36 +179,57 @@ class LadderWriter:
         self._write_head(call, ladder, frame_of(ladder))
         await self._run_retiring(call, old)
 
-    def _filling(self, ladder: Ladder, outbox: list[Outgoing]) -> Iterator[_Call]:
-        lengths = _lengths(ladder)
-        for name, table in ladder.tables().items():
-            pages = runs(name, 0, lengths[name])
-            for at in range(0, len(pages), _PAGES_A_CALL):
-                call = self._call()
-                for run in pages[at : at + _PAGES_A_CALL]:
-                    call.write_run(name, table.rows, *run)
+    async def _begin_generation(self, ladder: Ladder) -> GenerationKeys:
+        """It is listed as retired until it is put to use, so that the next writer clears away half of one."""
+        generation, call = self._new_generation(), self._call()
+        call.command("HSET", self._keys.retired, generation.generation, _text((FORMAT, _lengths(ladder))))
+        await self._run(call)
+        return generation
+
+    def _filling(
+        self,
+        generation: GenerationKeys,
+        ladder: Ladder,
+        pages: dict[str, list[int]],
+        outbox: list[Outgoing],
+        *,
+        names: bool,
+        board: bool,
+    ) -> Iterator[Call]:
+        tables, new_call = ladder.tables(), partial(Call, self._keys, generation, False)
+        for name, numbers in pages.items():
+            rows, each = tables[name].rows, rows_a_page(name)
+            for at in range(0, len(numbers), _PAGES_A_CALL):
+                call = new_call()
+                for page in numbers[at : at + _PAGES_A_CALL]:
+                    call.write_run(name, rows, page, page * each, min(len(rows), (page + 1) * each))
                 yield call
-        everyone = np.arange(len(ladder.state.players))
+        everyone = np.arange(len(ladder.state.players) if board else 0)
         for at in range(0, len(everyone), PLAYERS_A_CALL):
-            call = self._call()
-            call.write_names(ladder, everyone[at : at + PLAYERS_A_CALL].tolist())
+            call = new_call()
+            if names:
+                call.write_names(ladder, everyone[at : at + PLAYERS_A_CALL].tolist())
             call.write_board(ladder, frame_of(ladder), everyone[at : at + PLAYERS_A_CALL])
             yield call
         for entry in outbox:
-            call = self._call()
+            call = new_call()
             call.write_outbox(entry)
             yield call
 
-    def _write_head(self, call: _Call, ladder: Ladder, frame: Frame) -> None:
+    def _write_head(self, call: Call, ladder: Ladder, frame: Frame) -> None:
         if self._summary is None or ladder.notes_changed:
             notes_version = secrets.token_hex(12)
             kind = "format", FORMAT, "engine", ladder.notes.engine, "deleted", int(ladder.is_deleted)
-            call.command("HSET", self._keys.head, *kind, "notes", _text(ladder.notes))
+            notes = "notes", _text(ladder.notes), "postponed", len(ladder.notes.postponed)
+            call.command("HSET", self._keys.head, *kind, *notes)
         else:
             notes_version = self._summary.notes_version
         if ladder.roster.removed:
             call.command("UNLINK", self._keys.policy)  # it may name an erased player
-        progress = ladder.progress
+        progress, edition = ladder.progress, self._summary.edition if self._summary else ""
+        if ladder.revised or self._summary is None:
+            edition = secrets.token_hex(6)
+            call.command("HSET", self._keys.head, "edition", edition)
         self._summary = Summary(
             self._generation.generation,
             progress,
@@ -261,6 +240,7 @@ class LadderWriter:
             frame.latest,
             FORMAT,
             ladder.audit.rows.tobytes() if ladder.is_deleted else None,
+            edition,
         )
         call.command("HSET", self._keys.head, "summary", _text(self._summary), "offset", str(progress.offset))
 
@@ -280,11 +260,11 @@ class LadderWriter:
         await self._run(call)
         self.published = self.published if ratings_to is None else ratings_to
 
-    def _call(self, *, frees: bool = False) -> _Call:
+    def _call(self, *, frees: bool = False) -> Call:
         """A call that `frees` memory goes through even when Redis is full."""
-        return _Call(self._keys, self._generation, frees)
+        return Call(self._keys, self._generation, frees)
 
-    async def _run(self, call: _Call) -> None:
+    async def _run(self, call: Call) -> None:
         token = secrets.token_hex(12)
         commands = msgspec.msgpack.encode(call.commands)
         data = b"".join(call.data)
@@ -293,7 +273,7 @@ class LadderWriter:
             raise Replaced(self._name)
         self._token = token
 
-    async def _run_retiring(self, call: _Call, old: Summary | None) -> None:
+    async def _run_retiring(self, call: Call, old: Summary | None) -> None:
         if old:
             call.command("HSET", self._keys.retired, old.generation, _text((old.format, old.lengths)))
         await self._run(call)
@@ -310,6 +290,25 @@ class LadderWriter:
             if at + _KEYS_A_CALL >= len(keys):
                 call.command("HDEL", self._keys.retired, generation)
             await self._run(call)
+
+
+def _pages_to_draft(
+    tables: dict[str, Table], changes: dict[str, tuple[NDArray[np.int32], int]]
+) -> dict[str, list[int]]:
+    """By table, the pages that cost most to change in place, so that the rest fit one call."""
+    added = sum((len(tables[name]) - new) * TABLES[name].itemsize for name, (_, new) in changes.items())
+    if sum(len(old) for old, _ in changes.values()) + added // _BYTES_A_SPAN <= _MOST_SPANS:
+        return {}
+    costs = {}
+    for name, (old, new) in changes.items():
+        each = rows_a_page(name)
+        costs[name] = np.bincount(old // each, minlength=len(tables[name]) // each + 1)
+        for page, first, end in runs(name, new, len(tables[name])):
+            costs[name][page] += 1 + (end - first) * TABLES[name].itemsize // _BYTES_A_SPAN
+    ordered = np.sort(np.concatenate([*costs.values(), [_MOST_SPANS + 1]]))
+    too_dear = min(ordered[ordered.cumsum() > _MOST_SPANS][0], _SPANS_A_PAGE)
+    pages = {name: np.flatnonzero(cost >= too_dear).tolist() for name, cost in costs.items()}
+    return {name: numbers for name, numbers in pages.items() if numbers}
 
 
 def _lengths(ladder: Ladder) -> dict[str, int]:

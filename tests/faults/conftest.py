@@ -6,6 +6,7 @@ from zlib import crc32
 import pytest
 
 from tests.support.live import Live
+from tests.support.shortened import shorten
 
 pytest.register_assert_rewrite("tests.faults.faults", "tests.faults.flow", "tests.faults.verdict")
 
@@ -26,8 +27,12 @@ def live(deployment):
 
 
 @pytest.fixture
-def survive(request, soak):
-    """Runs a flow, strikes it with each fault in turn, and checks what is left."""
+def survive(request, soak, monkeypatch):
+    """Runs a flow, strikes it with each fault in turn, and checks what is left.
+
+    Its ladders soon count as long, so their voids and bans are postponed.
+    """
+    shorten(monkeypatch.setattr)
 
     def run(deployment, strikes, **servers):
         site = SimpleNamespace(least_repeats=0, **servers)

@@ -13,6 +13,7 @@ from ladderline.pipeline.broker.signatures import sign
 from ladderline.pipeline.broker.topics import MATCHES
 from ladderline.schemas import events
 from ladderline.schemas.events import Ban, Correct, Erase, Match, Participant, Result, SetFloor, Side, Void
+from tests.support import shortened
 from tests.support.live import START, Live
 
 LEAVER, CHEAT = "leaver", "p1"
@@ -86,6 +87,7 @@ class Flow:
     def __init__(self, deployment, *, soak, moments, seed):
         self.deployment, self.soak, self.chance = deployment, soak, random.Random(seed)
         self.size, self._moments = 100_000 if soak else 4_000, moments
+        deployment.program = shortened.PROGRAM
         deployment.configure(
             rater={"session_seconds": 2, "audit_seconds": 0.5},
             solver={"interval_seconds": 15 if soak else 2},

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from ladderline.schemas.errors import ServiceError
 from ladderline.workers.periodic import Job, run_periodic
 from tests.faults.faults import ask, freeze_in_a_batch, recoveries
 from tests.faults.verdict import first_of_each_change, last_rows, rows_of
@@ -65,10 +66,18 @@ def test_a_replaced_rater_puts_its_stale_rows_right_though_redis_was_away(fragil
 def test_a_rater_that_can_commit_nothing_exits_non_zero(fragile, private_redis):
     fragile.append(won("a", "b", 0))
     fragile.deployment.configure(rater={"stall_seconds": 3})
+    fragile.call(fragile.store.raise_format())  # as an earlier rater would have
     ask(private_redis, "CONFIG", "SET", "maxmemory", 1)
     rater = fragile.deployment.start("worker", "rater")
     assert rater.wait(240) == 1
     assert "has made no progress for 3 s" in rater.output()
+
+
+def test_a_first_rater_on_a_full_redis_stops_at_once_and_says_why(fragile, private_redis):
+    ask(private_redis, "CONFIG", "SET", "maxmemory", 1)
+    error = fragile.rater().error()
+    assert isinstance(error, ServiceError)
+    assert "maxmemory" in str(error)
 
 
 def test_workers_stop_when_told_to_while_redis_is_away(fragile, private_redis):

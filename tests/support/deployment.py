@@ -41,7 +41,7 @@ class Deployment:
         directory.mkdir(parents=True, exist_ok=True)
         self.directory = directory
         self.config_path = directory / "ladderline.toml"
-        self.processes = []
+        self.processes, self.program = [], LADDERLINE
         self._sections = {}
         name = f"test-{uuid.uuid4().hex[:10]}"
         self.configure(
@@ -100,7 +100,7 @@ class Deployment:
         return process
 
     def _command(self, arguments):
-        return [*LADDERLINE, "--config", str(self.config_path), *map(str, arguments)]
+        return [*self.program, "--config", str(self.config_path), *map(str, arguments)]
 
     wait_for = staticmethod(wait_for)
 

@@ -142,6 +142,7 @@ class Live:
         return (
             all(checkpoints[number].offset >= end for number, end in ends.items())
             and all(at.published == at.stored >= expected[name] for name, at in offsets.items())
+            and not any(at.postponed for at in offsets.values())
             and ends == self.ends()
         )
 

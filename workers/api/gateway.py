@@ -55,7 +55,7 @@ class Gateway:
         self._waits: set[asyncio.Timeout] = set()
         self._waiting_events = 0
         self._trying = asyncio.Lock()
-        self._lines: WeakValueDictionary[tuple[Follower, str, int], _Line] = WeakValueDictionary()
+        self._lines: WeakValueDictionary[tuple[Follower, Receipt], _Line] = WeakValueDictionary()
         self._idle_timer: asyncio.TimerHandle | None = None
 
     def stop_waiting(self) -> None:
@@ -172,7 +172,8 @@ class Gateway:
 
         A command may have more, and a match's may be that of another result, sent from elsewhere just before.
         """
-        lines = [self._lines.setdefault((follower, one.ladder, one.partition), _Line()) for one in receipts]
+        # A command can wait for a long replay, which must not hold up the answers about matches.
+        lines = [self._lines.setdefault((follower, one._replace(end=0)), _Line()) for one in receipts]
         with suppress(TimeoutError):
             async with asyncio.timeout(_USUAL_SECONDS):
                 for outcome in outcomes:

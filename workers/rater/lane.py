@@ -5,7 +5,9 @@ import logging
 import secrets
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,26 +19,31 @@ from ladderline.pipeline.client.rebuilding import read_again
 from ladderline.pipeline.client.remains import clear_remains
 from ladderline.pipeline.ladder.commands.apply import Handler, is_repeat
 from ladderline.pipeline.ladder.commands.rerating import plan_upgrade
+from ladderline.pipeline.ladder.commands.strikes import Strike
 from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.log import Entry, Outcome, apply_batch, next_batch
+from ladderline.pipeline.ladder.preparing import needs_preparing, prepare, ready_to_settle
 from ladderline.pipeline.ladder.standings import frame_of
 from ladderline.pipeline.rating.tables import take
-from ladderline.pipeline.store.writer import (
-    PARTS_A_CALL,
-    PLAYERS_A_CALL,
-    LadderWriter,
-    Outgoing,
-    outbox_entries,
-)
+from ladderline.pipeline.store.outbox import Outgoing, outbox_entries
+from ladderline.pipeline.store.writer import PARTS_A_CALL, PLAYERS_A_CALL, LadderWriter
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Command, Rebuild, Solve
+from ladderline.schemas.events import Command, Rebuild, Settle, Solve
 from ladderline.workers import metrics
 from ladderline.workers.rater import outputs
 from ladderline.workers.rater.reading import Behind, Reading
 from ladderline.workers.rater.repairs import Doubt, listed_in
 
 _log = logging.getLogger(__name__)
+
+
+class Kept(NamedTuple):
+    """A ladder that stays in memory through a rebalance, in case its partition does not move."""
+
+    ladder: Ladder
+    writer: LadderWriter
+    used_at: float
 
 
 class Lane:
@@ -46,15 +53,17 @@ class Lane:
     cleared only after it is published.
     """
 
-    def __init__(self, reading: Reading, home: Home) -> None:
+    def __init__(self, reading: Reading, home: Home, kept: Kept | None = None) -> None:
         self._reading, self._home = reading, home
         self._broker, self._store = reading.broker, reading.store
         self._writer = LadderWriter(self._store, home.ladder)
         self._ladder: Ladder | None = None
-        self._upgrade_end = 0  # the offset after the last upgrade that it sent
+        self._kept = kept
+        self._in_use = asyncio.Lock()
+        self._upgrade_end = self._settle_end = 0  # the offsets after the last of each that it sent
         self._has_remains = True  # whether solvers and simulators may have left something of it
         self.queue: deque[Entry] = deque()
-        self.used_at = time.monotonic()
+        self.used_at = kept.used_at if kept else time.monotonic()
         self.progress_at = 0.0
 
     @property
@@ -84,13 +93,57 @@ class Lane:
         """Whether its next step takes a time that does not grow with the ladder."""
         if self._ladder is None or not self.queue or self.is_outdated:
             return False
-        return not isinstance(self.queue[0].event, Command) and not self._owes_ratings
+        return not isinstance(self.queue[0].event, Command | Settle) and not self._owes_ratings
+
+    @property
+    def has_postponed(self) -> bool:
+        return self._ladder is not None and bool(self._ladder.notes.postponed)
+
+    @property
+    def needs_tending(self) -> bool:
+        if (ladder := self._ladder) is None:
+            return False
+        if not self.has_postponed:
+            return needs_preparing(ladder)
+        # Their settlement may be further on in the log, and those that come next can share it.
+        if not self._has_caught_up(ladder) or (self.queue and isinstance(self.queue[0].event, Strike)):
+            return False
+        return needs_preparing(ladder) or self._reading.stored[ladder.name] >= self._settle_end
+
+    def keep(self) -> Kept | None:
+        """Once it has stopped. None if that cut a step short."""
+        if self._ladder is None or self._in_use.locked() or self.is_outdated:
+            return self._kept
+        return Kept(self._ladder, self._writer, self.used_at)
 
     def progressed(self) -> None:
         self.progress_at = time.monotonic()
 
+    @asynccontextmanager
+    async def _using(self) -> AsyncIterator[None]:
+        """A use that is cut short never gives the ladder back, since it may be ahead of Redis."""
+        await self._in_use.acquire()
+        yield
+        self._in_use.release()
+
+    async def tend(self) -> None:
+        """Between batches, takes a step of a replay, and settles the postponed commands once it is done."""
+        async with self._using():
+            if (ladder := self._ladder) is None or not self.needs_tending:
+                return
+            if needs_preparing(ladder):
+                await asyncio.to_thread(prepare, ladder)
+            through = ready_to_settle(ladder)
+        if through:
+            record = Settle(ladder=ladder.name, through=through)
+            self._settle_end = (await self._broker.append(ladder.name, [record])).end
+
     async def step(self) -> list[Entry]:
         """Loads, or deals with one batch or with what is owed. Returns the entries that it has finished."""
+        async with self._using():
+            return await self._step()
+
+    async def _step(self) -> list[Entry]:
         self.used_at, finished = time.monotonic(), []
         if (ladder := self._ladder) is None:
             self._ladder = await self._load()
@@ -111,7 +164,12 @@ class Lane:
     async def _load(self) -> Ladder:
         home, stored = self._home, self._reading.stored
         self._store.check_engine(home.ladder, home.engine)
-        ladder = await self._writer.take_over() or Ladder.new(home.ladder, home.settings, home.engine)
+        kept, self._kept = self._kept, None
+        if kept and await kept.writer.still_holds():
+            ladder, self._writer = kept.ladder, kept.writer
+        else:
+            del kept  # or two copies would be in memory
+            ladder = await self._writer.take_over() or Ladder.new(home.ladder, home.settings, home.engine)
         if ladder.progress.offset < stored.get(home.ladder, 0):
             raise Behind(home.ladder, ladder.progress.offset, stored[home.ladder])
         await self._reading.check_end(ladder.progress.offset)
@@ -154,7 +212,7 @@ class Lane:
             for part in batch:
                 apply_batch(ladder, [part])
             return Outcome(), []
-        if not isinstance(event, Command):
+        if not isinstance(event, Command | Settle):
             return apply()
         # A command may replay the whole history. The engine lets go of the interpreter while it does.
         handler = await self._rebuilt(ladder, event, batch[0].offset) if isinstance(event, Rebuild) else None

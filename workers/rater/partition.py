@@ -1,5 +1,6 @@
 """One partition of `matches`: where to start reading, where each record goes, and how far all is done."""
 
+import asyncio
 import logging
 import math
 import secrets
@@ -24,7 +25,7 @@ from ladderline.schemas import limits
 from ladderline.schemas.errors import ServiceError
 from ladderline.schemas.events import Configure, Match
 from ladderline.workers import metrics
-from ladderline.workers.rater.lane import Lane
+from ladderline.workers.rater.lane import Kept, Lane
 from ladderline.workers.rater.reading import Behind, Reading
 from ladderline.workers.rater.repairs import Repairs
 from ladderline.workers.rater.tasks import Tasks
@@ -51,6 +52,7 @@ class Partition:
         store: Store,
         repairs: Repairs,
         turns: Turns,
+        kept: dict[str, Kept],
     ) -> None:
         self.which, self.number, self._consumer = which, which.partition, consumer
         self.config, self.broker, self.store = broker.config, broker, store
@@ -60,7 +62,9 @@ class Partition:
         self._progress_at, self._backlog = 0.0, 0
         self._has_opened = self._is_held = False
         self._saved: Checkpoint | None = None
-        self._lanes: dict[str, Lane] = {}
+        self._lanes = {name: Lane(self._reading, broker.homes.known[name], one) for name, one in kept.items()}
+        self._tended: set[str] = set()
+        self._tending = asyncio.Lock()
         self._unfinished: dict[str, int] = {}  # for each running lane, an offset that it has not passed
         self._quick_turns, self._slow_turns = turns, Turns(_SLOW_STEPS_AT_ONCE)
         self._witnesses = Witnesses(store.node_of)
@@ -99,9 +103,10 @@ class Partition:
         self._has_opened, self._changed = True, set(stored)
         self._deleted = {name for name, offset in offsets.items() if offset.deleted}
         self._outdated = {name: None for name, offset in offsets.items() if offset.engine != ENGINE}
+        self._lanes = {name: lane for name, lane in self._lanes.items() if name not in self._outdated}
         for name in sorted(stored, key=stored.__getitem__):
             self._witnesses.wrote(name)
-            if offsets[name].published < stored[name]:
+            if offsets[name].published < stored[name] or offsets[name].postponed:
                 self._wake(name, start)
         self._wake_outdated()
         consumer.seek(which, start)
@@ -115,6 +120,10 @@ class Partition:
             self._consumer.pause(self.which)
         await self.tasks.stop(grace_seconds)
         metrics.forget_partition(self.number)
+
+    def keep(self) -> dict[str, Kept]:
+        """Once it is closed: the ladders in memory that are as Redis has them."""
+        return {name: kept for name, lane in self._lanes.items() if (kept := lane.keep())}
 
     def _progressed(self) -> None:
         self._progress_at = time.monotonic()
@@ -158,7 +167,7 @@ class Partition:
 
         was_current, reading.routed = reading.is_current, end
         if reading.is_current and not was_current:
-            for name in [name for name, lane in self._lanes.items() if lane.owes]:
+            for name in [name for name, lane in self._lanes.items() if lane.owes or lane.has_postponed]:
                 self._wake(name, reading.first_end - 1)
         self._progressed()
 
@@ -246,6 +255,15 @@ class Partition:
             del self._outdated[name]
             lane.used_at = -math.inf  # it leaves memory, unless it has traffic
             self._wake_outdated()
+        if name not in self._tended and lane.needs_tending and self.is_open:
+            self._tended.add(name)
+            self.tasks.start(self._tend(name, lane))
+
+    async def _tend(self, name: str, lane: Lane) -> None:
+        while self.is_open and lane.needs_tending:
+            async with self._tending:
+                await lane.tend()
+        self._tended.remove(name)
 
     def _hold_or_fetch(self) -> None:
         if (full := self._backlog > _BACKLOG_BYTES) != self._is_held:
@@ -292,7 +310,8 @@ class Partition:
 
         unused_since = time.monotonic() - self.config.rater.idle_seconds
         for name in [name for name, lane in self._lanes.items() if lane.used_at < unused_since]:
-            if not (name in self._unfinished or self._lanes[name].owes or self._lanes[name].is_outdated):
+            lane, is_busy = self._lanes[name], name in self._unfinished or name in self._tended
+            if not (is_busy or lane.owes or lane.is_outdated or lane.has_postponed):
                 del self._lanes[name]
                 _log.info("ladder %r is idle, and has left memory", name)
         if self.done >= end:

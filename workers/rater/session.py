@@ -18,6 +18,7 @@ from ladderline.pipeline.store.writer import Replaced
 from ladderline.schemas.errors import ServiceError
 from ladderline.workers import metrics
 from ladderline.workers.process import Process, back_off
+from ladderline.workers.rater.lane import Kept
 from ladderline.workers.rater.partition import MATCHES_AT_ONCE, Partition
 from ladderline.workers.rater.reading import Behind
 from ladderline.workers.rater.repairs import Repairs
@@ -49,6 +50,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         self._handing_over = asyncio.Lock()
         self._keepers: list[asyncio.Task[None]] = []
         self._partitions: dict[TopicPartition, Partition] = {}
+        self._kept: dict[TopicPartition, dict[str, Kept]] = {}
         self._progress: dict[TopicPartition, float] = {}
         self._in_group = self._leaving = False
 
@@ -69,6 +71,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         for which in assigned:
             self._consumer.seek(which, 0)  # or the client would look for a position of its own
             self._consumer.pause(which)
+        self._kept = {which: self._kept[which] for which in assigned if which in self._kept}
         if not self._leaving:
             self._progress = dict.fromkeys(assigned, self._process.progress_at)
             self._keepers = [self.tasks.start(self._keep(which)) for which in assigned]
@@ -87,13 +90,14 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         if was_open and not partition.tasks.failure.done():
             partition.tasks.start(partition.save())
             await partition.tasks.stop(_GRACE_SECONDS)
+        if not partition.tasks.failure.done():
+            self._kept[partition.which] = partition.keep()
 
     async def _keep(self, which: TopicPartition) -> None:
         failures = 0
         while True:
-            partition = self._partitions[which] = Partition(
-                which, self._consumer, self._broker, self._store, self._repairs, self._turns
-            )
+            shared = self._consumer, self._broker, self._store, self._repairs, self._turns
+            partition = self._partitions[which] = Partition(which, *shared, self._kept.pop(which, {}))
             started = time.monotonic()
             try:
                 await partition.open()

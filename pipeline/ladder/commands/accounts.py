@@ -1,34 +1,18 @@
-"""Commands about whose matches are whose: ban, merge, and taking either back."""
+"""Commands about whose matches are whose: merge, and taking it back."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ladderline.pipeline.ladder.changes import note_before
 from ladderline.pipeline.ladder.commands.effects import Effect, account_of
+from ladderline.pipeline.ladder.correcting import correcting
 from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.ladder.replay import correcting
-from ladderline.pipeline.rating.tables import NONE
+from ladderline.pipeline.ladder.matches import matches_of
+from ladderline.pipeline.ladder.rewriting import mark_again, relinking
+from ladderline.pipeline.rating.lineups import lineups_of
+from ladderline.pipeline.rating.tables import NONE, take
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Ban, Merge, Unban, Unmerge
-
-
-def ban(ladder: Ladder, command: Ban) -> Effect:
-    """A player who has not yet been seen is banned ahead of their matches."""
-    ladder.enrol(command.players)
-    return _set_banned(ladder, [ladder.roster.rows[player] for player in command.players], banned=True)
-
-
-def unban(ladder: Ladder, command: Unban) -> Effect:
-    players = [account_of(ladder, player, f"players[{at}]") for at, player in enumerate(command.players)]
-    return _set_banned(ladder, players, banned=False)
-
-
-def _set_banned(ladder: Ladder, players: list[int], *, banned: bool) -> Effect:
-    if (ladder.state.players.rows["banned"][players] == banned).all():
-        return Effect(note_before(ladder, []), players)
-    before = note_before(ladder)
-    with correcting(ladder):
-        ladder.state.players.rows["banned"][players] = banned
-    return Effect(before, players)
+from ladderline.schemas.events import Merge, Unmerge
 
 
 def merge(ladder: Ladder, command: Merge) -> Effect:
@@ -39,9 +23,10 @@ def merge(ladder: Ladder, command: Merge) -> Effect:
     players = ladder.state.players.rows
     if players["banned"][[source, target]].any():
         raise InputError("player: a banned account cannot be merged; ban the other one instead")
-    before = note_before(ladder)
-    with correcting(ladder):
-        _hand_over(ladder, [source, *np.flatnonzero(players["merged_into"] == source).tolist()], target)
+    theirs = [source, *np.flatnonzero(players["merged_into"] == source).tolist()]
+    before, seats = note_before(ladder), _seats_of(ladder, theirs, source)
+    with correcting(ladder, _matches_at(ladder, seats)):
+        _hand_over(ladder, theirs, seats, target)
         players["merged_via"][source], players["floor_before_merge"][source] = (
             target,
             players["floor"][target],
@@ -65,21 +50,33 @@ def unmerge(ladder: Ladder, command: Unmerge) -> Effect:
     theirs = [source]
     for row in theirs:
         theirs += np.flatnonzero(players["merged_via"] == row).tolist()
-    before = note_before(ladder)
-    with correcting(ladder):
-        _hand_over(ladder, theirs, source)
+    before, seats = note_before(ladder), _seats_of(ladder, theirs, account)
+    with correcting(ladder, _matches_at(ladder, seats)):
+        _hand_over(ladder, theirs, seats, source)
         if players["floor"][account] == players["floor"][source]:
             players["floor"][account] = min(players["floor"][account], players["floor_before_merge"][source])
         players["merged_via"][source] = NONE
     return Effect(before, [source, account])
 
 
-def _hand_over(ladder: Ladder, ids: list[int], account: int) -> None:
-    """Gives `account` the matches that named any of these rows. Their ledger was another's, and goes."""
+def _seats_of(ladder: Ladder, ids: list[int], account: int) -> NDArray[np.int64]:
+    """The appearances that named any of these rows, which all play under `account`."""
+    seats = lineups_of(take(ladder.state.matches.rows, np.unique(matches_of(ladder, [account]))))
+    return seats[np.isin(ladder.state.appearances.rows["listed_as"][seats], ids)]
+
+
+def _matches_at(ladder: Ladder, seats: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.unique(ladder.state.appearances.rows["match"][seats]).astype(np.int64)
+
+
+def _hand_over(ladder: Ladder, ids: list[int], seats: NDArray[np.int64], account: int) -> None:
+    """Gives `account` these rows and their appearances. The ledger of those was another's, and goes."""
     players, appearances = ladder.state.players.rows, ladder.state.appearances.rows
-    theirs = np.isin(appearances["listed_as"], ids)
-    appearances["player"][theirs] = account
-    appearances["rating_before"][theirs] = appearances["rating_after"][theirs] = np.nan
+    with relinking(ladder, int(seats.min(initial=len(appearances)))):
+        appearances["player"][seats] = account
+    appearances["rating_before"][seats] = appearances["rating_after"][seats] = np.nan
+    ladder.state.appearances.touch(seats)
+    mark_again(ladder, _matches_at(ladder, seats))
     for row in ids:
         players["merged_into"][row] = NONE if row == account else account
         ladder.roster.lead(row, account)

@@ -1,23 +1,18 @@
 """Applies a command once, leaves its audit record, and says who moved."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 from zlib import crc32
 
 import msgspec
-import numpy as np
 
-from ladderline.pipeline.ladder.changes import Before, labelled_changes, moves_since
-from ladderline.pipeline.ladder.commands import accounts, corrections, deletion, rerating, upkeep
-from ladderline.pipeline.ladder.commands.effects import Effect
+from ladderline.pipeline.ladder.commands import accounts, corrections, deletion, rerating, strikes, upkeep
+from ladderline.pipeline.ladder.commands.effects import Effect, conclude
 from ladderline.pipeline.ladder.documents import AuditRecord
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.released import FIRST_DEFAULTS
 from ladderline.pipeline.ladder.standings import is_listed
-from ladderline.pipeline.rating.tables import take
-from ladderline.pipeline.rating.units import POINTS
 from ladderline.schemas import events
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.messages import RatingChange
@@ -26,10 +21,10 @@ from ladderline.schemas.model import ModelSettings
 Handler = Callable[[Ladder, Any], Effect]
 
 _HANDLERS: dict[type[events.Command], Handler] = {
-    events.Void: corrections.void,
+    events.Void: strikes.void,
     events.Correct: corrections.correct,
-    events.Ban: accounts.ban,
-    events.Unban: accounts.unban,
+    events.Ban: strikes.ban,
+    events.Unban: strikes.unban,
     events.Merge: accounts.merge,
     events.Unmerge: accounts.unmerge,
     events.Rerate: rerating.rerate,
@@ -42,12 +37,10 @@ _HANDLERS: dict[type[events.Command], Handler] = {
     events.Season: upkeep.season,
     events.Configure: upkeep.configure,
 }
-# A replay nudges the ladder-wide weights, and with them nearly everyone. Histories list only what shows.
-_NOTICEABLE = 0.05 / POINTS
 
 
 class Applied(NamedTuple):
-    changes: list[RatingChange]  # empty for a repeat
+    changes: list[RatingChange]  # empty for a repeat, and for a command that is postponed
     erased: list[str]
 
 
@@ -73,11 +66,17 @@ def is_repeat(ladder: Ladder, command: events.Command) -> bool:
 
 
 def apply_command(
-    ladder: Ladder, command: events.Command, sent_at: datetime, handler: Handler | None = None
+    ladder: Ladder,
+    command: events.Command,
+    sent_at: datetime,
+    handler: Handler | None = None,
+    *,
+    may_wait: bool = False,
 ) -> Applied:
     """Raises InputError, having changed nothing, if the ladder cannot do what is asked.
 
-    A rebuild needs the log, so its caller gives the `handler`.
+    A rebuild needs the log, so its caller gives the `handler`. A void, ban or unban that `may_wait` is
+    postponed on a long ladder, and the caller has to `settle` it before any other kind of command.
     """
     if is_repeat(ladder, command):
         return Applied([], [])
@@ -88,51 +87,16 @@ def apply_command(
         raise InputError("ladder: it has been deleted")
     fingerprint = fingerprint_of(command)
     effect = (handler or _HANDLERS[type(command)])(ladder, command)
-    ladder.state.players.touch(effect.before.players)
-    progress = ladder.progress
-    progress.revision += 1
-    progress.solve_id, progress.unsolved = None, len(ladder.state.matches) > 0
-
-    named = effect.players
-    if upgrade:  # everyone, so that it does not matter what a refill had made of them until now
-        named = np.flatnonzero(is_listed(ladder.state.players.rows)).tolist()
-        rows = effect.before.rows[named]
-        effect = replace(effect, before=effect.before._replace(players=np.array(named, np.int64), rows=rows))
-    moves = moves_since(ladder, effect.before, named=named)
-    record = AuditRecord(
-        command.command_id,
-        command.type,
-        sent_at,
-        command.reason,
-        effect.players,
-        effect.match_ids,
-        len(moves),
-        fingerprint,
-    )
-    line, start = msgspec.json.encode(record) + b"\n", len(ladder.audit)
-    ladder.audit.add(len(line))[:] = np.frombuffer(line, np.uint8)
+    heading = command.command_id, command.type, sent_at, command.reason
+    record = AuditRecord(*heading, effect.players, effect.match_ids, 0, fingerprint)
     ladder.command_fingerprints[command.command_id] = fingerprint
-    if not effect.in_ledger:
-        _write_adjustments(ladder, effect.before, start)
-    return Applied(labelled_changes(ladder, command.type, moves, command.command_id), effect.erased)
+    if isinstance(command, strikes.Strike):
+        strikes.postpone(ladder, record, effect)
+        return Applied([] if may_wait and strikes.can_wait(ladder) else strikes.settle(ladder), [])
 
-
-def _write_adjustments(ladder: Ladder, before: Before, audit_start: int) -> None:
-    players = ladder.state.players.rows
-    was, now = before.rows, take(players, before.players)
-    noticed = (
-        (np.abs(now["rating"] - was["rating"]) >= _NOTICEABLE)
-        | (np.abs(now["skill"] - was["skill"]) >= _NOTICEABLE)
-        | (now["floor"] != was["floor"])
-    )
-    who, first = before.players[noticed], len(ladder.adjustments)
-    adjustments = ladder.adjustments.add(len(who))
-    adjustments["player"], adjustments["previous"] = who, players["last_adjustment"][who]
-    adjustments["appearances"] = len(ladder.state.appearances)
-    adjustments["audit_start"], adjustments["audit_end"] = audit_start, len(ladder.audit)
-    for field in ("rating", "skill", "floor"):
-        adjustments[f"{field}_before"], adjustments[f"{field}_after"] = (
-            was[field][noticed],
-            now[field][noticed],
-        )
-    players["last_adjustment"][who] = np.arange(first, first + len(who))
+    if upgrade:  # everyone, so that it does not matter what a refill had made of them until now
+        before = effect.before.part(is_listed(ladder.state.players.rows)[effect.before.players])
+        named = before.players.tolist()
+    else:
+        before, named = effect.before.narrowed(ladder, effect.players), effect.players
+    return Applied(conclude(ladder, record, before, named, in_ledger=effect.in_ledger), effect.erased)

@@ -3,6 +3,7 @@
 -- ARGV: the token held, the next token, commands as MessagePack, spans, the spans' bytes, an outbox entry,
 -- and 1 if the call only frees memory.
 -- A command is its name, a key's place in KEYS, and its arguments. "OUTBOX" pushes the outbox entry.
+-- The argument of "RENAME" is a place in KEYS too.
 local token = redis.call('HGET', KEYS[1], 'token')
 if token == ARGV[2] then
   return 1 -- the client sent this call twice
@@ -27,6 +28,8 @@ end
 for _, command in ipairs(commands) do
   if command[1] == 'OUTBOX' then
     redis.call('RPUSH', KEYS[command[2]], ARGV[6])
+  elseif command[1] == 'RENAME' then
+    redis.call('RENAME', KEYS[command[2]], KEYS[command[3]])
   else
     command[2] = KEYS[command[2]]
     redis.call(unpack(command))

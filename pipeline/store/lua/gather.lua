@@ -1,4 +1,8 @@
--- Reads spans of pages at one moment. KEYS: the pages. ARGV: the spans.
+-- Reads spans of pages at one moment, or nothing if the history has been corrected.
+-- KEYS: the head, then the pages. ARGV: the spans, the edition.
+if (redis.call('HGET', KEYS[1], 'edition') or '') ~= ARGV[2] then
+  return ''
+end
 local spans, parts = ARGV[1], {}
 for at = 1, #spans, 12 do
   local key, start, length = struct.unpack('<I4I4I4', spans, at)

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pytest
 from redis import Redis
 from redis.exceptions import OutOfMemoryError, ResponseError
@@ -6,9 +8,11 @@ from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.log import Entry, apply_batch
 from ladderline.pipeline.ladder.standings import standings
 from ladderline.pipeline.store import reader
+from ladderline.pipeline.store import writer as writing
 from ladderline.pipeline.store.keys import rows_a_page
+from ladderline.pipeline.store.outbox import Outgoing
 from ladderline.pipeline.store.reader import StoredLadder
-from ladderline.pipeline.store.writer import LadderWriter, Outgoing, Replaced
+from ladderline.pipeline.store.writer import LadderWriter, Replaced
 from ladderline.schemas.model import ModelSettings
 from tests.support.live import won
 
@@ -137,7 +141,14 @@ def test_a_ladder_that_is_taken_over_while_it_loads_is_not_used(with_store):
     with_store(work)
 
 
-def test_a_rewrite_cut_short_at_any_call_leaves_one_whole_version_and_no_other_keys(with_store):
+@pytest.fixture(params=["_MOST_PLAYERS", "_MOST_SPANS"], ids=["rewritten", "drafted"])
+def small_calls(request, monkeypatch):
+    """Makes 1,100 matches too much for one call."""
+    monkeypatch.setattr(writing, request.param, 100)
+
+
+@pytest.mark.usefixtures("small_calls")
+def test_a_large_commit_cut_short_at_any_call_leaves_one_whole_version_and_no_other_keys(with_store):
     async def cut():
         raise ConnectionError
 
@@ -146,9 +157,9 @@ def test_a_rewrite_cut_short_at_any_call_leaves_one_whole_version_and_no_other_k
         commit, sizes = store.scripts.commit, []
         while not sizes or sizes[-1] == 1:
             writer = LadderWriter(store, "main")
-            ladder = play(await writer.take_over(), 1_100)  # 2,200 players are too many for one call
+            ladder = play(await writer.take_over(), 1_100)
             before_commit_call(store, len(sizes) + 1, cut)
-            with pytest.raises(ConnectionError):
+            with suppress(ConnectionError):
                 await writer.commit(ladder, [])
             store.scripts.commit = commit
             found = await LadderWriter(store, "main").take_over()
@@ -186,7 +197,8 @@ def test_a_full_redis_refuses_a_commit_whole(with_private_store):
     with_private_store(work)
 
 
-def test_a_rewrite_that_fills_redis_is_cleared_away_while_redis_is_full(with_private_store):
+@pytest.mark.usefixtures("small_calls")
+def test_a_large_commit_that_fills_redis_is_cleared_away_while_redis_is_full(with_private_store):
     async def work(store):
         writer, ladder = await started(store)
         before_commit_call(store, 5, lambda: store.redis.config_set("maxmemory", 1))

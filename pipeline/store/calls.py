@@ -1,0 +1,79 @@
+"""What one run of the commit script writes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ladderline.pipeline.ladder.ladder import TABLES, Ladder
+from ladderline.pipeline.ladder.standings import Frame, board_keys, is_listed
+from ladderline.pipeline.rating.tables import Rows, take
+from ladderline.pipeline.store.keys import GenerationKeys, LadderKeys, Spans, rows_a_page
+from ladderline.pipeline.store.outbox import Outgoing
+
+_ARGUMENTS_A_COMMAND = 4_000  # Lua cannot unpack twice as many
+
+
+class Call:
+    def __init__(self, ladder: LadderKeys, generation: GenerationKeys, frees: bool) -> None:
+        self.generation, self.frees = generation, frees
+        self.spans = Spans(generation, [ladder.head])
+        self.data: list[bytes] = []
+        self.commands: list[list[Any]] = []
+        self.outbox = b""
+
+    def command(self, name: str, key: str, *arguments: Any) -> None:
+        self.spans.keys.append(key)
+        self.commands.append([name, len(self.spans.keys), *arguments])
+
+    def _command_for_each(self, name: str, key: str, arguments: Sequence[Any]) -> None:
+        for at in range(0, len(arguments), _ARGUMENTS_A_COMMAND):
+            self.command(name, key, *arguments[at : at + _ARGUMENTS_A_COMMAND])
+
+    def rename(self, key: str, to: str) -> None:
+        self.spans.keys.append(to)
+        self.command("RENAME", key, len(self.spans.keys))
+
+    def write_rows(self, table: str, rows: Rows, numbers: NDArray[np.integer]) -> None:
+        if len(numbers):
+            self.spans.add_rows(table, numbers)
+            self.data.append(take(rows, numbers).tobytes())
+
+    def write_run(self, table: str, rows: Rows, page: int, first: int, end: int) -> None:
+        size, each = TABLES[table].itemsize, rows_a_page(table)
+        if page and first % each == 0:
+            # Redis doubles a string that grows, so every page but a small ladder's first starts at full size.
+            self.spans.add(table, page, each * size - 1, 1)
+            self.data.append(b"\0")
+        self.spans.add(table, page, first % each * size, (end - first) * size)
+        self.data.append(rows[first:end].view(np.uint8).tobytes())
+
+    def write_names(self, ladder: Ladder, numbers: Sequence[int]) -> None:
+        ids, names = ladder.roster.ids, ladder.roster.names
+        by_number: list[str] = []
+        by_id: list[str] = []
+        for number in numbers:
+            by_number += (str(number), msgspec.json.encode((ids[number], names[number])).decode())
+            by_id += (ids[number], str(number))
+        self._command_for_each("HSET", self.generation.names, by_number)
+        self._command_for_each("HSET", self.generation.rows, by_id)
+
+    def remove_ids(self, ids: Sequence[str]) -> None:
+        self._command_for_each("HDEL", self.generation.rows, ids)
+
+    def write_board(self, ladder: Ladder, frame: Frame, numbers: NDArray[np.integer]) -> None:
+        players = take(ladder.state.players.rows, numbers)
+        listed = is_listed(players)
+        if listed.any():
+            scored: list[Any] = [None] * (2 * int(listed.sum()))
+            scored[::2] = board_keys(players, frame)[listed].tolist()
+            scored[1::2] = map(str, numbers[listed].tolist())
+            self._command_for_each("ZADD", self.generation.board, scored)
+        if not listed.all():
+            self._command_for_each("ZREM", self.generation.board, list(map(str, numbers[~listed].tolist())))
+
+    def write_outbox(self, entry: Outgoing) -> None:
+        self.outbox = msgspec.msgpack.encode(entry)
+        self.command("OUTBOX", self.generation.outbox)
