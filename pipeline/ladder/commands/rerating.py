@@ -91,6 +91,7 @@ def adopt_engine(ladder: Ladder) -> None:
     notes = ladder.notes
     notes.engine, notes.released_matches = ENGINE, len(ladder.state.matches)
     notes.migrated, notes.upgrade_id, notes.upgrade_parts = False, None, []
+    notes.configured = with_new_defaults(notes.configured)
     ladder.follow_notes()
 
 
@@ -127,7 +128,7 @@ def _unpacked(ladder: Ladder) -> _Kept:
 
 def _upgrade(ladder: Ladder, kept: _Kept) -> None:
     notes, players, appearances = ladder.notes, ladder.state.players.rows, ladder.state.appearances.rows
-    notes.first_settings, notes.configured = map(with_new_defaults, (notes.first_settings, notes.configured))
+    notes.first_settings = with_new_defaults(notes.first_settings)
     for at, turn in enumerate(notes.turns):
         turn.settings = turn.settings and with_new_defaults(turn.settings)
         turn.keep_floors = at not in kept.clearing_turns
