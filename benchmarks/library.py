@@ -1,9 +1,11 @@
 """The library, one match at a time, beside openskill. Times are CPU time, with the kernels compiled."""
 
+import os
 import random
 import resource
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -19,9 +21,11 @@ FIRST = "import ladderline; ladderline.Ladder().record([['a', 'b'], ['c', 'd']],
 Sides = list[list[str]]
 
 
-def first_record_seconds() -> float:
+def first_record_seconds(bytecode: str) -> float:
+    """With Python's bytecode kept in this folder, since an installation by pip has it ready."""
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bytecode}
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([sys.executable, "-c", FIRST], check=True)
+    subprocess.run([sys.executable, "-c", FIRST], check=True, env=variables)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -56,6 +60,8 @@ def compare(name: str, sides: int, size: int) -> None:
 
 
 if __name__ == "__main__":
-    print(f"Python, the import and a first record: {min(first_record_seconds() for _ in range(4)):.2f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        first = min(first_record_seconds(folder) for _ in range(5))
+    print(f"Python, the import and a first record: {first:.2f} s")
     for shape, counts in SHAPES.items():
         compare(shape, *counts)

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from ladderline.pipeline.files.grid import Table, Unsettled, fold, is_missing
 from ladderline.schemas import limits
 
-_SPELLINGS = {
-    "point": re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:[, '’]\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"),
-    "comma": re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:[. '’]\d{3})+|\d+)(?:,\d*)?|,\d+)(?:e[+-]?\d+)?"),
+_SPELLINGS = {  # a number with an exponent has no marks for thousands
+    "point": re.compile(
+        r"[+-]?(?:(?:(?!.*e)[1-9]\d{0,2}(?:[, '’]\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"
+    ),
+    "comma": re.compile(r"[+-]?(?:(?:(?!.*e)[1-9]\d{0,2}(?:[. '’]\d{3})+|\d+)(?:,\d*)?|,\d+)(?:e[+-]?\d+)?"),
 }
 _PLAIN = re.compile(r"-?[0-9]+\.[0-9]{4,}")  # as programs write them; worth a short cut
 _SAVED_AS_FLOAT = re.compile(r"\d{1,20}\.0|\d(?:\.\d{1,20})?[Ee]\+\d\d?", re.ASCII)

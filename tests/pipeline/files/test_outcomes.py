@@ -80,3 +80,8 @@ def test_an_advantage_names_a_side_or_a_player(read):
         0,
         -1,
     ]
+
+
+def test_a_number_with_an_exponent_has_no_mark_for_thousands(read):
+    history = read("player_a,player_b,score_a,score_b\na,b,2.978E+01,1.000E+00")
+    assert history.participants.score.tolist() == pytest.approx([29.78, 1])
