@@ -83,8 +83,8 @@ def requests_of(ladder: Ladder) -> dict[str, tuple[Address, int]]:
     }
 
 
-async def ask(config: Config, address: Address, count: int, clients: int) -> list[float]:
-    """Each request's milliseconds. Bare sockets leave the processor to the server."""
+async def ask(config: Config, address: Address, count: int, clients: int) -> list[tuple[str, float]]:
+    """Each request's path and milliseconds. Bare sockets leave the processor to the server."""
     turns, waits = iter(range(count)), []
 
     async def client() -> None:
@@ -96,7 +96,7 @@ async def ask(config: Config, address: Address, count: int, clients: int) -> lis
             body = await reader.readexactly(int(_LENGTH.findall(head)[0]))
             if not head.startswith(b"HTTP/1.1 200"):
                 raise RuntimeError(f"{path} answered {head[:12]!r}: {body!r}")
-            waits.append(1000 * (time.perf_counter() - started))
+            waits.append((path, 1000 * (time.perf_counter() - started)))
         writer.close()
         await writer.wait_closed()
 
@@ -114,14 +114,21 @@ def time_requests(
             [time.perf_counter(), cpu_seconds(server), used["used_cpu_user"] + used["used_cpu_sys"]]
         )
 
-    first = asyncio.run(ask(config, address, _WARM_UP, 1))[0]
+    first = asyncio.run(ask(config, address, _WARM_UP, 1))[0][1]
     before = spent()
-    median, p99 = np.percentile(asyncio.run(ask(config, address, count, clients)), [50, 99])
+    waits = asyncio.run(ask(config, address, count, clients))
+    median, p99 = np.percentile([wait for _, wait in waits], [50, 99])
     wall, own, in_redis = 1000 * (spent() - before) / count
     print(
         f"{title:<26} {1000 / wall:5.0f}/s   p50 {median:5.1f} ms   p99 {p99:5.1f} ms   "
         f"first {first:4.0f} ms   CPU {own:4.1f} ms, and Redis's {in_redis:3.1f}   n={count}"
     )
+    if clients > 1:
+        searches = np.percentile([wait for path, wait in waits if "search=" in path], 99)
+        print(
+            f"Its searches have a p99 of {searches:.0f} ms. The server had {own / wall:.0%} of a core, "
+            f"and answered {1000 / own:.0f} requests a CPU-second."
+        )
 
 
 def time_all(config: Config, server: Child, requests: dict[str, tuple[Address, int]]) -> None:

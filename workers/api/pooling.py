@@ -9,8 +9,10 @@ from copy import copy
 from itertools import islice, repeat
 from typing import Any
 
-from redis.asyncio import ConnectionPool, Redis
+from hiredis import pack_command
+from redis.asyncio import Connection, ConnectionPool, Redis
 from redis.asyncio.client import Pipeline
+from redis.exceptions import ResponseError
 
 from ladderline.pipeline.store.scripts import Scripts
 from ladderline.pipeline.store.store import Store
@@ -52,10 +54,8 @@ class _PooledReads(Redis):
             self._trips.discard(asyncio.current_task())
 
     async def _send(self, calls: list[_Call]) -> None:
-        trip = super().pipeline(transaction=False)
-        trip.command_stack = [command for commands, _ in calls for command in commands]
         try:
-            replies = iter(await trip.execute(raise_on_error=False))
+            replies = iter(await self._trip([command for commands, _ in calls for command in commands]))
         except Exception as failure:
             calls, self._waiting = calls + self._waiting, []
             replies = repeat(failure)
@@ -67,6 +67,30 @@ class _PooledReads(Redis):
                 answers.set_exception(error)
             else:
                 answers.set_result(own)
+
+    async def _trip(self, commands: list[_Command]) -> list[Any]:
+        """As a pipeline does it, but packed in C: a walk along a player's history names hundreds of keys."""
+        packed = b"".join(pack_command((*name.split(), *rest)) for (name, *rest), _ in commands)
+        connection = await self.connection_pool.get_connection()
+        try:
+            return await connection.retry.call_with_retry(  # type: ignore[no-any-return]
+                lambda: self._exchange(connection, packed, commands), lambda _: connection.disconnect()
+            )
+        except BaseException:
+            await connection.disconnect(nowait=True)  # it may hold replies that nobody will read
+            raise
+        finally:
+            await self.connection_pool.release(connection)
+
+    async def _exchange(self, connection: Connection, packed: bytes, commands: list[_Command]) -> list[Any]:
+        await connection.send_packed_command(packed)
+        replies = []
+        for (name, *_), options in commands:
+            try:
+                replies.append(await self.parse_response(connection, name, **options))
+            except ResponseError as refusal:
+                replies.append(refusal)
+        return replies
 
 
 class _PooledPipeline(Pipeline):
