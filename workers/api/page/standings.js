@@ -92,7 +92,10 @@ function tierList() {
   const row = ([name, start], at) =>
     h("li", tierBadge({ tier_name: name }), at > 0 && h("small", `from ${points(start)}`));
   const rows = Object.entries(app.ladder.tiers).map(row).reverse();
-  return h("details.reasons.tiers", h("summary", "All tiers"), h("ul", rows));
+  const lead = hint(
+    "Earning one can take more points while a rating is uncertain. A player's page says how many.",
+  );
+  return h("details.reasons.tiers", h("summary", "All tiers"), lead, h("ul", rows));
 }
 
 function standingsKey() {
