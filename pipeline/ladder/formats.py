@@ -92,7 +92,7 @@ def converted(table: str, rows: Rows, numbers: NDArray[np.integer], stored_forma
         return rows
     new = np.zeros(len(rows), TABLES[table])
     for name in set(rows.dtype.names or ()) & set(new.dtype.names or ()):
-        new[name] = rows[name]
+        new[name][tuple(map(slice, rows[name].shape))] = rows[name]  # an array may have grown
     for name, value in _new_fields(table, rows, numbers).items():
         new[name] = value
     return new

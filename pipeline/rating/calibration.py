@@ -37,10 +37,11 @@ class Signals(NamedTuple):
     activity: float
     opposition: float
     tenure: float
+    bend: float  # less than 0 for a wide edge, since in some games even the best can break down
 
 
-OVERALL, IMPORTANCE, LEVEL, DOUBT, ON_MAP, ADVANTAGE, ACTIVITY, OPPOSITION, TENURE = range(SIGNALS)
-_PRIORS = (0.1, 0.03, 0.02, 1.0, 0.1, 0.1, 0.04, 0.06, 0.02)  # the variance of each signal's weight
+OVERALL, IMPORTANCE, LEVEL, DOUBT, ON_MAP, ADVANTAGE, ACTIVITY, OPPOSITION, TENURE, BEND = range(SIGNALS)
+_PRIORS = (0.1, 0.03, 0.02, 1.0, 0.1, 0.1, 0.04, 0.06, 0.02, 0.1)  # the variance of each signal's weight
 
 
 @inlined
@@ -65,7 +66,7 @@ def tenure(player: Row, now: int) -> float:
 @inlined
 def sharpening(ladder: Row, signals: Signals, by_format: float) -> float:
     """What decisiveness adds to the log-odds."""
-    added = by_format * signals.overall
+    added = by_format * signals.overall + ladder.signal_weights[BEND] * signals.bend
     for signal in range(ON_MAP):
         added += ladder.signal_weights[signal] * signals[signal]
     return added
@@ -81,7 +82,7 @@ def restrained(sharpened: float, signals: Signals) -> float:
 @inlined
 def additions(ladder: Row, signals: Signals) -> float:
     added = 0.0
-    for signal in range(ON_MAP, SIGNALS):
+    for signal in range(ON_MAP, BEND):
         added += ladder.signal_weights[signal] * signals[signal]
     return added
 

@@ -165,6 +165,7 @@ def odds_of(arrays: Arrays, match: Row, a: Row, b: Row) -> Odds:
         within(a.activity - b.activity, REACH),
         within(a.opposition - b.opposition, REACH),
         a.tenure - b.tenure,
+        overall * (1 - abs(overall)) / (2 + abs(overall)),
     )
     wanted = added = 0.0
     if settings.calibrate:

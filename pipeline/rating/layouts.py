@@ -8,7 +8,7 @@ import numpy as np
 
 NO_FLOOR = -(2**15)
 TRAITS = 4  # named in `skill`
-SIGNALS = 9  # named in `calibration`
+SIGNALS = 10  # named in `calibration`
 PAUSES = 62  # lengths of a pause that `clock` counts apart
 
 # What a replay of the history works out again for a player.

@@ -16,7 +16,7 @@ from scipy.special import expit
 
 POINTS = 173.718
 TRAIT_PRIORS = 0.25 * np.array([1, 0.08, 0.4, 0.08])
-SIGNAL_PRIORS = np.diag([0.1, 0.03, 0.02, 1, 0.1, 0.1, 0.04, 0.06, 0.02])
+SIGNAL_PRIORS = np.diag([0.1, 0.03, 0.02, 1, 0.1, 0.1, 0.04, 0.06, 0.02, 0.1])
 PRIORS = {"matchup": 0.02, "against": 0.03, "map": 0.04, "own home": 0.02, "home": 0.1}
 PRIORS |= {"size": 2, "party": 0.1, "format": 0.02}
 
@@ -56,7 +56,7 @@ class Textbook:
     def __init__(self):
         self.players, self.weights, self.sittings, self.margins = defaultdict(Player), {}, {}, {}
         self.traits, self.traits_known = np.zeros(4), np.zeros(4)
-        self.signals, self.signals_known = np.zeros(9), np.zeros((9, 9))
+        self.signals, self.signals_known = np.zeros(10), np.zeros((10, 10))
         self.count = self.draws = self.level = self.log_q = self.q_evidence = self.origin = 0.0
         self.shown = np.zeros(4)
         self.spread, self.usual_traits = 50.0, np.zeros(4)
@@ -187,9 +187,11 @@ class Textbook:
                         c * (a.on_map - b.on_map),
                         c * home,
                         *a.habits - b.habits,
+                        z * (1 - abs(z)) / (2 + abs(z)),
                     ]
                 )
-                wanted, added = self.signals[:4] @ x[:4] + by_format.value * z, self.signals[4:] @ x[4:]
+                added = self.signals[4:9] @ x[4:9]
+                wanted = self.signals @ x - added + by_format.value * z
                 sharpened = max(wanted, -0.9 * z) if z > 0 else min(wanted, -0.9 * z)
                 y = (1 + np.sign(b.rank - a.rank)) / 2
                 agrees = scale and (a.score - b.score) * (y - 0.5) > 0
@@ -227,7 +229,7 @@ class Textbook:
 
     def worth(self):
         scale = max(0.25, 1 + self.signals[0] + self.signals[3] * self.usual[4] + self.usual[5])
-        heard = (1 - self.usual[6]) * self.signals[6:]
+        heard = (1 - self.usual[6]) * self.signals[6:9]
         return np.array([scale, 0.75 * (scale * self.traits[1] + heard[0]), *heard[1:]])
 
     def standing(self, player, day):
@@ -252,7 +254,7 @@ class Textbook:
         player.form += w * (side.y - side.p)
 
     def calibrate(self, sides, by_format, stake, w, day):
-        k, gradient, information = len(sides), np.zeros(9), np.zeros((9, 9))
+        k, gradient, information = len(sides), np.zeros(10), np.zeros((10, 10))
         for side in sides:
             x = np.mean([pair.x for pair in side.pairs], axis=0)
             gradient += stake * (k - 1) / k * sum(pair.y - pair.fitted for pair in side.pairs) * x
@@ -293,6 +295,7 @@ class Textbook:
                 player.absorbed = player.absorbed + absorbed
                 surprise = f * 3 / (k + 1) * sum(w * (pair.t - pair.p) + side.swap for pair in side.pairs)
                 player.streak = 0.97 * player.streak + surprise / 2
+        self.q_evidence = min(self.q_evidence, 25)
         self.log_q = np.clip(self.log_q + q_pull / (2 + self.q_evidence), -3, 3)
         pull, information = (sums / (1 + doubts @ information) for sums in (pull, information))
         self.traits = self.traits + doubts[:4] * pull[:4]
