@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from riix.models.elo import Elo
 from benchmarks.workload import LADDER, synthetic
 from ladderline.pipeline.evaluation.schedule import Schedule
 from ladderline.pipeline.files.histories import read_history
-from ladderline.pipeline.history import DAY, History
+from ladderline.pipeline.history import DAY, History, Stats
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.matches import play, store
 from ladderline.pipeline.rating import engine
@@ -138,6 +139,15 @@ def growth(players: int = 10_000, matches: int = 300_000) -> None:
         print(f"ten times the {what}: {cpu:.1f} times the CPU, {memory:.1f} times the memory")
 
 
+def _ranks_alone(history: History) -> History:
+    """With only what openskill reads."""
+    count = len(history.participants)
+    bare = replace(
+        history.participants, party=[""] * count, stats=Stats.none(count), score=np.full(count, np.nan)
+    )
+    return replace(history, map=[""] * len(history), participants=bare)
+
+
 def _sampled_duels(folder: str) -> Path:
     path, size = Path(folder, "duels.csv"), ["--players", "1000", "--matches", "300000", "--days", "365"]
     with path.open("wb") as file:
@@ -155,7 +165,9 @@ def main() -> None:
         other = given.beside and stack.enter_context(_other_release(given.beside, files))
         beside_peers("your history" if given.files else "duels", read_history(files), other)
     for title, shape in _SHAPES.items():
-        beside_peers(title, generate(players=1_000, days=365, seed=1, end=20_000 * DAY, **shape).history)
+        history = generate(players=1_000, days=365, seed=1, end=20_000 * DAY, **shape).history
+        beside_peers(f"{title}, ranks alone", _ranks_alone(history))
+        beside_peers(f"{title}, with maps, scores and statistics", history)
     growth()
 
 

@@ -8,8 +8,9 @@ from ladderline.pipeline.compiled import kernel
 from ladderline.pipeline.evaluation.schedule import Schedule, Turns, Vector
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.engine import Record, rate_rows, shapes_of
-from ladderline.pipeline.rating.forecast import odds_of, size_up
+from ladderline.pipeline.rating.forecast import size_up
 from ladderline.pipeline.rating.lineups import Shapes, facts_of, lineup_of
+from ladderline.pipeline.rating.odds import odds_of
 from ladderline.pipeline.rating.state import Arrays, State
 from ladderline.pipeline.rating.tables import Rows
 from ladderline.schemas.model import ModelSettings
@@ -41,7 +42,7 @@ def walk_engine(schedule: Schedule, settings: ModelSettings) -> Iterator[Rows]:
 def _take_turns(
     arrays: Arrays, record: Record, turns: Turns, steps: Rows, predictions: Rows, shapes: Shapes
 ) -> None:
-    sides, turn, pair = arrays.work.sides, 0, 0
+    card, turn, pair = arrays.work.card[0], 0, 0
     while turn < len(turns.games):
         end = turn + 1
         if turns.learns[turn]:
@@ -54,7 +55,7 @@ def _take_turns(
             size_up(arrays, match, lineup_of(row, record.appearances), arrays.players.rows[:0])
             for a in range(match.sides):
                 for b in range(a + 1, match.sides):
-                    odds = odds_of(arrays, match, sides[a], sides[b])
+                    odds = odds_of(card, a, b)
                     predictions[pair].published = 0.5 + odds.published_lean
                     predictions[pair].uncalibrated = 0.5 + odds.lean
                     pair += 1

@@ -26,7 +26,7 @@ _DECADES = 1 / (3_650 * DAY)  # in a microsecond
 
 
 class Signals(NamedTuple):
-    """Each changes sign when the sides swap. The first four are multiples of the filter's log-odds."""
+    """Each changes sign when the sides swap. The first four and the last scale the filter's log-odds."""
 
     overall: float
     importance: float
@@ -61,30 +61,6 @@ def tenure(player: Row, now: int) -> float:
     if player.first_played == NEVER:
         return 0.0
     return min(_LONGEST_TENURE, max(0.0, (now - player.first_played) * _DECADES))
-
-
-@inlined
-def sharpening(ladder: Row, signals: Signals, by_format: float) -> float:
-    """What decisiveness adds to the log-odds."""
-    added = by_format * signals.overall + ladder.signal_weights[BEND] * signals.bend
-    for signal in range(ON_MAP):
-        added += ladder.signal_weights[signal] * signals[signal]
-    return added
-
-
-@inlined
-def restrained(sharpened: float, signals: Signals) -> float:
-    """Decisiveness never takes away the whole edge, so more skill always counts for something."""
-    least = -0.9 * signals.overall
-    return max(sharpened, least) if signals.overall > 0 else min(sharpened, least)
-
-
-@inlined
-def additions(ladder: Row, signals: Signals) -> float:
-    added = 0.0
-    for signal in range(ON_MAP, BEND):
-        added += ladder.signal_weights[signal] * signals[signal]
-    return added
 
 
 @inlined

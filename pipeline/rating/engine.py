@@ -12,8 +12,9 @@ from ladderline.pipeline.compiled import inlined, kernel
 from ladderline.pipeline.history import starts_of
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.clock import advance_clock, note_pause
+from ladderline.pipeline.rating.comparing import compare_sides
 from ladderline.pipeline.rating.forecast import size_up
-from ladderline.pipeline.rating.learning import compare_sides, learn
+from ladderline.pipeline.rating.learning import learn
 from ladderline.pipeline.rating.lineups import (
     DRAW,
     WIN,

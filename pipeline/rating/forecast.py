@@ -1,55 +1,34 @@
-"""The forecast of a match of any shape: each side sized up, and then the odds of each pair of sides.
+"""The forecast of a match of any shape: each side sized up, ready for `odds`.
 
 It changes nothing but the workspace, and reads nothing of the result.
 """
 
 import math
-from typing import NamedTuple
 
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.rating.calibration import (
     FORMAT_PRIOR,
-    REACH,
-    Signals,
-    additions,
     opposition,
-    restrained,
-    sharpening,
     tenure,
-    within,
 )
 from ladderline.pipeline.rating.context import recall_fits, recall_shared
 from ladderline.pipeline.rating.layouts import SHARE_UNIT, TRAITS
 from ladderline.pipeline.rating.lineups import first_seat, per_player, seats_of, side_at
+from ladderline.pipeline.rating.odds import lay_out
 from ladderline.pipeline.rating.skill import ACTIVITY, look_at, recall_traits
 from ladderline.pipeline.rating.state import Arrays
 from ladderline.pipeline.rating.statistics import recall_statistics
 from ladderline.pipeline.rating.tables import Row, Rows
-from ladderline.pipeline.rating.units import lean_of
 from ladderline.pipeline.rating.weights import FORMAT, recall, weight_key
 from ladderline.pipeline.rating.workspace import (
     BY_FORMAT,
     FEATURES,
-    FIRST_RACE,
-    FIT_ADVANTAGE,
     FIT_ON_MAP,
     FITS,
     HAS_ADVANTAGE,
     IN_PARTY,
     SIZE,
 )
-
-
-class Odds(NamedTuple):
-    """Of one side against another. A lean is a chance less ½."""
-
-    edge: float  # e: the sum of everything in the side's favour
-    certainty: float  # c
-    signals: Signals
-    lean: float  # the filter's own, which it learns from
-    sharpened: float  # what decisiveness added to the log-odds
-    fitted_lean: float  # the calibration's unrestrained answer, which it learns from
-    published_lean: float
 
 
 @inlined
@@ -137,41 +116,4 @@ def size_up(arrays: Arrays, match: Row, lineup: Rows, players: Rows) -> None:
         for trait in range(TRAITS):
             side.strength += work.shared[trait].value * side.features[trait]
         side.strength += side.context
-
-
-@inlined
-def advantage_of(arrays: Arrays, side: Row) -> float:
-    return side.fits[FIT_ADVANTAGE] + arrays.work.shared[HAS_ADVANTAGE].value * side.features[HAS_ADVANTAGE]  # type: ignore[no-any-return]
-
-
-@inlined
-def odds_of(arrays: Arrays, match: Row, a: Row, b: Row) -> Odds:
-    """`a` and `b` are two of the workspace's sides, after `size_up`."""
-    settings, ladder, shared = arrays.settings[0], arrays.ladder.rows[0], arrays.work.shared
-    edge, variance = a.strength - b.strength, a.variance + b.variance
-    for feature in range(FIRST_RACE + 1):
-        variance += shared[feature].variance * (a.features[feature] - b.features[feature]) ** 2
-    certainty = 1 / math.sqrt(1 + math.pi / 8 * variance)
-    log_odds = certainty * edge
-    overall = within(log_odds, REACH)
-    level = within((a.skill + b.skill) / 2 - ladder.level, 2.0) if ladder.matches else 0.0
-    signals = Signals(
-        overall,
-        overall * (min(match.importance, 2.0) - 1),
-        overall * level,
-        overall * (1 - certainty),
-        certainty * (a.fits[FIT_ON_MAP] - b.fits[FIT_ON_MAP]),
-        certainty * (advantage_of(arrays, a) - advantage_of(arrays, b)),
-        within(a.activity - b.activity, REACH),
-        within(a.opposition - b.opposition, REACH),
-        a.tenure - b.tenure,
-        overall * (1 - abs(overall)) / (2 + abs(overall)),
-    )
-    wanted = added = 0.0
-    if settings.calibrate:
-        wanted = sharpening(ladder, signals, shared[BY_FORMAT].value)
-        added = additions(ladder, signals) + (a.by_stats - b.by_stats)
-    sharpened = restrained(wanted, signals)
-    published = lean_of(log_odds + sharpened + added)
-    fitted = published if sharpened == wanted else lean_of(log_odds + wanted + added)
-    return Odds(edge, certainty, signals, lean_of(log_odds), sharpened, fitted, published)
+    lay_out(arrays, match)

@@ -4,14 +4,11 @@ Everything is taken from before the match, so the order of sides and players mea
 """
 
 from ladderline.pipeline.compiled import inlined
-from ladderline.pipeline.rating.calibration import REACH, learn_calibration, note_opponents
+from ladderline.pipeline.rating.calibration import learn_calibration, note_opponents
 from ladderline.pipeline.rating.context import learn_fits, learn_shared
-from ladderline.pipeline.rating.forecast import odds_of
-from ladderline.pipeline.rating.layouts import SIGNALS, TRAITS
-from ladderline.pipeline.rating.lineups import first_seat, pair_weight, seats_of
-from ladderline.pipeline.rating.margins import margin_scale, target_lean
+from ladderline.pipeline.rating.layouts import TRAITS
+from ladderline.pipeline.rating.lineups import pair_weight, seats_of
 from ladderline.pipeline.rating.races import follow_usual_race
-from ladderline.pipeline.rating.rematch import swap_of
 from ladderline.pipeline.rating.skill import (
     learn_drift,
     learn_mean,
@@ -27,57 +24,6 @@ from ladderline.pipeline.rating.workspace import FEATURES
 
 _SPREAD_HEAD_START = 50.0  # about 200 matches without a draw
 _MOST_EVIDENCE = 3.0
-
-
-@inlined
-def _tally(side: Row, sign: float, odds: Row, result: float, target: float) -> None:
-    """Adds one opponent to the side's sums. The odds and the leans are from the side whose `sign` is 1."""
-    lean, certainty = sign * odds.lean, odds.certainty
-    side.lean += lean
-    side.target_lean += sign * target
-    side.published_lean += sign * odds.published_lean
-    side.published_spread += 0.25 - odds.published_lean**2
-    side.certainty += certainty
-    side.gradient += certainty * (sign * target - lean)
-    side.gradient_if_last += certainty * (-0.5 - lean)
-    side.curvature += certainty**2 * (0.25 - lean**2)
-    # Past the signals' reach no weight could account for an upset, and trying would wind them up.
-    if abs(odds.signals.overall) < REACH:
-        side.fitted_surprise += sign * (result - odds.fitted_lean)
-        side.fitted_information += 0.25 - odds.fitted_lean**2
-        for signal in range(SIGNALS):
-            side.signals[signal] += sign * odds.signals[signal]
-
-
-@inlined
-def compare_sides(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
-    """Gives each side its sums over the others, and the ladder how widely results scatter."""
-    ladder, sides = arrays.ladder.rows[0], arrays.work.sides
-    scale, spread, drawn = margin_scale(arrays, match, lineup, weight), 0.0, 0.0
-    for number in range(match.sides):
-        side = sides[number]
-        side.lean = side.target_lean = side.published_lean = side.published_spread = side.certainty = 0.0
-        side.gradient = side.gradient_if_last = side.curvature = 0.0
-        side.fitted_surprise = side.fitted_information = 0.0
-        for signal in range(SIGNALS):
-            side.signals[signal] = 0.0
-        own = lineup[first_seat(match, sides, number)]
-        for earlier in range(number):
-            other = sides[earlier]
-            theirs, odds = lineup[first_seat(match, sides, earlier)], odds_of(arrays, match, side, other)
-            result = 0.5 * (theirs.rank > own.rank) - 0.5 * (theirs.rank < own.rank)
-            target = target_lean(own, theirs, result, scale)
-            _tally(side, 1.0, odds, result, target)
-            _tally(other, -1.0, odds, result, target)
-            spread, drawn = spread + 0.25 - odds.lean**2, drawn + 1 - 4 * target**2
-    for number in range(match.sides):
-        side, each = sides[number], 1 / (match.sides - 1)
-        side.swap = swap_of(
-            side, each * lineup[first_seat(match, sides, number)].half_points / 2 - 0.5, each * side.lean
-        )
-        side.swap_if_last = swap_of(side, -0.5, each * side.lean)
-    ladder.spread += weight * pair_weight(match.sides) * spread
-    ladder.draws += weight * pair_weight(match.sides) * drawn
 
 
 @inlined

@@ -67,7 +67,7 @@ def margin_scale(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> flo
 
 
 @inlined
-def target_lean(a: Row, b: Row, result_lean: float, scale: float) -> float:
-    """What skill learns from, less ½, for the side of the appearance `a`. Ranks overrule a score."""
-    margin = np.float64(a.points) - np.float64(b.points)
-    return lean_of(scale * margin) if scale and margin * result_lean > 0 else result_lean
+def target_lean(margin: float, result_lean: float, scale: float) -> float:
+    """What skill learns from, less ½. Ranks overrule a score."""
+    by_margin = lean_of(scale * margin)
+    return by_margin if scale * margin * result_lean > 0 else result_lean

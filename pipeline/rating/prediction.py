@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from ladderline.pipeline.compiled import kernel
 from ladderline.pipeline.rating import calibration, layouts, workspace
-from ladderline.pipeline.rating.forecast import advantage_of, odds_of, size_up
+from ladderline.pipeline.rating.forecast import size_up
 from ladderline.pipeline.rating.lineups import facts_of
+from ladderline.pipeline.rating.odds import odds_of
 from ladderline.pipeline.rating.skill import FAMILIARITY
 from ladderline.pipeline.rating.state import Arrays, State
 from ladderline.pipeline.rating.tables import NONE, Row, Rows
@@ -105,9 +106,10 @@ def _explain(
 ) -> tuple[Parts, float]:
     match, ladder, work = facts_of(matches[0], True), arrays.ladder.rows[0], arrays.work
     size_up(arrays, match, lineup, players)
+    card = work.card[0]
     for second in range(match.sides - 1, 0, -1):
         for first in range(second - 1, -1, -1):  # so that the last odds are those of the first two sides
-            odds = odds_of(arrays, match, work.sides[first], work.sides[second])
+            odds = odds_of(card, first, second)
             pairs[first, second], pairs[second, first] = 0.5 + odds.published_lean, 0.5 - odds.published_lean
 
     a, b, signals = work.sides[0], work.sides[1], odds.signals
@@ -124,7 +126,7 @@ def _explain(
         return a.fits[fit] - b.fits[fit]  # type: ignore[no-any-return]
 
     def added(signal: int) -> float:
-        return arrays.settings[0].calibrate * ladder.signal_weights[signal] * signals[signal]  # type: ignore[no-any-return]
+        return card.weights[signal] * signals[signal]  # type: ignore[no-any-return]
 
     scale = odds.certainty + (odds.sharpened / odds.edge if odds.edge else 0.0)
     since_last_match = odds.edge - skill - familiarity - (a.context - b.context)
@@ -133,13 +135,13 @@ def _explain(
         scale * shared(workspace.FIRST_RACE),
         scale * own(workspace.FIT_AGAINST_RACE),
         scale * (own(workspace.FIT_ON_MAP) + familiarity) + added(calibration.ON_MAP),
-        scale * (advantage_of(arrays, a) - advantage_of(arrays, b)) + added(calibration.ADVANTAGE),
+        scale * (card.advantage[0] - card.advantage[1]) + added(calibration.ADVANTAGE),
         scale * since_last_match + added(calibration.ACTIVITY),
         added(calibration.OPPOSITION),
         added(calibration.TENURE),
         scale * own(workspace.FIT_OWN_RACE),
         scale * (shared(workspace.SIZE) + shared(workspace.IN_PARTY)),
-        arrays.settings[0].calibrate * (a.by_stats - b.by_stats),
+        card.by_stats[0] - card.by_stats[1],
     )
     return parts, scale
 

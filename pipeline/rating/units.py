@@ -12,6 +12,7 @@ from ladderline.pipeline.history import DAY
 ORIGIN = 1500.0
 POINTS = 173.718  # points in one unit of log-odds: 400 points are odds of 10 to 1
 NEVER = -(2**62)  # the clock of something that has not yet been updated
+_LN_2, _ROUNDER = math.log(2), 1.5 * 2**52
 
 Number = TypeVar("Number", float, NDArray[np.float64])
 
@@ -31,8 +32,20 @@ def logistic(x: float) -> float:
 
 @inlined
 def lean_of(log_odds: float) -> float:
-    """σ(x) − ½, in a form that changes only its sign, to the last bit, when the sides swap."""
-    return math.copysign(1 / (1 + math.exp(-abs(log_odds))) - 0.5, log_odds)
+    """σ(x) − ½, in a form that changes only its sign, to the last bit, when the sides swap.
+
+    A call to `exp` would keep a loop from taking several at once. So this splits off a power of two, and
+    takes the rest by the Padé approximant of order 6, which is good to 1e-15.
+    """
+    size = min(abs(log_odds), 40.0)
+    shifted = size * (1 / _LN_2) + _ROUNDER  # whose last bits are the nearest whole number
+    rest = size - (shifted - _ROUNDER) * _LN_2
+    square = rest * rest
+    even = (1 + square * (5 / 44)) + square * square * (1 / 792 + square * (1 / 665_280))
+    odd = rest * (1 / 2 + square * (1 / 66) + square * square * (1 / 15_840))
+    halves = np.int64((1_023 - np.float64(shifted).view(np.int64)) << 52).view(np.float64)
+    likely, unlikely = even + odd, halves * (even - odd)
+    return math.copysign(0.5 * (likely - unlikely) / (likely + unlikely), log_odds)
 
 
 @inlined

@@ -66,6 +66,22 @@ _SIDE = np.dtype(
     ]
 )
 
+SUMS = 12  # named in `comparing`
+LANES = 4  # pairs of sides that a processor takes at once
+_WIDTH = limits.PARTICIPANTS + 14  # a whole number of lanes, and an odd number of the cache's lines
+_COLUMNS = "strength variance skill on_map advantage activity opposition tenure by_stats rank points"
+# All that the odds read, with a column for each side.
+_CARD = np.dtype(
+    [
+        *((name, "f8", (_WIDTH,)) for name in _COLUMNS.split()),
+        ("features", "f8", (FEATURES, _WIDTH)),
+        ("doubts", "f8", (FEATURES,)),
+        ("weights", "f8", (SIGNALS,)),
+        *_reals("level", "level_reach", "importance", "by_format"),
+    ]
+)
+_TOTALS = np.dtype([("sums", "f8", (SUMS + SIGNALS, _WIDTH))])
+
 
 class Workspace(NamedTuple):
     seats: Rows
@@ -73,6 +89,8 @@ class Workspace(NamedTuple):
     fits: Rows  # FITS beliefs for each seat
     usual: Rows  # one row of sums over the match's players
     shared: Rows  # a belief for each feature, and then the ladder's others
+    card: Rows  # one row
+    totals: Rows  # one row
 
 
 class _ForThread(threading.local):
@@ -83,6 +101,8 @@ class _ForThread(threading.local):
             np.zeros((limits.PARTICIPANTS, FITS), _BELIEF),
             np.zeros(1, _reals("strength", "activity", "opposition", "tenure")),
             np.zeros(FIRST_STAT + limits.STAT_NAMES, _BELIEF),
+            np.zeros(1, _CARD),
+            np.zeros(1, _TOTALS),
         )
 
 

@@ -1,0 +1,89 @@
+"""Sets each side's result beside its odds, summed over the other sides."""
+
+from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.rating.calibration import REACH
+from ladderline.pipeline.rating.layouts import SIGNALS
+from ladderline.pipeline.rating.lineups import first_seat, pair_weight
+from ladderline.pipeline.rating.margins import margin_scale, target_lean
+from ladderline.pipeline.rating.odds import Odds, odds_of
+from ladderline.pipeline.rating.rematch import swap_of
+from ladderline.pipeline.rating.state import Arrays
+from ladderline.pipeline.rating.tables import Row, Rows
+from ladderline.pipeline.rating.workspace import LANES, SUMS
+
+_LEAN, _TARGET, _PUBLISHED, _PUBLISHED_SPREAD, _CERTAINTY, _GRADIENT = range(6)
+_IF_LAST, _CURVATURE, _SPREAD, _DRAWN, _SURPRISE, _INFORMATION = range(6, SUMS)  # the signals come next
+
+
+@inlined
+def _result(card: Row, a: int, b: int) -> float:
+    return 0.5 * (card.rank[b] > card.rank[a]) - 0.5 * (card.rank[b] < card.rank[a])  # type: ignore[no-any-return]
+
+
+@inlined
+def _tally(totals: Row, at: int, sign: float, odds: Odds, result: float, target: float) -> None:
+    """Adds one opponent. The odds and the leans are from the side whose `sign` is 1, and 0 adds nothing."""
+    lean, counts = sign * odds.lean, abs(sign)
+    certainty = counts * odds.certainty
+    totals.sums[_LEAN, at] += lean
+    totals.sums[_TARGET, at] += sign * target
+    totals.sums[_PUBLISHED, at] += sign * odds.published_lean
+    totals.sums[_PUBLISHED_SPREAD, at] += counts * (0.25 - odds.published_lean**2)
+    totals.sums[_CERTAINTY, at] += certainty
+    totals.sums[_GRADIENT, at] += certainty * (sign * target - lean)
+    totals.sums[_IF_LAST, at] += certainty * (-0.5 - lean)
+    totals.sums[_CURVATURE, at] += certainty**2 * (0.25 - lean**2)
+    totals.sums[_SPREAD, at] += counts * (0.25 - lean**2)
+    totals.sums[_DRAWN, at] += counts * (1 - 4 * target**2)
+    # Past the signals' reach no weight could account for an upset, and trying would wind them up.
+    sign = sign if abs(odds.signals.overall) < REACH else 0.0
+    totals.sums[_SURPRISE, at] += sign * (result - odds.fitted_lean)
+    totals.sums[_INFORMATION, at] += abs(sign) * (0.25 - odds.fitted_lean**2)
+    for signal in range(SIGNALS):
+        totals.sums[SUMS + signal, at] += sign * odds.signals[signal]
+
+
+@inlined
+def _tally_pairs(card: Row, totals: Row, sides: int, scale: float) -> None:
+    width = 2 if sides == 2 else (sides + LANES - 1) // LANES * LANES  # the spare columns are never read
+    for at in range(width):
+        for line in range(SUMS + SIGNALS):
+            totals.sums[line, at] = 0.0
+    if sides == 2:
+        odds, result = odds_of(card, 0, 1), _result(card, 0, 1)
+        target = target_lean(card.points[0] - card.points[1], result, scale) if scale else result
+        _tally(totals, 0, 1.0, odds, result, target)
+        _tally(totals, 1, -1.0, odds, result, target)
+        return
+    for b in range(sides):
+        for a in range(width):
+            result = _result(card, a, b)
+            target = target_lean(card.points[a] - card.points[b], result, scale)
+            _tally(totals, a, 1.0 * (a != b), odds_of(card, a, b), result, target)
+
+
+@inlined
+def compare_sides(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
+    """Gives each side its sums over the others, and the ladder how widely results scatter."""
+    ladder, sides, card = arrays.ladder.rows[0], arrays.work.sides, arrays.work.card[0]
+    for at in range(match.sides):
+        own = lineup[first_seat(match, sides, at)]
+        card.rank[at], card.points[at] = own.rank, own.points
+    totals = arrays.work.totals[0]
+    _tally_pairs(card, totals, match.sides, margin_scale(arrays, match, lineup, weight))
+    each, spread, drawn = 1 / (match.sides - 1), 0.0, 0.0
+    for at in range(match.sides):
+        side, sums = sides[at], totals.sums
+        side.lean, side.target_lean, side.certainty = sums[_LEAN, at], sums[_TARGET, at], sums[_CERTAINTY, at]
+        side.published_lean, side.published_spread = sums[_PUBLISHED, at], sums[_PUBLISHED_SPREAD, at]
+        side.gradient, side.gradient_if_last = sums[_GRADIENT, at], sums[_IF_LAST, at]
+        side.curvature = sums[_CURVATURE, at]
+        side.fitted_surprise, side.fitted_information = sums[_SURPRISE, at], sums[_INFORMATION, at]
+        for signal in range(SIGNALS):
+            side.signals[signal] = sums[SUMS + signal, at]
+        spread, drawn = spread + sums[_SPREAD, at], drawn + sums[_DRAWN, at]
+        result = each * lineup[first_seat(match, sides, at)].half_points / 2 - 0.5
+        side.swap = swap_of(side, result, each * side.lean)
+        side.swap_if_last = swap_of(side, -0.5, each * side.lean)
+    ladder.spread += weight * pair_weight(match.sides) * spread / 2
+    ladder.draws += weight * pair_weight(match.sides) * drawn / 2
