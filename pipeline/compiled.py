@@ -1,5 +1,6 @@
 """Compiles kernels with numba, and caches the result between runs."""
 
+import gc
 import hashlib
 import inspect
 import logging
@@ -70,8 +71,25 @@ class _Notice(event.Listener):  # type: ignore[misc]
         pass
 
 
+class _Pause(event.Listener):  # type: ignore[misc]
+    """Holds the garbage collector while a kernel compiles, since it would add a fifth to the wait."""
+
+    _held_for: object = None
+
+    def on_start(self, compiling: Any) -> None:
+        if gc.isenabled() and compiling.data["dispatcher"] in _notice.folders:
+            self._held_for = compiling.data["dispatcher"]
+            gc.disable()
+
+    def on_end(self, compiling: Any) -> None:
+        if compiling.data["dispatcher"] is self._held_for:
+            self._held_for = None
+            gc.enable()
+
+
 _notice = _Notice()
 event.register("numba:compile", _notice)
+event.register("numba:compile", _Pause())
 
 
 def _compile(function: F, **options: bool | str) -> F:

@@ -11,8 +11,9 @@ from ladderline.pipeline.rating.state import Arrays
 from ladderline.pipeline.rating.tables import Row, Rows
 from ladderline.pipeline.rating.workspace import LANES, SUMS
 
+# The lines of the totals, in the order of `_tally`'s parts. The signals come after them.
 _LEAN, _TARGET, _PUBLISHED, _PUBLISHED_SPREAD, _CERTAINTY, _GRADIENT = range(6)
-_IF_LAST, _CURVATURE, _SPREAD, _DRAWN, _SURPRISE, _INFORMATION = range(6, SUMS)  # the signals come next
+_IF_LAST, _CURVATURE, _SPREAD, _DRAWN, _SURPRISE, _INFORMATION = range(6, SUMS)
 
 
 @inlined
@@ -25,22 +26,26 @@ def _tally(totals: Row, at: int, sign: float, odds: Odds, result: float, target:
     """Adds one opponent. The odds and the leans are from the side whose `sign` is 1, and 0 adds nothing."""
     lean, counts = sign * odds.lean, abs(sign)
     certainty = counts * odds.certainty
-    totals.sums[_LEAN, at] += lean
-    totals.sums[_TARGET, at] += sign * target
-    totals.sums[_PUBLISHED, at] += sign * odds.published_lean
-    totals.sums[_PUBLISHED_SPREAD, at] += counts * (0.25 - odds.published_lean**2)
-    totals.sums[_CERTAINTY, at] += certainty
-    totals.sums[_GRADIENT, at] += certainty * (sign * target - lean)
-    totals.sums[_IF_LAST, at] += certainty * (-0.5 - lean)
-    totals.sums[_CURVATURE, at] += certainty**2 * (0.25 - lean**2)
-    totals.sums[_SPREAD, at] += counts * (0.25 - lean**2)
-    totals.sums[_DRAWN, at] += counts * (1 - 4 * target**2)
     # Past the signals' reach no weight could account for an upset, and trying would wind them up.
-    sign = sign if abs(odds.signals.overall) < REACH else 0.0
-    totals.sums[_SURPRISE, at] += sign * (result - odds.fitted_lean)
-    totals.sums[_INFORMATION, at] += abs(sign) * (0.25 - odds.fitted_lean**2)
+    heeded = sign if abs(odds.signals.overall) < REACH else 0.0
+    parts = (
+        lean,
+        sign * target,
+        sign * odds.published_lean,
+        counts * (0.25 - odds.published_lean**2),
+        certainty,
+        certainty * (sign * target - lean),
+        certainty * (-0.5 - lean),
+        certainty**2 * (0.25 - lean**2),
+        counts * (0.25 - lean**2),
+        counts * (1 - 4 * target**2),
+        heeded * (result - odds.fitted_lean),
+        abs(heeded) * (0.25 - odds.fitted_lean**2),
+    )
+    for line in range(SUMS):
+        totals.sums[line, at] += parts[line]
     for signal in range(SIGNALS):
-        totals.sums[SUMS + signal, at] += sign * odds.signals[signal]
+        totals.sums[SUMS + signal, at] += heeded * odds.signals[signal]
 
 
 @inlined
