@@ -4,6 +4,7 @@ Name some of the ladders in `SHAPES` to measure only those.
 """
 
 import asyncio
+import os
 import subprocess
 import sys
 import time
@@ -110,8 +111,9 @@ def _run(python: str, *arguments: object) -> str:
 
 async def measure(stack: Stack, python: str, name: str) -> None:
     async def solve() -> float:
-        started = time.perf_counter()
+        started, cpu = time.perf_counter(), sum(os.times()[2:4])
         await asyncio.to_thread(_run, python, "-m", "ladderline", "--config", stack.config_path, "solve")
+        print(f"    the solver's CPU: {sum(os.times()[2:4]) - cpu:.1f} s")
         return time.perf_counter() - started
 
     shape, is_own = SHAPES[name], python == sys.executable

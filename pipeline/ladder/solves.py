@@ -1,5 +1,6 @@
 """A solve on its way through the log: planned from a snapshot, and applied by the rater part by part."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -43,11 +44,13 @@ def plan_solve(snapshot: Ladder, solve_id: str) -> list[Solve]:
     """
     state, ids = snapshot.state, snapshot.roster.ids
     players = state.players.rows
-    solution = Solver(state.settings).solve(
-        players, state.matches.rows, state.appearances.rows, state.clock, anchoring_of(snapshot)
-    )
-    corrected = players["played_since_solve"] & _has_counted_match(state)
-    metrics = measure(state) if state.settings.insight else None
+    with ThreadPoolExecutor(1) as beside:  # kernels let go of the interpreter
+        measuring = beside.submit(measure, state) if state.settings.insight else None
+        solution = Solver(state.settings).solve(
+            players, state.matches.rows, state.appearances.rows, state.clock, anchoring_of(snapshot)
+        )
+        corrected = players["played_since_solve"] & _has_counted_match(state)
+    metrics = measuring.result() if measuring else None
     measured = np.zeros(len(players), np.bool_)
     if metrics:
         measured = is_listed(players) & (corrected | _differs(metrics, players))
@@ -80,7 +83,8 @@ def plan_solve(snapshot: Ladder, solve_id: str) -> list[Solve]:
 
 
 def _cells(values: NDArray[Any]) -> list[Any]:
-    return or_null(values, values == values)  # NaN is null
+    known = values == values  # NaN is null
+    return list(values.tolist()) if known.all() else or_null(values, known)
 
 
 def _has_counted_match(state: State) -> Mask:
@@ -142,15 +146,17 @@ def apply_solve(ladder: Ladder, part: Solve) -> None:
     progress.solve_id, progress.next_part = (part.solve_id, part.part + 1) if more else (None, 0)
     progress.unsolved = more or len(state.matches) > part.matches
 
+    numbers, places = _known(ladder, part.insights.player)
     if state.settings.insight:
-        numbers, places = _known(ladder, part.insights.player)
         for field in Metrics._fields:
             state.players.rows[field][numbers] = np.array(getattr(part.insights, field), np.float64)[places]
         state.players.touch(numbers)
-    state.players.touch(_known(ladder, part.retired)[0])
+    if part.retired:
+        state.players.touch(_known(ladder, part.retired)[0])
 
     if part.corrections.gap:
-        numbers, places = _known(ladder, part.corrections.player)
+        if part.corrections.player != part.insights.player:
+            numbers, places = _known(ladder, part.corrections.player)
         players = state.players.rows
         players["gap"][numbers] = np.array(part.corrections.gap)[places]
         unfitted = state.matches.rows["first"][part.matches :][:1].min(initial=len(state.appearances))
@@ -161,5 +167,6 @@ def apply_solve(ladder: Ladder, part: Solve) -> None:
 def _known(ladder: Ladder, ids: list[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The numbers of the players whom the ladder has, each once, and their places among `ids`."""
     rows = ladder.roster.rows
-    places = {rows[player]: place for place, player in enumerate(ids) if player in rows}
+    places = dict(zip(map(rows.get, ids), range(len(ids)), strict=True))
+    places.pop(None, None)
     return np.array(list(places), np.int64), np.array(list(places.values()), np.int64)

@@ -79,10 +79,12 @@ class Spans:
             for page, within in map(divmod, rows.tolist(), repeat(each)):
                 self.add(table, page, within * size, size)
             return
-        pages, within = np.divmod(rows, each)
+        firsts = np.flatnonzero((np.diff(rows, prepend=-2) != 1) | (rows % each == 0))  # of runs in a page
+        pages, within = np.divmod(rows[firsts], each)
         distinct, which = np.unique(pages, return_inverse=True)
-        spans = np.empty((len(rows), 3), "<u4")
-        spans[:, 0], spans[:, 1], spans[:, 2] = len(self.keys) + 1 + which, within * size, size
+        spans = np.empty((len(firsts), 3), "<u4")
+        spans[:, 0], spans[:, 1] = len(self.keys) + 1 + which, within * size
+        spans[:, 2] = np.diff(firsts, append=len(rows)) * size
         start = self._generation.pages_of(table)
         self.keys += [f"{start}{page}" for page in distinct.tolist()]
         self._packed.append(spans.tobytes())

@@ -97,10 +97,12 @@ class LadderWriter:
         await self._run_retiring(call, old)
         self._generation, self._summary = self._new_generation(), None
 
-    async def commit(self, ladder: Ladder, outbox: list[Outgoing]) -> NDArray[np.int64]:
+    async def commit(
+        self, ladder: Ladder, outbox: list[Outgoing], *, moved: bool = True
+    ) -> NDArray[np.int64]:
         """Stores what changed, with the ladder's offset and the outbox, all or nothing.
 
-        Returns the players whose rows changed.
+        Returns the players whose rows changed. Unless some may have `moved`, the board is left as it is.
         """
         players = ladder.state.players
         old, new = players.changes()
@@ -116,7 +118,7 @@ class LadderWriter:
         ):
             await self._rewrite(ladder, outbox)
         else:
-            await self._update(ladder, changed, outbox)
+            await self._update(ladder, changed if moved else changed[:0], outbox)
         ladder.mark_saved()
         if not ladder.is_deleted and (summary is None or summary.remains is not None):
             await self._store.register([self._name])

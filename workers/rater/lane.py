@@ -193,7 +193,7 @@ class Lane:
             [Refusal(ladder.name, entry.offset, entry.raw, reason) for entry, reason in outcome.refusals]
         )
         with metrics.COMMIT_SECONDS.time():
-            changed = await self._writer.commit(ladder, outbox)
+            changed = await self._writer.commit(ladder, outbox, moved=type(batch[0].event) is not Solve)
         self._reading.stored[ladder.name] = ladder.progress.offset
         await self._publish(ladder, outbox, changed if had_every_rating else None)
         if not self._reading.has_published(ladder.progress.offset):
