@@ -170,7 +170,7 @@ def _sorting_error(recent: Matches) -> float:
 def _too_uncertain(scored: int, error: float, population: float) -> Shortfall:
     # The error falls at least as fast as 1/√n. Past four times the matches, that is only a guess.
     growth = min((error / WIDEST_ERROR) ** 2, 4.0)
-    reason = "the results do not yet show how far skills differ"
+    reason = "the spread of skills is not yet known closely enough"
     if population < _SMALL_POPULATION:
         reason += f", and with only about {population:.0f} regular players they may never"
     elif error > 2 * WIDEST_ERROR:
