@@ -59,7 +59,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
         if (which := compiling.data["dispatcher"]) in self.folders and not self._is_given:
             self._is_given = True
             if self.folders[which]:
-                _log.info("Compiling the engine, which only a first run does")
+                _log.info("Compiling part of the engine, for later runs too")
             else:
                 _log.info(
                     "Compiling the engine, as every run must: %s cannot be written. "

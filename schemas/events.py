@@ -180,6 +180,7 @@ class SeededPlayer(Struct, omit_defaults=True):
     name: Label | None = None
     floor: WholePoints | None = None
     matches: Annotated[int, Meta(ge=0, le=10**7, description="How many it was earned over.")] | None = None
+    skill: Annotated[Points | None, says("Unset, it is that of the ladder's players of this rating.")] = None
 
 
 class Seed(Command, kw_only=True, tag="seed"):

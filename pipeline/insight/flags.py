@@ -45,6 +45,6 @@ def smurf(
     too_good = excess > SMURF_ERRORS * np.sqrt(variance)
     established = players["skill"][matches >= SMURF_MATCHES]
     if len(established) >= FEWEST_ESTABLISHED:
-        usual = np.fmax(established.mean(), players["seed"])
+        usual = np.fmax(established.mean(), players["seed"] + players["seed_shift"])
         too_good |= players["skill"] - players["deviation"] > usual + SMURF_SPREADS * established.std()
     return np.asarray(young & too_good)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ladderline.pipeline.history import DAY, History
 from ladderline.pipeline.insight.metrics import measure
 from ladderline.pipeline.ladder import matches
-from ladderline.pipeline.ladder.commands import upkeep
+from ladderline.pipeline.ladder.commands import seeding
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.replay import rating_order, stretches
 from ladderline.pipeline.ladder.solves import anchoring_of, take_anchoring
@@ -102,7 +102,7 @@ def rate_history(
     """
     ladder = Ladder.new(name, settings)
     if seeds:
-        upkeep.seed(ladder, Seed(ladder=name, command_id="seeds", players=list(seeds)))
+        seeding.seed(ladder, Seed(ladder=name, command_id="seeds", players=list(seeds)))
     scheduled = Scheduled(ladder)
     _, rows, refusals, _ = matches.store(ladder, history)
     if refusals:

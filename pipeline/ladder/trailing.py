@@ -33,7 +33,7 @@ LEARNT_TABLES = ("pairs", "ladder_weights", "player_weights")
 _OF_MATCH, _OF_APPEARANCE = ("weight", "season"), ("expected", "offset", "weight", "swap")
 # A correction nudges those of every later match. A long ladder stores them again if one is this far out.
 _SLIGHT = 1e-3
-_SEED = ("seed", "seed_variance", "seed_matches")
+_SEED = ("seed", "seed_shift", "seed_variance", "seed_matches")
 _NO_ROWS = np.zeros(0, np.int64)
 
 

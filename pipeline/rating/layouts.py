@@ -56,6 +56,7 @@ LASTING = [
     ("floor", "<i2"),
     ("granted_floor", "<i2"),  # by a seed or `set-floor`
     ("seed", "<f8"),  # NaN without one
+    ("seed_shift", "<f8"),  # the skill that it starts from, less its rating
     ("seed_variance", "<f8"),
     ("seed_matches", "<i4"),
     ("last_appearance", "<i4"),  # heads of the player's lists of APPEARANCE and ADJUSTMENT rows

@@ -142,7 +142,8 @@ class State:
         for name, *_ in layouts.PLAYED:
             players[name] = 0
         settings, stated = self.settings, np.isfinite(players["seed_variance"])
-        players["mean"] = players["skill"] = players["rating"] = np.nan_to_num(players["seed"])
+        players["rating"] = np.nan_to_num(players["seed"])
+        players["mean"] = players["skill"] = players["rating"] + players["seed_shift"]
         # Where no seed states a variance, the first match takes v₀ as the settings then have it.
         players["variance"] = np.where(stated, np.minimum(players["seed_variance"], _WIDEST_SEED), math.inf)
         players["deviation"] = np.sqrt(np.where(stated, players["variance"], settings.initial_variance))

@@ -68,12 +68,14 @@ def _seeds(ladder: Ladder) -> Iterator[SeededPlayer]:
     for row in np.flatnonzero(is_listed(players) & ~np.isnan(players["seed"])).tolist():
         # Rounding undoes the trip through log-odds.
         deviation = round(POINTS * float(players["seed_variance"][row]) ** 0.5, 9)
+        seed, shift = float(players["seed"][row]), float(players["seed_shift"][row])
         yield SeededPlayer(
             ladder.roster.ids[row],
-            round(to_points(float(players["seed"][row])), 9),
+            round(to_points(seed), 9),
             deviation if np.isfinite(deviation) else None,
             ladder.roster.names[row] or None,
             matches=int(players["seed_matches"][row]) or None,
+            skill=round(to_points(seed + shift), 9) if shift else None,
         )
 
 

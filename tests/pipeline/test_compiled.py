@@ -50,7 +50,7 @@ def run(tmp_path):
 
 def test_only_a_run_that_compiles_says_so_and_a_chosen_cache_never_gives_stale_kernels(run, tmp_path):
     chosen = {"NUMBA_CACHE_DIR": str(tmp_path / "chosen")}
-    assert run(**chosen) == ("1", "Compiling the engine, which only a first run does\n")
+    assert run(**chosen) == ("1", "Compiling part of the engine, for later runs too\n")
     assert run(**chosen) == ("1", "")
     assert list((tmp_path / "chosen").rglob("*.nbi"))
     (tmp_path / "callee.py").write_text(CALLEE.format(2))

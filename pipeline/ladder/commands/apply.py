@@ -7,7 +7,15 @@ from zlib import crc32
 
 import msgspec
 
-from ladderline.pipeline.ladder.commands import accounts, corrections, deletion, rerating, strikes, upkeep
+from ladderline.pipeline.ladder.commands import (
+    accounts,
+    corrections,
+    deletion,
+    rerating,
+    seeding,
+    strikes,
+    upkeep,
+)
 from ladderline.pipeline.ladder.commands.effects import Effect, conclude
 from ladderline.pipeline.ladder.documents import AuditRecord
 from ladderline.pipeline.ladder.ladder import Ladder
@@ -31,7 +39,7 @@ _HANDLERS: dict[type[events.Command], Handler] = {
     events.DeleteLadder: deletion.delete_ladder,
     events.Rename: upkeep.rename,
     events.Resort: corrections.resort,
-    events.Seed: upkeep.seed,
+    events.Seed: seeding.seed,
     events.SetFloor: upkeep.set_floor,
     events.Erase: upkeep.erase,
     events.Season: upkeep.season,

@@ -1,6 +1,4 @@
-"""Commands that leave the history as it is: seed, set-floor, rename, erase, season and settings."""
-
-import math
+"""Commands that leave the history as it is: set-floor, rename, erase, season and settings."""
 
 import numpy as np
 
@@ -13,35 +11,11 @@ from ladderline.pipeline.ladder.standings import board_order, frame_of, is_ranke
 from ladderline.pipeline.rating.layouts import NO_FLOOR
 from ladderline.pipeline.rating.seasons import is_settled, start_season
 from ladderline.pipeline.rating.tables import take
-from ladderline.pipeline.rating.units import POINTS, to_log_odds, to_points
+from ladderline.pipeline.rating.units import POINTS, to_points
 from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Configure, Erase, Rename, Season, Seed, SetFloor
+from ladderline.schemas.events import Configure, Erase, Rename, Season, SetFloor
 from ladderline.schemas.model import ModelSettings
-
-
-def seed(ladder: Ladder, command: Seed) -> Effect:
-    """Only before a player's first match, so that a seed never overwrites an earned rating."""
-    state, roster = ladder.state, ladder.roster
-    for at, given in enumerate(command.players):
-        if given.id in roster.rows and state.players.rows["matches"][roster.rows[given.id]]:
-            raise InputError(f"players[{at}]: {given.id!r} has already played, and keeps the rating earned")
-    ladder.enrol(given.id for given in command.players)
-    numbers = [roster.rows[given.id] for given in command.players]
-    before = note_before(ladder, numbers)
-    players = before.rows.copy()
-    players["seed"] = [to_log_odds(given.rating) for given in command.players]
-    players["seed_variance"] = [((given.deviation or math.inf) / POINTS) ** 2 for given in command.players]
-    if ladder.settings.non_demotion:
-        floors = [NO_FLOOR if given.floor is None else given.floor for given in command.players]
-        players["granted_floor"] = players["floor"] = np.maximum(players["floor"], floors)
-    players["seed_matches"] = [given.matches or 0 for given in command.players]
-    state.start(players)
-    state.players.rows[numbers] = players
-    for number, given in zip(numbers, command.players, strict=True):
-        if given.name:
-            roster.rename(number, given.name)
-    return Effect(before, numbers)
 
 
 def set_floor(ladder: Ladder, command: SetFloor) -> Effect:

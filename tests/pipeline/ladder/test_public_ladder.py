@@ -1,5 +1,7 @@
 """The rules of the rating that players see."""
 
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,6 +13,7 @@ from ladderline.pipeline.ladder.offline import rate_history
 from ladderline.pipeline.ladder.solves import plan_solve
 from ladderline.pipeline.ladder.standings import standings
 from ladderline.pipeline.rating.clock import ranked_days
+from ladderline.pipeline.sync.export import export_lines
 from ladderline.schemas.events import SeededPlayer
 from ladderline.schemas.messages import Placement
 from ladderline.schemas.model import ModelSettings
@@ -208,6 +211,25 @@ def test_a_seeds_deviation_sets_how_fast_it_moves_and_its_matches_count(after):
         (False, True),
         (True, False),
     ]
+
+
+def test_a_seed_is_an_even_match_for_its_rating_where_skills_have_drifted_away():
+    log = LadderLog(*league(600, players=12))
+    state = log.ladder.state
+    state.centre = -2.0  # as years of anchoring may leave it
+    state.players.rows["rating"] -= 2.0
+    peer = log.standings["p5"]
+    log.command("seed", players=[{"id": "new", "rating": peer.rating, "deviation": 45}])
+    seeded = log.standings["new"]
+    assert (seeded.rating, seeded.skill) == (pytest.approx(peer.rating), pytest.approx(peer.skill, abs=30))
+    log.send(match("first", "new", "p5", 0.5, 121), match("second", "new", "p4", 1, 121))
+    assert log.standings["new"].rating == pytest.approx(peer.rating, abs=25)
+
+    exported = [json.loads(line) for line in b"".join(export_lines(log.ladder)).splitlines()]
+    (given,) = (line["player"] for line in exported if line["type"] == "seed")
+    empty = LadderLog()
+    empty.command("seed", players=[given])
+    assert empty.standings["new"].skill == pytest.approx(seeded.skill)
 
 
 def test_a_history_rated_again_is_the_ladder_of_its_file():
