@@ -7,7 +7,10 @@ from pathlib import Path
 
 import click
 
-NAMES = ("engine", "command_line", "solve", "particles", "queue", "library", "api", "pipeline", "scale")
+NAMES = (
+    *("engine", "command_line", "solve", "particles", "queue", "library"),
+    *("api", "pipeline", "ladders", "scale"),
+)
 
 
 @click.command()

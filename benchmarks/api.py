@@ -6,20 +6,18 @@ python -m benchmarks.api [PLAYERS], with ten matches for each player.
 import asyncio
 import random
 import re
+import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from urllib.parse import urlencode
 
 import numpy as np
 from redis import Redis
 
-from benchmarks.workload import LADDER, cpu_seconds, running, servers, synthetic
-from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.ladder.matches import play
-from ladderline.pipeline.ladder.standings import is_listed
-from ladderline.pipeline.store.store import open_store
-from ladderline.pipeline.store.writer import LadderWriter
+from benchmarks.workload import PYTHONS, cpu_seconds, running, servers, synthetic
+from ladderline.pipeline.history import History
 from ladderline.schemas.config import Config
 from ladderline.stack.child import Child
 from ladderline.stack.ports import answers
@@ -28,29 +26,16 @@ PLAYERS = 100_000
 CLIENTS = 32
 _WARM_UP = 20
 _MIXED_REQUESTS = 6_000
+_NEW_ROUTES = ("a recent match", "any match", "near names")  # which release 0.1.0 lacks
 _LENGTH = re.compile(rb"content-length: (\d+)")
 
 Address = Callable[[], str]
 
 
-async def fill(config: Config, players: int) -> Ladder:
-    """Writes a rated ladder straight to Redis."""
-    ladder = Ladder.new(LADDER, config.defaults)
-    play(ladder, synthetic(players, 10 * players))
-    ladder.rewritten = True
-    async with open_store(config.redis) as store:
-        writer = LadderWriter(store, LADDER)
-        await writer.take_over()
-        await writer.commit(ladder, [])
-    listed = int(is_listed(ladder.state.players.rows).sum())
-    print(f"{listed:,} players on the leaderboard, {len(ladder.state.matches):,} matches")
-    return ladder
-
-
-def requests_of(ladder: Ladder) -> dict[str, tuple[Address, int]]:
+def requests_of(history: History) -> dict[str, tuple[Address, int]]:
     """Each kind of request, with its share of the mix in percent."""
-    ids, names, pick = ladder.roster.ids, ladder.roster.names, random.Random(1)
-    matches, race = len(ladder.state.matches), ladder.notes.races[0]
+    ids, pick = sorted(set(history.participants.player)), random.Random(1)
+    matches, race = len(history), history.participants.race[0]
 
     def route(name: str, /, *player_keys: str, **values: object) -> str:
         chosen = dict(zip(player_keys, pick.sample(ids, len(player_keys)), strict=True))
@@ -58,15 +43,14 @@ def requests_of(ladder: Ladder) -> dict[str, tuple[Address, int]]:
 
     def typed() -> str:
         """From the first three letters of someone's name to the whole of it."""
-        number = pick.randrange(len(ids))
-        name = names[number] or ids[number]
+        name = pick.choice(ids)
         return name[: pick.randint(3, len(name))]
 
     def place() -> int:
         return pick.randrange(len(ids))
 
     def match(among: int) -> str:
-        return route("match", match_id=ladder.match_ids[matches - 1 - pick.randrange(among)])
+        return route("match", match_id=history.match_id[matches - 1 - pick.randrange(among)])
 
     return {
         "leaderboard page of 50": (lambda: route("leaderboard", offset=place()), 25),
@@ -146,10 +130,17 @@ def time_all(config: Config, server: Child, requests: dict[str, tuple[Address, i
 
 
 def measure(players: int = PLAYERS) -> None:
-    with servers() as stack:
-        requests = requests_of(asyncio.run(fill(stack.config, players)))
-        with running(stack, "api", "ladderline", "--config", str(stack.config_path), "serve") as server:
-            time_all(stack.config, server, requests)
+    shape = (players, 10 * players, 365)
+    requests = requests_of(synthetic(*shape))
+    for name, python in PYTHONS.items():
+        print(f"{name}: {players:,} players, {10 * players:,} matches", flush=True)
+        if python != sys.executable:
+            requests = {title: kind for title, kind in requests.items() if title not in _NEW_ROUTES}
+        with servers() as stack:
+            config, filling = str(stack.config_path), Path(__file__).with_name("filling.py")
+            subprocess.run([python, "-P", filling, config, *map(str, shape)], check=True)
+            with running(stack, "api", "ladderline", "--config", config, "serve", python=python) as server:
+                time_all(stack.config, server, requests)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ import numpy as np
 from openskill.models import PlackettLuce
 from riix.models.elo import Elo
 
-from benchmarks.workload import LADDER, synthetic
+from benchmarks.workload import BESIDE, LADDER, synthetic
 from ladderline.pipeline.evaluation.schedule import Schedule
 from ladderline.pipeline.files.histories import read_history
 from ladderline.pipeline.history import DAY, History, Stats
@@ -98,7 +98,7 @@ def _riix(schedule: Schedule) -> Round:
 
 
 @contextmanager
-def _other_release(python: Path, files: list[Path]) -> Iterator[Round]:
+def _other_release(python: str, files: list[Path]) -> Iterator[Round]:
     command = [python, "-I", "-c", _IN_OTHER_RELEASE, *files]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
 
@@ -158,11 +158,10 @@ def _sampled_duels(folder: str) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help="a history to use in place of made-up duels")
-    parser.add_argument("--beside", type=Path, metavar="PYTHON", help="the Python of another checkout")
     given = parser.parse_args()
     with ExitStack() as stack:
         files = given.files or [_sampled_duels(stack.enter_context(tempfile.TemporaryDirectory()))]
-        other = given.beside and stack.enter_context(_other_release(given.beside, files))
+        other = BESIDE and stack.enter_context(_other_release(BESIDE, files))
         beside_peers("your history" if given.files else "duels", read_history(files), other)
     for title, shape in _SHAPES.items():
         history = generate(players=1_000, days=365, seed=1, end=20_000 * DAY, **shape).history

@@ -19,7 +19,8 @@ from ladderline.stack.settings import Settings, stack_environment
 
 LADDER = "default"
 # Whose workers to measure, by name. `make bench BESIDE=OLD/.venv/bin/python` adds another installation's.
-PYTHONS = {"Ladderline": sys.executable} | ({"Beside it": other} if (other := os.getenv("BESIDE")) else {})
+BESIDE = os.getenv("BESIDE")
+PYTHONS = {"Ladderline": sys.executable} | ({"Beside it": BESIDE} if BESIDE else {})
 
 
 def synthetic(players: int, matches: int, days: int = 365, team_size: int = 1) -> History:
