@@ -128,6 +128,7 @@ _HISTORY_OPTIONS = [
         help="For a file in which only some matches are told from both sides: merge each row with its "
         "mirror, or keep both as rematches.",
     ),
+    click.option("--keep-byes", is_flag=True, help="Rate BYE and the like as players."),
     click.option(
         "--best-score",
         type=click.Choice(BEST_SCORES),

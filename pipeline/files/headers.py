@@ -56,6 +56,7 @@ _SHORTHANDS = {
     **dict.fromkeys(("패자", "wholost"), "loser"),
 }
 STAT = "stat_"
+COLOUR = ("teamcolor", "teamcolour", "color", "colour")  # a side's, or else a piece's or a deck's
 # With one row a player and no id, these tell apart the matches of one date.
 GAME = frozenset(
     noun + number

@@ -24,7 +24,7 @@ from ladderline.pipeline.files.headers import (
 from ladderline.pipeline.files.ids import content_digests, derive_ids
 from ladderline.pipeline.files.json_lines import Envelope, Records
 from ladderline.pipeline.files.matches import FileMatches, sides_of
-from ladderline.pipeline.files.mirrors import find_mirrors
+from ladderline.pipeline.files.mirrors import Listing, find_mirrors
 from ladderline.pipeline.files.options import ReadOptions
 from ladderline.pipeline.files.rows import from_rows
 from ladderline.pipeline.history import DAY, History
@@ -119,7 +119,7 @@ def _mirrors(files: list[FileMatches], history: History, options: ReadOptions, n
     """Across the files, since each player's log may be a file of its own."""
     mirrors = np.zeros(len(history), bool)
     kinds = [
-        file.mirror_kind or ("plain" if options.mirrored and not file.in_rating_order else "")
+        file.listing or (Listing("plain") if options.mirrored and not file.in_rating_order else None)
         for file in files
     ]
     for kind in filter(None, dict.fromkeys(kinds)):

@@ -134,6 +134,7 @@ def _one_row_a_player(sheet: Sheet, mapped: Mapped) -> Layout | None:
         )
     if "player" not in found:
         return None
+    found = with_fields(sheet, mapped, found, {"side": headers.COLOUR})
     for at, title in enumerate(sheet.header):
         if at not in found.values() and (stat := re.fullmatch(r"stats?[\W_]+(\w.*)", fold(title), re.DOTALL)):
             field = headers.STAT + "_".join(stat[1].split())

@@ -1,5 +1,6 @@
 """The matches of one file, whatever its layout, and what every layout of rows reads in the same way."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -7,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.files.dates import read_times
-from ladderline.pipeline.files.grid import FAULT, Lines, Note, Table, is_missing
+from ladderline.pipeline.files.grid import FAULT, Cells, Lines, Mask, Note, Table, is_missing, quoted
+from ladderline.pipeline.files.mirrors import Listing
 from ladderline.pipeline.files.numbers import decimal_mark, read_numbers, readings
 from ladderline.pipeline.files.options import ReadOptions
 from ladderline.pipeline.history import History, spans
@@ -18,6 +20,12 @@ _ASIDES = frozenset(
     for word in ("total", "totals", "grand total", "sum", "average", "```")
     for spelling in (str.lower, str.upper, str.title)
     for end in ("", ":")
+)
+WITH_A_BYE = "with a bye, which is no player unless you give --keep-byes"
+_BYE = re.compile(
+    r"[\W_]*(?:(?:(?:half|full|zero)[ -]point )?bye(?:[ _#-]*\d+| week| round)?|freilos|spielfrei"
+    r"|exempt|부전승|walk[ -]?over|w/o|forfeit|no[ -](?:opponent|show)|tb[ad]|n/a)[\W_]*|[-–—]+",
+    re.IGNORECASE,
 )
 
 
@@ -34,7 +42,8 @@ class FileMatches:
     dated: bool = True  # if not, every time is 0
     in_rating_order: bool = False
     sides: list[str] | None = None  # what a file with one row a player calls each participant's side
-    mirror_kind: str = ""  # if a match may be listed from both sides, as `find_mirrors` takes it
+    listing: Listing | None = None  # if a match may be listed from both sides
+    byes: bool = False  # whether any were left out
     as_duels: Callable[[], History | None] | None = None  # the rows misread as one player a side
 
     def oldest_first(self) -> "FileMatches":
@@ -68,6 +77,23 @@ def without_asides(table: Table, players: Sequence[str], note: Note) -> Table:
         if totals := _ASIDES.intersection(table[field].values):
             asides |= table[field].map(totals.__contains__, bool)
     return table.skipping(asides, "with no match, such as a total", note)
+
+
+def find_byes(table: Table, players: Cells, played: Mask, options: ReadOptions, note: Note) -> Mask:
+    """Where a name stands for nobody. `played` is where one beat somebody or scored, as nobody does."""
+    byes = np.zeros(len(played), bool)
+    names = set() if options.keep_byes else set(filter(_BYE.fullmatch, players.values))
+    if names:
+        rows = np.flatnonzero(players.map(names.__contains__, bool))
+        own = Cells.of(players.take(rows).tolist())
+        real = np.bincount(own.codes, played[rows]) > 0.1 * np.bincount(
+            own.codes
+        )  # a bye may be given as lost
+        byes[rows] = ~real[own.codes]
+        if real.any():
+            name = quoted(own.values[real.argmax()])
+            note(f"{table.name}: {name} wins or scores, so it is a player; delete its rows if it is a bye")
+    return byes
 
 
 def _best_of(text: str) -> str:

@@ -24,6 +24,7 @@ class ReadOptions:
     skip_bad_rows: bool = False
     team_separator: str | None = None  # between the players in one cell; "" keeps every cell whole
     mirrored: str | None = None  # one of MIRRORS: for rows that tell one match from its two sides
+    keep_byes: bool = False  # whether "BYE" and the like are players
     best_score: str | None = None  # one of BEST_SCORES
     from_system: str | None = None  # one of SYSTEMS: the scale of seeds
 

@@ -17,12 +17,15 @@ from ladderline.pipeline.files.line_ups import (
     one_row_a_player,
 )
 from ladderline.pipeline.files.matches import (
+    WITH_A_BYE,
     FileMatches,
+    find_byes,
     read_dates,
     read_importance,
     with_labels,
     without_asides,
 )
+from ladderline.pipeline.files.mirrors import Listing
 from ladderline.pipeline.files.numbers import whole_ids
 from ladderline.pipeline.files.options import ReadOptions
 from ladderline.pipeline.files.outcomes import (
@@ -111,10 +114,14 @@ def _by_side(table: Table, layout: Layout, split: Split | None) -> Table:
 
 
 def _duels(
-    table: Table, outcome: Floats, a: Floats, b: Floats, sides: Sides, options: ReadOptions
+    table: Table, outcome: Floats, a: Floats, b: Floats, sides: Sides, options: ReadOptions, note: Note
 ) -> FileMatches:
-    table = with_labels(table, ["race_a", "race_b"])
-    alone = table.same("player_a", "player_b")
+    seated = Cells.stacked([table["player_a"], table["player_b"]])
+    played = np.append((outcome == 1) | (a >= 1), (outcome == 0) | (b >= 1))
+    played &= ~np.tile(alone := table.same("player_a", "player_b"), 2)
+    byes = np.logical_or(*np.split(find_byes(table, seated, played, options, note), 2))
+    table = with_labels(table.skipping(byes, WITH_A_BYE, note), ["race_a", "race_b"])
+    outcome, a, b, alone = outcome[~byes], a[~byes], b[~byes], alone[~byes]
     table.refuse(alone, lambda row: f"{quoted(table['player_a'][row])} plays against themself")
     played_at, assumed = read_dates(table, options)
     texts = ("match_id", "player_a", "player_b", "name_a", "name_b", "race_a", "race_b", "map", "format")
@@ -128,7 +135,16 @@ def _duels(
         rated=table.parse("rated", rated, bool),
     )
     players = table["player_a"].used() | table["player_b"].used()
-    return FileMatches(table.name, table.unit, table.lines, history, players, [assumed], "played_at" in table)
+    return FileMatches(
+        table.name,
+        table.unit,
+        table.lines,
+        history,
+        players,
+        [assumed],
+        "played_at" in table,
+        byes=bool(byes.any()),
+    )
 
 
 def _one_against_many(long: Table) -> bool:
@@ -136,16 +152,12 @@ def _one_against_many(long: Table) -> bool:
     return bool(np.bincount(long.groups, long["side"].map("a".__eq__, bool)).max(initial=0) == 1)
 
 
-def _mirror_kind(table: Table, sides: Sides) -> str:
-    """Rows with ids of matches need no looking into, but an `id` may be the row's own."""
+def _listing(table: Table, sides: Sides) -> Listing | None:
+    """Beside an opponent, a bare `id` is taken for the row's own."""
     if sides.kind == "opponent":
-        of_rows = "match_id" not in table or (
-            key_of(table.headers["match_id"]) == "id" and len(table["match_id"].used()) == len(table)
-        )
-        return "opponent" * of_rows
-    if sides.kind != "plain" or "match_id" in table:
-        return ""
-    return "own" if table.headers["player_a"] == "player_a" else "plain"
+        return Listing("opponent", key_of(table.headers.get("match_id", "id")) != "id")
+    kind = "own" if table.headers["player_a"] == "player_a" else "plain"
+    return Listing(kind, "match_id" in table) if sides.kind == "plain" else None
 
 
 def from_pairs(table: Table, layout: Layout, options: ReadOptions, note: Note) -> FileMatches:
@@ -196,6 +208,6 @@ def from_pairs(table: Table, layout: Layout, options: ReadOptions, note: Note) -
             remarks.append("the losers are each a side")
         file = from_seats(long, replace(options, best_score="high"), note)
     else:
-        file = _duels(table, outcome, a, b, sides, options)
+        file = _duels(table, outcome, a, b, sides, options, note)
     remarks += [_SIDE_NOTES.get(sides.kind, "") if sides.kind == "winner" or "advantage" not in table else ""]
-    return replace(file, remarks=remarks + file.remarks, mirror_kind=_mirror_kind(table, sides))
+    return replace(file, remarks=remarks + file.remarks, listing=_listing(table, sides))

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from ladderline.pipeline.files.bad_rows import BadRows
 from ladderline.pipeline.files.grid import Cells, Mask, Note, Table, fold, is_missing, numbered, quoted
-from ladderline.pipeline.files.headers import STAT, key_of
+from ladderline.pipeline.files.headers import COLOUR, STAT, key_of
 from ladderline.pipeline.files.matches import (
+    WITH_A_BYE,
     FileMatches,
+    find_byes,
     read_dates,
     read_importance,
     with_labels,
@@ -130,8 +132,29 @@ def _in_sides(table: Table, field: str) -> tuple[Numbers, _Runs]:
     return order, _Runs.along(sides[order])
 
 
-def _side_field(table: Table, matches: _Runs, places: NDArray[np.float64], remarks: list[str]) -> str:
-    if "side" not in table:
+def _colours_are_sides(table: Table, matches: _Runs, places: Floats) -> bool:
+    """They are if they split nearly every match of three or more in two, or into teams."""
+    order, sides = _in_sides(table, "side")
+    large = matches.sizes > 2
+    shared = (sides.sizes[sides.of] > 1) & ~table.blank(["side"])[order] & large[matches.of]
+    if not shared.any() or sides.mostly_differ(places[order]):
+        return False
+    colours = np.bincount(matches.of[sides.firsts])
+    if ((colours == 2) | (2 * colours <= matches.sizes))[large].mean() < 0.9:
+        row, title = int(order[shared.argmax()]), table.headers["side"]
+        table.fail(
+            row,
+            f"{table.shown('side', row)} is shared, as by team-mates, but not every match is in teams; "
+            f"give --column {quoted(f'side={title}')} if it names the side, or else --column side=",
+        )
+    return True
+
+
+def _side_field(
+    table: Table, matches: _Runs, places: Floats, options: ReadOptions, remarks: list[str]
+) -> str:
+    coloured = key_of(table.headers.get("side", "")) in COLOUR and "side" not in options.columns
+    if "side" not in table or (coloured and not _colours_are_sides(table, matches, places)):
         if "rank" not in table and 2 * (np.add.reduceat(places == 1, matches.firsts) > 1).sum() > len(
             matches.firsts
         ):
@@ -212,7 +235,7 @@ def _results(table: Table, options: ReadOptions, remarks: list[str]) -> tuple[Ta
     """The table with each side's rows together, those runs, and each row's side's place and score."""
     matches = _Runs.along(table.groups)
     places = _places(table, matches)
-    field = _side_field(table, matches, places, remarks)
+    field = _side_field(table, matches, places, options, remarks)
     labels = table[field]
     if table.blank([field]).any():
         labels = labels.joined(table["player"], lambda side, player: side or player)
@@ -275,6 +298,12 @@ def from_seats(table: Table, options: ReadOptions, note: Note, *, labelled: bool
     remarks: list[str] = []
     table, sides, places, scores = _results(table, options, remarks)
     matches = _Runs.along(table.groups)
+    played = (places < np.maximum.reduceat(places, matches.firsts)[matches.of]) | (scores >= 1)
+    if (byes := find_byes(table, table["player"], played, options, note)).any():
+        faced = np.bincount(matches.of[sides.firsts], sides.anywhere(~byes)[sides.firsts]) > 1
+        byes |= ~faced[matches.of]
+        table, places, scores = table.skipping(byes, WITH_A_BYE, note), places[~byes], scores[~byes]
+        sides, matches = _Runs.along(sides.of[~byes]), _Runs.along(table.groups)
     side = sides.of - sides.of[matches.firsts][matches.of]
     heads = table.take(matches.firsts)
     played_at, assumed = read_dates(heads, options)
@@ -308,4 +337,5 @@ def from_seats(table: Table, options: ReadOptions, note: Note, *, labelled: bool
         [*remarks, assumed],
         dated="played_at" in table,
         sides=table["side"].tolist() if labelled else None,
+        byes=bool(byes.any()),
     )

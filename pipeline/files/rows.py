@@ -63,7 +63,9 @@ def _check_unused(sheet: Sheet, layout: Layout, file: FileMatches, options: Read
 def _as_duels(sheet: Sheet, options: ReadOptions) -> History | None:
     if isinstance(layout := duel_layout(sheet, options.columns), Layout):
         with suppress(InputError):
-            return _read(sheet, layout, replace(options, team_separator=""), lambda _: None).history
+            return _read(
+                sheet, layout, replace(options, team_separator="", keep_byes=True), lambda _: None
+            ).history
     return None
 
 
@@ -75,6 +77,6 @@ def from_rows(sheet: Sheet, options: ReadOptions, note: Note) -> FileMatches:
     note(f"{sheet.name}: {counted(len(file.history), 'match', 'matches')}, read as {read}")
     if layout.kind == "pairs":
         _check_unused(sheet, layout, file, options, note)
-    if layout.kind != "players" and (file.history.sizes > 2).any():
+    if layout.kind != "players" and (file.byes or (file.history.sizes > 2).any()):
         return replace(file, as_duels=lambda: _as_duels(written, options))
     return file

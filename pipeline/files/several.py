@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from ladderline.pipeline.files.grid import Cells, Note, Table, fold, is_missing, numbered
-from ladderline.pipeline.files.headers import Layout, key_of
+from ladderline.pipeline.files.headers import Layout, key_of, show_headers
 from ladderline.pipeline.files.line_ups import Split, any_separator, exploded, one_row_a_player, splitter
 from ladderline.pipeline.files.matches import FileMatches, without_asides
 from ladderline.pipeline.files.numbers import whole_ids
@@ -17,6 +18,8 @@ from ladderline.pipeline.history import History
 from ladderline.schemas.errors import InputError
 
 _SCORE_OF = re.compile(r"(?:'s)?[ _](?:score|points|pts)$", re.IGNORECASE)
+_NO_NAME = re.compile(r"[\d_]|^[a-z]|[a-z][A-Z]|^[A-Z]+$")
+_TRIED_ROWS, _TRIED_COLUMNS = 1_000, 10
 
 
 def _with(table: Table, field: str, cells: Cells) -> Table:
@@ -55,10 +58,39 @@ def _check_scored(table: Table, seat: str) -> None:
     table.refuse(unseated, lambda row: f"{table.shown(f'score_{seat}', row)} has no player")
 
 
-def _look_like_places(history: History) -> bool:
+def _look_like_ids(history: History) -> bool:
+    """Whether a sheet could be of other numbers than players' scores. Ids would fill two columns or more."""
+    names = Cells.of(history.participants.player)
+    filled = np.bincount(names.codes) / len(history)
+    if filled.min() == 1 and 2 * sum(bool(_NO_NAME.search(name)) for name in names.values) >= len(filled):
+        return True
+    full, usual = (
+        [history.participants.score[names.codes == at][:_TRIED_ROWS] for at in columns[:_TRIED_COLUMNS]]
+        for columns in (np.flatnonzero(filled == 1), np.flatnonzero(filled > 0.5))
+    )
+    scale = min((np.abs(one).max(initial=1) * max(1, 10 / len(one)) for one in usual), default=np.inf)
+    return any(  # both are on another scale, or are never level, as nobody plays themself
+        min(np.median(one), np.median(other)) > scale
+        or ((one != other).all() and np.equal.outer(one, other).sum() > 4 * len(one))
+        for one, other in combinations(full, 2)
+    )
+
+
+def _check_sheet(name: str, history: History) -> None:
+    """Nothing but numbers says what the columns are."""
     scores, firsts = history.participants.score, history.starts[:-1]
     low, high = np.minimum.reduceat(scores, firsts), np.maximum.reduceat(scores, firsts)
-    return bool(((low == 1) & (high <= history.sizes)).sum() > 0.9 * len(history))
+    if ((low == 1) & (high <= history.sizes)).mean() > 0.9:
+        raise InputError(
+            f"{name}: the numbers could be places or points; give --best-score low for places, "
+            "or --best-score high"
+        )
+    if _look_like_ids(history):
+        raise InputError(
+            f"{name}: {show_headers(dict.fromkeys(history.participants.player))} could be players above "
+            "their scores, or hold ids and results; give --best-score high or low if they are players, or "
+            "name the columns, as in --column player_a=HEADER --column player_b=HEADER --column result=HEADER"
+        )
 
 
 def _in_two_teams(long: Table) -> bool:
@@ -114,16 +146,8 @@ def from_several(table: Table, layout: Layout, options: ReadOptions, note: Note)
     elif alone and "score" in long and _in_two_teams(long):
         long, remarks = long.having("side", long["score"]), ["those with the same score are one side"]
     file = from_seats(long, options, note)
-    if (
-        layout.kind == "sheet"
-        and not options.best_score
-        and "winner" not in table
-        and _look_like_places(file.history)
-    ):
-        raise InputError(
-            f"{table.name}: the numbers could be places or points; give --best-score low for places, "
-            "or --best-score high"
-        )
     if "score" in long and "result" not in long and "rank" not in long and not options.best_score:
+        if layout.kind == "sheet" and len(file.history):
+            _check_sheet(table.name, file.history)
         remarks.append("the highest score wins (see --best-score)")
     return replace(file, remarks=remarks + file.remarks)

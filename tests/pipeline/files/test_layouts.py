@@ -89,9 +89,7 @@ def test_doubles_under_any_header(told, header, row):
         ("1st;2nd;3rd;4th", "a;b;c;"),
         ("Winner;Second;Loser", "a;b;c"),
         ("p1;p2;p3;result1;result2;result3", "b;c;a;2;3;1"),
-        ("b;a;c;Time (min)", "8;10;5;45"),
         ("Game;Winner;Second;Third", "Catan;a;b;c"),
-        ("Game;b;a;c;Total;Notes", "Catan;8;10;-5;13;close"),
     ],
 )
 def test_a_free_for_all_under_any_header(told, header, row):
@@ -243,13 +241,13 @@ def test_a_named_winner_shows_that_the_lowest_score_wins(told):
 @pytest.mark.parametrize(
     "text",
     [
-        "Game,a,b,c\n1,9,5,2\nTotal,9,5,2",
-        "```csv\ndate,p1,score1,p2,score2,p3,score3\n2025-01-31,a,9,b,5,c,2\n```",
-        "match_id,player,score\n,,points\n1,a,9\n1,b,5\n1,c,2\nTOTAL,,16",
+        "Game,Al,Bo,Cy\n1,9,5,2\nTotal,9,5,2",
+        "```csv\ndate,p1,score1,p2,score2,p3,score3\n2025-01-31,Al,9,Bo,5,Cy,2\n```",
+        "match_id,player,score\n,,points\n1,Al,9\n1,Bo,5\n1,Cy,2\nTOTAL,,16",
     ],
 )
 def test_a_total_is_no_match(told, notes, text):
-    assert told(text) == ["a>b>c"]
+    assert told(text) == ["Al>Bo>Cy"]
     assert any("such as a total" in note for note in notes)
 
 
@@ -260,6 +258,8 @@ def test_a_total_is_no_match(told, notes, text):
         ("winner;loser", ["a,b;c,d", "a,d;b,c", "a,c;b & d"], ["a+b>c+d", "a+d>b+c", "a+c>b+d"]),
         ("Al;Bo;Cy;Di", ["10;10;6;6", "4;10;4;10"], ["Al+Bo>Cy+Di", "Bo+Di>Al+Cy"]),
         ("Al;Bo;Cy;Di", ["W;W;L;L", "L;W;L;W"], ["Al+Bo>Cy+Di", "Bo+Di>Al+Cy"]),
+        ("Bo;Al;Cy;Time (min)", ["8;10;5;45"], ["Al>Bo>Cy"]),
+        ("Game;Bo;Al;Cy;Total;Notes", ["Catan;8;10;-5;13;close"], ["Al>Bo>Cy"]),
         ("Al Score;Bo Score;Cy Score", ["7;10;5"], ["Bo>Al>Cy"]),
         ("home;away;home2;away2;result", ["11;12;13;14;1"], ["11+13>12+14"]),
     ],
@@ -327,3 +327,44 @@ def test_chess_games_keep_their_names_times_and_whites_advantage(matches):
         ("Short, N", 1, None),
     ]
     assert game.played_at.isoformat() == "2025-01-31T18:04:05+00:00"
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("h;v;hg;vg", ["2;3;4;0"]),
+        ("Heim;Gast;Tore;Gegentore", ["101;102;3;1", "103;101;0;2", "102;103;;"]),
+        ("Sieger;Verlierer", [f"{5 + n % 4};{5 + (n + 1) % 4}" for n in range(20)]),
+    ],
+)
+def test_numbers_that_could_be_ids_are_a_score_sheet_only_by_an_option(read, header, rows):
+    with pytest.raises(InputError, match=r"or hold ids and results; give --best-score .* --column player_a="):
+        read(table(header, *rows))
+    assert len(read(table(header, *rows), best_score="high")) == len(rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (table("winner;loser", "a;BYE", "a;b", "c;(bye)", "Bye 2;Bye 2", "b;-"), ["a>b"]),
+        (table("white;black;result", "a;bye;0.5", "b;a;0"), ["a>b"]),
+        (table("winner1;winner2;loser1;loser2", "a;b;BYE;BYE", "a;b;c;d"), ["a+b>c+d"]),
+        (table("1st;2nd;3rd", "a;b;BYE"), ["a>b"]),
+        ("match_id,player,rank\n1,BYE,2\n1,a,1\n2,BYE,3\n2,a,2\n2,b,1", ["b>a"]),
+    ],
+)
+def test_a_bye_is_no_player(told, notes, text, expected):
+    assert told(text) == expected
+    assert "with a bye" in notes[0]
+
+
+def test_a_player_may_be_called_bye(told, notes):
+    assert told(table("winner;loser", "a;Bye", "Bye;b")) == ["a>Bye", "Bye>b"]
+    assert '"Bye" wins or scores' in notes[0]
+    assert told(table("p1;p2;score1;score2", "a;Bye;11;7")) == ["a>Bye"]
+    assert told(table("winner;loser", "a;Bye"), keep_byes=True) == ["a>Bye"]
+
+
+def test_a_bye_that_a_ladder_holds_is_known_as_a_misreading(save):
+    reading = read_files([save(table("id;winner;loser", "1;a;BYE", "2;a;b"))])
+    assert (reading.history.match_id, reading.misread_ids()) == (["2"], {"1"})

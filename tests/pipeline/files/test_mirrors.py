@@ -75,3 +75,28 @@ def test_the_ids_of_a_files_rows_taken_as_duels_are_known(name, ids):
     """Ladders have stored these: they are what the first release gave."""
     reading = read_files([CASES / name])
     assert reading.misread_ids() == set(ids.split()) - set(reading.history.match_id) != set()
+
+
+def with_ids(header, *rows, each=1):
+    return "\n".join([f"{header},date", *(f"{n // each},{row},2025-01-01" for n, row in enumerate(rows))])
+
+
+@pytest.mark.parametrize("header", ["match_id,player,opponent,result", "id,team1,team2,result"])
+def test_rows_with_ids_of_their_own_are_mirrors_where_rematches_would_differ(read, notes, header):
+    def both(count, there, back):
+        return [row for n in range(count) for row in (f"a{n},b{n},{there}", f"b{n},a{n},{back}")]
+
+    scored = with_ids(header, *both(1, "3-1", "1-3"), *both(2, "5-2", "2-5"))
+    assert [len(read(scored, mirrored=way)) for way in (None, "keep")] == [3, 6]
+    assert len(read(with_ids(header, *both(20, "W", "L")))) == 20
+    assert len(read(with_ids(header, *both(20, "3-1", "0-2")))) == 40
+    few = with_ids(header, *both(3, "W", "L"))
+    assert len(read(few)) == 6
+    assert "they count as two, unless you give --mirrored merge" in notes[-1]
+    assert len(read(few, mirrored="merge")) == 3
+
+
+@pytest.mark.parametrize("way", [None, "merge"])
+def test_rows_that_share_an_id_are_paired_by_it_alone(read, way):
+    text = with_ids("id,player,opponent,result", "a,b,W", "b,a,L", "b,a,L", "a,b,W", each=2)
+    assert read(text, mirrored=way).match_id == ["0", "1"]

@@ -118,3 +118,25 @@ def test_a_match_too_large_for_an_event_is_refused(read):
     rows = (f"m,{n:x>250},{n + 1}" + f",{'é' * 128}" * 3 for n in range(250))
     with pytest.raises(InputError, match="over 262,144 bytes"):
         read("\n".join(["match_id,player,rank,name,race,party", *rows]))
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "expected"),
+    [
+        ("color,score", "a,red,10 b,blue,4 c,red,10 d,blue,4", "a+c>b+d"),
+        ("Colour,rank", "a,white,1 b,black,2 c,black,2", "a>b+c"),
+        ("color,score", "a,red,10 b,blue,4 c,white,4", "a>b=c"),
+        ("color,rank", "a,red,1 b,red,2 c,blue,3", "a>b>c"),
+        ("color,score", "a,red,2 b,red,1", "a>b"),
+    ],
+)
+def test_a_colour_is_the_side_where_it_makes_teams(told, header, rows, expected):
+    assert told("\n1,".join([f"match_id,player,{header}", *rows.split()])) == [expected]
+
+
+def test_a_colour_that_only_some_share_names_the_option(told):
+    text = "match_id,player,color,score\n1,a,red,9\n1,b,red,2\n1,c,blue,5\n1,d,green,1"
+    with pytest.raises(InputError, match='"side=color" if it names the side'):
+        told(text)
+    assert told(text, columns={"side": "color"}) == ["a+b>c>d"]
+    assert told(text, columns={"side": ""}) == ["a>c>b>d"]
