@@ -18,7 +18,7 @@ from ladderline.pipeline.history import History
 from ladderline.schemas.errors import InputError
 
 _SCORE_OF = re.compile(r"(?:'s)?[ _](?:score|points|pts)$", re.IGNORECASE)
-_NO_NAME = re.compile(r"[\d_]|^[a-z]|[a-z][A-Z]|^[A-Z]+$")
+_NO_NAME = re.compile(r"_|^[a-z]+[A-Z]")  # as programs write their fields
 _TRIED_ROWS, _TRIED_COLUMNS = 1_000, 10
 
 

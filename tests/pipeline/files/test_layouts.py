@@ -258,6 +258,8 @@ def test_a_total_is_no_match(told, notes, text):
         ("winner;loser", ["a,b;c,d", "a,d;b,c", "a,c;b & d"], ["a+b>c+d", "a+d>b+c", "a+c>b+d"]),
         ("Al;Bo;Cy;Di", ["10;10;6;6", "4;10;4;10"], ["Al+Bo>Cy+Di", "Bo+Di>Al+Cy"]),
         ("Al;Bo;Cy;Di", ["W;W;L;L", "L;W;L;W"], ["Al+Bo>Cy+Di", "Bo+Di>Al+Cy"]),
+        ("p2;p1;p3", ["8;10;5"], ["p1>p2>p3"]),
+        ("bo;al;cy", ["8;10;5"], ["al>bo>cy"]),
         ("Bo;Al;Cy;Time (min)", ["8;10;5;45"], ["Al>Bo>Cy"]),
         ("Game;Bo;Al;Cy;Total;Notes", ["Catan;8;10;-5;13;close"], ["Al>Bo>Cy"]),
         ("Al Score;Bo Score;Cy Score", ["7;10;5"], ["Bo>Al>Cy"]),
@@ -332,7 +334,7 @@ def test_chess_games_keep_their_names_times_and_whites_advantage(matches):
 @pytest.mark.parametrize(
     ("header", "rows"),
     [
-        ("h;v;hg;vg", ["2;3;4;0"]),
+        ("h_no;v_no;hGls;vGls", ["2;3;4;0"]),
         ("Heim;Gast;Tore;Gegentore", ["101;102;3;1", "103;101;0;2", "102;103;;"]),
         ("Sieger;Verlierer", [f"{5 + n % 4};{5 + (n + 1) % 4}" for n in range(20)]),
     ],
