@@ -123,6 +123,8 @@ async def measure(stack: Stack, python: str, name: str) -> None:
         with worker(stack, "rater", python=python) as rater:
             trial = Trial(store, broker, shape, rater)
             await trial.report("from the rater's start to a first rating", trial.seconds(await trial.match()))
+            if (await store.ladder(LADDER)).length("matches") != shape.matches + 1:
+                sys.exit("the rater did not take over the ladder that was stored for it")
             # Another installation may take minutes over each of these, so it has only what it is compared on.
             if is_own:
                 await trial.report("a void straight after that", trial.seconds(trial.void(0.9)))

@@ -32,7 +32,8 @@ LEARNT_TABLES = ("pairs", "ladder_weights", "player_weights")
 # What rating notes in a match and in its appearances, for solves and metrics to read.
 _OF_MATCH, _OF_APPEARANCE = ("weight", "season"), ("expected", "offset", "weight", "swap")
 # A correction nudges those of every later match. A long ladder stores them again if one is this far out.
-_SLIGHT = 1e-3
+# At a twentieth of it, one ban rewrites half of a history. No skill depends on what is stored there.
+_SLIGHT = 0.02
 _SEED = ("seed", "seed_shift", "seed_variance", "seed_matches")
 _NO_ROWS = np.zeros(0, np.int64)
 

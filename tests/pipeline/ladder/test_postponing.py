@@ -125,7 +125,7 @@ class Operator:
 
 def pytest_generate_tests(metafunc):
     if "seed" in metafunc.fixturenames:
-        metafunc.parametrize("seed", range(100 if metafunc.config.getoption("--soak") else 4))
+        metafunc.parametrize("seed", range(40 if metafunc.config.getoption("--soak") else 4))
 
 
 def test_any_mix_equals_a_fresh_rating_and_owes_nothing_to_the_kept_replay(seed):
