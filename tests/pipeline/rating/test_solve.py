@@ -6,7 +6,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from ladderline.pipeline.history import DAY
-from ladderline.pipeline.ladder.commands.upkeep import seed
+from ladderline.pipeline.ladder.commands.seeding import seed
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.matches import play
 from ladderline.pipeline.rating import fit, layouts
