@@ -26,7 +26,7 @@ test: .venv/.installed-test
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-unit: .venv/.installed-test
-	$(BIN)/pytest -m "not servers" $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not servers" $(ARGS)
 
 lint: .venv/.installed-test
 	$(BIN)/ruff check
