@@ -37,7 +37,7 @@ from ladderline.pipeline.rating.public import (
     worth_of,
 )
 from ladderline.pipeline.rating.rematch import key_pairs, rematch_weight
-from ladderline.pipeline.rating.skill import true_skill
+from ladderline.pipeline.rating.skill import fade_drift, true_skill
 from ladderline.pipeline.rating.state import Arrays, State
 from ladderline.pipeline.rating.statistics import learn_forms
 from ladderline.pipeline.rating.tables import Row, Rows, expect, touch
@@ -139,7 +139,9 @@ def _rate_row(
 def _rate_match(arrays: Arrays, match: Row, lineup: Rows, steps: Rows) -> float:
     """Fills the steps with what the match did to each of its players, and returns its weight."""
     ladder, players, now = arrays.ladder.rows[0], arrays.players.rows, match.played_at
+    clock = ladder.clock
     advance_clock(ladder, now)
+    fade_drift(ladder, days_since(clock, ladder.clock))
     touch(arrays.ladder, 0)
     size_up(arrays, match, lineup, players[:0])
     weight = rematch_weight(arrays, match, lineup)

@@ -23,7 +23,9 @@ _BEYOND_DOUBT = 3.0  # standard errors
 _FOLLOWING = 2.0  # a shown skill moves by at most this many times the step of its own result
 _DRIFT_PRIOR = 0.5  # the variance of ln q about its setting
 _DRIFT_REACH = 3.0  # and how far it may go
-_DRIFT_MEMORY = 25.0  # the most evidence on ln q that is kept, so that it can follow a new era
+# Days for which evidence on ln q lasts, so that it can follow a new era. A memory counted in matches would
+# be shorter on a busy ladder than the time that skills take to respond, and q would swing.
+_DRIFT_MEMORY = 3_650.0
 
 
 @inlined
@@ -75,9 +77,14 @@ def learn_trait(ladder: Row, trait: int, belief: Row, lesson: Lesson) -> None:
 
 
 @inlined
+def fade_drift(ladder: Row, days: float) -> None:
+    ladder.drift_evidence /= 1 + days / _DRIFT_MEMORY
+
+
+@inlined
 def learn_drift(ladder: Row, pull: float, information: float) -> None:
     """Moves ln q toward what would have predicted better."""
-    ladder.drift_evidence = min(ladder.drift_evidence + information, _DRIFT_MEMORY)
+    ladder.drift_evidence += information
     moved = ladder.log_drift + pull / (1 / _DRIFT_PRIOR + ladder.drift_evidence)
     ladder.log_drift = min(_DRIFT_REACH, max(-_DRIFT_REACH, moved))
 

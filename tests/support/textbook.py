@@ -57,7 +57,7 @@ class Textbook:
         self.players, self.weights, self.sittings, self.margins = defaultdict(Player), {}, {}, {}
         self.traits, self.traits_known = np.zeros(4), np.zeros(4)
         self.signals, self.signals_known = np.zeros(10), np.zeros((10, 10))
-        self.count = self.draws = self.level = self.log_q = self.q_evidence = self.origin = 0.0
+        self.count = self.draws = self.level = self.log_q = self.q_evidence = self.origin = self.day = 0.0
         self.shown = np.zeros(4)
         self.spread, self.usual_traits = 50.0, np.zeros(4)
         self.usual = np.zeros(7)  # strength, activity, opposition, tenure, doubt, format, faintness
@@ -164,6 +164,7 @@ class Textbook:
 
     def play(self, match, day):
         """Returns each player's expected result, skill, deviation and rating."""
+        self.q_evidence, self.day = self.q_evidence / (1 + (day - self.day) / 3650), day
         sides, size, shared, all_maps = self.size_up(match, day)
         k, importance, by_format = len(sides), match["importance"], self.weight(("format",), day)
         w, omega = self.rematch(sides, day), 3 / (k + 1)
@@ -295,7 +296,6 @@ class Textbook:
                 player.absorbed = player.absorbed + absorbed
                 surprise = f * 3 / (k + 1) * sum(w * (pair.t - pair.p) + side.swap for pair in side.pairs)
                 player.streak = 0.97 * player.streak + surprise / 2
-        self.q_evidence = min(self.q_evidence, 25)
         self.log_q = np.clip(self.log_q + q_pull / (2 + self.q_evidence), -3, 3)
         pull, information = (sums / (1 + doubts @ information) for sums in (pull, information))
         self.traits = self.traits + doubts[:4] * pull[:4]

@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
 
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.matches import store
+from ladderline.pipeline.rating import engine
 from ladderline.pipeline.rating.skill import EXPERIENCE
 from ladderline.pipeline.synthetic import generate
+from ladderline.schemas.model import ModelSettings
 from tests.support.duels import START, duels, random_pairs, rated, varied, win
 
 
@@ -52,3 +57,12 @@ def test_a_planted_gain_from_experience_is_recovered():
         played[list(pair)] += 1
     ladder, _ = rated(duels(a, b, win(random, edge), np.arange(count) / 2), activity_half_life=0.01)
     assert ladder.state.ladder.rows["trait_weights"][0, EXPERIENCE] == pytest.approx(0.5, abs=0.12)
+
+
+def test_the_drift_settles_on_a_busy_ladder():
+    history = generate(players=4_000, matches=400_000, days=1_000, seed=1, end=20_000 * DAY).history
+    ladder, seen = Ladder.new("busy", ModelSettings()), []
+    for rows in np.array_split(store(ladder, history)[1], 20):
+        engine.rate(ladder.state, rows)
+        seen.append(ladder.state.ladder.rows["log_drift"][0])
+    assert np.ptp(seen[10:]) < 0.2
