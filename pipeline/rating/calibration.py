@@ -92,11 +92,14 @@ def learn_calibration(arrays: Arrays, match: Row, weight: float) -> None:
         for at in lone:
             variance += shared[at].variance * _lone_signal(arrays, match, side, at) ** 2
         for signal in range(SIGNALS):
-            covariance = _PRIORS[signal] * side.signals[signal]
-            for other in range(SIGNALS):
-                covariance -= known[max(signal, other), min(signal, other)] * side.signals[other]
+            value = side.signals[signal]
+            covariance = (_PRIORS[signal] - known[signal, signal]) * value
+            for other in range(signal):
+                covariance -= known[signal, other] * side.signals[other]
+                side.signal_gain[other] -= known[signal, other] * value
             side.signal_gain[signal] = covariance
-            variance += covariance * side.signals[signal]
+        for signal in range(SIGNALS):
+            variance += side.signal_gain[signal] * side.signals[signal]
         damping += counts * each * side.fitted_information * variance
     if not sides[0].fitted_information and reports == 1:
         return

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.compiled import inlined, prefetch
 from ladderline.pipeline.rating.state import Arrays, State
 from ladderline.pipeline.rating.tables import NONE, KeyedTable, Row, Rows, View, touch
 from ladderline.pipeline.rating.weights import (
@@ -66,6 +66,7 @@ def recall_fits(arrays: Arrays, match: Row, own: Row, player: Row, against: int,
     for fit in range(FITS):
         leave_out(fits[fit])
     if against:
+        prefetch(weights.rows, player.last_race_weight)  # for `_centre_races`
         key = weight_key(AGAINST_RACE, own.player, against, 0)
         _recall(fits[FIT_AGAINST_RACE], weights, key, settings.race_variance, settings, now)
     if match.map:
@@ -131,13 +132,13 @@ def _step(weights: View, belief: Row, lesson: Lesson, settings: Row, now: int) -
 def _centre_races(weights: View, owner: Row) -> None:
     """What a player gains against every race is skill, so it moves there and the weights sum to zero."""
     summed, races, row = 0.0, 0, owner.last_race_weight
-    while row != NONE:
+    while row >= 0:
         summed += weights.rows[row].value
         races += 1
         row = weights.rows[row].previous
     owner.mean += summed / races
     row = owner.last_race_weight
-    while row != NONE:
+    while row >= 0:
         weights.rows[row].value -= summed / races
         touch(weights, row)
         row = weights.rows[row].previous

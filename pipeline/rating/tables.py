@@ -10,7 +10,7 @@ from ladderline.pipeline.compiled import inlined, kernel, prefetch
 
 Rows: TypeAlias = NDArray[Any]  # a structured array
 Row: TypeAlias = Any  # one of its rows; inside a kernel, its fields are attributes
-NONE = -1  # no row
+NONE = -1  # no row. A hot loop asks `row >= 0`, which spares it the check for an index from the end.
 
 _TALLY = np.dtype([("rows", "i8"), ("touched", "i8"), ("free", "i8")])
 
@@ -203,7 +203,7 @@ def expect(table: View, key: int, is_next: bool) -> None:
 def _slot_of(table: View, key: int) -> int:
     """The slot that holds `key`, or the empty one where it belongs."""
     slot = _first_slot(table, key)
-    while table.slots[slot] != NONE and table.rows[table.slots[slot]].key != key:
+    while table.slots[slot] >= 0 and table.rows[table.slots[slot]].key != key:
         slot = (slot + 1) & len(table.slots) - 1
     return slot
 

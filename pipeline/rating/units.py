@@ -51,10 +51,10 @@ def lean_of(log_odds: float) -> float:
 @inlined
 def days_since(clock: int, now: int) -> float:
     """0 the first time, and 0 for a late match."""
-    return 0.0 if clock == NEVER or now <= clock else (now - clock) / DAY
+    return 0.0 if clock == NEVER or now <= clock else (now - clock) * (1 / DAY)
 
 
 @inlined
 def halved(days: float, half_life: float) -> float:
     """The share that is left after `days`."""
-    return math.exp(-math.log(2.0) * days / half_life) if days > 0 else 1.0
+    return math.exp(days * (-_LN_2 / half_life)) if days > 0 else 1.0

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.compiled import inlined
-from ladderline.pipeline.rating.tables import NONE, Row, View, find, insert, touch
+from ladderline.pipeline.rating.tables import Row, View, find, insert, touch
 from ladderline.pipeline.rating.units import NEVER, days_since, halved
 
 # Terms. A season resets those up to ADVANTAGE.
@@ -54,10 +54,10 @@ def recall(belief: Row, weights: View, key: int, prior: float, settings: Row, no
     """`prior` is the variance of a weight that has seen no match. At 0, the term is switched off."""
     belief.key, belief.value, belief.variance, belief.matches = key if prior else 0, 0.0, prior, 0.0
     belief.row = row = find(weights, key)
-    if row != NONE and prior:
+    if row >= 0 and prior:
         weight = weights.rows[row]
         # Old evidence lapses, so that a weight can still follow a change.
-        lapsed = prior * days_since(weight.clock, now) / settings.context_days
+        lapsed = prior / settings.context_days * days_since(weight.clock, now)
         belief.value, belief.matches = weight.value, weight.matches
         belief.variance = min(prior, weight.variance + lapsed)
 
