@@ -46,7 +46,7 @@ def _weigh_sides(arrays: Arrays, match: Row, weight: float, evidence: float) -> 
             for number in range(count):
                 own = sides[number].features[feature]
                 sides[number].gaps[feature] = own - each * (total - own)
-    variance, damping = 0.0, 1.0
+    variance = damping = 0.0
     for number in range(count):
         variance += sides[number].variance
     for number in range(count):
@@ -58,7 +58,7 @@ def _weigh_sides(arrays: Arrays, match: Row, weight: float, evidence: float) -> 
         side.own_damping = 1 + side.information * (side.variance + (variance - side.variance) * each * each)
         side.damping = side.own_damping + side.information * doubt
         damping += (1 - 1 / count) * side.information / side.own_damping * doubt
-    return damping
+    return 1 + damping  # added last, so that the order of two sides changes no bit
 
 
 @inlined

@@ -31,8 +31,9 @@ def test_a_first_win_moves_skill_and_rating_as_arithmetic_says():
     assert loser["rating_after"] == pytest.approx(-winner["rating_after"])
 
 
-def test_swapping_the_sides_of_every_match_changes_no_skill_by_a_bit():
-    history = varied()
+@pytest.mark.parametrize("seed", range(20))
+def test_swapping_the_sides_of_every_match_changes_no_skill_by_a_bit(seed):
+    history = varied(seed=seed)
     (_, steps), (_, mirrored) = rated(history), rated(swapped(history))
     for name in ("skill_after", "deviation_after", "offset"):
         np.testing.assert_array_equal(steps[name], mirrored[name][:, ::-1])
