@@ -19,6 +19,7 @@ from ladderline.schemas.model import ModelSettings
 
 DAYS = 365
 _CHUNK = 100_000
+_WEAK_PRIOR = 0.4  # these players have no skills for the fit to lean on, so it must find them all
 _PAIRING_WIDTH = 0.1  # opponents are this far apart in order of skill, as a share of the ladder
 
 
@@ -36,10 +37,13 @@ def matchmade_ladder(players: int, matches: int) -> State:
     random = np.random.default_rng(0)
     skill = random.normal(0, 1, players)
     by_skill = np.argsort(skill)
-    state = State(ModelSettings())
-    state.add_players(players, 0.0)
+    state = State(ModelSettings(prior_strength=_WEAK_PRIOR))
+    state.add_players(players)
     state.players.rows["matches"] = 1
     stored, sides = state.matches.add(matches), state.appearances.add(2 * matches).reshape(-1, 2)
+    stored["weight"] = stored["importance"] = sides["weight"] = 1
+    stored["sides"] = stored["participants"] = 2
+    sides["side"][:, 1] = 1
     for start in range(0, matches, _CHUNK):
         rows, size = slice(start, start + _CHUNK), min(_CHUNK, matches - start)
         place = random.integers(players, size=size)
@@ -49,7 +53,8 @@ def matchmade_ladder(players: int, matches: int) -> State:
         a, b, offset = by_skill[place], by_skill[other], random.normal(0, 0.2, size)
         won = random.random(size) < 1 / (1 + np.exp(skill[b] - skill[a] - offset))
         stored["played_at"][rows] = np.arange(start, start + size) * (DAYS * DAY // matches)
-        stored["weight"][rows], stored["importance"][rows], stored["offset"][rows] = 1, 1, offset
+        stored["first"][rows] = 2 * np.arange(start, start + size)
+        sides["offset"][rows] = np.column_stack([offset, -offset])
         sides["player"][rows] = np.column_stack([a, b])
         sides["half_points"][rows] = 2 * np.column_stack([won, ~won])
     state.ladder.rows["clock"] = stored["played_at"][-1]
@@ -99,7 +104,7 @@ def beside_evalica(players: int = 10_000, matches: int = 1_000_000) -> float:
     seconds = time.process_time() - started
 
     ratio = seconds / time_solve(players, matches).cpu_seconds
-    agreement = theirs.scores.sort_index().rank().corr(pd.Series(_solve(state).target).rank())
+    agreement = theirs.scores.sort_index().rank().corr(pd.Series(_solve(state).strength).rank())
     print(
         f"evalica {evalica.__version__}: {seconds:.2f} CPU s, {theirs.iterations} iterations of at most "
         f"{theirs.limit}. The solve is {ratio:.0f} times faster; rank correlation {agreement:.3f}"
