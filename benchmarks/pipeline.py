@@ -82,7 +82,8 @@ async def throughput(route: Route, rater: Child, history: Sequence[Match]) -> tu
         if rater.status is not None:
             raise RuntimeError(rater.obituary())
         await asyncio.sleep(0.1)
-    return len(history) / (cpu_seconds(rater) - cpu), len(history) / (time.perf_counter() - started)
+    spent = max(cpu_seconds(rater) - cpu, 0.01)  # the system counts in hundredths
+    return len(history) / spent, len(history) / (time.perf_counter() - started)
 
 
 async def delays(route: Route, history: Sequence[Match], rate: int = RATE) -> np.ndarray:

@@ -229,10 +229,9 @@ class Partition:
 
     async def _run(self, name: str, lane: Lane) -> None:
         while self.is_open:
-            waiting = len(lane.queue)
-            weight = _BATCH_WEIGHT + min(waiting, self.config.rater.batch_size)
+            weight = _BATCH_WEIGHT + min(len(lane.queue), self.config.rater.batch_size)
             turns, weight = (self._quick_turns, weight) if lane.is_quick else (self._slow_turns, 1)
-            async with turns.take(weight, waiting):
+            async with turns.take(weight, lane.queue):
                 if not self.is_open:
                     return
                 finished = await lane.step()

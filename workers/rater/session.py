@@ -25,7 +25,7 @@ from ladderline.workers.rater.repairs import Repairs
 from ladderline.workers.rater.tasks import Tasks
 from ladderline.workers.rater.turns import Turns
 
-_RECORDS_A_FETCH = 2_000
+_RECORDS_A_FETCH = 10_000
 _GRACE_SECONDS = 5  # for a batch to finish. Cutting one short is safe, and only repeats work.
 _REPAIR_SECONDS = 0.25
 _CALM_SECONDS = 10  # a failure this long after the last starts the back-off again

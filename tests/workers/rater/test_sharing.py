@@ -54,22 +54,40 @@ def test_a_run_that_no_one_waits_for_ends_and_the_next_is_served():
         asyncio.run(work())
 
 
-def test_the_ladder_with_least_to_do_goes_first_and_a_cancelled_one_takes_no_turn():
+def turns_taken(queues, meanwhile=lambda: None, cancelled=()):
+    """The order in which ladders with these queues go, one at a time."""
+
     async def work():
         turns, order = Turns(10), []
 
-        async def step(records):
-            async with turns.take(10, records):
-                order.append(records)
+        async def step(number):
+            async with turns.take(10, queues[number]):
+                order.append(number)
 
-        async with turns.take(10, 1):
-            steps = [asyncio.create_task(step(records)) for records in (90, 60, 1, 30)]
+        async with turns.take(10, []):
+            steps = [asyncio.create_task(step(number)) for number in range(len(queues))]
             await asyncio.sleep(0)
-        steps.pop(2).cancel()  # just as it is given its turn
-        await asyncio.gather(*steps)
+            meanwhile()
+        for number in cancelled:
+            steps[number].cancel()
+        await asyncio.wait(steps)
         return order
 
-    assert asyncio.run(work()) == [30, 60, 90]
+    return asyncio.run(work())
+
+
+def test_a_quiet_ladder_passes_a_burst_that_grew_while_it_waited():
+    queues = [[] for _ in range(500)] + [["match"]]
+    order = turns_taken(queues, lambda: [queue.extend(range(100)) for queue in queues[:500]])
+    assert order == [500, *range(500)]
+
+
+def test_quiet_ladders_never_starve_a_busy_one():
+    assert turns_taken([range(9_000), *[["match"]] * 100]).index(0) == 1
+
+
+def test_a_ladder_that_is_cancelled_as_it_is_given_its_turn_passes_it_on():
+    assert turns_taken([range(90), range(60), range(1), range(30)], cancelled=[2]) == [0, 1, 3]
 
 
 def test_an_audit_of_idle_ladders_reads_a_few_and_always_each_servers_latest():
