@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import signal
 
 import msgspec
 from kafka import KafkaAdminClient, TopicPartition
@@ -15,6 +16,8 @@ from ladderline.workers import metrics
 from ladderline.workers.rater.partition import Partition
 from ladderline.workers.solver import solve_now
 from tests.faults.verdict import first_of_each_change, last_rows, rows_of, stray_keys
+from tests.support.duels import rated as rated_offline
+from tests.support.duels import varied
 from tests.support.live import won
 from tests.support.monitoring import samples_of
 from tests.support.waiting import wait_for
@@ -66,6 +69,28 @@ def test_no_score_tier_or_floor_moves_when_the_workers_restart(live):
     rated(live, won("p0", "p3", 0))  # a repeat, which makes the new rater load the ladder and commit
     assert live.standings() == before
     assert (live.ends("rating-changes"), live.ends("ratings")) == published
+
+
+def test_rmsprops_accumulators_survive_a_kill_and_a_refill(live):
+    live.deployment.configure(defaults={"context_learner": "rmsprop"}, rater={"session_seconds": 2})
+    history = varied(matches=600)
+    matches, fresh = list(history.events("main")), rated_offline(history, context_learner="rmsprop")[0]
+
+    def check_weights():
+        for table in ("player_weights", "ladder_weights"):
+            stored, expected = (getattr(each.state, table).rows for each in (live.ladder(), fresh))
+            assert expected["accumulator"].max() > 2  # a fresh one's value
+            assert stored.tobytes() == expected.tobytes()
+
+    doomed = live.deployment.rater()
+    rated(live, *matches[:300])
+    live.append(*matches[300:450])
+    assert doomed.kill() == -signal.SIGKILL
+    rater = live.rater()
+    rated(live, *matches[450:])
+    check_weights()
+    refill(live, rater)
+    check_weights()
 
 
 def test_a_refill_repeats_no_change_and_never_sends_an_older_row(live):
