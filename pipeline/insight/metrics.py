@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.compiled import allocating_kernel, inlined, kernel
+from ladderline.pipeline.compiled import inlined, kernel, prefetch
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.insight import flags
 from ladderline.pipeline.rating.layouts import UNCOUNTED
@@ -16,6 +16,7 @@ from ladderline.pipeline.rating.tables import Row, Rows
 from ladderline.pipeline.rating.units import NEVER, days_since, halved
 
 _FULL_VARIETY = math.log(20)  # the entropy at which activity counts in full
+_AHEAD = 24  # how many appearances early a player's row is fetched
 
 _TALLY = np.dtype(
     [
@@ -36,6 +37,7 @@ _TALLY = np.dtype(
         ("matches_that_day", "i4"),
     ]
 )
+_TALLY_BYTES = _TALLY.itemsize
 
 
 class Metrics(NamedTuple):
@@ -79,19 +81,49 @@ def _tallies(state: State) -> Rows:
     tallies = np.zeros(len(state.players), _TALLY)
     tallies["clock"] = NEVER
     order = np.argsort(matches["played_at"], kind="stable")
-    _tally(matches, state.appearances.rows, order, season, state.settings.score_half_life, tallies)
-    _count_opponents(matches, state.appearances.rows, season, tallies)
+    _tally(
+        matches,
+        state.appearances.rows,
+        order,
+        season,
+        state.settings.score_half_life,
+        tallies,
+        tallies.view(np.uint8),
+    )
+    counts = tallies["season_matches"].astype(np.int64)
+    meetings = np.empty(counts.sum(), np.int32)
+    _list_meetings(matches, state.appearances.rows, season, np.cumsum(counts) - counts, meetings)
+    times, met = np.zeros((2, len(tallies) + 1), np.int32)
+    _count_opponents(matches, state.appearances.rows, meetings, times, met, tallies)
     return tallies
+
+
+@inlined
+def _player_after(appearances: Rows, at: int) -> int:
+    return np.int64(appearances[min(at, len(appearances) - 1)].player)  # type: ignore[return-value]
 
 
 @kernel
 def _tally(
-    matches: Rows, appearances: Rows, order: NDArray[np.intp], season: int, half_life: float, tallies: Rows
+    matches: Rows,
+    appearances: Rows,
+    order: NDArray[np.intp],
+    season: int,
+    half_life: float,
+    tallies: Rows,
+    raw: NDArray[np.uint8],
 ) -> None:
     for row in order:
         match = matches[row]
         if not match.status & UNCOUNTED:
-            for own in lineup_of(match, appearances):
+            for at in range(match.first, match.first + match.participants):
+                own, coming = appearances[at], _player_after(appearances, at + _AHEAD)
+                for byte in (
+                    0,
+                    _TALLY_BYTES // 2,
+                    _TALLY_BYTES - 1,
+                ):  # it may lie in three lines of the cache
+                    prefetch(raw, coming * _TALLY_BYTES + byte)
                 _add_result(tallies[own.player], match, own, half_life)
                 if match.season == season:
                     _add_activity(tallies[own.player], match, own)
@@ -123,29 +155,55 @@ def _add_activity(tally: Row, match: Row, own: Row) -> None:
     tally.season_matches += 1
 
 
-@allocating_kernel
-def _count_opponents(matches: Rows, appearances: Rows, season: int, tallies: Rows) -> None:
-    """One player at a time, so that memory does not grow with the pairs who have met."""
-    ends = np.zeros(len(tallies) + 1, np.int64)
-    for player, tally in enumerate(tallies):
-        ends[player + 1] = ends[player] + tally.season_matches
-    places, own_rows = ends[:-1].copy(), np.empty(ends[-1], np.int32)
+@kernel
+def _list_meetings(
+    matches: Rows, appearances: Rows, season: int, places: NDArray[np.int64], meetings: NDArray[np.int32]
+) -> None:
+    """Writes each player's matches of the season from their place on, and leaves the places at their ends.
+
+    A duel is written as the opponent, which spares reading it again. Any other is ~ their own appearance.
+    """
     for match in matches:
         if match.season == season and not match.status & UNCOUNTED:
             for at in range(match.first, match.first + match.participants):
-                own_rows[places[appearances[at].player]] = at
-                places[appearances[at].player] += 1
-    meetings, met = np.zeros(len(tallies), np.int64), np.empty(len(tallies), np.int64)
-    for player, tally in enumerate(tallies):
-        distinct = 0
-        for at in own_rows[ends[player] : ends[player + 1]]:
-            own = appearances[at]
+                prefetch(places, _player_after(appearances, at + 2 * _AHEAD))
+                prefetch(meetings, places[_player_after(appearances, at + _AHEAD)])
+                player, is_duel = appearances[at].player, match.participants == 2
+                meetings[places[player]] = appearances[2 * match.first + 1 - at].player if is_duel else ~at
+                places[player] += 1
+
+
+@inlined
+def _meet(opponent: int, times: NDArray[np.int32], met: NDArray[np.int32], distinct: int) -> int:
+    met[distinct] = opponent
+    times[opponent] += 1
+    return distinct + (times[opponent] == 1)  # type: ignore[no-any-return]
+
+
+@kernel
+def _count_opponents(
+    matches: Rows,
+    appearances: Rows,
+    meetings: NDArray[np.int32],
+    times: NDArray[np.int32],
+    met: NDArray[np.int32],
+    tallies: Rows,
+) -> None:
+    """One player at a time, so that memory does not grow with the pairs who have met."""
+    end = 0
+    for tally in tallies:
+        start, end, distinct = end, end + tally.season_matches, 0
+        for at in range(start, end):
+            prefetch(times, np.int64(meetings[min(at + _AHEAD, len(meetings) - 1)]))
+            if meetings[at] >= 0:
+                distinct = _meet(meetings[at], times, met, distinct)
+                continue
+            own = appearances[~meetings[at]]
             for other in lineup_of(matches[own.match], appearances):
                 if other.side != own.side:
-                    if not meetings[other.player]:
-                        met[distinct], distinct = other.player, distinct + 1
-                    meetings[other.player] += 1
+                    distinct = _meet(other.player, times, met, distinct)
         for opponent in met[:distinct]:
-            tally.meetings += meetings[opponent]
-            tally.repetition += meetings[opponent] * math.log(meetings[opponent])
-            meetings[opponent] = 0
+            tally.meetings += times[opponent]
+            if times[opponent] > 1:
+                tally.repetition += times[opponent] * math.log(times[opponent])
+            times[opponent] = 0

@@ -10,6 +10,7 @@ from ladderline.pipeline.rating.evidence import add_sides, reserve_for_teams, st
 from ladderline.pipeline.rating.laplacian import (
     EDGE,
     MEMBER,
+    PROBE,
     SIDE,
     Graph,
     NotConvergedError,
@@ -71,7 +72,8 @@ def page_rank(graph: Graph, players: int, damping: float) -> Vector:
     _sum_degrees(graph, degrees)
     linked, teleport = degrees > 0, (1 - damping) / max(damping, _SLACK)
     tether = np.where(linked, teleport * degrees, 1.0)
-    x, converged = solve_tethered(graph, degrees, tether, np.where(linked, teleport, 0.0), _SLACK * teleport)
+    force, probes = np.where(linked, teleport, 0.0), np.empty(players, PROBE)
+    x, converged = solve_tethered(graph, degrees, tether, force, _SLACK * teleport, probes)
     if not converged:
         raise NotConvergedError("the anchors' PageRank did not converge")
     return degrees * x

@@ -7,7 +7,15 @@ import numpy as np
 
 from ladderline.pipeline.compiled import allocating_kernel, inlined
 from ladderline.pipeline.rating.evidence import Evidence
-from ladderline.pipeline.rating.laplacian import Graph, NotConvergedError, Vector, solve_tethered
+from ladderline.pipeline.rating.laplacian import (
+    AHEAD,
+    PROBE,
+    Graph,
+    NotConvergedError,
+    Vector,
+    fetch_ends,
+    solve_tethered,
+)
 from ladderline.pipeline.rating.tables import Rows
 
 # In log-odds. No strength is further from the exact one than the largest unbalanced pull divided by κ.
@@ -31,7 +39,8 @@ def fit(evidence: Evidence, prior: Vector, prior_strength: float, start: Vector)
     # Dividing κ by the fading is the same as multiplying every weight by it.
     tether = prior_strength / evidence.fading
     strength = start.copy()
-    curvature, steps = _newton(evidence.games, evidence.graph, prior, tether, strength, MOST_STEPS)
+    room = np.empty(len(prior), _STANCE), np.empty(len(prior), PROBE)
+    curvature, steps = _newton(evidence.games, evidence.graph, prior, tether, strength, MOST_STEPS, *room)
     if steps > MOST_STEPS:
         raise NotConvergedError(f"the fit did not converge in {MOST_STEPS:,} steps")
     return Fit(strength, curvature * evidence.fading, steps)
@@ -42,7 +51,8 @@ def _add_pulls(games: Rows, edges: Rows, stances: Rows) -> None:
     """Adds each game's gradient and curvature to its players, and sets the edges' weights to theirs."""
     for edge in edges:
         edge.weight = 0.0
-    for game in games:
+    for at, game in enumerate(games):
+        fetch_ends(edges, np.int64(games[min(at + AHEAD, len(games) - 1)].edge), stances)
         if not (game.weight or game.swap):
             continue
         edge, odds, outcome = edges[game.edge], np.float64(game.odds), 0.5 * game.half_points
@@ -103,11 +113,17 @@ def _take_step(strength: Vector, step: Vector, bold: bool) -> None:
 
 @allocating_kernel
 def _newton(
-    games: Rows, graph: Graph, prior: Vector, tether: float, strength: Vector, most_steps: int
+    games: Rows,
+    graph: Graph,
+    prior: Vector,
+    tether: float,
+    strength: Vector,
+    most_steps: int,
+    stances: Rows,
+    probes: Rows,
 ) -> tuple[Vector, int]:
     """Moves `strength` to the fit. Returns the curvature, and the steps taken or else one too many."""
     count = len(prior)
-    stances: Rows = np.empty(count, _STANCE)
     pull, curvature, tethers = np.empty(count), np.empty(count), np.full(count, tether)
     enough = TOLERANCE * tether
     for steps in range(most_steps + 1):
@@ -129,6 +145,6 @@ def _newton(
             # Keeps each step under 1, so that one player far from the fit does not shorten everyone's.
             for player in range(count):
                 tethers[player] = tether + abs(pull[player])
-        step, _ = solve_tethered(graph, curvature, tethers, pull, slack)
+        step, _ = solve_tethered(graph, curvature, tethers, pull, slack, probes)
         _take_step(strength, step, steps < _BOLD_STEPS)
     return curvature, most_steps + 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.compiled import allocating_kernel, inlined
+from ladderline.pipeline.compiled import allocating_kernel, inlined, prefetch
 from ladderline.pipeline.rating.tables import Rows
 from ladderline.schemas.errors import ServiceError
 
@@ -25,9 +25,11 @@ SIDE = np.dtype(
 )
 MEMBER = np.dtype([("player", "u4"), ("weight", "f4")])
 # Side by side, so that a player costs one cache miss.
-_PROBE = np.dtype([("direction", "f8"), ("product", "f8")])
+PROBE = np.dtype([("direction", "f8"), ("product", "f8")])
 
 _MOST_ITERATIONS = 5_000
+AHEAD = 64  # how many edges early their players' rows are fetched
+_CACHED_PLAYERS = 30_000  # with no more, the rows are in the processor's cache already
 
 
 class Graph(NamedTuple):
@@ -44,6 +46,13 @@ class Graph(NamedTuple):
 
 class NotConvergedError(ServiceError):
     """The solve found no answer that can be trusted. Nothing of it may be published."""
+
+
+@inlined
+def fetch_ends(edges: Rows, edge: int, players: Rows) -> None:
+    if len(players) > _CACHED_PLAYERS and edge < len(edges):
+        prefetch(players, np.int64(edges[edge].a))
+        prefetch(players, np.int64(edges[edge].b))
 
 
 @inlined
@@ -70,7 +79,8 @@ def _multiply(graph: Graph, probes: Rows) -> float:
     while at < len(graph.sides):
         _add_match(graph, graph.sides[at : at + graph.sides[at].count], probes)
         at += graph.sides[at].count
-    for edge in graph.edges:
+    for at, edge in enumerate(graph.edges):
+        fetch_ends(graph.edges, at + AHEAD, probes)
         a, b = probes[edge.a], probes[edge.b]
         flow = edge.weight * (a.direction - b.direction)
         a.product += flow
@@ -83,20 +93,21 @@ def _multiply(graph: Graph, probes: Rows) -> float:
 
 @allocating_kernel
 def solve_tethered(
-    graph: Graph, degrees: Vector, tether: Vector, force: Vector, slack: float
+    graph: Graph, degrees: Vector, tether: Vector, force: Vector, slack: float, probes: Rows
 ) -> tuple[Vector, bool]:
     """Solves (L + tether)·x = force by diagonally preconditioned conjugate gradients.
 
     L is the Laplacian of `graph`, and `tether` a positive diagonal. Returns x, and whether every player's
-    residual came within `slack`. The residual is left in `force`.
+    residual came within `slack`. The residual is left in `force`. `probes` is room to work in, which the
+    caller makes because only numpy asks for large pages of memory.
     """
     count = len(force)
     x, scale = np.zeros(count), np.empty(count)
-    probes: Rows = np.zeros(count, _PROBE)
     size = kept = 0.0
     for player in range(count):
         scale[player] = 1 / (degrees[player] + tether[player])
         size += force[player] ** 2 * scale[player]
+        probes[player].direction = 0.0
     for _ in range(_MOST_ITERATIONS):
         if not size > 0:
             return x, size == 0

@@ -1,5 +1,7 @@
 """The periodic solve: fits every player at once, and places their targets by the anchors."""
 
+from concurrent.futures import Executor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -43,10 +45,19 @@ class Solver:
         self._recent = 0  # no match before this row can make an anchor
         self._lead: Vector = np.zeros(0)  # of the last fit over its prior
 
-    def solve(self, players: Rows, matches: Rows, appearances: Rows, clock: int, last: Anchoring) -> Solution:
-        """Changes none of its arguments. Raises NotConvergedError."""
+    def solve(
+        self,
+        players: Rows,
+        matches: Rows,
+        appearances: Rows,
+        clock: int,
+        last: Anchoring,
+        beside: Executor | None = None,
+    ) -> Solution:
+        """Changes none of its arguments. Anchors are chosen `beside` the fit. Raises NotConvergedError."""
         settings = self._settings
-        anchors = self._anchors(matches, appearances, clock, players["bot"])
+        choose = partial(self._anchors, matches, appearances, clock, players["bot"])
+        choosing = beside.submit(choose) if beside else None
         self._evidence.update(matches, appearances, clock)
         prior, reach = np.clip(players["skill"], -_FURTHEST, _FURTHEST), settings.max_correction / POINTS
         start = prior.copy()
@@ -54,6 +65,7 @@ class Solver:
         strength, curvature, steps = fit(self._evidence, prior, settings.prior_strength, start)
         self._lead = strength - prior
         gap, anchoring = np.clip(self._lead, -reach, reach), last._replace(solved_at=clock)
+        anchors = choosing.result() if choosing else choose()
         if len(anchors):
             anchoring = _anchored(
                 settings, last, clock, float((players["aim"][anchors] + gap[anchors]).mean())
