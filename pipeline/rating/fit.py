@@ -52,7 +52,7 @@ def _add_pulls(games: Rows, edges: Rows, stances: Rows) -> None:
     for edge in edges:
         edge.weight = 0.0
     for at, game in enumerate(games):
-        fetch_ends(edges, np.int64(games[min(at + AHEAD, len(games) - 1)].edge), stances)
+        fetch_ends(edges, games[min(at + AHEAD, len(games) - 1)].edge, stances)
         if not (game.weight or game.swap):
             continue
         edge, odds, outcome = edges[game.edge], np.float64(game.odds), 0.5 * game.half_points

@@ -1,5 +1,6 @@
 import math
 from collections import Counter
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.seasons import start_season
 from ladderline.schemas.model import ModelSettings
 from tests.support.duels import duels, rated
+from tests.support.shapes import mixed_games, played
 from tests.support.solving import histories
 
 
@@ -60,6 +62,17 @@ def test_the_metrics_follow_their_definitions(history, season_start):
     found = np.column_stack(measure(ladder.state)[:4])
     for player, values in enumerate(found):
         assert values == pytest.approx(by_definition(ladder, player, season_start), abs=1e-9, nan_ok=True)
+
+
+def test_entropy_counts_everyone_on_another_side_whatever_the_matchs_shape():
+    games = mixed_games(120, 3)
+    ladder, met = played(games)[0], {f"p{number}": Counter() for number in range(14)}
+    for game in games:
+        for own, other in permutations(game["sides"], 2):
+            for player in own["players"]:
+                met[player["id"]].update(opponent["id"] for opponent in other["players"])
+    expected = [entropy(list(met[player].values())) for player in ladder.roster.ids]
+    assert measure(ladder.state).entropy == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("results", "clutch"), [([1], 60), ([1] * 8 + [0] * 2, 71.4), ([], math.nan)])

@@ -11,7 +11,7 @@ from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.matches import play
 from ladderline.pipeline.rating import fit, layouts
 from ladderline.pipeline.rating.evidence import Evidence
-from ladderline.pipeline.rating.laplacian import NotConvergedError, solve_tethered
+from ladderline.pipeline.rating.laplacian import PROBE, NotConvergedError, solve_tethered
 from ladderline.pipeline.rating.solve import Anchoring, Solver
 from ladderline.pipeline.rating.units import POINTS
 from ladderline.schemas.events import Seed, SeededPlayer
@@ -70,7 +70,7 @@ def test_newtons_step_uses_the_hessian_of_two_sided_matches():
     evidence.update(state.matches.rows, state.appearances.rows, state.clock)
     z, curvature, _ = fit.fit(evidence, np.zeros(14), 1.0, np.zeros(14))
     force = random.normal(size=14)
-    step, _ = solve_tethered(evidence.graph, curvature, np.ones(14), force.copy(), 1e-9)
+    step, _ = solve_tethered(evidence.graph, curvature, np.ones(14), force.copy(), 1e-9, np.empty(14, PROBE))
     ahead, behind = (slopes_at(log_likelihood(ladder), z + way * 1e-2 * step)[0] for way in (1, -1))
     assert (behind - ahead) / 2e-2 + step == pytest.approx(force, abs=1e-3)
 
