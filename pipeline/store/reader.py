@@ -1,6 +1,7 @@
 """Reads a ladder in Redis, a little at a time, while its rater goes on writing."""
 
-from collections.abc import Collection, Sequence
+import asyncio
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -19,9 +20,18 @@ from ladderline.pipeline.store.scripts import Scripts
 from ladderline.schemas.messages import Standing
 
 ROWS_A_CALL = 2_000  # with the next, keeps each call to a few milliseconds of Redis's time
-_PAGES_A_CALL = 16
+_PAGES_A_CALL, _CALLS_AT_ONCE = 8, 2
 _PAGES_A_WALK = 256  # a script must name each key that it may read
-_NAMES = msgspec.json.Decoder(list[tuple[str, str]])
+
+_Run = tuple[int, int, int]  # a page, and its first row and end row
+
+
+class _Named(msgspec.Struct, array_like=True, gc=False):
+    id: str
+    name: str
+
+
+_NAMES = msgspec.json.Decoder(list[_Named])
 
 
 class Superseded(Exception):
@@ -75,30 +85,48 @@ class StoredLadder:
         return await self._fill(np.empty(stop - start, TABLES[table]), table, start)
 
     async def _fill(self, rows: Rows, table: str, start: int) -> Rows:
-        if not len(rows):
-            return rows
-        stored_format, layout = self.keys.format, self.keys.layouts[table]
-        size, each = layout.itemsize, rows_a_page(table, stored_format)
-        pieces = runs(table, start, start + len(rows), stored_format)
-        for at in range(0, len(pieces), _PAGES_A_CALL):
-            pipeline = self.redis.pipeline(transaction=False)
-            for page, first, end in pieces[at : at + _PAGES_A_CALL]:
-                offset = first % each * size
-                pipeline.getrange(
-                    f"{self.keys.pages_of(table)}{page}", offset, offset + (end - first) * size - 1
-                )
-            pipeline.hget(self._head, "edition")
-            *pages, edition = await pipeline.execute()
-            if (edition or b"").decode() != self.summary.edition:
-                raise Superseded
-            for (_, first, end), data in zip(pieces[at:], pages, strict=False):
-                if len(data) != (end - first) * size:
-                    raise Superseded
-                piece = np.frombuffer(data, layout)
-                if stored_format != FORMAT:
-                    piece = converted(table, piece, np.arange(first, end), stored_format)
+        """Threads copy some calls' pages while others arrive, since new memory is slow to write to."""
+
+        def place(pieces: list[_Run], pages: list[bytes]) -> None:
+            for (_, first, end), data in zip(pieces, pages, strict=True):
+                piece = np.frombuffer(data, self.keys.layouts[table])
+                if self.keys.format != FORMAT:
+                    piece = converted(table, piece, np.arange(first, end), self.keys.format)
                 rows[first - start : end - start].view(np.uint8)[:] = piece.view(np.uint8)
-        return self._checked(table, rows)
+            self._checked(table, rows[pieces[0][1] - start : pieces[-1][2] - start])
+
+        async def work_through(calls: Iterator[list[_Run]]) -> None:
+            for call in calls:
+                await asyncio.to_thread(place, call, await self._pages(table, call))
+
+        if not len(rows):  # an older format may not have the table
+            return rows
+        pieces = runs(table, start, start + len(rows), self.keys.format)
+        if len(pieces) > _PAGES_A_CALL:
+            calls = (pieces[at : at + _PAGES_A_CALL] for at in range(0, len(pieces), _PAGES_A_CALL))
+            try:
+                await asyncio.gather(*(work_through(calls) for _ in range(_CALLS_AT_ONCE)))
+            finally:
+                calls.close()  # after one has failed, the others take no more
+        else:
+            place(pieces, await self._pages(table, pieces))
+        return rows
+
+    async def _pages(self, table: str, pieces: list[_Run]) -> list[bytes]:
+        size, each = self.keys.layouts[table].itemsize, rows_a_page(table, self.keys.format)
+        pipeline = self.redis.pipeline(transaction=False)
+        for page, first, end in pieces:
+            key, offset = f"{self.keys.pages_of(table)}{page}", first % each * size
+            if end - first == each:
+                pipeline.get(key)  # which takes Redis about half as long
+            else:
+                pipeline.getrange(key, offset, offset + (end - first) * size - 1)
+        pipeline.hget(self._head, "edition")
+        *pages, edition = await pipeline.execute()
+        is_whole = [len(data or b"") for data in pages] == [(end - first) * size for _, first, end in pieces]
+        if not is_whole or (edition or b"").decode() != self.summary.edition:
+            raise Superseded
+        return pages
 
     async def take(self, table: str, numbers: Sequence[int] | NDArray[np.integer]) -> Rows:
         """The numbered rows. Each ROWS_A_CALL of them are from one moment."""
@@ -147,13 +175,16 @@ class StoredLadder:
 
     async def names(self, numbers: Sequence[int]) -> tuple[list[str], list[str]]:
         """The numbered players' ids, and their display names, which may be empty."""
-        pairs: list[tuple[str, str]] = []
+        ids: list[str] = []
+        names: list[str] = []
         for at in range(0, len(numbers), ROWS_A_CALL):
             wanted = msgspec.msgpack.encode(list(map(str, numbers[at : at + ROWS_A_CALL])))
             if not (data := await self._scripts.names([self.keys.names], [wanted])):
                 raise Superseded
-            pairs += _NAMES.decode(data)
-        return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+            pairs = _NAMES.decode(data)
+            ids += [pair.id for pair in pairs]
+            names += [pair.name for pair in pairs]
+        return ids, names
 
     async def numbers(self, ids: Sequence[str]) -> list[int | None]:
         """Each id's own row number, or None. A merged id's row says which account it plays under."""

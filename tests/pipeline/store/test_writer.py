@@ -76,6 +76,20 @@ def test_a_walk_across_pages_reads_only_keys_that_it_declares(with_store, monkey
     with_store(work)
 
 
+def test_rows_are_read_whole_over_many_calls_or_not_at_all(with_store, monkeypatch):
+    monkeypatch.setattr(reader, "_PAGES_A_CALL", 1)
+
+    async def work(store):
+        _, ladder = await started(store, 3 * rows_a_page("players"))
+        stored, players = await store.ladder("main"), ladder.state.players.rows
+        assert (await stored.rows("players", 5, len(players) - 5)).tobytes() == players[5:-5].tobytes()
+        await store.redis.delete(stored.keys.pages("players", len(players))[3])
+        with pytest.raises(reader.Superseded):
+            await stored.rows("players")
+
+    with_store(work)
+
+
 def test_a_commit_that_is_delivered_twice_is_applied_once(with_store):
     async def work(store):
         writer, ladder = await started(store)
