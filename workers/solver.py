@@ -4,13 +4,14 @@ import asyncio
 import logging
 import secrets
 import time
+from collections import deque
 
 from ladderline.pipeline.broker.broker import Broker, Receipt
-from ladderline.pipeline.broker.clients import cancel_all
 from ladderline.pipeline.client.delivery import wait_until_rated
 from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.order import is_old
-from ladderline.pipeline.ladder.solves import plan_solve
+from ladderline.pipeline.ladder.solves import TABLES, Plan, Snapshot
+from ladderline.pipeline.rating.state import State
 from ladderline.pipeline.store.reader import StoredLadder
 from ladderline.pipeline.store.shifts import Shifts
 from ladderline.pipeline.store.store import Store
@@ -18,16 +19,21 @@ from ladderline.pipeline.store.writer import PARTS_A_CALL
 from ladderline.schemas.errors import InputError, ServiceError
 from ladderline.schemas.events import Solve
 from ladderline.workers import metrics
-from ladderline.workers.monitoring.solves import note_solve
+from ladderline.workers.monitoring.solves import describe_solve, note_solve
 from ladderline.workers.periodic import Job, run_periodic
 from ladderline.workers.process import Process
 
-_SNAPSHOT = ("ladder", "players", "matches", "appearances")
 _POLL_SECONDS, _POLLS_A_PART = 0.005, 20  # so a solve still ends while the rater is away or behind
 _REST_SECONDS, _BUSY_SECONDS = 0.025, 0.5
+_RUNS_AHEAD = 2  # the rater reads one run from Kafka while it applies the one before
 _TRIES = 3
 
 _log = logging.getLogger(__name__)
+
+
+async def _read(stored: StoredLadder) -> Snapshot:
+    tables = {table: await stored.rows(table) for table in TABLES}
+    return Snapshot(stored.name, stored.progress, State(stored.notes.settings, tables))
 
 
 async def _solve(stored: StoredLadder, store: Store, broker: Broker) -> tuple[Receipt, list[Solve]]:
@@ -35,34 +41,38 @@ async def _solve(stored: StoredLadder, store: Store, broker: Broker) -> tuple[Re
     if stored.notes.engine < ENGINE:
         raise ServiceError(f"ladder {stored.name!r} waits for a rater to upgrade it, which solves it too")
     with metrics.SOLVE_SECONDS.time():
-        snapshot = await stored.load(_SNAPSHOT)
-        parts = await asyncio.to_thread(plan_solve, snapshot, secrets.token_hex(12))
-    noting = asyncio.create_task(note_solve(store, snapshot, parts))
-    try:
-        receipt = await _send(parts, store, broker)
-        await noting
-    finally:
-        await cancel_all([noting])
+        snapshot = await _read(stored)
+        plan = await asyncio.to_thread(Plan, snapshot, secrets.token_hex(12))
+    await note_solve(store, stored.name, describe_solve(snapshot, plan, time.time()))
+    del snapshot  # it is many times the size of the plan, and sending may take minutes
+    receipt, parts = await _send(plan, stored, store, broker)
     _log.info("solved ladder %r at %d matches, in %d parts", stored.name, parts[0].matches, len(parts))
     return receipt, parts
 
 
-async def _send(parts: list[Solve], store: Store, broker: Broker) -> Receipt:
-    """No faster than the rater takes them. While matches are arriving too, one at a time and with rests."""
-    ladder, matches, sent, run, busy_until = parts[0].ladder, parts[0].matches, 1, 1, 0.0
-    receipt = await broker.append(ladder, parts[:1])
-    while sent < len(parts):
+async def _send(
+    plan: Plan, stored: StoredLadder, store: Store, broker: Broker
+) -> tuple[Receipt, list[Solve]]:
+    """Only just ahead of the rater. While matches are arriving too, one part at a time and with rests."""
+    parts: list[Solve] = []
+    receipts: deque[Receipt] = deque(maxlen=_RUNS_AHEAD)
+    matches, run, busy_until = stored.length("matches"), 1, 0.0
+    while True:
+        numbers = plan.players(which := slice(len(parts), len(parts) + run))
+        plan.ids = dict(zip(numbers, (await stored.names(numbers))[0], strict=True))
+        parts += plan[which]
+        receipts.append(await broker.append(stored.name, parts[which]))
+        if len(parts) == len(plan):
+            return receipts[-1], parts
         for _ in range(_POLLS_A_PART * run):
-            await asyncio.sleep(_POLL_SECONDS)
-            now = await store.ladder(ladder)
-            if now is None or now.progress.offset >= receipt.end:
+            now = await store.ladder(stored.name)
+            if now is None or now.progress.offset >= receipts[-1 if run == 1 else 0].end:
                 break
+            await asyncio.sleep(_POLL_SECONDS)
         if now and now.length("matches") > matches:
             matches, busy_until = now.length("matches"), time.monotonic() + _BUSY_SECONDS
             await asyncio.sleep(_REST_SECONDS)
         run = 1 if time.monotonic() < busy_until else PARTS_A_CALL
-        receipt, sent = await broker.append(ladder, parts[sent : sent + run]), sent + run
-    return receipt
 
 
 async def solve_now(store: Store, broker: Broker, ladder: str) -> list[Solve]:

@@ -1,13 +1,15 @@
 """A solve on its way through the log: planned from a snapshot, and applied by the rater part by part."""
 
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.insight.metrics import Metrics, measure
-from ladderline.pipeline.ladder.documents import ENGINE
+from ladderline.pipeline.ladder.documents import ENGINE, Progress
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.standings import is_active, is_listed, or_null
 from ladderline.pipeline.rating.layouts import UNCOUNTED
@@ -24,9 +26,18 @@ _NOTICEABLE = {"poe": 0.001, "clutch": 0.1, "entropy": 0.001, "activity_points":
 
 # Few enough to hold up a ladder's matches only briefly, and to fit a record even with the longest ids.
 PLAYERS_A_PART = 180
+TABLES = ("ladder", "players", "matches", "appearances")
 
 
-def anchoring_of(ladder: Ladder) -> Anchoring:
+class Snapshot(NamedTuple):
+    """What a solve reads: of the state, only the `TABLES`. The players may be newer than the rest."""
+
+    name: str
+    progress: Progress
+    state: State
+
+
+def anchoring_of(ladder: Ladder | Snapshot) -> Anchoring:
     return Anchoring(ladder.state.centre, ladder.progress.reference, ladder.progress.solved_at)
 
 
@@ -36,50 +47,76 @@ def take_anchoring(ladder: Ladder, anchoring: Anchoring) -> None:
     progress.solved_at = None if anchoring.solved_at == NEVER else anchoring.solved_at
 
 
-def plan_solve(snapshot: Ladder, solve_id: str) -> list[Solve]:
-    """The parts of one solve, to be sent in order. Changes nothing. Raises NotConvergedError.
+class Plan(Sequence[Solve]):
+    """The parts of one solve, to be sent in order. Each is built when asked for, so the first waits for none.
 
-    It reads the snapshot's name, progress, settings, ids and the tables `ladder`, `matches`, `appearances`
-    and `players`. The players may have been read later than the rest.
+    By then `ids` must have its `players`. Planning changes nothing, and raises NotConvergedError.
     """
-    state, ids = snapshot.state, snapshot.roster.ids
-    players = state.players.rows
-    with ThreadPoolExecutor(1) as beside:  # kernels let go of the interpreter
-        measuring = beside.submit(measure, state) if state.settings.insight else None
-        solution = Solver(state.settings).solve(
-            players, state.matches.rows, state.appearances.rows, state.clock, anchoring_of(snapshot)
-        )
-        corrected = players["played_since_solve"] & _has_counted_match(state)
-    metrics = measuring.result() if measuring else None
-    measured = np.zeros(len(players), np.bool_)
-    if metrics:
-        measured = is_listed(players) & (corrected | _differs(metrics, players))
-    retired = _retired(snapshot)
 
-    def columns(numbers: NDArray[np.intp], *values: NDArray[Any]) -> list[list[Any]]:
-        return [[ids[number] for number in numbers.tolist()], *(_cells(value[numbers]) for value in values)]
-
-    targets = players["aim"] + solution.gap + solution.anchoring.centre
-    groups = _groups(retired, corrected, measured)
-    return [
-        Solve(
+    def __init__(self, snapshot: Snapshot, solve_id: str) -> None:
+        state, players = snapshot.state, snapshot.state.players.rows
+        with ThreadPoolExecutor(1) as beside:  # kernels let go of the interpreter
+            measuring = beside.submit(measure, state) if state.settings.insight else None
+            counting = beside.submit(_has_counted_match, state)
+            history = state.matches.rows, state.appearances.rows, state.clock
+            self.solution = Solver(state.settings).solve(players, *history, anchoring_of(snapshot), beside)
+        self.corrected = players["played_since_solve"] & counting.result()
+        self.targets = players["aim"] + self.solution.gap + self.solution.anchoring.centre
+        self._metrics = measuring.result() if measuring else None
+        self._measured = np.zeros(len(players), np.bool_)
+        if self._metrics:
+            self._measured = is_listed(players) & (self.corrected | _differs(self._metrics, players))
+        self.ids: Sequence[str] | Mapping[int, str] = ()  # by row number
+        self._retired = _retired(snapshot)
+        self._groups = _groups(self._retired, self.corrected, self._measured)
+        self._heading = partial(
+            Solve,
             ladder=snapshot.name,
             solve_id=solve_id,
             revision=snapshot.progress.revision,
             matches=len(state.matches),
-            part=part,
-            parts=len(groups),
+            parts=len(self._groups),
             clock=state.clock,
-            centre=solution.anchoring.centre,
-            reference=solution.anchoring.reference,
-            corrections=Corrections(
-                *columns(group[corrected[group]], targets, solution.curvature, solution.gap)
-            ),
-            insights=Insights(*columns(group[measured[group]], *(metrics or ()))),
-            retired=columns(group[retired[group]])[0],
+            centre=self.solution.anchoring.centre,
+            reference=self.solution.anchoring.reference,
         )
-        for part, group in enumerate(groups)
-    ]
+
+    def players(self, parts: slice) -> list[int]:
+        return [number for group in self._groups[parts] for number in group.tolist()]
+
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    @overload
+    def __getitem__(self, which: int) -> Solve: ...
+    @overload
+    def __getitem__(self, which: slice) -> list[Solve]: ...
+    def __getitem__(self, which: int | slice) -> Solve | list[Solve]:
+        parts = range(len(self))[which]
+        return list(map(self._part, parts)) if isinstance(parts, range) else self._part(parts)
+
+    def _part(self, part: int) -> Solve:
+        def columns(whose: Mask, *values: NDArray[Any]) -> list[list[Any]]:
+            numbers = group[whose[group]]
+            return [
+                [ids[number] for number in numbers.tolist()],
+                *(_cells(value[numbers]) for value in values),
+            ]
+
+        group, ids, solution = self._groups[part], self.ids, self.solution
+        return self._heading(
+            part=part,
+            corrections=Corrections(*columns(self.corrected, self.targets, solution.curvature, solution.gap)),
+            insights=Insights(*columns(self._measured, *(self._metrics or ()))),
+            retired=columns(self._retired)[0],
+        )
+
+
+def plan_solve(ladder: Ladder, solve_id: str) -> Plan:
+    """Of the ladder as it is now, whatever becomes of it later."""
+    plan = Plan(Snapshot(ladder.name, ladder.progress, ladder.state), solve_id)
+    plan.ids = ladder.roster.ids.copy()
+    return plan
 
 
 def _cells(values: NDArray[Any]) -> list[Any]:
@@ -102,7 +139,7 @@ def _differs(metrics: Metrics, players: Rows) -> Mask:
     return differs
 
 
-def _retired(snapshot: Ladder) -> Mask:
+def _retired(snapshot: Snapshot) -> Mask:
     """Who has stopped being active since the last solve. If that was cut short, all who are not active."""
     state, progress = snapshot.state, snapshot.progress
     players = state.players.rows
@@ -146,22 +183,21 @@ def apply_solve(ladder: Ladder, part: Solve) -> None:
     progress.solve_id, progress.next_part = (part.solve_id, part.part + 1) if more else (None, 0)
     progress.unsolved = more or len(state.matches) > part.matches
 
+    players, touched = state.players.rows, [_known(ladder, part.retired)[0]] if part.retired else []
     numbers, places = _known(ladder, part.insights.player)
     if state.settings.insight:
         for field in Metrics._fields:
-            state.players.rows[field][numbers] = np.array(getattr(part.insights, field), np.float64)[places]
-        state.players.touch(numbers)
-    if part.retired:
-        state.players.touch(_known(ladder, part.retired)[0])
-
+            players[field][numbers] = np.array(getattr(part.insights, field), np.float64)[places]
+        touched.append(numbers)
     if part.corrections.gap:
         if part.corrections.player != part.insights.player:
             numbers, places = _known(ladder, part.corrections.player)
-        players = state.players.rows
-        players["gap"][numbers] = np.array(part.corrections.gap)[places]
+        players["gap"][numbers] = np.array(part.corrections.gap, np.float64)[places]
         unfitted = state.matches.rows["first"][part.matches :][:1].min(initial=len(state.appearances))
         players["played_since_solve"][numbers] = players["last_appearance"][numbers] >= unfitted
-        state.players.touch(numbers)
+        touched.append(numbers)
+    if touched:
+        state.players.touch(np.concatenate(touched))
 
 
 def _known(ladder: Ladder, ids: list[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

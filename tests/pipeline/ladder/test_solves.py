@@ -147,6 +147,15 @@ def test_parts_keep_within_the_limits_and_cover_everyone(name):
     assert not ladder.state.players.rows["played_since_solve"].any()
 
 
+def test_a_plans_parts_are_of_the_ladder_as_it_was_when_planned():
+    ladder = crowd()
+    expected, plan = list(plan_solve(ladder, "solve")), plan_solve(ladder, "solve")
+    solve_now(ladder)
+    play(ladder, later(["0"], ["399"], 1, 100))
+    ladder.roster.anonymise(0)
+    assert list(plan) == expected
+
+
 def test_repeated_and_misordered_parts_change_nothing():
     ladder, expected = crowd(), crowd()
     first, second, third = parts = plan_solve(ladder, "solve")

@@ -10,7 +10,7 @@ from ladderline.pipeline.ladder.matches import play
 from ladderline.pipeline.ladder.solves import plan_solve
 from ladderline.pipeline.rating.layouts import APPEARANCE, MATCH, VOID
 from ladderline.pipeline.rating.units import POINTS, to_log_odds
-from ladderline.schemas.events import Corrections, Match
+from ladderline.schemas.events import Match
 from ladderline.schemas.model import ModelSettings
 from ladderline.schemas.policy import Health, Policy, Shortfall
 from ladderline.workers import metrics
@@ -67,8 +67,9 @@ def test_a_solve_is_described_in_points():
     for player, points in {"hub": 1700.0, "a": 1500.0, "b": 1450.0, "c": 900.0}.items():
         row = ladder.state.players.rows[ladder.roster.rows[player]]
         row["rating"], row["aim"], row["gap"] = to_log_odds(points), to_log_odds(points + 10), 20 / POINTS
-    (part,) = plan_solve(ladder, "1")
-    part.corrections = Corrections(["a", "c"], [to_log_odds(1530.0), to_log_odds(860.0)], [1, 1])
-    note = describe_solve(ladder, [part], 0)
+    ladder.state.players.rows["played_since_solve"] = [player in "ac" for player in ladder.roster.ids]
+    plan = plan_solve(ladder, "1")
+    plan.targets[[ladder.roster.rows[player] for player in "ac"]] = to_log_odds(1530.0), to_log_odds(860.0)
+    note = describe_solve(ladder, plan, 0)
     assert note.anchor_drift == pytest.approx((1700 + 1500 + 1450) / 3 + 10 + 20 - 1500)
     assert note.residual == pytest.approx(sqrt((30**2 + 40**2) / 2))
