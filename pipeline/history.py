@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from itertools import chain, groupby, pairwise
 from typing import Any, NamedTuple
 
@@ -27,9 +28,17 @@ def to_datetime(micros: int) -> datetime:
     return _EPOCH + _MICROSECOND * micros
 
 
+def to_datetimes(micros: NDArray[np.int64]) -> Iterator[datetime]:
+    """Several times faster than one by one."""
+    return map(_EPOCH.__add__, micros.astype("m8[us]").tolist())
+
+
 def starts_of(counts: ArrayLike) -> Numbers:
     """Where runs of these lengths start when laid end to end, and then where the last ends."""
-    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+    each = np.asarray(counts)
+    starts = np.zeros(len(each) + 1, np.int64)
+    each.cumsum(dtype=np.int64, out=starts[1:])
+    return starts
 
 
 def spans(firsts: NDArray[np.integer], counts: NDArray[np.integer]) -> Numbers:
@@ -99,7 +108,7 @@ class History:
     def __getitem__(self, rows: slice) -> "History":
         return self.take(np.arange(*rows.indices(len(self))))
 
-    @property
+    @cached_property
     def starts(self) -> Numbers:
         """Match n's participants are those from `starts[n]` to `starts[n + 1]`."""
         return starts_of(self.sizes)

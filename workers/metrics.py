@@ -4,20 +4,20 @@ A worker counts only its own work. What describes a ladder is read from Redis by
 (`monitoring.survey`), so it neither lingers nor doubles when the ladder moves between workers.
 """
 
+import math
 import re
 import time
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
-import numpy as np
-from numpy.typing import NDArray
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, disable_created_metrics
 from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from ladderline.pipeline.rating.layouts import UNCOUNTED
 from ladderline.schemas.events import Command, Configure, OperatorCommand, Rerate
 from ladderline.workers.monitoring.remarks import remark
 
@@ -54,22 +54,24 @@ def _histogram(
 
 
 class _BulkHistogram(Collector):
-    """Takes an array of observations at once. The library's own takes over a microsecond for each."""
+    """Takes many observations at once, none under 0. The library's own takes a microsecond for each."""
 
     def __init__(self, registry: CollectorRegistry, name: str, meaning: str) -> None:
         self._name, self._meaning = f"ladderline_{name}", meaning
-        self._bounds = np.array([*_SECONDS, np.inf])
-        self._seen = np.zeros(len(self._bounds), np.int64), 0.0  # replaced whole, since another thread reads
+        self._bounds = [*_SECONDS, math.inf]
+        self._seen = [0] * len(self._bounds), 0.0  # replaced whole, since another thread reads
         registry.register(self)
 
-    def observe(self, values: NDArray[np.float64]) -> None:
-        counts, total = self._seen
-        more = np.bincount(self._bounds.searchsorted(values), minlength=len(counts))
-        self._seen = counts + more, total + float(values.sum())
+    def observe(self, values: Iterable[float]) -> None:
+        counts, total = list(self._seen[0]), self._seen[1]
+        for value in values:
+            counts[bisect_left(self._bounds, value)] += 1
+            total += value if value > 0 else 0
+        self._seen = counts, total
 
     def collect(self) -> Iterator[Metric]:
         counts, total = self._seen
-        buckets = list(zip(map(floatToGoString, self._bounds), counts.cumsum().tolist(), strict=True))
+        buckets = list(zip(map(floatToGoString, self._bounds), accumulate(counts), strict=True))
         yield HistogramMetricFamily(self._name, self._meaning, buckets, total)
 
 
@@ -150,9 +152,9 @@ RATING_DELAY = _BulkHistogram(
 def count_batch(ladder: "Ladder", batch: "list[Entry]", outcome: "Outcome") -> None:
     """For a batch that is committed and published, and was not a re-read."""
     if played := outcome.played:
-        status = ladder.state.matches.rows["status"][played.rows]
-        MATCHES_RATED.inc(int(np.count_nonzero(status & UNCOUNTED == 0)))
-        MATCHES_REPEATED.inc(played.repeats)
+        MATCHES_RATED.inc(played.rated)
+        if played.repeats:
+            MATCHES_REPEATED.inc(played.repeats)
         if played.dropped_labels:
             LABELS_DROPPED.inc(played.dropped_labels)
             remark(
@@ -160,8 +162,8 @@ def count_batch(ladder: "Ladder", batch: "list[Entry]", outcome: "Outcome") -> N
                 "in the last hour lost theirs; void or correct those that sent junk"
             )
         BATCH_SIZE.observe(len(batch))
-        sent = np.array([entry.timestamp for entry in batch], np.float64)
-        RATING_DELAY.observe(np.maximum(time.time() - sent[sent >= 0] / 1000, 0))
+        now = time.time()
+        RATING_DELAY.observe([now - entry.timestamp / 1000 for entry in batch if entry.timestamp >= 0])
     elif isinstance(event := batch[0].event, Command) and not outcome.refusals:
         COMMANDS.labels(event.type).inc()
 

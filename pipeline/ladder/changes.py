@@ -1,14 +1,14 @@
 """The messages for `rating-changes`. Each takes the ladder's next sequence number."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from itertools import islice, repeat
+from itertools import chain, compress, islice, repeat
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.history import to_datetime
+from ladderline.pipeline.history import to_datetimes
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.matches import Played
 from ladderline.pipeline.ladder.standings import (
@@ -17,12 +17,11 @@ from ladderline.pipeline.ladder.standings import (
     placements,
     positions,
     positions_of,
-    tiers_held,
 )
-from ladderline.pipeline.ladder.tiers import Stand, Tiers
+from ladderline.pipeline.ladder.tiers import Stand
 from ladderline.pipeline.rating import layouts
-from ladderline.pipeline.rating.lineups import lineups_of, results_of
-from ladderline.pipeline.rating.tables import Rows, differing, take
+from ladderline.pipeline.rating.lineups import results_of
+from ladderline.pipeline.rating.tables import Rows, differing, joined, take
 from ladderline.pipeline.rating.units import POINTS
 from ladderline.schemas.messages import SCHEMA_VERSION, PlayerChange, RatingChange, Why
 from ladderline.schemas.model import ModelSettings
@@ -80,27 +79,30 @@ def _message(
 
 def match_changes(ladder: Ladder, played: Played) -> list[RatingChange]:
     """One for each match rated, and an empty one for each that is unrated, or was voided in advance."""
-    matches = take(ladder.state.matches.rows, played.rows)
-    counted = played.rows[matches["status"] & layouts.UNCOUNTED == 0]
-    sides = iter(_player_changes(ladder, counted, played.steps.reshape(-1)))
-    messages = []
-    times = map(to_datetime, matches["played_at"].tolist())
-    columns = matches["status"].tolist(), matches["participants"].tolist()
-    for match_id, played_at, status, size in zip(played.match_ids, times, *columns, strict=True):
-        if not status & layouts.UNCOUNTED:
-            messages.append(_message(ladder, "match", list(islice(sides, size)), match_id, played_at))
-        elif status & layouts.VOID:
-            messages.append(_message(ladder, "void", [], match_id, played_at))
-        elif status & layouts.UNCOUNTED == layouts.UNRATED:
-            messages.append(_message(ladder, "unrated", [], match_id, played_at))
+    return match_changes_of_each([ladder], [played])[0]
+
+
+def match_changes_of_each(ladders: Sequence[Ladder], runs: Sequence[Played]) -> list[list[RatingChange]]:
+    """For ladders that have the same settings."""
+    pairs = list(zip(ladders, runs, strict=True))
+    matches = joined([ladder.state.matches.raw_of(played.rows) for ladder, played in pairs], layouts.MATCH)
+    sizes, counts = matches["participants"], matches["status"] & layouts.UNCOUNTED == 0
+    ids = compress(chain.from_iterable(played.accounts for played in runs), counts.repeat(sizes).tolist())
+    steps = joined([played.steps for played in runs], layouts.STEP)
+    importance = as_given(matches["importance"]).repeat(sizes * counts)
+    players = iter(changes_of_steps(ladders[0].settings, ids, steps, importance))
+    facts = zip(to_datetimes(matches["played_at"]), matches["status"].tolist(), sizes.tolist(), strict=True)
+    messages: list[list[RatingChange]] = []
+    for ladder, played in pairs:
+        messages.append(own := [])
+        for match_id, (played_at, status, size) in zip(played.match_ids, facts, strict=False):
+            if not status & layouts.UNCOUNTED:
+                own.append(_message(ladder, "match", list(islice(players, size)), match_id, played_at))
+            elif status & layouts.VOID:
+                own.append(_message(ladder, "void", [], match_id, played_at))
+            elif status & layouts.UNCOUNTED == layouts.UNRATED:
+                own.append(_message(ladder, "unrated", [], match_id, played_at))
     return messages
-
-
-def _player_changes(ladder: Ladder, rows: NDArray[np.int64], steps: Rows) -> list[PlayerChange]:
-    matches = take(ladder.state.matches.rows, rows)
-    players = ladder.state.appearances.rows["player"][lineups_of(matches)].tolist()
-    importance = as_given(matches["importance"]).repeat(matches["participants"])
-    return changes_of_steps(ladder.settings, map(ladder.roster.ids.__getitem__, players), steps, importance)
 
 
 def changes_of_steps(
@@ -110,7 +112,7 @@ def changes_of_steps(
     count, floor, placement, of = len(steps), steps["floor_before"], steps["placement"], steps["placement_of"]
     columns = (np.concatenate([steps[f"{f}_before"], steps[f"{f}_after"]]) for f in Stand._fields[:-1])
     stand = Stand(*columns, np.concatenate([placement == 0, placement == of]))  # type: ignore[call-arg]
-    ends, held = positions(settings, stand), tiers_held(Tiers(settings), stand)
+    ends, held = positions(settings, stand)
     promoted = held[count:] > held[:count]
     if settings.non_demotion:
         promoted = (steps["floor_after"] > floor) & (promoted | (floor == layouts.NO_FLOOR))
@@ -157,6 +159,8 @@ def steps_of_ledger(appearances: Rows, matches: Rows) -> Rows:
 
 def as_given(stored: NDArray[np.float32]) -> NDArray[np.float64]:
     """Numbers stored at single precision, as their shortest decimals: 0.1, and not 0.10000000149."""
+    if (stored == 1).all():
+        return np.ones(len(stored))
     distinct, places = np.unique(stored, return_inverse=True)
     return distinct.astype(str).astype(np.float64)[places]
 

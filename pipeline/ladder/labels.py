@@ -2,9 +2,6 @@
 
 from functools import lru_cache
 
-import numpy as np
-from numpy.typing import NDArray
-
 
 @lru_cache(maxsize=16_384)
 def fold(label: str) -> str:
@@ -22,13 +19,15 @@ class Labels:
     def find(self, label: str) -> int | None:
         return self._numbers.get(fold(label))
 
-    def numbers(self, labels: list[str]) -> tuple[NDArray[np.uint16], int]:
+    def numbers(self, labels: list[str]) -> tuple[list[int], int]:
         """Numbers new ones while there is room. Also says how many found none, and so have 0."""
-        known = {}
-        for label in dict.fromkeys(labels):
-            if fold(label) not in self._numbers and len(self.names) < self.limit:
+        known, dropped = dict.fromkeys(labels, 0), set()
+        for label in known:
+            if (folded := fold(label)) not in self._numbers:
+                if len(self.names) >= self.limit:
+                    dropped.add(label)
+                    continue
                 self.names.append(" ".join(label.split()))
-                self._numbers[fold(label)] = len(self.names)
-            known[label] = self._numbers.get(fold(label), -1)
-        numbers = np.fromiter(map(known.__getitem__, labels), np.int32, len(labels))
-        return np.maximum(numbers, 0).astype(np.uint16), int(np.count_nonzero(numbers < 0))
+                self._numbers[folded] = len(self.names)
+            known[label] = self._numbers[folded]
+        return list(map(known.__getitem__, labels)), sum(map(dropped.__contains__, labels)) if dropped else 0

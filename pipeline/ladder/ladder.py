@@ -92,7 +92,16 @@ class Ladder:
         return bool(self.notes.deletions) and not len(self.state.players)
 
     def tables(self) -> dict[str, Table]:
-        own = {
+        state = self.state
+        return {
+            "ladder": state.ladder,
+            "players": state.players,
+            "matches": state.matches,
+            "appearances": state.appearances,
+            "stats": state.stats,
+            "pairs": state.pairs,
+            "ladder_weights": state.ladder_weights,
+            "player_weights": state.player_weights,
             "match_ids": self.match_ids.text,
             "adjustments": self.adjustments,
             "archive": self.archive,
@@ -100,7 +109,14 @@ class Ladder:
             "sources": self.sources,
             "synced": self.synced,
         }
-        return {name: getattr(self.state, name) for name in engine_state.TABLES} | own
+
+    def changed_players(self) -> NDArray[np.int64]:
+        """Those whose rows may have changed since `mark_saved`, in order."""
+        players = self.state.players
+        if self.rewritten:
+            return np.arange(len(players))
+        old, new = players.changes()
+        return np.concatenate([old, np.arange(new, len(players))])
 
     def become(self, other: "Ladder") -> None:
         """Takes all of `other`'s state as its own."""
@@ -112,12 +128,15 @@ class Ladder:
         self.roster.mark_saved()
         self.notes_changed = self.rewritten = self.revised = False
 
-    def enrol(self, ids: Iterable[str]) -> None:
-        """Adds the players who are new."""
-        if newcomers := self.roster.add(ids):
+    def enrol(self, ids: Iterable[str]) -> list[int]:
+        """Adds the players who are new, and gives each id's account."""
+        known = len(self.roster.ids)
+        accounts = self.roster.add(ids)
+        if newcomers := len(self.roster.ids) - known:
             self.state.add_players(newcomers)
+        return accounts
 
-    def number(self, field: str, given: list[str]) -> NDArray[np.uint16]:
+    def number(self, field: str, given: list[str]) -> list[int]:
         """A label past the ladder's limit is counted, and taken as not given."""
         labels = self.labels[field]
         known = len(labels.names)

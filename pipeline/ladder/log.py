@@ -1,6 +1,7 @@
 """A ladder as a function of its log: the same records give the same state and messages, however batched."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import cast
@@ -9,14 +10,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ladderline.pipeline.history import History, to_datetime, to_micros
-from ladderline.pipeline.ladder.changes import match_changes
+from ladderline.pipeline.ladder.changes import match_changes_of_each
 from ladderline.pipeline.ladder.commands.apply import Handler, apply_command, is_repeat
 from ladderline.pipeline.ladder.commands.deletion import is_retry
 from ladderline.pipeline.ladder.commands.strikes import Strike, settle
 from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.ladder.matches import Played, play
+from ladderline.pipeline.ladder.matches import Played, play_each
 from ladderline.pipeline.ladder.released import FirstRules
+from ladderline.pipeline.ladder.runs import Runs
 from ladderline.pipeline.ladder.solves import apply_solve
 from ladderline.pipeline.ladder.sources import note_sources, note_versions, source_of
 from ladderline.schemas.errors import InputError
@@ -83,16 +85,35 @@ def _is_of_deleted_ladder(ladder: Ladder, match: Match, raw: bytes) -> bool:
     )
 
 
-def play_batch(ladder: Ladder, batch: list[Entry]) -> Played:
+def play_batches(ladders: Sequence[Ladder], batches: Sequence[list[Entry]]) -> list[Played]:
     """For matches that were admitted."""
-    first = len(ladder.state.matches)
-    played = play(ladder, History.of([cast(Match, entry.event) for entry in batch]))
-    note_sources(ladder, first, [batch[place].raw for place in played.places])
-    return played
+    history = History.of(cast(list[Match], [entry.event for batch in batches for entry in batch]))
+    runs = play_each(Runs(ladders, history, list(map(len, batches))))
+    for ladder, batch, played in zip(ladders, batches, runs, strict=True):
+        first = len(ladder.state.matches) - len(played.places)
+        note_sources(ladder, first, [batch[place].raw for place in played.places])
+    return runs
+
+
+def apply_matches(ladders: Sequence[Ladder], batches: Sequence[list[Entry]]) -> list[Outcome]:
+    """As `apply_batch`, for a batch of matches on each of several ladders that have the same settings."""
+    admissions = list(map(admitted, ladders, batches))
+    runs, outcomes = play_batches(ladders, [entries for entries, _ in admissions]), []
+    for ladder, batch, (entries, refusals), played, changes in zip(
+        ladders, batches, admissions, runs, match_changes_of_each(ladders, runs), strict=True
+    ):
+        if played.refusals:
+            refusals += [(entries[place], reason) for place, reason in played.refusals]
+            refusals.sort(key=lambda refusal: refusal[0].offset)
+        ladder.progress.offset = batch[-1].offset + 1
+        outcomes.append(Outcome(changes, refusals, [], played))
+    return outcomes
 
 
 def apply_batch(ladder: Ladder, batch: list[Entry], handler: Handler | None = None) -> Outcome:
     """Applies what `next_batch` took. `handler` stands in for a command's own."""
+    if type(batch[0].event) is Match:
+        return apply_matches([ladder], [batch])[0]
     entries, refusals = admitted(ladder, batch)
     outcome, event = Outcome(refusals=refusals), entries[0].event if entries else None
     if isinstance(event, Solve):
@@ -104,11 +125,6 @@ def apply_batch(ladder: Ladder, batch: list[Entry], handler: Handler | None = No
             _apply_command(ladder, event, entries[0], handler, outcome)
         except InputError as error:
             outcome.refusals = [(entries[0], str(error))]
-    elif entries:
-        outcome.played = play_batch(ladder, entries)
-        outcome.changes = match_changes(ladder, outcome.played)
-        refusals += [(entries[place], reason) for place, reason in outcome.played.refusals]
-        refusals.sort(key=lambda refusal: refusal[0].offset)
     ladder.progress.offset = batch[-1].offset + 1
     return outcome
 

@@ -3,7 +3,7 @@
 A dict would cost about 100 bytes a match, and seconds to fill when a rater takes a ladder over.
 """
 
-from typing import NamedTuple
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,15 +15,15 @@ from ladderline.pipeline.rating.tables import NONE, Roomy, Table
 _SALT = np.random.default_rng().integers(2**63, dtype=np.uint64)
 
 
-class Packed(NamedTuple):
-    text: NDArray[np.uint8]
-    ends: NDArray[np.uint32]
+# Text, and where each id ends. A kernel takes a plain tuple several times faster than a named one.
+Packed = tuple[NDArray[np.uint8], NDArray[np.uint32]]
 
 
-def pack(ids: list[str]) -> Packed:
+def _pack(ids: list[str], start: int = 0) -> tuple[bytearray, NDArray[np.uint32]]:
+    """Their text, and where each would end if it began at `start`."""
     encoded = list(map(str.encode, ids))
-    ends = np.cumsum(np.fromiter(map(len, encoded), np.uint32, len(ids)), dtype=np.uint32)
-    return Packed(np.frombuffer(bytearray(b"".join(encoded)), np.uint8), ends)
+    ends = np.fromiter(accumulate(map(len, encoded), initial=start), np.uint32, len(ids) + 1)
+    return bytearray().join(encoded), ends[1:]
 
 
 class MatchIds:
@@ -35,9 +35,6 @@ class MatchIds:
         self._slots = np.full(1, NONE, np.int32)
         self._indexed = 0
 
-    def _packed(self) -> Packed:
-        return Packed(self.text.rows, self._ends.rows)
-
     def find(self, ids: list[str]) -> NDArray[np.int64]:
         """Each id's match number, or NONE."""
         count = len(self._ends)
@@ -45,18 +42,17 @@ class MatchIds:
             return np.full(len(ids), NONE, np.int64)
         if 2 * count >= len(self._slots):
             self._slots, self._indexed = np.full(1 << (2 * count).bit_length(), NONE, np.int32), 0
-        _index(self._slots, _SALT, self._packed(), self._indexed)
+        (text, ends), found = _pack(ids), np.empty(len(ids), np.int64)
+        known, wanted = (self.text.rows, self._ends.rows), (np.frombuffer(text, np.uint8), ends)
+        _find_each(self._slots, _SALT, known, self._indexed, wanted, found)
         self._indexed = count
-        found = np.empty(len(ids), np.int64)
-        _find_each(self._slots, _SALT, self._packed(), pack(ids), found)
         return found
 
     def add(self, ids: list[str]) -> NDArray[np.uint32]:
         """Appends new ids, and returns where each ends."""
-        text, ends = pack(ids)
-        ends += len(self.text)
-        self.text.add(len(text))[:] = text
-        self._ends.add(len(ends))[:] = ends
+        text, ends = _pack(ids, len(self.text))
+        self.text.extend_raw(text)
+        self._ends.extend(ends)
         return ends
 
     def take(self, matches: NDArray[np.int64]) -> list[str]:
@@ -72,43 +68,46 @@ class MatchIds:
 
 
 @inlined
-def _span(ids: Packed, at: int) -> tuple[int, int]:
-    return np.int64(ids.ends[at - 1]) if at else 0, np.int64(ids.ends[at])  # type: ignore[return-value]
+def _span(ends: NDArray[np.uint32], at: int) -> slice:
+    return slice(np.int64(ends[at - 1]) if at else 0, np.int64(ends[at]))
 
 
 @inlined
-def _first_slot(slots: NDArray[np.int32], salt: np.uint64, ids: Packed, at: int) -> int:
-    start, end = _span(ids, at)
+def _first_slot(slots: NDArray[np.int32], salt: np.uint64, text: NDArray[np.uint8]) -> int:
     mixed = salt
-    for byte in ids.text[start:end]:
+    for byte in text:
         mixed = (mixed ^ np.uint64(byte)) * np.uint64(0x9E3779B97F4A7C15)
         mixed ^= mixed >> np.uint64(29)
     return np.int64(mixed >> np.uint64(16)) & (len(slots) - 1)  # type: ignore[return-value]
 
 
 @inlined
-def _same(ids: Packed, match: int, wanted: Packed, at: int) -> bool:
-    (start, end), (other, other_end) = _span(ids, match), _span(wanted, at)
-    while start < end and other < other_end and ids.text[start] == wanted.text[other]:
-        start, other = start + 1, other + 1
-    return start == end and other == other_end
-
-
-@kernel
-def _index(slots: NDArray[np.int32], salt: np.uint64, ids: Packed, start: int) -> None:
-    for match in range(start, len(ids.ends)):
-        slot = _first_slot(slots, salt, ids, match)
-        while slots[slot] != NONE:
-            slot = (slot + 1) & (len(slots) - 1)
-        slots[slot] = match
+def _same(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> bool:
+    at = 0
+    while at < len(one) == len(other) and one[at] == other[at]:
+        at += 1
+    return at == len(one) == len(other)
 
 
 @kernel
 def _find_each(
-    slots: NDArray[np.int32], salt: np.uint64, ids: Packed, wanted: Packed, found: NDArray[np.int64]
+    slots: NDArray[np.int32],
+    salt: np.uint64,
+    ids: Packed,
+    indexed: int,
+    wanted: Packed,
+    found: NDArray[np.int64],
 ) -> None:
+    """First puts the `ids` that are not yet `indexed` in their slots."""
+    (known, ends), (asked, asked_ends) = ids, wanted
+    for match in range(indexed, len(ends)):
+        slot = _first_slot(slots, salt, known[_span(ends, match)])
+        while slots[slot] != NONE:
+            slot = (slot + 1) & (len(slots) - 1)
+        slots[slot] = match
     for at in range(len(found)):
-        slot = _first_slot(slots, salt, wanted, at)
-        while slots[slot] != NONE and not _same(ids, np.int64(slots[slot]), wanted, at):  # type: ignore[arg-type]
+        text = asked[_span(asked_ends, at)]
+        slot = _first_slot(slots, salt, text)
+        while slots[slot] != NONE and not _same(known[_span(ends, np.int64(slots[slot]))], text):  # type: ignore[arg-type]
             slot = (slot + 1) & (len(slots) - 1)
         found[at] = slots[slot]

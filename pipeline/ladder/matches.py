@@ -1,20 +1,20 @@
 """Takes matches into a ladder: drops repeats, stores the rest, and rates those that count."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.compiled import kernel
-from ladderline.pipeline.history import History, starts_of
+from ladderline.pipeline.history import History
 from ladderline.pipeline.ladder.fingerprints import fingerprints
 from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.ladder.sides import half_points_of, parties_of, shares_of
+from ladderline.pipeline.ladder.runs import Runs, describe
 from ladderline.pipeline.rating import engine, layouts
 from ladderline.pipeline.rating.lineups import lineup_of
-from ladderline.pipeline.rating.tables import NONE, Rows
+from ladderline.pipeline.rating.state import State
+from ladderline.pipeline.rating.tables import NONE, Rows, Table, View, touch
 from ladderline.schemas import limits
 
 _CONFLICT = "match_id: conflict with an earlier match that has this id and different content"
@@ -25,88 +25,154 @@ _UNCOUNTED = {
 }
 
 
-@dataclass(frozen=True)
-class Played:
-    """What became of a run of matches."""
+class Stored(NamedTuple):
+    """What became of a run of matches, before any is rated."""
 
-    rows: NDArray[np.int64]  # where the new ones were stored
-    match_ids: list[str]
-    steps: Rows  # one for each appearance in a new match that counts
+    places: Sequence[int]  # of the new ones, in the run
+    rows: NDArray[np.int64]  # where those were stored
     refusals: list[tuple[int, str]]  # a place in the run, and the reason
     repeats: int
-    places: list[int]  # of the new ones, in the run
-    dropped_labels: int = 0  # maps, races, formats and statistics that were past the ladder's limits
 
 
-def play(ladder: Ladder, history: History, rate: Callable[[NDArray[np.int64]], Rows] | None = None) -> Played:
-    """Stores and rates. The outcome is the same however a history is cut into calls.
+class Played(NamedTuple):
+    """As Stored, once they are rated."""
 
-    `rate` stands in for `engine.rate`.
-    """
-    state, dropped, ranked_since = ladder.state, ladder.notes.dropped_labels, ladder.state.ranked_since
-    places, rows, refusals, repeats = store(ladder, history)
-    status = ladder.state.matches.rows["status"][rows]
-    for bit, reason in _UNCOUNTED.items():
-        refusals += [(places[at], reason) for at in np.flatnonzero(status & bit).tolist()]
-    steps = (rate or partial(engine.rate, state))(rows[status & layouts.UNCOUNTED == 0])
-    if (now := state.ranked_since) != ranked_since:  # some who did not play have left the ranks, or are back
-        clocks = state.players.rows["clock"]
-        state.players.touch(np.flatnonzero((clocks >= now) != (clocks >= ranked_since)))
-    ladder.progress.unsolved |= len(steps) > 0
-    match_ids = [history.match_id[place] for place in places]
-    return Played(rows, match_ids, steps, refusals, repeats, places, ladder.notes.dropped_labels - dropped)
+    places: Sequence[int]
+    rows: NDArray[np.int64]
+    refusals: list[tuple[int, str]]
+    repeats: int
+    match_ids: list[str]  # of the new ones
+    accounts: list[str]  # for each of their appearances
+    rated: int  # how many of them count
+    steps: Rows  # one for each appearance in those
+    dropped_labels: int  # maps, races, formats and statistics that were past the ladder's limits
 
 
-def store(
-    ladder: Ladder, history: History
-) -> tuple[list[int], NDArray[np.int64], list[tuple[int, str]], int]:
-    """Appends the new matches, unrated. Returns their places and rows, the refusals, and the repeats."""
-    prints = fingerprints(history)
-    places, refusals = _admit(ladder, history, prints)
-    repeats = len(history) - len(places) - len(refusals)
-    if len(places) < len(history):
-        history, prints = history.take(places), prints[places]
-    state = ladder.state
-    rows, seats = np.arange(len(state.matches), len(state.matches) + len(history)), len(state.appearances)
-    matches = state.matches.add(len(history))
-    matches["fingerprint"], matches["id_end"] = prints, ladder.match_ids.add(history.match_id)
-    if ladder.notes.waiting:
-        history = _with_waiting_commands(ladder, history, matches)
-    appearances, stats = describe(ladder, matches, history)
-    matches["first"] += seats
-    matches["first_stat"] += len(state.stats)
-    appearances["match"] = np.repeat(rows, history.sizes)
-    state.appearances.extend(appearances)
-    state.stats.extend(stats)
-    mark_uncounted(state.matches.rows, state.appearances.rows, state.players.rows, rows)
-    link(state.players.rows, state.appearances.rows, seats)
-    state.players.touch(appearances["player"])
-    return places, rows, refusals, repeats
+Rate = Callable[[State, NDArray[np.int64]], Rows]
+
+
+def play(ladder: Ladder, history: History, rate: Rate = engine.rate) -> Played:
+    """Stores and rates. The outcome is the same however a history is cut into calls."""
+    return play_each(Runs([ladder], history, [len(history)]), rate)[0]
+
+
+def play_each(runs: Runs, rate: Rate = engine.rate) -> list[Played]:
+    dropped, played = [ladder.notes.dropped_labels for ladder in runs.ladders], []
+    new, outcomes = _store_each(runs)
+    match_ids, players = new.history.match_id, new.history.participants.player
+    for (ladder, matches, seats), (stored, status), before in zip(new, outcomes, dropped, strict=True):
+        state, roster, counted, accounts = ladder.state, ladder.roster, stored.rows, players[seats]
+        if status & layouts.UNCOUNTED:
+            statuses = state.matches.rows["status"][counted]
+            for bit, reason in _UNCOUNTED.items():
+                stored.refusals.extend(
+                    (stored.places[at], reason) for at in np.flatnonzero(statuses & bit).tolist()
+                )
+            counted = counted[statuses & layouts.UNCOUNTED == 0]
+        if roster.aliases:
+            accounts = [roster.ids[roster.rows[player]] for player in accounts]
+        ranked_since = state.ranked_since
+        steps = rate(state, counted)
+        if (
+            now := state.ranked_since
+        ) != ranked_since:  # some who did not play have left the ranks, or are back
+            _touch_between(state.players.view, min(now, ranked_since), max(now, ranked_since))
+        ladder.progress.unsolved |= len(steps) > 0
+        lost = ladder.notes.dropped_labels - before
+        played.append(Played(*stored, match_ids[matches], accounts, len(counted), steps, lost))
+    return played
+
+
+@kernel
+def _touch_between(players: View, since: int, until: int) -> None:
+    for player in range(players.tally[0].rows):
+        if since <= players.rows[player].clock < until:
+            touch(players, player)
+
+
+def store(ladder: Ladder, history: History) -> Stored:
+    """Appends the new matches, unrated."""
+    return _store_each(Runs([ladder], history, [len(history)]))[1][0][0]
+
+
+def _store_each(runs: Runs) -> tuple[Runs, list[tuple[Stored, int]]]:
+    """Gives the new matches. With each ladder's outcome comes every bit of status that any of its own has."""
+    prints = fingerprints(runs.history)
+    admitted = [_admit(ladder, runs.history, prints, matches) for ladder, matches, _ in runs]
+    new, counts = runs, [len(places) for places, _ in admitted]
+    if counts != runs.counts:
+        kept = [
+            run.start + at for (_, run, _), (places, _) in zip(runs, admitted, strict=True) for at in places
+        ]
+        new, prints = Runs(runs.ladders, runs.history.take(kept), counts), prints[kept]
+    matches = np.zeros(len(prints), layouts.MATCH)
+    matches["fingerprint"] = prints
+    if any(ladder.notes.waiting for ladder in new.ladders):
+        new = _with_waiting_commands(new, matches)
+    appearances, stats = describe(new, matches)
+
+    outcomes, id_ends, match_ids = [], matches["id_end"], new.history.match_id
+    all_matches, all_seats, all_stats = map(Table, (matches, appearances, stats))
+    stat_cuts = [*matches["first_stat"].tolist(), len(stats)] if len(stats) else []
+    for (ladder, run, seats), (places, refusals), given in zip(new, admitted, runs.counts, strict=True):
+        state = ladder.state
+        first, first_seat, first_stat = len(state.matches), len(state.appearances), len(state.stats)
+        id_ends[run] = ladder.match_ids.add(match_ids[run])
+        state.matches.extend_raw(all_matches.raw(run.start, run.stop))
+        state.appearances.extend_raw(all_seats.raw(seats.start, seats.stop))
+        if stat_cuts:
+            state.stats.extend_raw(all_stats.raw(stat_cuts[run.start], stat_cuts[run.stop]))
+        rows = np.arange(first, len(state.matches))
+        tables = state.matches.rows, state.appearances.rows, state.players.view
+        status = _place(*tables, rows, first_seat, first_stat)
+        outcomes.append((Stored(places, rows, refusals, given - len(places) - len(refusals)), status))
+    return new, outcomes
+
+
+@kernel
+def _place(
+    matches: Rows, appearances: Rows, players: View, rows: NDArray[np.int64], first: int, first_stat: int
+) -> int:
+    """Ties appended rows to each other and to their players. Returns every bit of status that any has."""
+    link(players.rows, appearances, first)
+    status = 0
+    for row in rows:
+        match = matches[row]
+        match.first, match.first_stat = first, first_stat
+        first, first_stat = first + match.participants, first_stat + match.stats
+        for own in lineup_of(match, appearances):
+            own.match = row
+            touch(players, own.player)
+    mark_uncounted(matches, appearances, players.rows, rows)
+    for row in rows:
+        status |= matches[row].status
+    return status
 
 
 def _admit(
-    ladder: Ladder, history: History, prints: NDArray[np.uint32]
-) -> tuple[list[int], list[tuple[int, str]]]:
-    """The places of the matches to store, and the refusals."""
-    state, stored = ladder.state, ladder.match_ids.find(history.match_id)
+    ladder: Ladder, history: History, prints: NDArray[np.uint32], run: slice
+) -> tuple[Sequence[int], list[tuple[int, str]]]:
+    """The places in the run of the matches to store, and the refusals."""
+    state, match_ids = ladder.state, history.match_id[run]
+    stored = ladder.match_ids.find(match_ids)
     room = min(
         limits.MATCHES - len(state.matches),
         (limits.MATCH_ID_TOTAL_BYTES - len(ladder.match_ids.text)) // limits.ID_BYTES,
         (limits.APPEARANCES - len(state.appearances)) // limits.PARTICIPANTS,
     )
-    if (stored == NONE).all() and len(set(history.match_id)) == len(history) <= room:
-        return list(range(len(history))), []
+    if max(stored.data, default=NONE) == NONE and len(set(match_ids)) == len(match_ids) <= room:
+        return range(len(match_ids)), []
 
-    known = np.flatnonzero(stored != NONE)
+    known, prints, sizes = np.flatnonzero(stored != NONE), prints[run], history.sizes[run]
     first_versions = state.matches.rows["fingerprint"][stored[known]].tolist()
-    seen = dict(zip((history.match_id[place] for place in known.tolist()), first_versions, strict=True))
+    seen = dict(zip((match_ids[place] for place in known.tolist()), first_versions, strict=True))
     if len(old := known[stored[known] < (ladder.notes.released_matches or 0)]):
         prints = prints.copy()  # before the upgrade, extras were ignored
-        prints[old] = fingerprints(history.take(old), extras=False)
+        prints[old] = fingerprints(history.take(run.start + old), extras=False)
     places: list[int] = []
     refusals = []
     id_bytes, seats = len(ladder.match_ids.text), len(state.appearances)
-    for place, (match_id, fingerprint) in enumerate(zip(history.match_id, prints.tolist(), strict=True)):
+    for place, (match_id, fingerprint) in enumerate(zip(match_ids, prints.tolist(), strict=True)):
         if match_id in seen:
             if seen[match_id] != fingerprint:
                 refusals.append((place, _CONFLICT))
@@ -119,67 +185,27 @@ def _admit(
         else:
             seen[match_id] = fingerprint
             places.append(place)
-            id_bytes, seats = id_bytes + len(match_id.encode()), seats + int(history.sizes[place])
+            id_bytes, seats = id_bytes + len(match_id.encode()), seats + int(sizes[place])
     return places, refusals
 
 
-def _with_waiting_commands(ladder: Ladder, history: History, matches: Rows) -> History:
-    """The history as commands that came before its matches have corrected it. Marks what they voided."""
-    corrected = {}
-    for place, match_id in enumerate(history.match_id):
-        if waiting := ladder.notes.waiting.pop(match_id, None):
-            ladder.notes_changed = True
-            matches["status"][place] = layouts.VOID * waiting.void + layouts.CORRECTED * bool(waiting.result)
-            if waiting.result:
-                corrected[place] = waiting.result
+def _with_waiting_commands(runs: Runs, matches: Rows) -> Runs:
+    """The matches as commands that came before them have corrected them. Marks what they voided."""
+    history, corrected = runs.history, {}
+    for ladder, run, _ in runs:
+        for place, match_id in enumerate(history.match_id[run], run.start):
+            if waiting := ladder.notes.waiting.pop(match_id, None):
+                ladder.notes_changed = True
+                status = layouts.VOID * waiting.void + layouts.CORRECTED * bool(waiting.result)
+                matches["status"][place] = status
+                if waiting.result:
+                    corrected[place] = waiting.result
     if not corrected:
-        return history
+        return runs
     order = np.arange(len(history))
     order[list(corrected)] = len(history) + np.arange(len(corrected))
-    return History.joined([history, History.of(list(corrected.values()))]).take(order)
-
-
-def describe(ladder: Ladder, matches: Rows, history: History) -> tuple[Rows, Rows]:
-    """Writes what `history` says into `matches`, and returns their APPEARANCE and STAT rows.
-
-    Enrols its players and numbers its labels. `first` and `first_stat` count from the rows returned.
-    """
-    each, starts, roster = history.participants, history.starts, ladder.roster
-    matches["played_at"], matches["importance"] = history.played_at, history.importance
-    matches["map"], matches["format"] = (
-        ladder.number("map", history.map),
-        ladder.number("format", history.format),
-    )
-    matches["first"], matches["participants"], matches["sides"] = starts[:-1], history.sizes, history.sides
-    matches["status"] = matches["status"] & ~np.uint8(layouts.UNRATED) | layouts.UNRATED * ~history.rated
-
-    ladder.enrol(each.player)
-    appearances = np.zeros(len(each), layouts.APPEARANCE)
-    appearances["player"] = appearances["listed_as"] = players = list(
-        map(roster.rows.__getitem__, each.player)
-    )
-    if roster.aliases:
-        appearances["listed_as"] = list(map(roster.aliases.get, each.player, players))
-    for player, name in zip(players, each.name, strict=True) if any(each.name) else ():
-        if name and roster.names[player] != name and not ladder.keeps_name(player):
-            roster.rename(player, name)
-    appearances["race"], appearances["points"] = ladder.number("race", each.race), each.score
-    appearances["half_points"], appearances["share"] = half_points_of(history), shares_of(history)
-    appearances["party"] = parties_of(history)
-    for field in ("side", "rank", "advantage", "left", "bot"):
-        appearances[field] = getattr(each, field)
-    appearances["rating_before"] = appearances["rating_after"] = np.nan
-
-    stats = np.zeros(len(each.stats.name), layouts.STAT)
-    matches["first_stat"] = matches["stats"] = 0
-    if len(stats):
-        owners = np.repeat(np.arange(len(each)), each.stats.counts)
-        match_of = history.match_of[owners]
-        stats["name"], stats["value"] = ladder.number("stat", each.stats.name), each.stats.value
-        stats["seat"], named = owners - starts[match_of], stats["name"] > 0
-        stats, matches["stats"] = stats[named], np.bincount(match_of[named], minlength=len(history))
-        matches["first_stat"] = starts_of(matches["stats"])[:-1]
-    return appearances, stats
+    both = History.joined([history, History.of(list(corrected.values()))])
+    return Runs(runs.ladders, both.take(order), runs.counts)
 
 
 @kernel

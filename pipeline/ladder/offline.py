@@ -42,7 +42,7 @@ class Scheduled:
     def play(self, history: History) -> matches.Played:
         """As `matches.play`."""
         return matches.play(
-            self.ladder, history, lambda rows: np.concatenate([s for _, s in self.rate(rows)])
+            self.ladder, history, lambda _, rows: np.concatenate([s for _, s in self.rate(rows)])
         )
 
     def rate(self, rows: NDArray[np.int64]) -> Iterator[tuple[NDArray[np.int64], Rows]]:

@@ -13,7 +13,7 @@ from ladderline.pipeline.ladder.commands.strikes import settle
 from ladderline.pipeline.ladder.commands.upkeep import set_floor
 from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.ladder.log import Entry, admitted, apply_batch, next_batch, play_batch
+from ladderline.pipeline.ladder.log import Entry, admitted, apply_batch, next_batch, play_batches
 from ladderline.pipeline.ladder.offline import rate_afresh
 from ladderline.pipeline.rating.layouts import NO_FLOOR
 from ladderline.pipeline.rating.tables import Table
@@ -43,7 +43,7 @@ class Rebuilding:
         while queue:
             batch = next_batch(queue, _BATCH)
             if type(batch[0].event) is Match:
-                play_batch(self._fresh, admitted(self._fresh, batch)[0])
+                play_batches([self._fresh], [admitted(self._fresh, batch)[0]])
             elif isinstance(event := batch[0].event, DeleteLadder):
                 apply_batch(self._fresh, batch)
                 self._fresh.notes.first_settings = self._fresh.state.settings = self._settings

@@ -10,7 +10,8 @@ from ladderline.pipeline.compiled import kernel
 from ladderline.pipeline.history import History, spans, starts_of
 from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.ladder.matches import describe, link, mark_uncounted
+from ladderline.pipeline.ladder.matches import link, mark_uncounted
+from ladderline.pipeline.ladder.runs import Runs, describe
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.lineups import lineups_of
 from ladderline.pipeline.rating.tables import Rows, Table, take
@@ -23,7 +24,7 @@ def rewrite_matches(ladder: Ladder, rows: NDArray[np.int64], history: History) -
     first, first_stat = int(matches["first"][0]), int(matches["first_stat"][0])
     new = take(state.matches.rows, rows)
     old = take(state.appearances.rows, lineups_of(new))
-    appearances, stats = describe(ladder, new, history)
+    appearances, stats = describe(Runs([ladder], history, [len(history)]), new)
     appearances["match"] = np.repeat(rows, history.sizes)
     _follow_players(old, appearances)
 

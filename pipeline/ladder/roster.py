@@ -20,16 +20,17 @@ class Roster:
         self.changed: set[int] = set()
         self.removed: set[str] = set()
 
-    def add(self, ids: Iterable[str]) -> int:
-        """Gives a row to each id that has none, and says how many those were."""
-        start = len(self.ids)
+    def add(self, ids: Iterable[str]) -> list[int]:
+        """Gives a row to each id that has none, and returns the rows that they all lead to."""
+        rows, start, found = self.rows, len(self.ids), []
         for player in ids:
-            if player not in self.rows:
-                self.rows[player] = len(self.ids)
+            if (row := rows.get(player)) is None:
+                row = rows[player] = len(self.ids)
                 self.ids.append(player)
                 self.names.append("")
+            found.append(row)
         self.changed.update(range(start, len(self.ids)))
-        return len(self.ids) - start
+        return found
 
     def lead(self, row: int, account: int) -> None:
         """Makes the row's id lead to `account`, which may be the row itself."""

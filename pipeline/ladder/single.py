@@ -86,8 +86,7 @@ class Singly:
             or self._scheduled.opens_period(played_at)
         ):
             return None
-        ladder.enrol(ids)
-        numbers = list(map(ladder.roster.rows.__getitem__, ids))
+        numbers = ladder.enrol(ids)
         if any(map(state.players.view.rows["banned"].item, numbers)):
             return None
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.history import DAY, to_datetime
+from ladderline.pipeline.history import DAY, to_datetimes
 from ladderline.pipeline.insight.form import momentum, stability
 from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
@@ -41,6 +41,15 @@ def frame_of(ladder: Ladder) -> Frame:
     return Frame(ladder.settings, state.clock, notes.races, state.ranked_since, state.latest, notes.engine)
 
 
+def frame_of_rows(frames: Sequence[Frame], counts: Sequence[int]) -> Frame:
+    """For so many players of each of several ladders that have the same settings and engine.
+
+    Its times are columns. It names no races.
+    """
+    clocks, since = np.array([(frame.clock, frame.ranked_since) for frame in frames]).repeat(counts, 0).T
+    return frames[0]._replace(clock=clocks, ranked_since=since, races=[])
+
+
 def is_listed(players: Rows) -> NDArray[np.bool_]:
     """Who is on the ladder: those with a match or a seed, unless banned or merged away."""
     present = (players["matches"] > 0) | ~np.isnan(players["seed"])
@@ -71,11 +80,18 @@ def board_keys(players: Rows, frame: Frame) -> NDArray[np.float64]:
     return np.asarray(points - UNRANKED * ~is_ranked(players, frame))
 
 
+def board_entries(players: Rows, frame: Frame) -> list[float | None]:
+    """Each one's key, or None for one who is not listed."""
+    return or_null(board_keys(players, frame), is_listed(players))
+
+
 def below_floor(rating: NDArray[Any], floor: NDArray[Any]) -> NDArray[np.float64]:
     return np.where(floor == NO_FLOOR, 0.0, np.maximum(floor - to_points(rating), 0.0))
 
 
 def or_null(values: NDArray[Any], known: NDArray[np.bool_]) -> list[Any]:
+    if (count := np.count_nonzero(known)) in (0, len(known)):
+        return values.tolist() if count else [None] * len(known)
     column = np.empty(len(values), object)
     column[known] = values[known]
     return column.tolist()
@@ -102,21 +118,22 @@ def _position_columns(settings: ModelSettings, stand: Stand) -> list[list[Any]]:
     return [score.tolist(), tiers, or_null(floor, floored), skill.tolist(), deviation.tolist()]
 
 
-def positions(settings: ModelSettings, stand: Stand) -> list[Position]:
+def positions(settings: ModelSettings, stand: Stand) -> tuple[list[Position], NDArray[np.int64]]:
+    """And the numbers of their tiers."""
     tiers = Tiers(settings)
-    ratings, names = to_points(stand.rating).tolist(), tiers.names(tiers_held(tiers, stand))
-    return list(map(Position, *_position_columns(settings, stand), ratings, names))
+    ratings, held = to_points(stand.rating).tolist(), tiers_held(tiers, stand)
+    return list(map(Position, *_position_columns(settings, stand), ratings, tiers.names(held))), held
 
 
 def positions_of(players: Rows, settings: ModelSettings) -> list[Position]:
-    return positions(settings, stand_of(players, settings))
+    return positions(settings, stand_of(players, settings))[0]
 
 
 def placements(played: NDArray[Any], of: NDArray[Any]) -> list[Placement | None]:
     """None where `of` is 0."""
-    if not of.any():
-        return [None] * len(of)
-    return [Placement(*pair) if pair[1] else None for pair in zip(played.tolist(), of.tolist(), strict=True)]
+    placing = of != 0
+    each = map(Placement, played[placing].tolist(), of[placing].tolist())
+    return [next(each) if is_placing else None for is_placing in placing.tolist()]
 
 
 def _insight_columns(players: Rows, settings: ModelSettings) -> list[Iterable[Any]]:
@@ -151,12 +168,24 @@ def _ladder_columns(players: Rows, frame: Frame, stand: Stand, under: NDArray[An
     ]
 
 
+def race_names(frame: Frame, numbers: Iterable[int]) -> Iterable[str | None]:
+    return map([None, *frame.races].__getitem__, numbers)
+
+
 def player_rows(
-    kind: type[R], frame: Frame, players: Rows, ids: Sequence[str], names: Sequence[str], *more: Iterable[Any]
+    kind: type[R],
+    frame: Frame,
+    players: Rows,
+    ids: Sequence[str],
+    names: Sequence[str],
+    *more: Iterable[Any],
+    races: Iterable[str | None] | None = None,
 ) -> list[R]:
     """One `kind` for each of `players`. `more` are the columns of the fields that `kind` adds."""
-    settings, races = frame.settings, [None, *frame.races]
-    stand = stand_of(players, settings)
+    settings, clocks = frame.settings, players["clock"]
+    stand, played_at = stand_of(players, settings), list(to_datetimes(clocks * (clocks != NEVER)))
+    for never in np.flatnonzero(clocks == NEVER).tolist():
+        played_at[never] = None  # type: ignore[call-overload]
     under = below_floor(stand.rating, stand.floor)
     columns = [
         ids,
@@ -168,8 +197,8 @@ def player_rows(
         *_insight_columns(players, settings),
         under.tolist(),
         players["season_matches"].tolist(),
-        [races[race] for race in players["race"].tolist()],
-        [None if clock == NEVER else to_datetime(clock) for clock in players["clock"].tolist()],
+        race_names(frame, players["race"].tolist()) if races is None else races,
+        played_at,
         *_ladder_columns(players, frame, stand, under),
     ]
     return list(map(kind, *columns, *more))

@@ -1,6 +1,7 @@
 """The ladder's own time: its clock, and the rhythm in which its players come back."""
 
-import numpy as np
+from bisect import bisect_left
+from itertools import accumulate
 
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.history import DAY
@@ -48,8 +49,8 @@ def ranked_days(ladder: Row, settings: ModelSettings) -> float:
     """For how long a player stays ranked after a match: by default, as long as 95% of pauses last."""
     if settings.ranked_days is not None:
         return settings.ranked_days
-    counted = ladder["pauses"].cumsum()
-    return _SHORTEST_RHYTHM + _PAUSE_STEP * int(np.searchsorted(counted, _RHYTHM_SHARE * counted[-1]))
+    counted = list(accumulate(ladder["pauses"].tolist()))
+    return _SHORTEST_RHYTHM + _PAUSE_STEP * bisect_left(counted, _RHYTHM_SHARE * counted[-1])
 
 
 def ranked_since(ladder: Row, settings: ModelSettings) -> int:

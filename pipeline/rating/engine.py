@@ -1,15 +1,14 @@
 """Rates stored matches, one after another. Files, topics and replays all come through here."""
 
 import math
+import sys
 from collections.abc import Iterator, Sized
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.compiled import inlined, kernel
-from ladderline.pipeline.history import starts_of
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.clock import advance_clock, note_pause
 from ladderline.pipeline.rating.comparing import compare_sides
@@ -61,20 +60,30 @@ def record_of(state: State) -> Record:
 
 def chunks(state: State, record: Record, rows: NDArray[np.int64]) -> Iterator[tuple[Arrays, slice, slice]]:
     """Cuts `rows` up. Gives arrays with room for each piece, and its place among them and their players."""
-    starts, stats = starts_of(record.matches["participants"][rows]), starts_of(record.matches["stats"][rows])
-    cuts = np.searchsorted(starts, np.arange(0, starts[-1], _CHUNK)).tolist()
-    for start, stop in pairwise([*cuts, len(rows)]):
-        seats = slice(int(starts[start]), int(starts[stop]))
-        arrays = state.arrays(stop - start, seats.stop - seats.start, int(stats[stop] - stats[start]))
-        yield arrays, slice(start, stop), seats
+    start = seat = 0
+    while start < len(rows):
+        matches, seats, stats = _count(record.matches, rows[start:], _CHUNK)
+        yield state.arrays(matches, seats, stats), slice(start, start + matches), slice(seat, seat + seats)
+        start, seat = start + matches, seat + seats
+
+
+@kernel
+def _count(matches: Rows, rows: NDArray[np.int64], enough: int) -> tuple[int, int, int]:
+    """The matches, appearances and statistics of the first `rows` that have `enough` appearances."""
+    count = seats = stats = 0
+    while count < len(rows) and seats < enough:
+        match = matches[rows[count]]
+        count, seats, stats = count + 1, seats + match.participants, stats + match.stats
+    return count, seats, stats
 
 
 def rate(state: State, rows: NDArray[np.int64]) -> Rows:
     """Rates counted matches, writes their ledger, and returns a STEP for each of their appearances."""
     record = record_of(state)
-    steps = np.empty(record.matches["participants"][rows].sum(dtype=np.int64), layouts.STEP)
+    steps = np.empty(_count(record.matches, rows, sys.maxsize)[1], layouts.STEP)
     for arrays, chunk, seats in chunks(state, record, rows):
-        rate_rows(arrays, record, rows[chunk], steps[seats], True, shapes_of(rows[chunk], steps[seats]))
+        some, theirs = rows[chunk], steps[seats]
+        rate_rows(arrays, record, some, theirs, True, shapes_of(some, theirs))
     return steps
 
 

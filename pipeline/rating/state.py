@@ -57,6 +57,7 @@ class State:
         self.settings = settings
         self.margins_by_default = self.floors_rise = True
         self._row_for: tuple[object, ...] = ()
+        self._newcomer: tuple[ModelSettings, bytes] | None = None
         self.ladder = Table(rows["ladder"])
         self.players = Table(rows["players"])
         self.matches = Table(rows["matches"])
@@ -71,12 +72,13 @@ class State:
     @property
     def clock(self) -> int:
         """The time of the latest counted match, unless that lies far ahead of the others; or NEVER."""
-        return int(self.ladder.view.rows["clock"][0])
+        return int(self.ladder.view.rows["clock"].item(0))
 
     @property
     def latest(self) -> int:
         """The time of the latest counted match, or NEVER."""
-        return NEVER if self.clock == NEVER else max(self.clock, int(self.ladder.view.rows["latest"][0]))
+        clock = self.clock
+        return NEVER if clock == NEVER else max(clock, int(self.ladder.view.rows["latest"].item(0)))
 
     @property
     def ranked_since(self) -> int:
@@ -124,7 +126,9 @@ class State:
         )
 
     def add_players(self, count: int) -> None:
-        self.players.extend(self.newcomers(count))
+        if self._newcomer is None or self._newcomer[0] is not self.settings:
+            self._newcomer = self.settings, self.newcomers(1).tobytes()
+        self.players.extend_raw(self._newcomer[1] * count)
 
     def newcomers(self, count: int) -> Rows:
         players = np.zeros(count, layouts.PLAYER)

@@ -1,6 +1,7 @@
 """Growing arrays of fixed-size rows that remember what changed, so a commit writes only that."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,8 +12,11 @@ from ladderline.pipeline.compiled import inlined, kernel, prefetch
 Rows: TypeAlias = NDArray[Any]  # a structured array
 Row: TypeAlias = Any  # one of its rows; inside a kernel, its fields are attributes
 NONE = -1  # no row. A hot loop asks `row >= 0`, which spares it the check for an index from the end.
+FEW = 16  # rows, which cost less one by one than as an array
 
 _TALLY = np.dtype([("rows", "i8"), ("touched", "i8"), ("free", "i8")])
+_ROWS, _TOUCHED, _FREE = range(3)
+_SPARE_ROWS = 16  # so that a small table does not grow at every match
 
 
 class View(NamedTuple):
@@ -43,38 +47,73 @@ class Table:
         self.view = View(
             rows, tally, np.zeros(len(rows), np.bool_), np.empty(len(rows), np.int32), nothing, nothing
         )
-        self._saved = used
+        self._saved, self.row_bytes = used, rows.itemsize
+        self._look()
+
+    def _look(self) -> None:
+        """For a few rows, a call to numpy costs ten times what these do."""
+        self._tally, self._bytes = self.view.tally.view(np.int64).data, self.view.rows.view(np.uint8).data
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not isinstance(value, memoryview)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._look()
 
     def __len__(self) -> int:
-        return int(self.view.tally["rows"][0])
+        return self._tally[_ROWS]
 
     @property
     def rows(self) -> Rows:
-        return self.view.rows[: len(self)]
+        return self.view.rows[: self._tally[_ROWS]]
+
+    def raw(self, start: int, stop: int) -> memoryview:
+        """A view of those rows' bytes."""
+        return self._bytes[start * self.row_bytes : stop * self.row_bytes]
+
+    def raw_of(self, numbers: NDArray[np.integer]) -> bytes:
+        """A copy of the numbered rows' bytes."""
+        if len(numbers) > FEW:
+            return take(self.rows, numbers).tobytes()
+        every, size = self._bytes, self.row_bytes
+        return b"".join([every[row * size : (row + 1) * size] for row in numbers.tolist()])
 
     def reserve(self, extra: int) -> None:
-        needed = len(self) + extra
+        needed = self._tally[_ROWS] + extra
         if needed > len(self.view.rows):
-            self._grow(needed + needed // 2)
+            self._grow(_with_spare(needed))
 
     def _grow(self, capacity: int) -> None:
-        view = self.view
-        self.view = view._replace(
+        touched = self._touched()
+        self.view = self.view._replace(
             rows=_widened(self.rows, capacity),
-            is_touched=_widened(view.is_touched[: self._saved], capacity),
-            touched=_widened(view.touched[: view.tally["touched"][0]], capacity),
+            is_touched=np.zeros(capacity, np.bool_),
+            touched=_widened(touched, capacity),
         )
-        self.view.is_touched[self.view.touched[: view.tally["touched"][0]]] = True
+        self.view.is_touched[touched] = True
+        self._look()
+
+    def _touched(self) -> NDArray[np.int32]:
+        return self.view.touched[: self._tally[_TOUCHED]]
+
+    def _lengthen(self, count: int) -> tuple[int, int]:
+        self.reserve(count)
+        start = self._tally[_ROWS]
+        self._tally[_ROWS] = start + count
+        return start, start + count
 
     def add(self, count: int) -> Rows:
         """Appends `count` rows of zeros, and returns them to be filled."""
-        self.reserve(count)
-        start = len(self)
-        self.view.tally["rows"] = start + count
-        return self.view.rows[start : start + count]
+        start, stop = self._lengthen(count)
+        return self.view.rows[start:stop]
 
     def extend(self, rows: Rows) -> None:
-        self.add(len(rows)).view(np.uint8)[:] = rows.view(np.uint8)
+        self.extend_raw(rows.view(np.uint8).data)
+
+    def extend_raw(self, rows: bytes | bytearray | memoryview) -> None:
+        if rows:
+            self.raw(*self._lengthen(len(rows) // self.row_bytes))[:] = rows
 
     def touch(self, rows: NDArray[np.integer]) -> None:
         _touch_each(self.view, rows.astype(np.int64))
@@ -84,22 +123,28 @@ class Table:
         end = start + len(rows)
         if end < len(self):
             self.rows[end:].view(np.uint8)[:] = 0
-            self.view.tally["rows"], self._saved = end, min(self._saved, end)
+            self._tally[_ROWS], self._saved = end, min(self._saved, end)
         shared = len(self) - start
         self.touch(start + differing(self.rows[start:], rows[:shared]))
         self.rows[start:].view(np.uint8)[:] = rows[:shared].view(np.uint8)
         self.extend(rows[shared:])
 
+    @property
+    def is_changed(self) -> bool:
+        return self._tally[_TOUCHED] > 0 or self._tally[_ROWS] > self._saved
+
     def changes(self) -> tuple[NDArray[np.int32], int]:
         """Since `mark_saved`: the old rows that changed, in order, and where the new rows start."""
-        touched = self.view.touched[: self.view.tally["touched"][0]]
-        return np.sort(touched[touched < self._saved]), self._saved
+        if len(touched := self._touched()):
+            touched.sort()
+            touched = touched[: bisect_left(touched.data, self._saved)].copy()
+        return touched, self._saved
 
     def mark_saved(self) -> None:
-        view = self.view
-        view.is_touched[view.touched[: view.tally["touched"][0]]] = False
-        view.tally["touched"] = 0
-        self._saved = len(self)
+        if self._tally[_TOUCHED]:
+            self.view.is_touched.put(self._touched(), False)
+            self._tally[_TOUCHED] = 0
+        self._saved = self._tally[_ROWS]
 
 
 class KeyedTable(Table):
@@ -112,24 +157,22 @@ class KeyedTable(Table):
 
     def rewrite(self, start: int, rows: Rows) -> None:
         super().rewrite(start, rows)
-        self._room, self.view.tally["free"] = -1, 0
+        self._room, self._tally[_FREE] = -1, 0
 
     def has_room(self, extra: int) -> bool:
-        tally = self.view.tally[0]
-        return bool(tally["rows"] - tally["free"] + extra <= self._room)
+        return self._tally[_ROWS] - self._tally[_FREE] + extra <= self._room
 
     def make_room(self, extra: int, live: NDArray[np.bool_] | None = None) -> None:
         """Indexes the `live` rows (by default all), frees the others, and leaves room for `extra` more."""
         if live is None:
             live = np.ones(len(self), np.bool_)
-        needed = int(live.sum()) + extra
-        self._room = needed + needed // 2
+        self._room = _with_spare(int(np.count_nonzero(live)) + extra)
         if self._room > len(self.view.rows):
             self._grow(self._room)
         free = np.flatnonzero(~live)[::-1].astype(np.int32)
         slots = np.full(1 << (2 * self._room).bit_length(), NONE, np.int32)
         self.view = self.view._replace(slots=slots, free=free)
-        self.view.tally["free"] = len(free)
+        self._tally[_FREE] = len(free)
         _index(self.view, live)
 
 
@@ -137,6 +180,11 @@ def take(rows: Rows, numbers: Sequence[int] | NDArray[np.integer]) -> Rows:
     """A copy of the numbered rows. As bytes, it is many times faster than indexing."""
     whole = rows.view(np.dtype((np.void, rows.dtype.itemsize)))
     return whole[np.asarray(numbers, np.int64)].view(rows.dtype)
+
+
+def joined(parts: Iterable[Any], layout: np.dtype[Any]) -> Rows:
+    """Runs of rows, or their bytes, end to end."""
+    return np.frombuffer(bytearray().join(parts), layout)
 
 
 def bytes_of(rows: Rows) -> NDArray[np.uint8]:
@@ -158,6 +206,10 @@ def _compare(one: NDArray[np.uint8], other: NDArray[np.uint8], differs: NDArray[
         for at in range(one.shape[1]):
             bits = np.uint8(bits | (one[row, at] ^ other[row, at]))
         differs[row] = bits != 0
+
+
+def _with_spare(rows: int) -> int:
+    return rows + max(rows // 2, _SPARE_ROWS)
 
 
 def _widened(array: NDArray[Any], capacity: int) -> NDArray[Any]:

@@ -7,9 +7,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.ladder.ladder import TABLES, Ladder
-from ladderline.pipeline.ladder.standings import Frame, board_keys, is_listed
-from ladderline.pipeline.rating.tables import Rows, take
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.rating.tables import Table
 from ladderline.pipeline.store.keys import GenerationKeys, LadderKeys, Spans, rows_a_page
 from ladderline.pipeline.store.outbox import Outgoing
 
@@ -20,7 +19,7 @@ class Call:
     def __init__(self, ladder: LadderKeys, generation: GenerationKeys, frees: bool) -> None:
         self.generation, self.frees = generation, frees
         self.spans = Spans(generation, [ladder.head])
-        self.data: list[bytes] = []
+        self.data: list[bytes | memoryview] = []
         self.commands: list[list[Any]] = []
         self.outbox = b""
 
@@ -36,19 +35,19 @@ class Call:
         self.spans.keys.append(to)
         self.command("RENAME", key, len(self.spans.keys))
 
-    def write_rows(self, table: str, rows: Rows, numbers: NDArray[np.integer]) -> None:
+    def write_rows(self, name: str, table: Table, numbers: NDArray[np.integer]) -> None:
         if len(numbers):
-            self.spans.add_rows(table, numbers)
-            self.data.append(take(rows, numbers).tobytes())
+            self.spans.add_rows(name, numbers)
+            self.data.append(table.raw_of(numbers))
 
-    def write_run(self, table: str, rows: Rows, page: int, first: int, end: int) -> None:
-        size, each = TABLES[table].itemsize, rows_a_page(table)
+    def write_run(self, name: str, table: Table, page: int, first: int, end: int) -> None:
+        size, each = table.row_bytes, rows_a_page(name)
         if page and first % each == 0:
             # Redis doubles a string that grows, so every page but a small ladder's first starts at full size.
-            self.spans.add(table, page, each * size - 1, 1)
+            self.spans.add(name, page, each * size - 1, 1)
             self.data.append(b"\0")
-        self.spans.add(table, page, first % each * size, (end - first) * size)
-        self.data.append(rows[first:end].view(np.uint8).tobytes())
+        self.spans.add(name, page, first % each * size, (end - first) * size)
+        self.data.append(table.raw(first, end))
 
     def write_names(self, ladder: Ladder, numbers: Sequence[int]) -> None:
         ids, names = ladder.roster.ids, ladder.roster.names
@@ -63,16 +62,16 @@ class Call:
     def remove_ids(self, ids: Sequence[str]) -> None:
         self._command_for_each("HDEL", self.generation.rows, ids)
 
-    def write_board(self, ladder: Ladder, frame: Frame, numbers: NDArray[np.integer]) -> None:
-        players = take(ladder.state.players.rows, numbers)
-        listed = is_listed(players)
-        if listed.any():
-            scored: list[Any] = [None] * (2 * int(listed.sum()))
-            scored[::2] = board_keys(players, frame)[listed].tolist()
-            scored[1::2] = map(str, numbers[listed].tolist())
-            self._command_for_each("ZADD", self.generation.board, scored)
-        if not listed.all():
-            self._command_for_each("ZREM", self.generation.board, list(map(str, numbers[~listed].tolist())))
+    def write_board(self, numbers: NDArray[np.integer], entries: Sequence[float | None]) -> None:
+        listed: list[Any] = []
+        unlisted = []
+        for member, key in zip(map(str, numbers.tolist()), entries, strict=True):
+            if key is None:
+                unlisted.append(member)
+            else:
+                listed += key, member
+        self._command_for_each("ZADD", self.generation.board, listed)
+        self._command_for_each("ZREM", self.generation.board, unlisted)
 
     def write_outbox(self, entry: Outgoing) -> None:
         self.outbox = msgspec.msgpack.encode(entry)

@@ -1,6 +1,7 @@
 """The names of Redis keys, and how a table is cut into pages."""
 
 import struct
+from functools import cache
 from itertools import repeat
 from urllib.parse import quote
 
@@ -8,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.ladder.formats import FORMAT, LAYOUTS
+from ladderline.pipeline.rating.tables import FEW
 
 _PAGE_BYTES = 256 * 1024 - 16  # with Redis's own header, a page just fits one of its allocator's sizes
 _SPAN = struct.Struct("<3I")
-_FEW = 16  # rows, which cost less one by one than as an array
 
 
 class LadderKeys:
@@ -59,6 +60,7 @@ class GenerationKeys:
         return [self.names, self.rows, self.board, self.outbox, *pages]
 
 
+@cache
 def rows_a_page(table: str, stored_format: int = FORMAT) -> int:
     return _PAGE_BYTES // LAYOUTS[stored_format][table].itemsize
 
@@ -75,9 +77,12 @@ class Spans:
 
     def add_rows(self, table: str, rows: NDArray[np.integer]) -> None:
         size, each = self._generation.layouts[table].itemsize, rows_a_page(table, self._generation.format)
-        if len(rows) <= _FEW:
+        if len(rows) <= FEW:
+            last = -1
             for page, within in map(divmod, rows.tolist(), repeat(each)):
-                self.add(table, page, within * size, size)
+                if page != last:
+                    self.keys.append(f"{self._generation.pages_of(table)}{(last := page)}")
+                self._packed.append(_SPAN.pack(len(self.keys), within * size, size))
             return
         firsts = np.flatnonzero((np.diff(rows, prepend=-2) != 1) | (rows % each == 0))  # of runs in a page
         pages, within = np.divmod(rows[firsts], each)
@@ -100,5 +105,8 @@ class Spans:
 def runs(table: str, start: int, stop: int, stored_format: int = FORMAT) -> list[tuple[int, int, int]]:
     """The rows from `start` to `stop`, cut at page ends: each run's page, first row and end row."""
     each = rows_a_page(table, stored_format)
-    pages = range(start // each, -(-stop // each)) if start < stop else ()
-    return [(page, max(start, page * each), min(stop, (page + 1) * each)) for page in pages]
+    found = []
+    while start < stop:
+        page = start // each
+        found.append((page, start, start := min(stop, (page + 1) * each)))
+    return found

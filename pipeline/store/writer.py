@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import AsyncIterator, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from ladderline.pipeline.ladder.formats import FORMAT
 from ladderline.pipeline.ladder.ladder import TABLES, Ladder
 from ladderline.pipeline.ladder.solves import PLAYERS_A_PART
-from ladderline.pipeline.ladder.standings import Frame, frame_of, is_listed
-from ladderline.pipeline.rating.tables import Table
+from ladderline.pipeline.ladder.standings import board_entries, frame_of, is_listed
+from ladderline.pipeline.rating.tables import Table, take
 from ladderline.pipeline.store.calls import Call
 from ladderline.pipeline.store.keys import GenerationKeys, rows_a_page, runs
 from ladderline.pipeline.store.outbox import Outgoing
@@ -27,6 +27,17 @@ _MOST_PLAYERS, _MOST_SPANS = 6_000, 25_000
 _BYTES_A_SPAN, _SPANS_A_PAGE = 512, 250  # what costs as much as writing one row, and one whole page
 _PAGES_A_CALL = 8
 _KEYS_A_CALL = 200
+
+
+class Board(NamedTuple):
+    """Some players' `board_entries`."""
+
+    players: NDArray[np.int64]
+    entries: list[float | None]
+
+
+def _board_of(ladder: Ladder, players: NDArray[np.int64]) -> Board:
+    return Board(players, board_entries(take(ladder.state.players.rows, players), frame_of(ladder)))
 
 
 class Replaced(Exception):
@@ -98,17 +109,15 @@ class LadderWriter:
         self._generation, self._summary = self._new_generation(), None
 
     async def commit(
-        self, ladder: Ladder, outbox: list[Outgoing], *, moved: bool = True
+        self, ladder: Ladder, outbox: list[Outgoing], *, moved: bool = True, board: Board | None = None
     ) -> NDArray[np.int64]:
         """Stores what changed, with the ladder's offset and the outbox, all or nothing.
 
         Returns the players whose rows changed. Unless some may have `moved`, the board is left as it is.
+        `board` has them and their entries, if the caller has worked those out.
         """
-        players = ladder.state.players
-        old, new = players.changes()
-        changed = np.concatenate([old, np.arange(new, len(players))])
-        changed = np.arange(len(players)) if ladder.rewritten else changed
-        players.rows["changed_at"][changed] = ladder.progress.offset
+        changed = board.players if board else ladder.changed_players()
+        ladder.state.players.rows["changed_at"][changed] = ladder.progress.offset
         summary = self._summary
         if (
             ladder.rewritten
@@ -118,37 +127,44 @@ class LadderWriter:
         ):
             await self._rewrite(ladder, outbox)
         else:
-            await self._update(ladder, changed if moved else changed[:0], outbox)
+            if not moved:
+                board = Board(changed[:0], [])
+            elif board is None and len(changed) <= _MOST_PLAYERS:
+                board = _board_of(ladder, changed)
+            await self._update(ladder, board, outbox)
         ladder.mark_saved()
         if not ladder.is_deleted and (summary is None or summary.remains is not None):
             await self._store.register([self._name])
         return changed
 
-    async def _update(self, ladder: Ladder, players: NDArray[np.int64], outbox: list[Outgoing]) -> None:
-        """In one call. What is too much for that is first written beside the live keys, and then renamed."""
-        call, frame, tables = self._call(), frame_of(ladder), ladder.tables()
-        changes = {name: table.changes() for name, table in tables.items() if len(table)}
-        pages = _pages_to_draft(tables, changes)
-        has_board, has_outbox = len(players) <= _MOST_PLAYERS, len(outbox) <= 1
-        if pages or not (has_board and has_outbox):
-            await self._draft(call, ladder, pages, not has_board, [] if has_outbox else outbox)
+    async def _update(self, ladder: Ladder, board: Board | None, outbox: list[Outgoing]) -> None:
+        """In one call. What is too much for that is first written beside the live keys, and then renamed.
+
+        With no `board`, the whole of it is.
+        """
+        call, tables = self._call(), ladder.tables()
+        changes = {name: table.changes() for name, table in tables.items() if table.is_changed}
+        pages, has_outbox = _pages_to_draft(tables, changes), len(outbox) <= 1
+        if pages or not (board and has_outbox):
+            await self._draft(call, ladder, pages, not board, [] if has_outbox else outbox)
         for name, (old, new) in changes.items():
-            rows, drafted = tables[name].view.rows, pages.get(name, ())
-            call.write_rows(name, rows, old[~np.isin(old // rows_a_page(name), drafted)] if drafted else old)
-            for page, first, end in runs(name, new, len(tables[name])):
+            table, drafted = tables[name], pages.get(name, ())
+            call.write_rows(name, table, old[~np.isin(old // rows_a_page(name), drafted)] if drafted else old)
+            for page, first, end in runs(name, new, len(table)):
                 if page not in drafted:
-                    call.write_run(name, rows, page, first, end)
+                    call.write_run(name, table, page, first, end)
         if ladder.revised and self._summary:  # a table may have shrunk
             for name, length in self._summary.lengths.items():
                 for key in self._generation.pages(name, length, after=len(tables[name])):
                     call.command("UNLINK", key)
-        call.remove_ids(list(ladder.roster.removed))
-        call.write_names(ladder, list(ladder.roster.changed))
-        if has_board:
-            call.write_board(ladder, frame, players)
+        if ladder.roster.changed:
+            call.remove_ids(list(ladder.roster.removed))
+            call.write_names(ladder, list(ladder.roster.changed))
+        if board:
+            call.write_board(*board)
         for entry in outbox if has_outbox else ():
             call.write_outbox(entry)
-        self._write_head(call, ladder, frame)
+        self._write_head(call, ladder)
         await self._run(call)
 
     async def _draft(
@@ -178,7 +194,7 @@ class LadderWriter:
         call = self._call()
         call.command("HDEL", self._keys.retired, self._generation.generation)
         ladder.notes_changed = True
-        self._write_head(call, ladder, frame_of(ladder))
+        self._write_head(call, ladder)
         await self._run_retiring(call, old)
 
     async def _begin_generation(self, ladder: Ladder) -> GenerationKeys:
@@ -200,25 +216,25 @@ class LadderWriter:
     ) -> Iterator[Call]:
         tables, new_call = ladder.tables(), partial(Call, self._keys, generation, False)
         for name, numbers in pages.items():
-            rows, each = tables[name].rows, rows_a_page(name)
+            table, each = tables[name], rows_a_page(name)
             for at in range(0, len(numbers), _PAGES_A_CALL):
                 call = new_call()
                 for page in numbers[at : at + _PAGES_A_CALL]:
-                    call.write_run(name, rows, page, page * each, min(len(rows), (page + 1) * each))
+                    call.write_run(name, table, page, page * each, min(len(table), (page + 1) * each))
                 yield call
         everyone = np.arange(len(ladder.state.players) if board else 0)
         for at in range(0, len(everyone), PLAYERS_A_CALL):
             call = new_call()
             if names:
                 call.write_names(ladder, everyone[at : at + PLAYERS_A_CALL].tolist())
-            call.write_board(ladder, frame_of(ladder), everyone[at : at + PLAYERS_A_CALL])
+            call.write_board(*_board_of(ladder, everyone[at : at + PLAYERS_A_CALL]))
             yield call
         for entry in outbox:
             call = new_call()
             call.write_outbox(entry)
             yield call
 
-    def _write_head(self, call: Call, ladder: Ladder, frame: Frame) -> None:
+    def _write_head(self, call: Call, ladder: Ladder) -> None:
         if self._summary is None or ladder.notes_changed:
             notes_version = secrets.token_hex(12)
             kind = "format", FORMAT, "engine", ladder.notes.engine, "deleted", int(ladder.is_deleted)
@@ -228,6 +244,7 @@ class LadderWriter:
             notes_version = self._summary.notes_version
         if ladder.roster.removed:
             call.command("UNLINK", self._keys.policy)  # it may name an erased player
+        frame = frame_of(ladder)
         progress, edition = ladder.progress, self._summary.edition if self._summary else ""
         if ladder.revised or self._summary is None:
             edition = secrets.token_hex(6)
@@ -298,8 +315,10 @@ def _pages_to_draft(
     tables: dict[str, Table], changes: dict[str, tuple[NDArray[np.int32], int]]
 ) -> dict[str, list[int]]:
     """By table, the pages that cost most to change in place, so that the rest fit one call."""
-    added = sum((len(tables[name]) - new) * TABLES[name].itemsize for name, (_, new) in changes.items())
-    if sum(len(old) for old, _ in changes.values()) + added // _BYTES_A_SPAN <= _MOST_SPANS:
+    spans = 0
+    for name, (old, new) in changes.items():
+        spans += len(old) + (len(tables[name]) - new) * tables[name].row_bytes // _BYTES_A_SPAN
+    if spans <= _MOST_SPANS:
         return {}
     costs = {}
     for name, (old, new) in changes.items():

@@ -140,7 +140,7 @@ async def _command_entries(
     for end in ("before", "after"):
         rating, skill = (adjustments[f"{field}_{end}"].astype(np.float64) for field in ("rating", "skill"))
         ends.append(
-            positions(settings, Stand(rating, adjustments[f"floor_{end}"], skill, deviation, settled))
+            positions(settings, Stand(rating, adjustments[f"floor_{end}"], skill, deviation, settled))[0]
         )
     entries = []
     for line, before, after in zip(lines, *ends, strict=True):

@@ -5,7 +5,7 @@ import logging
 import secrets
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
@@ -24,14 +24,14 @@ from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.log import Entry, Outcome, apply_batch, next_batch
 from ladderline.pipeline.ladder.preparing import needs_preparing, prepare, ready_to_settle
-from ladderline.pipeline.ladder.standings import frame_of
 from ladderline.pipeline.rating.tables import take
-from ladderline.pipeline.store.outbox import Outgoing, outbox_entries
+from ladderline.pipeline.store.outbox import Outgoing
 from ladderline.pipeline.store.writer import PARTS_A_CALL, PLAYERS_A_CALL, LadderWriter
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Command, Rebuild, Settle, Solve
+from ladderline.schemas.events import Command, Match, Rebuild, Settle, Solve
 from ladderline.workers import metrics
 from ladderline.workers.rater import outputs
+from ladderline.workers.rater.rating import Applied, Batch
 from ladderline.workers.rater.reading import Behind, Reading
 from ladderline.workers.rater.repairs import Doubt, listed_in
 
@@ -187,36 +187,34 @@ class Lane:
         ):
             batch.append(self.queue.popleft())
         had_every_rating, was_outdated = not self._owes_ratings, self.is_outdated
-        outcome, outbox = await self._apply(ladder, batch)
-        # These go before the commit, after which the records would be skipped.
-        await self._reading.reject(
-            [Refusal(ladder.name, entry.offset, entry.raw, reason) for entry, reason in outcome.refusals]
-        )
+        outcome, outbox, board, ratings = await self._apply(ladder, batch)
+        if outcome.refusals:  # These go before the commit, after which the records would be skipped.
+            await self._reading.reject(
+                [Refusal(ladder.name, entry.offset, entry.raw, reason) for entry, reason in outcome.refusals]
+            )
         with metrics.COMMIT_SECONDS.time():
-            changed = await self._writer.commit(ladder, outbox, moved=type(batch[0].event) is not Solve)
+            moved = type(batch[0].event) is not Solve
+            changed = await self._writer.commit(ladder, outbox, moved=moved, board=board)
         self._reading.stored[ladder.name] = ladder.progress.offset
-        await self._publish(ladder, outbox, changed if had_every_rating else None)
+        await self._publish(ladder, outbox, changed if had_every_rating else None, ratings)
         if not self._reading.has_published(ladder.progress.offset):
             metrics.count_batch(ladder, batch, outcome)
         if was_outdated and not self.is_outdated:
             _log.info("ladder %r is upgraded, at epoch %d", ladder.name, ladder.progress.epoch)
         return batch
 
-    async def _apply(self, ladder: Ladder, batch: list[Entry]) -> tuple[Outcome, list[Outgoing]]:
-        def apply(handler: Handler | None = None) -> tuple[Outcome, list[Outgoing]]:
-            outcome = apply_batch(ladder, batch, handler)
-            return outcome, outbox_entries(list(map(outputs.encode, outcome.changes)), outcome.erased)
-
+    async def _apply(self, ladder: Ladder, batch: list[Entry]) -> Applied:
         event = batch[0].event
+        if type(event) is Match:
+            catches_up = self._reading.has_caught_up(batch[-1].offset + 1, more=bool(self.queue))
+            return await self._reading.rate(Batch(ladder, batch, catches_up and not self._owes_ratings))
         if isinstance(event, Solve):
             for part in batch:
                 apply_batch(ladder, [part])
-            return Outcome(), []
-        if not isinstance(event, Command | Settle):
-            return apply()
+            return Applied(Outcome(), [])
         # A command may replay the whole history. The engine lets go of the interpreter while it does.
         handler = await self._rebuilt(ladder, event, batch[0].offset) if isinstance(event, Rebuild) else None
-        return await asyncio.to_thread(apply, handler)
+        return await asyncio.to_thread(lambda: Applied.of(apply_batch(ladder, batch, handler)))
 
     async def _rebuilt(self, ladder: Ladder, command: Rebuild, offset: int) -> Handler | None:
         try:
@@ -232,23 +230,31 @@ class Lane:
         self._upgrade_end = (await self._broker.append(ladder.name, parts)).end
 
     async def _publish(
-        self, ladder: Ladder, outbox: list[Outgoing], changed: NDArray[np.int64] | None
+        self,
+        ladder: Ladder,
+        outbox: list[Outgoing],
+        changed: NDArray[np.int64] | None,
+        rows: outputs.Ratings | None = None,
     ) -> None:
-        """`changed` are the players whose rows are owed, if that is known."""
+        """`changed` are the players whose rows are owed, and `rows` those rows, if they are known."""
         offset = ladder.progress.offset
         sent: dict[str, bool] = {}
         if self._reading.has_published(offset):
             outbox = []
         # While the log is being read again, rows are older than those already on `ratings`.
         if not (caught_up := self._has_caught_up(ladder)):
-            changed = np.zeros(0, np.int64)
+            owed: Iterable[outputs.Ratings] = []
         elif changed is None:
-            changed = np.flatnonzero(ladder.state.players.rows["changed_at"] > self._writer.published)
+            owed = _rows(
+                ladder, np.flatnonzero(ladder.state.players.rows["changed_at"] > self._writer.published)
+            )
+        else:
+            owed = _rows(ladder, changed) if rows is None else [rows]
 
         depth = sum(len(entry.changes) for entry in outbox)
         metrics.OUTBOX_DEPTH.inc(depth)
         try:
-            for changes, ratings in _parcels(ladder, outbox, changed):
+            for changes, ratings in _parcels(outbox, owed):
                 sent.update(listed_in(ratings))
                 await outputs.send_outputs(self._broker.sender, self._home, changes, ratings)
                 self.progressed()
@@ -274,8 +280,15 @@ class Lane:
             await homes.claim([Vacancy(ladder.name, ladder.progress.offset, deleted)])
 
 
+def _rows(ladder: Ladder, players: NDArray[np.int64]) -> Iterator[outputs.Ratings]:
+    for at in range(0, len(players), PLAYERS_A_CALL):
+        numbers = players[at : at + PLAYERS_A_CALL]
+        group = outputs.Players.of(ladder, numbers.tolist())
+        yield from outputs.ratings_of([group], take(ladder.state.players.rows, numbers))
+
+
 def _parcels(
-    ladder: Ladder, outbox: list[Outgoing], changed: NDArray[np.int64]
+    outbox: list[Outgoing], rows: Iterable[outputs.Ratings]
 ) -> Iterator[tuple[list[bytes], outputs.Ratings]]:
     """Changes and rows to send, a round trip at a time. A batch of matches needs one."""
     changes: list[bytes] = []
@@ -285,11 +298,8 @@ def _parcels(
         changes = entry.changes
         if entry.erased:
             yield [], dict.fromkeys(entry.erased)
-    for at in range(0, len(changed), PLAYERS_A_CALL):
-        numbers = changed[at : at + PLAYERS_A_CALL].tolist()
-        ids, names = [ladder.roster.ids[n] for n in numbers], [ladder.roster.names[n] for n in numbers]
-        players = take(ladder.state.players.rows, numbers)
-        yield changes, outputs.ratings_of(ladder.name, frame_of(ladder), ladder.progress, players, ids, names)
+    for ratings in rows:
+        yield changes, ratings
         changes = []
     if changes:
         yield changes, {}

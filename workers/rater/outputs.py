@@ -1,23 +1,33 @@
 """What a rater publishes: rating changes, players' rows and rejects."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import repeat
+from collections.abc import Iterable, Sequence
+from itertools import islice, repeat
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import msgspec
+import numpy as np
 
 from ladderline.pipeline.broker.homes import Home
 from ladderline.pipeline.broker.sender import Record, Sender
 from ladderline.pipeline.broker.topics import CHANGES, RATINGS, REJECTS
 from ladderline.pipeline.client.entries import Refusal
 from ladderline.pipeline.ladder.documents import Progress
-from ladderline.pipeline.ladder.standings import Frame, is_listed, player_rows
+from ladderline.pipeline.ladder.ladder import Ladder
+from ladderline.pipeline.ladder.standings import (
+    Frame,
+    frame_of,
+    frame_of_rows,
+    is_listed,
+    player_rows,
+    race_names,
+)
 from ladderline.pipeline.rating.tables import Rows
 from ladderline.schemas.messages import SCHEMA_VERSION, Rating, Reject
 from ladderline.workers import metrics
 
-encode = msgspec.json.Encoder().encode
+encode, _encode_lines = msgspec.json.Encoder().encode, msgspec.json.Encoder().encode_lines
 
 # By player id: the encoded row, or None to remove the player.
 Ratings = dict[str, bytes | None]
@@ -39,13 +49,44 @@ async def send_rejects(sender: Sender, partition: int, refusals: list[Refusal]) 
         metrics.count_reject(refusal.reason)
 
 
-def ratings_of(
-    ladder: str, frame: Frame, progress: Progress, players: Rows, ids: Sequence[str], names: Sequence[str]
-) -> Ratings:
-    stamp = map(repeat, (SCHEMA_VERSION, ladder, progress.epoch, progress.sequence))
-    rows = player_rows(Rating, frame, players, ids, names, *stamp)
-    listed = is_listed(players).tolist()
-    return {row.player: encode(row) if shown else None for row, shown in zip(rows, listed, strict=True)}
+def encode_each(messages: Iterable[msgspec.Struct]) -> list[bytes]:
+    """One by one, each would outgrow its buffer many times."""
+    return _encode_lines(messages).split(b"\n")[:-1]
+
+
+class Players(NamedTuple):
+    """Some of one ladder's, but for their rows."""
+
+    ladder: str
+    frame: Frame
+    progress: Progress
+    ids: Sequence[str]
+    names: Sequence[str]
+
+    @classmethod
+    def of(cls, ladder: Ladder, numbers: list[int]) -> "Players":
+        ids, names = ladder.roster.ids, ladder.roster.names
+        named = [ids[number] for number in numbers], [names[number] for number in numbers]
+        return cls(ladder.name, frame_of(ladder), ladder.progress, *named)
+
+
+def ratings_of(groups: Sequence[Players], rows: Rows) -> list[Ratings]:
+    """For ladders that have the same settings and engine. `rows` are all their players', end to end."""
+    ids, names, races, ladders, epochs, sequences = columns = tuple[list[Any], ...]([] for _ in range(6))
+    played = iter(rows["race"].tolist())
+    for group in groups:
+        count, progress = len(group.ids), group.progress
+        own = group.ids, group.names, race_names(group.frame, islice(played, count))
+        stamp = [group.ladder] * count, [progress.epoch] * count, [progress.sequence] * count
+        for column, values in zip(columns, own + stamp, strict=True):
+            column += values
+    frame = frame_of_rows([group.frame for group in groups], [len(group.ids) for group in groups])
+    stamps = repeat(SCHEMA_VERSION), ladders, epochs, sequences
+    encoded: list[Any] = encode_each(player_rows(Rating, frame, rows, ids, names, *stamps, races=races))
+    for gone in np.flatnonzero(~is_listed(rows)).tolist():
+        encoded[gone] = None
+    each = iter(encoded)
+    return [dict(zip(group.ids, each, strict=False)) for group in groups]
 
 
 async def send_outputs(sender: Sender, home: Home, changes: list[bytes], ratings: Ratings) -> None:

@@ -21,11 +21,13 @@ from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.log import Entry
 from ladderline.pipeline.store.changed import Changed
 from ladderline.pipeline.store.store import Checkpoint, Store
+from ladderline.pipeline.together import Together
 from ladderline.schemas import limits
 from ladderline.schemas.errors import ServiceError
 from ladderline.schemas.events import Configure, Match
 from ladderline.workers import metrics
 from ladderline.workers.rater.lane import Kept, Lane
+from ladderline.workers.rater.rating import Applied, Batch
 from ladderline.workers.rater.reading import Behind, Reading
 from ladderline.workers.rater.repairs import Repairs
 from ladderline.workers.rater.tasks import Tasks
@@ -33,7 +35,7 @@ from ladderline.workers.rater.turns import Turns
 from ladderline.workers.rater.witnesses import Witnesses
 
 MATCHES_AT_ONCE = 1_000  # in a rater's batches, from rating until they are published
-_BATCH_WEIGHT = 16  # a batch's fixed cost, in matches
+_BATCH_WEIGHT = 5  # a batch's fixed cost, in matches
 _SLOW_STEPS_AT_ONCE = 16
 _UPGRADES_AT_ONCE = 4  # of ladders with no traffic, each of which is loaded whole
 _BACKLOG_BYTES = 4 * 2**20  # of records waiting in lanes; past it, the partition is not fetched
@@ -52,13 +54,14 @@ class Partition:
         store: Store,
         repairs: Repairs,
         turns: Turns,
+        rate: Together[Batch, Applied],
         kept: dict[str, Kept],
     ) -> None:
         self.which, self.number, self._consumer = which, which.partition, consumer
         self.config, self.broker, self.store = broker.config, broker, store
         self.tasks = Tasks()
         self.fetched = 0
-        self._reading = Reading(which, consumer, broker, store, repairs)
+        self._reading = Reading(which, consumer, broker, store, repairs, rate)
         self._progress_at, self._backlog = 0.0, 0
         self._has_opened = self._is_held = False
         self._saved: Checkpoint | None = None

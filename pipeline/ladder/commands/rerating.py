@@ -158,7 +158,7 @@ def _number_labels(ladder: Ladder, kept: dict[str, list[str]]) -> None:
     for field, rows in (("map", state.matches), ("format", state.matches), ("race", state.appearances)):
         had = ladder.labels[field]
         labels = Labels(kept.get(field, [])[: had.limit], had.limit)
-        rows.rows[field] = labels.numbers(["", *had.names])[0][rows.rows[field]]
+        rows.rows[field] = np.array(labels.numbers(["", *had.names])[0])[rows.rows[field]]
         had.names[:] = labels.names
 
 
