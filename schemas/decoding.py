@@ -57,7 +57,7 @@ def decode_event(raw: bytes, sent_at_ms: int | None = None) -> Event:
         _check_solve(event)
     elif isinstance(event, Command):
         _check_command(event, sent_at_ms)
-    if not raw.isascii() or b"\\u" in raw:
+    if not raw.isascii() or (b"\\" in raw and b"\\u" in raw):  # one byte is far quicker to look for
         _check_text(event, "")
     return event
 

@@ -12,6 +12,7 @@ from ladderline.pipeline.matchmaking.ledger import from_rows, tail_of
 from ladderline.pipeline.matchmaking.policy import as_message, build_policy
 from ladderline.pipeline.matchmaking.recent import TAIL, Matches
 from ladderline.pipeline.rating.lineups import appearance_range
+from ladderline.pipeline.store.changed import Changed
 from ladderline.pipeline.store.reader import StoredLadder, Superseded
 from ladderline.pipeline.store.store import Store
 from ladderline.schemas.model import ModelSettings
@@ -68,6 +69,7 @@ async def _visit(stored: StoredLadder, store: Store, broker: Broker) -> None:
     encoded = msgspec.json.encode(policy)
     await broker.publish_policy(stored.name, encoded)
     await store.save_policy(stored.name, encoded)
+    await Changed(store).mark([stored.name])  # for the survey
     _log.info("published the policy of ladder %r at %d matches", stored.name, policy.matches)
 
 

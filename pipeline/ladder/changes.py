@@ -85,10 +85,12 @@ def match_changes(ladder: Ladder, played: Played) -> list[RatingChange]:
 def match_changes_of_each(ladders: Sequence[Ladder], runs: Sequence[Played]) -> list[list[RatingChange]]:
     """For ladders that have the same settings."""
     pairs = list(zip(ladders, runs, strict=True))
-    matches = joined([ladder.state.matches.raw_of(played.rows) for ladder, played in pairs], layouts.MATCH)
+    matches = joined(
+        [ladder.state.matches.raw_of(played.rows.data) for ladder, played in pairs], layouts.MATCH
+    )
     sizes, counts = matches["participants"], matches["status"] & layouts.UNCOUNTED == 0
     ids = compress(chain.from_iterable(played.accounts for played in runs), counts.repeat(sizes).tolist())
-    steps = joined([played.steps for played in runs], layouts.STEP)
+    steps = joined([played.steps.view(np.uint8) for played in runs], layouts.STEP)
     importance = as_given(matches["importance"]).repeat(sizes * counts)
     players = iter(changes_of_steps(ladders[0].settings, ids, steps, importance))
     facts = zip(to_datetimes(matches["played_at"]), matches["status"].tolist(), sizes.tolist(), strict=True)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from ladderline.pipeline.ladder import documents
 from ladderline.pipeline.ladder.documents import ENGINE, AuditRecord, Notes, Progress
@@ -15,7 +14,7 @@ from ladderline.pipeline.ladder.match_ids import MatchIds
 from ladderline.pipeline.ladder.roster import Roster
 from ladderline.pipeline.rating import state as engine_state
 from ladderline.pipeline.rating.state import State
-from ladderline.pipeline.rating.tables import Roomy, Rows, Table
+from ladderline.pipeline.rating.tables import FEW, Numbered, Roomy, Rows, Table
 from ladderline.schemas import limits
 from ladderline.schemas.model import ModelSettings
 
@@ -110,13 +109,13 @@ class Ladder:
             "synced": self.synced,
         }
 
-    def changed_players(self) -> NDArray[np.int64]:
+    def changed_players(self) -> Numbered:
         """Those whose rows may have changed since `mark_saved`, in order."""
         players = self.state.players
-        if self.rewritten:
-            return np.arange(len(players))
-        old, new = players.changes()
-        return np.concatenate([old, np.arange(new, len(players))])
+        old, new, stop = ((), 0, len(players)) if self.rewritten else players.changes()
+        if len(old) + stop - new <= FEW:
+            return [*old, *range(new, stop)]
+        return np.concatenate([np.asarray(old, np.int64), np.arange(new, stop)]).data
 
     def become(self, other: "Ladder") -> None:
         """Takes all of `other`'s state as its own."""

@@ -57,6 +57,7 @@ class State:
         self.settings = settings
         self.margins_by_default = self.floors_rise = True
         self._row_for: tuple[object, ...] = ()
+        self._ranked_for: tuple[object, ...] = ()
         self._newcomer: tuple[ModelSettings, bytes] | None = None
         self.ladder = Table(rows["ladder"])
         self.players = Table(rows["players"])
@@ -82,7 +83,13 @@ class State:
 
     @property
     def ranked_since(self) -> int:
-        return ranked_since(self.ladder.view.rows[0], self.settings)
+        """A batch asks several times, and the row seldom changes in between."""
+        if (facts := (self.ladder.raw(0, 1).tobytes(), self.settings)) != self._ranked_for:
+            self._ranked_for, self._ranked_since = (
+                facts,
+                ranked_since(self.ladder.view.rows[0], self.settings),
+            )
+        return self._ranked_since
 
     @property
     def centre(self) -> float:

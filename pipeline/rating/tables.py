@@ -11,6 +11,7 @@ from ladderline.pipeline.compiled import inlined, kernel, prefetch
 
 Rows: TypeAlias = NDArray[Any]  # a structured array
 Row: TypeAlias = Any  # one of its rows; inside a kernel, its fields are attributes
+Numbered: TypeAlias = Sequence[int]  # row numbers: a list of a few, or the `data` of an array of many
 NONE = -1  # no row. A hot loop asks `row >= 0`, which spares it the check for an index from the end.
 FEW = 16  # rows, which cost less one by one than as an array
 
@@ -52,7 +53,9 @@ class Table:
 
     def _look(self) -> None:
         """For a few rows, a call to numpy costs ten times what these do."""
-        self._tally, self._bytes = self.view.tally.view(np.int64).data, self.view.rows.view(np.uint8).data
+        view = self.view
+        self._tally, self._bytes = view.tally.view(np.int64).data, view.rows.view(np.uint8).data
+        self._touched, self._is_touched = view.touched.data, view.is_touched.data
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not isinstance(value, memoryview)}
@@ -72,12 +75,12 @@ class Table:
         """A view of those rows' bytes."""
         return self._bytes[start * self.row_bytes : stop * self.row_bytes]
 
-    def raw_of(self, numbers: NDArray[np.integer]) -> bytes:
+    def raw_of(self, numbers: Numbered) -> bytes:
         """A copy of the numbered rows' bytes."""
         if len(numbers) > FEW:
             return take(self.rows, numbers).tobytes()
         every, size = self._bytes, self.row_bytes
-        return b"".join([every[row * size : (row + 1) * size] for row in numbers.tolist()])
+        return b"".join([every[row * size : (row + 1) * size] for row in numbers])
 
     def reserve(self, extra: int) -> None:
         needed = self._tally[_ROWS] + extra
@@ -85,7 +88,7 @@ class Table:
             self._grow(_with_spare(needed))
 
     def _grow(self, capacity: int) -> None:
-        touched = self._touched()
+        touched = self.view.touched[: self._tally[_TOUCHED]]
         self.view = self.view._replace(
             rows=_widened(self.rows, capacity),
             is_touched=np.zeros(capacity, np.bool_),
@@ -94,14 +97,12 @@ class Table:
         self.view.is_touched[touched] = True
         self._look()
 
-    def _touched(self) -> NDArray[np.int32]:
-        return self.view.touched[: self._tally[_TOUCHED]]
-
     def _lengthen(self, count: int) -> tuple[int, int]:
-        self.reserve(count)
-        start = self._tally[_ROWS]
-        self._tally[_ROWS] = start + count
-        return start, start + count
+        stop = (start := self._tally[_ROWS]) + count
+        if stop > len(self._touched):
+            self._grow(_with_spare(stop))
+        self._tally[_ROWS] = stop
+        return start, stop
 
     def add(self, count: int) -> Rows:
         """Appends `count` rows of zeros, and returns them to be filled."""
@@ -113,7 +114,8 @@ class Table:
 
     def extend_raw(self, rows: bytes | bytearray | memoryview) -> None:
         if rows:
-            self.raw(*self._lengthen(len(rows) // self.row_bytes))[:] = rows
+            start, stop = self._lengthen(len(rows) // (size := self.row_bytes))
+            self._bytes[start * size : stop * size] = rows
 
     def touch(self, rows: NDArray[np.integer]) -> None:
         _touch_each(self.view, rows.astype(np.int64))
@@ -129,22 +131,24 @@ class Table:
         self.rows[start:].view(np.uint8)[:] = rows[:shared].view(np.uint8)
         self.extend(rows[shared:])
 
-    @property
-    def is_changed(self) -> bool:
-        return self._tally[_TOUCHED] > 0 or self._tally[_ROWS] > self._saved
-
-    def changes(self) -> tuple[NDArray[np.int32], int]:
-        """Since `mark_saved`: the old rows that changed, in order, and where the new rows start."""
-        if len(touched := self._touched()):
-            touched.sort()
-            touched = touched[: bisect_left(touched.data, self._saved)].copy()
-        return touched, self._saved
+    def changes(self) -> tuple[Numbered, int, int]:
+        """Since `mark_saved`: the old rows that changed, in order, and where the new rows start and stop."""
+        stop, count, _ = self._tally
+        old: Numbered = ()
+        if count > FEW:
+            old = np.sort(self.view.touched[:count]).data
+        elif count:
+            old = sorted(self._touched[:count])
+        return old[: bisect_left(old, self._saved)], self._saved, stop
 
     def mark_saved(self) -> None:
-        if self._tally[_TOUCHED]:
-            self.view.is_touched.put(self._touched(), False)
-            self._tally[_TOUCHED] = 0
-        self._saved = self._tally[_ROWS]
+        self._saved, count, _ = self._tally
+        if count > FEW:
+            self.view.is_touched[self.view.touched[:count]] = False
+        else:
+            for row in self._touched[:count]:
+                self._is_touched[row] = False
+        self._tally[_TOUCHED] = 0
 
 
 class KeyedTable(Table):

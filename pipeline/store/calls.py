@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
 
 from ladderline.pipeline.ladder.ladder import Ladder
-from ladderline.pipeline.rating.tables import Table
+from ladderline.pipeline.rating.tables import Numbered, Table
 from ladderline.pipeline.store.keys import GenerationKeys, LadderKeys, Spans, rows_a_page
 from ladderline.pipeline.store.outbox import Outgoing
 
@@ -24,8 +22,10 @@ class Call:
         self.outbox = b""
 
     def command(self, name: str, key: str, *arguments: Any) -> None:
-        self.spans.keys.append(key)
-        self.commands.append([name, len(self.spans.keys), *arguments])
+        keys = self.spans.keys
+        if key != keys[0]:
+            keys.append(key)
+        self.commands.append([name, 1 if key == keys[0] else len(keys), *arguments])
 
     def _command_for_each(self, name: str, key: str, arguments: Sequence[Any]) -> None:
         for at in range(0, len(arguments), _ARGUMENTS_A_COMMAND):
@@ -35,10 +35,9 @@ class Call:
         self.spans.keys.append(to)
         self.command("RENAME", key, len(self.spans.keys))
 
-    def write_rows(self, name: str, table: Table, numbers: NDArray[np.integer]) -> None:
-        if len(numbers):
-            self.spans.add_rows(name, numbers)
-            self.data.append(table.raw_of(numbers))
+    def write_rows(self, name: str, table: Table, numbers: Numbered) -> None:
+        self.spans.add_rows(name, numbers)
+        self.data.append(table.raw_of(numbers))
 
     def write_run(self, name: str, table: Table, page: int, first: int, end: int) -> None:
         size, each = table.row_bytes, rows_a_page(name)
@@ -62,10 +61,10 @@ class Call:
     def remove_ids(self, ids: Sequence[str]) -> None:
         self._command_for_each("HDEL", self.generation.rows, ids)
 
-    def write_board(self, numbers: NDArray[np.integer], entries: Sequence[float | None]) -> None:
+    def write_board(self, numbers: Numbered, entries: Sequence[float | None]) -> None:
         listed: list[Any] = []
         unlisted = []
-        for member, key in zip(map(str, numbers.tolist()), entries, strict=True):
+        for member, key in zip(map(str, numbers), entries, strict=True):
             if key is None:
                 unlisted.append(member)
             else:

@@ -1,4 +1,4 @@
-"""Which ladders have changed: raters say, and the other workers follow, so that an idle one costs nothing."""
+"""Which ladders have changed: whoever writes says, and the others follow, so an idle one costs nothing."""
 
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager

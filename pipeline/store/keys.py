@@ -2,14 +2,12 @@
 
 import struct
 from functools import cache
-from itertools import repeat
 from urllib.parse import quote
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ladderline.pipeline.ladder.formats import FORMAT, LAYOUTS
-from ladderline.pipeline.rating.tables import FEW
+from ladderline.pipeline.rating.tables import FEW, Numbered
 
 _PAGE_BYTES = 256 * 1024 - 16  # with Redis's own header, a page just fits one of its allocator's sizes
 _SPAN = struct.Struct("<3I")
@@ -75,22 +73,22 @@ class Spans:
         self._generation, self.keys = generation, keys
         self._packed: list[bytes] = []
 
-    def add_rows(self, table: str, rows: NDArray[np.integer]) -> None:
+    def add_rows(self, table: str, numbers: Numbered) -> None:
         size, each = self._generation.layouts[table].itemsize, rows_a_page(table, self._generation.format)
-        if len(rows) <= FEW:
-            last = -1
-            for page, within in map(divmod, rows.tolist(), repeat(each)):
-                if page != last:
-                    self.keys.append(f"{self._generation.pages_of(table)}{(last := page)}")
-                self._packed.append(_SPAN.pack(len(self.keys), within * size, size))
+        start, last = self._generation.pages_of(table), -1
+        if len(numbers) <= FEW:
+            for row in numbers:
+                if row // each != last:
+                    self.keys.append(f"{start}{(last := row // each)}")
+                self._packed.append(_SPAN.pack(len(self.keys), row % each * size, size))
             return
+        rows = np.asarray(numbers)
         firsts = np.flatnonzero((np.diff(rows, prepend=-2) != 1) | (rows % each == 0))  # of runs in a page
         pages, within = np.divmod(rows[firsts], each)
         distinct, which = np.unique(pages, return_inverse=True)
         spans = np.empty((len(firsts), 3), "<u4")
         spans[:, 0], spans[:, 1] = len(self.keys) + 1 + which, within * size
         spans[:, 2] = np.diff(firsts, append=len(rows)) * size
-        start = self._generation.pages_of(table)
         self.keys += [f"{start}{page}" for page in distinct.tolist()]
         self._packed.append(spans.tobytes())
 

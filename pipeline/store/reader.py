@@ -107,7 +107,7 @@ class StoredLadder:
         data, wanted, layout = bytearray(), np.asarray(numbers, np.int64), self.keys.layouts[table]
         for at in range(0, len(wanted), ROWS_A_CALL):
             spans = Spans(self.keys, [self._head])
-            spans.add_rows(table, wanted[at : at + ROWS_A_CALL])
+            spans.add_rows(table, wanted[at : at + ROWS_A_CALL].data)
             data += await self._scripts.gather(spans.keys, [spans.packed(), self.summary.edition])
         if len(data) != len(wanted) * layout.itemsize:
             raise Superseded

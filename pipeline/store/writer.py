@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from ladderline.pipeline.ladder.formats import FORMAT
 from ladderline.pipeline.ladder.ladder import TABLES, Ladder
 from ladderline.pipeline.ladder.solves import PLAYERS_A_PART
 from ladderline.pipeline.ladder.standings import board_entries, frame_of, is_listed
-from ladderline.pipeline.rating.tables import Table, take
+from ladderline.pipeline.rating.tables import Numbered, take
 from ladderline.pipeline.store.calls import Call
 from ladderline.pipeline.store.keys import GenerationKeys, rows_a_page, runs
 from ladderline.pipeline.store.outbox import Outgoing
@@ -32,11 +31,11 @@ _KEYS_A_CALL = 200
 class Board(NamedTuple):
     """Some players' `board_entries`."""
 
-    players: NDArray[np.int64]
+    players: Numbered
     entries: list[float | None]
 
 
-def _board_of(ladder: Ladder, players: NDArray[np.int64]) -> Board:
+def _board_of(ladder: Ladder, players: Numbered) -> Board:
     return Board(players, board_entries(take(ladder.state.players.rows, players), frame_of(ladder)))
 
 
@@ -110,14 +109,14 @@ class LadderWriter:
 
     async def commit(
         self, ladder: Ladder, outbox: list[Outgoing], *, moved: bool = True, board: Board | None = None
-    ) -> NDArray[np.int64]:
+    ) -> Numbered:
         """Stores what changed, with the ladder's offset and the outbox, all or nothing.
 
         Returns the players whose rows changed. Unless some may have `moved`, the board is left as it is.
         `board` has them and their entries, if the caller has worked those out.
         """
         changed = board.players if board else ladder.changed_players()
-        ladder.state.players.rows["changed_at"][changed] = ladder.progress.offset
+        ladder.state.players.view.rows["changed_at"][np.asarray(changed, np.int64)] = ladder.progress.offset
         summary = self._summary
         if (
             ladder.rewritten
@@ -128,7 +127,7 @@ class LadderWriter:
             await self._rewrite(ladder, outbox)
         else:
             if not moved:
-                board = Board(changed[:0], [])
+                board = Board([], [])
             elif board is None and len(changed) <= _MOST_PLAYERS:
                 board = _board_of(ladder, changed)
             await self._update(ladder, board, outbox)
@@ -143,14 +142,23 @@ class LadderWriter:
         With no `board`, the whole of it is.
         """
         call, tables = self._call(), ladder.tables()
-        changes = {name: table.changes() for name, table in tables.items() if table.is_changed}
-        pages, has_outbox = _pages_to_draft(tables, changes), len(outbox) <= 1
+        lengths, changes, spans = {}, {}, 0
+        for name, table in tables.items():
+            old, new, lengths[name] = change = table.changes()
+            if old or new < lengths[name]:
+                changes[name] = change
+                spans += len(old) + (lengths[name] - new) * table.row_bytes // _BYTES_A_SPAN
+        pages, has_outbox = _pages_to_draft(changes) if spans > _MOST_SPANS else {}, len(outbox) <= 1
         if pages or not (board and has_outbox):
             await self._draft(call, ladder, pages, not board, [] if has_outbox else outbox)
-        for name, (old, new) in changes.items():
+        for name, (old, new, stop) in changes.items():
             table, drafted = tables[name], pages.get(name, ())
-            call.write_rows(name, table, old[~np.isin(old // rows_a_page(name), drafted)] if drafted else old)
-            for page, first, end in runs(name, new, len(table)):
+            if drafted:
+                rows = np.asarray(old, np.int64)
+                old = rows[~np.isin(rows // rows_a_page(name), drafted)].data
+            if old:
+                call.write_rows(name, table, old)
+            for page, first, end in runs(name, new, stop) if new < stop else ():
                 if page not in drafted:
                     call.write_run(name, table, page, first, end)
         if ladder.revised and self._summary:  # a table may have shrunk
@@ -164,7 +172,7 @@ class LadderWriter:
             call.write_board(*board)
         for entry in outbox if has_outbox else ():
             call.write_outbox(entry)
-        self._write_head(call, ladder)
+        self._write_head(call, ladder, lengths)
         await self._run(call)
 
     async def _draft(
@@ -194,7 +202,7 @@ class LadderWriter:
         call = self._call()
         call.command("HDEL", self._keys.retired, self._generation.generation)
         ladder.notes_changed = True
-        self._write_head(call, ladder)
+        self._write_head(call, ladder, _lengths(ladder))
         await self._run_retiring(call, old)
 
     async def _begin_generation(self, ladder: Ladder) -> GenerationKeys:
@@ -222,11 +230,11 @@ class LadderWriter:
                 for page in numbers[at : at + _PAGES_A_CALL]:
                     call.write_run(name, table, page, page * each, min(len(table), (page + 1) * each))
                 yield call
-        everyone = np.arange(len(ladder.state.players) if board else 0)
+        everyone = range(len(ladder.state.players) if board else 0)
         for at in range(0, len(everyone), PLAYERS_A_CALL):
             call = new_call()
             if names:
-                call.write_names(ladder, everyone[at : at + PLAYERS_A_CALL].tolist())
+                call.write_names(ladder, everyone[at : at + PLAYERS_A_CALL])
             call.write_board(*_board_of(ladder, everyone[at : at + PLAYERS_A_CALL]))
             yield call
         for entry in outbox:
@@ -234,7 +242,7 @@ class LadderWriter:
             call.write_outbox(entry)
             yield call
 
-    def _write_head(self, call: Call, ladder: Ladder) -> None:
+    def _write_head(self, call: Call, ladder: Ladder, lengths: dict[str, int]) -> None:
         if self._summary is None or ladder.notes_changed:
             notes_version = secrets.token_hex(12)
             kind = "format", FORMAT, "engine", ladder.notes.engine, "deleted", int(ladder.is_deleted)
@@ -252,7 +260,7 @@ class LadderWriter:
         self._summary = Summary(
             self._generation.generation,
             progress,
-            _lengths(ladder),
+            lengths,
             frame.clock,
             notes_version,
             frame.ranked_since,
@@ -311,20 +319,13 @@ class LadderWriter:
             await self._run(call)
 
 
-def _pages_to_draft(
-    tables: dict[str, Table], changes: dict[str, tuple[NDArray[np.int32], int]]
-) -> dict[str, list[int]]:
+def _pages_to_draft(changes: dict[str, tuple[Numbered, int, int]]) -> dict[str, list[int]]:
     """By table, the pages that cost most to change in place, so that the rest fit one call."""
-    spans = 0
-    for name, (old, new) in changes.items():
-        spans += len(old) + (len(tables[name]) - new) * tables[name].row_bytes // _BYTES_A_SPAN
-    if spans <= _MOST_SPANS:
-        return {}
     costs = {}
-    for name, (old, new) in changes.items():
+    for name, (old, new, stop) in changes.items():
         each = rows_a_page(name)
-        costs[name] = np.bincount(old // each, minlength=len(tables[name]) // each + 1)
-        for page, first, end in runs(name, new, len(tables[name])):
+        costs[name] = np.bincount(np.asarray(old, np.int64) // each, minlength=stop // each + 1)
+        for page, first, end in runs(name, new, stop):
             costs[name][page] += 1 + (end - first) * TABLES[name].itemsize // _BYTES_A_SPAN
     ordered = np.sort(np.concatenate([*costs.values(), [_MOST_SPANS + 1]]))
     too_dear = min(ordered[ordered.cumsum() > _MOST_SPANS][0], _SPANS_A_PAGE)

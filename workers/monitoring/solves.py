@@ -11,6 +11,7 @@ from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.rating.anchors import page_rank, recent_graph, top_ranked
 from ladderline.pipeline.rating.evidence import earlier, first_since
 from ladderline.pipeline.rating.units import POINTS, to_log_odds
+from ladderline.pipeline.store.changed import Changed
 from ladderline.pipeline.store.store import Store
 from ladderline.schemas.events import Solve
 
@@ -31,6 +32,7 @@ async def note_solve(store: Store, snapshot: Ladder, parts: list[Solve]) -> None
     """For a solve of `snapshot` that has been sent."""
     note = await asyncio.to_thread(describe_solve, snapshot, parts, time.time())
     await store.redis.set(_key(store, snapshot.name), msgspec.json.encode(note))
+    await Changed(store).mark([snapshot.name])  # for the survey
 
 
 async def latest_solve(store: Store, ladder: str) -> SolveNote:

@@ -42,7 +42,7 @@ class Survey:
         self._of_ladders: list[Reading] = []
         self._changed = Changed(store)
         self._sizes: dict[str, int] = {}
-        self._contents: dict[str, list[tuple[metrics.Surveyed, float | None]]] = {}
+        self._contents: dict[str, list[Reading]] = {}  # of each ladder, until it is marked as changed
 
     def readings(self) -> list[Reading]:
         """For any thread. Empty from the moment that another process could have the lease."""
@@ -145,10 +145,12 @@ class Survey:
         if name not in self._contents:
             if (contents := await self._store.read(name, ladder_gauges.of_contents)) is None:
                 return []
-            self._contents[name] = contents
-        values = [
-            *self._contents[name],
-            *ladder_gauges.of_solve(await latest_solve(self._store, name)),
-            *ladder_gauges.of_policy(await self._store.policy(name)),
-        ]
-        return [Reading(gauge, float(value), name) for gauge, value in values if value is not None]
+            values = [
+                *contents,
+                *ladder_gauges.of_solve(await latest_solve(self._store, name)),
+                *ladder_gauges.of_policy(await self._store.policy(name)),
+            ]
+            self._contents[name] = [
+                Reading(gauge, float(value), name) for gauge, value in values if value is not None
+            ]
+        return self._contents[name]

@@ -10,7 +10,6 @@ from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ladderline.pipeline.broker.homes import Home, Vacancy
 from ladderline.pipeline.broker.topics import MATCHES
@@ -24,7 +23,7 @@ from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.log import Entry, Outcome, apply_batch, next_batch
 from ladderline.pipeline.ladder.preparing import needs_preparing, prepare, ready_to_settle
-from ladderline.pipeline.rating.tables import take
+from ladderline.pipeline.rating.tables import Numbered, take
 from ladderline.pipeline.store.outbox import Outgoing
 from ladderline.pipeline.store.writer import PARTS_A_CALL, PLAYERS_A_CALL, LadderWriter
 from ladderline.schemas.errors import InputError
@@ -233,7 +232,7 @@ class Lane:
         self,
         ladder: Ladder,
         outbox: list[Outgoing],
-        changed: NDArray[np.int64] | None,
+        changed: Numbered | None,
         rows: outputs.Ratings | None = None,
     ) -> None:
         """`changed` are the players whose rows are owed, and `rows` those rows, if they are known."""
@@ -246,7 +245,7 @@ class Lane:
             owed: Iterable[outputs.Ratings] = []
         elif changed is None:
             owed = _rows(
-                ladder, np.flatnonzero(ladder.state.players.rows["changed_at"] > self._writer.published)
+                ladder, np.flatnonzero(ladder.state.players.rows["changed_at"] > self._writer.published).data
             )
         else:
             owed = _rows(ladder, changed) if rows is None else [rows]
@@ -280,10 +279,10 @@ class Lane:
             await homes.claim([Vacancy(ladder.name, ladder.progress.offset, deleted)])
 
 
-def _rows(ladder: Ladder, players: NDArray[np.int64]) -> Iterator[outputs.Ratings]:
+def _rows(ladder: Ladder, players: Numbered) -> Iterator[outputs.Ratings]:
     for at in range(0, len(players), PLAYERS_A_CALL):
         numbers = players[at : at + PLAYERS_A_CALL]
-        group = outputs.Players.of(ladder, numbers.tolist())
+        group = outputs.Players.of(ladder, numbers)
         yield from outputs.ratings_of([group], take(ladder.state.players.rows, numbers))
 
 

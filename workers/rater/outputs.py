@@ -23,7 +23,7 @@ from ladderline.pipeline.ladder.standings import (
     player_rows,
     race_names,
 )
-from ladderline.pipeline.rating.tables import Rows
+from ladderline.pipeline.rating.tables import Numbered, Rows
 from ladderline.schemas.messages import SCHEMA_VERSION, Rating, Reject
 from ladderline.workers import metrics
 
@@ -64,7 +64,7 @@ class Players(NamedTuple):
     names: Sequence[str]
 
     @classmethod
-    def of(cls, ladder: Ladder, numbers: list[int]) -> "Players":
+    def of(cls, ladder: Ladder, numbers: Numbered) -> "Players":
         ids, names = ladder.roster.ids, ladder.roster.names
         named = [ids[number] for number in numbers], [names[number] for number in numbers]
         return cls(ladder.name, frame_of(ladder), ladder.progress, *named)

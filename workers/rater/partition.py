@@ -38,6 +38,7 @@ MATCHES_AT_ONCE = 1_000  # in a rater's batches, from rating until they are publ
 _BATCH_WEIGHT = 5  # a batch's fixed cost, in matches
 _SLOW_STEPS_AT_ONCE = 16
 _UPGRADES_AT_ONCE = 4  # of ladders with no traffic, each of which is loaded whole
+_LISTED_AN_AUDIT = 100
 _BACKLOG_BYTES = 4 * 2**20  # of records waiting in lanes; past it, the partition is not fetched
 
 _log = logging.getLogger(__name__)
@@ -74,6 +75,7 @@ class Partition:
         self._changed: set[str] = set()  # which the other workers have yet to be told of
         self._deleted: set[str] = set()
         self._outdated: dict[str, None] = {}  # in the order in which they are woken
+        self._to_list: list[str] = []  # which audits register again, in turn
         self._unconfigured: list[str] = []  # whose settings are yet to be compared with the config
 
     @property
@@ -278,11 +280,13 @@ class Partition:
         """Every record before this offset is committed and published, forwarded, or rejected."""
         return min([self._reading.routed, *self._unfinished.values()])
 
+    @property
+    def is_saved(self) -> bool:
+        return not self._changed and self._saved is not None and self._saved.offset == self.done
+
     async def save(self) -> None:
         changed, self._changed = self._changed, set()
         await Changed(self.store).mark(changed)
-        if not changed and self._saved and self._saved.offset == self.done:
-            return
         checkpoint = Checkpoint(self.done, dict(self._reading.stored))
         if checkpoint.offset > self._reading.published:
             try:
@@ -306,7 +310,9 @@ class Partition:
                 raise Behind(name, at, expected[name])
         # These are written again, in case they alone were lost.
         await self.store.raise_format()
-        await self.store.register(reading.stored.keys() - self._deleted - self._unfinished.keys())
+        self._to_list = self._to_list or list(reading.stored)
+        listing, self._to_list = set(self._to_list[:_LISTED_AN_AUDIT]), self._to_list[_LISTED_AN_AUDIT:]
+        await self.store.register(listing - self._deleted - self._unfinished.keys())
         await self.store.unregister(self._deleted - self._unfinished.keys())
         self._saved = None
 

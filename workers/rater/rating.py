@@ -51,7 +51,7 @@ def _rate_alike(batches: list[Batch]) -> dict[Ladder, Applied]:
     changed = {batch.ladder: batch.ladder.changed_players() for batch in batches if batch.wants_rows}
     if changed := {ladder: numbers for ladder, numbers in changed.items() if len(numbers) <= PLAYERS_A_CALL}:
         rows = joined([ladder.state.players.raw_of(numbers) for ladder, numbers in changed.items()], PLAYER)
-        groups = [Players.of(ladder, numbers.tolist()) for ladder, numbers in changed.items()]
+        groups = [Players.of(ladder, numbers) for ladder, numbers in changed.items()]
         frame = frame_of_rows([group.frame for group in groups], list(map(len, changed.values())))
         entries = iter(board_entries(rows, frame))
         for (ladder, numbers), ratings in zip(changed.items(), ratings_of(groups, rows), strict=True):

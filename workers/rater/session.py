@@ -89,7 +89,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
     async def _hand_over(self, partition: Partition) -> None:
         was_open = partition.is_open
         await partition.close(_GRACE_SECONDS)
-        if was_open and not partition.tasks.failure.done():
+        if was_open and not (partition.is_saved or partition.tasks.failure.done()):
             partition.tasks.start(partition.save())
             await partition.tasks.stop(_GRACE_SECONDS)
         if not partition.tasks.failure.done():
@@ -140,7 +140,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
                 await deliver(chunk)
 
     async def save(self) -> None:
-        await asyncio.gather(*(p.tasks.attempt(p.save()) for p in self._open_partitions()))
+        await asyncio.gather(*(p.tasks.attempt(p.save()) for p in self._open_partitions() if not p.is_saved))
         self._process.ready = self._in_group and len(self._open_partitions()) == len(self._progress)
 
     async def audit(self) -> None:
