@@ -1,8 +1,7 @@
 """Rates stored matches, one after another. Files, topics and replays all come through here."""
 
 import math
-import sys
-from collections.abc import Iterator, Sized
+from collections.abc import Sized
 from typing import NamedTuple
 
 import numpy as np
@@ -58,13 +57,14 @@ def record_of(state: State) -> Record:
     return Record(state.matches.rows, state.appearances.rows, state.stats.rows)
 
 
-def chunks(state: State, record: Record, rows: NDArray[np.int64]) -> Iterator[tuple[Arrays, slice, slice]]:
-    """Cuts `rows` up. Gives arrays with room for each piece, and its place among them and their players."""
-    start = seat = 0
-    while start < len(rows):
-        matches, seats, stats = _count(record.matches, rows[start:], _CHUNK)
-        yield state.arrays(matches, seats, stats), slice(start, start + matches), slice(seat, seat + seats)
-        start, seat = start + matches, seat + seats
+def _chunks(record: Record, rows: NDArray[np.int64]) -> list[tuple[NDArray[np.int64], int, int]]:
+    """Cuts `rows` up, and counts each piece's appearances and statistics."""
+    chunks = []
+    while len(rows):
+        matches, seats, stats = _count(record.matches, rows, _CHUNK)
+        chunks.append((rows[:matches], seats, stats))
+        rows = rows[matches:]
+    return chunks
 
 
 @kernel
@@ -80,19 +80,20 @@ def _count(matches: Rows, rows: NDArray[np.int64], enough: int) -> tuple[int, in
 def rate(state: State, rows: NDArray[np.int64]) -> Rows:
     """Rates counted matches, writes their ledger, and returns a STEP for each of their appearances."""
     record = record_of(state)
-    steps = np.empty(_count(record.matches, rows, sys.maxsize)[1], layouts.STEP)
-    for arrays, chunk, seats in chunks(state, record, rows):
-        some, theirs = rows[chunk], steps[seats]
-        rate_rows(arrays, record, some, theirs, True, shapes_of(some, theirs))
+    chunks, done = _chunks(record, rows), 0
+    steps = np.empty(sum([seats for _, seats, _ in chunks]), layouts.STEP)
+    for chunk, seats, stats in chunks:
+        own = steps[done : (done := done + seats)]
+        rate_rows(state.arrays(len(chunk), seats, stats), record, chunk, own, True, shapes_of(chunk, own))
     return steps
 
 
 def rate_again(state: State, rows: NDArray[np.int64], record: Record | None = None) -> None:
     """As `rate`, for a replay: the ledger keeps what happened the first time."""
     record = record or record_of(state)
-    for arrays, chunk, seats in chunks(state, record, rows):
-        steps = np.empty(seats.stop - seats.start, layouts.STEP)
-        rate_rows(arrays, record, rows[chunk], steps, False, shapes_of(rows[chunk], steps))
+    for chunk, seats, stats in _chunks(record, rows):
+        own = np.empty(seats, layouts.STEP)
+        rate_rows(state.arrays(len(chunk), seats, stats), record, chunk, own, False, shapes_of(chunk, own))
 
 
 def shapes_of(matches: Sized, appearances: Sized) -> Shapes:

@@ -13,7 +13,7 @@ Rows: TypeAlias = NDArray[Any]  # a structured array
 Row: TypeAlias = Any  # one of its rows; inside a kernel, its fields are attributes
 Numbered: TypeAlias = Sequence[int]  # row numbers: a list of a few, or the `data` of an array of many
 NONE = -1  # no row. A hot loop asks `row >= 0`, which spares it the check for an index from the end.
-FEW = 16  # rows, which cost less one by one than as an array
+FEW = 64  # rows, which cost less one by one than as an array
 
 _TALLY = np.dtype([("rows", "i8"), ("touched", "i8"), ("free", "i8")])
 _ROWS, _TOUCHED, _FREE = range(3)
@@ -133,22 +133,22 @@ class Table:
 
     def changes(self) -> tuple[Numbered, int, int]:
         """Since `mark_saved`: the old rows that changed, in order, and where the new rows start and stop."""
-        stop, count, _ = self._tally
-        old: Numbered = ()
-        if count > FEW:
-            old = np.sort(self.view.touched[:count]).data
-        elif count:
-            old = sorted(self._touched[:count])
-        return old[: bisect_left(old, self._saved)], self._saved, stop
+        if not (count := self._tally[_TOUCHED]):
+            return (), self._saved, self._tally[_ROWS]
+        old: Numbered = (
+            np.sort(self.view.touched[:count]).data if count > FEW else sorted(self._touched[:count])
+        )
+        return old[: bisect_left(old, self._saved)], self._saved, self._tally[_ROWS]
 
     def mark_saved(self) -> None:
-        self._saved, count, _ = self._tally
-        if count > FEW:
-            self.view.is_touched[self.view.touched[:count]] = False
-        else:
-            for row in self._touched[:count]:
-                self._is_touched[row] = False
-        self._tally[_TOUCHED] = 0
+        self._saved = self._tally[_ROWS]
+        if count := self._tally[_TOUCHED]:
+            self._tally[_TOUCHED] = 0
+            if count > FEW:
+                self.view.is_touched[self.view.touched[:count]] = False
+            else:
+                for row in self._touched[:count]:
+                    self._is_touched[row] = False
 
 
 class KeyedTable(Table):

@@ -3,6 +3,7 @@
 from typing import Any
 from urllib.parse import urlsplit
 
+import hiredis
 from redis import exceptions
 from redis.asyncio import BlockingConnectionPool, Redis, RedisCluster, Sentinel
 from redis.asyncio.connection import parse_url
@@ -70,7 +71,18 @@ def connect(config: RedisConfig) -> Redis:
         return client
     pool = BlockingConnectionPool.from_url(config.url, max_connections=_CONNECTIONS, **options, **tls)
     _follow_failovers(pool)
+    _pack_scripts_quickly(pool)
     return Redis.from_pool(pool)
+
+
+def _pack_scripts_quickly(pool: BlockingConnectionPool) -> None:
+    """The client checks each argument in Python, which for a small commit is a twentieth of the rater's work."""
+
+    class Packing(pool.connection_class):  # type: ignore[name-defined,misc]
+        def pack_command(self, *words: Any) -> Any:
+            return [hiredis.pack_command(words)] if words[0] == "EVALSHA" else super().pack_command(*words)
+
+    pool.connection_class = Packing
 
 
 def _follow_failovers(pool: BlockingConnectionPool) -> None:

@@ -35,7 +35,7 @@ from ladderline.workers.rater.turns import Turns
 from ladderline.workers.rater.witnesses import Witnesses
 
 MATCHES_AT_ONCE = 1_000  # in a rater's batches, from rating until they are published
-_BATCH_WEIGHT = 5  # a batch's fixed cost, in matches
+_BATCH_WEIGHT = 10  # a batch's fixed cost, in matches
 _SLOW_STEPS_AT_ONCE = 16
 _UPGRADES_AT_ONCE = 4  # of ladders with no traffic, each of which is loaded whole
 _LISTED_AN_AUDIT = 100
