@@ -6,21 +6,24 @@ import inspect
 import logging
 import tempfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, codegen, compiler, event
-from numba.extending import intrinsic
+from numba.core import cgutils, event
+from numba.extending import intrinsic, typeof_impl
 from platformdirs import user_cache_path
 
+from ladderline.pipeline.compiler import Compiler, Reference
+
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
+_jit = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True, pipeline_class=Compiler)
 
 
 @cache
@@ -31,11 +34,13 @@ def _cache_root() -> Path:
 
 @cache
 def _cache_for(package: Path) -> str | None:
-    """A folder named for the release, the package's kernels and the model's. None if it cannot be written.
+    """A folder named for the release, this compiler, the package's kernels and the model's, if writable.
 
     numba notices a change to a kernel's own file only, and would run stale code from the others.
     """
     digest = hashlib.sha256(version("ladderline").encode())
+    for name in ("compiled.py", "compiler.py"):
+        digest.update(Path(__file__).with_name(name).read_bytes())
     for folder in sorted({package, Path(__file__).with_name("rating")}):
         for source in sorted(folder.glob("*.py")):
             digest.update(source.read_bytes())
@@ -96,7 +101,7 @@ def _compile(function: F, **options: bool | str) -> F:
     folder, chosen = _cache_for(Path(inspect.getfile(function)).parent), numba.config.CACHE_DIR
     numba.config.CACHE_DIR = folder or chosen
     try:
-        compiled = numba.njit(cache=bool(folder), nogil=True, error_model="numpy", **options)(function)
+        compiled = _jit(cache=bool(folder), nogil=True, **options)(function)
     finally:
         numba.config.CACHE_DIR = chosen
     _notice.folders[compiled] = folder
@@ -129,33 +134,22 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return numba.void(array, numba.int64), lower
 
 
-class _Unfinished(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """A part's code, left for the kernel that takes it in to optimise and turn into machine code.
-
-    numba would do both again at every level of calls, which trebles the wait of a first run.
-    """
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-    @property
-    def codegen(self) -> Any:
-        return SimpleNamespace(set_env=lambda name, environment: None)  # there is no machine code to tell
-
-
-class _PartCompiler(compiler.Compiler):  # type: ignore[misc]
-    def define_pipelines(self) -> Any:
-        self.state.library = _Unfinished(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
-        return super().define_pipelines()
-
-
 def inlined(function: F) -> F:
     """A part of a kernel, which Python cannot call.
 
     It is folded into its callers, since passing the state to a real call costs more than the maths does.
     """
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
-    return cast(F, numba.njit(error_model="numpy", pipeline_class=_PartCompiler, **options)(function))
+    return cast(F, _jit(no_cpython_wrapper=True, forceinline=True, _nrt=False)(function))
+
+
+def by_reference(named_tuple: type[T]) -> type[T]:
+    """Marks a named tuple of arrays, or of others so marked, that parts pass on whole.
+
+    A kernel can only read its fields by name: it cannot make, unpack or return one.
+    """
+
+    def type_of(given: Any, _: Any) -> Reference:
+        return Reference(named_tuple, [numba.typeof(member) for member in given])
+
+    typeof_impl.register(named_tuple, type_of)
+    return named_tuple

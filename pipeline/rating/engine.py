@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.compiled import inlined, kernel
+from ladderline.pipeline.compiled import by_reference, inlined, kernel
 from ladderline.pipeline.history import starts_of
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.clock import advance_clock, note_pause
@@ -47,6 +47,7 @@ from ladderline.pipeline.rating.weights import AGAINST_RACE, ON_MAP, STAT_FORM, 
 _CHUNK = 8_192  # appearances between checks that the tables have room
 
 
+@by_reference
 class Record(NamedTuple):
     """A history as it is stored."""
 

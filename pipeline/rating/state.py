@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ladderline.pipeline.compiled import by_reference
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.clock import ranked_since
@@ -37,6 +38,7 @@ _LADDER_WEIGHTS_A_MATCH = 9
 _WEIGHTS_AN_APPEARANCE = 5
 
 
+@by_reference
 class Arrays(NamedTuple):
     """The state as kernels see it."""
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.compiled import inlined, kernel, prefetch
+from ladderline.pipeline.compiled import by_reference, inlined, kernel, prefetch
 
 Rows: TypeAlias = NDArray[Any]  # a structured array
 Row: TypeAlias = Any  # one of its rows; inside a kernel, its fields are attributes
@@ -15,6 +15,7 @@ NONE = -1  # no row. A hot loop asks `row >= 0`, which spares it the check for a
 _TALLY = np.dtype([("rows", "i8"), ("touched", "i8"), ("free", "i8")])
 
 
+@by_reference
 class View(NamedTuple):
     """A table as kernels see it. Valid until the table next grows."""
 

@@ -1,0 +1,201 @@
+"""numba's compiler, less the work that our kernels do not need. A first run waits half as long for it.
+
+Nothing here changes what a kernel computes, or how numba compiles anyone else's functions.
+"""
+
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+from llvmlite import binding, ir
+from numba.core import cgutils, codegen, compiler, lowering, typed_passes, types, untyped_passes
+from numba.core.compiler_machinery import register_pass
+from numba.core.imputils import impl_ret_borrowed
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, models, register_model, unbox
+
+
+class Reference(types.Type):  # type: ignore[misc]
+    """A pointer to a named tuple. numba would pass each array in the tuple as seven arguments."""
+
+    def __init__(self, named_tuple: Any, members: list[Any]) -> None:
+        self.members = dict(zip(named_tuple._fields, members, strict=True))
+        self.plain = types.Tuple([each.plain if isinstance(each, Reference) else each for each in members])
+        super().__init__(f"{named_tuple.__name__}({self.members})")
+
+    @property
+    def mangling_args(self) -> Any:
+        return "Reference", (self._code,)
+
+
+@register_model(Reference)
+class _ReferenceModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, reference: Reference) -> None:
+        super().__init__(manager, reference, cgutils.voidptr_t)
+
+
+@infer_getattr
+class _MemberTypes(AttributeTemplate):  # type: ignore[misc]
+    key = Reference
+
+    def generic_resolve(self, reference: Reference, name: str) -> Any:
+        return reference.members.get(name)
+
+
+@lower_getattr_generic(Reference)  # type: ignore[untyped-decorator]
+def _member(context: Any, builder: Any, reference: Reference, pointer: Any, name: str) -> Any:
+    member, before = reference.members[name], list(reference.members).index(name)
+    # Arrays and tuples of them are made of whole words, so there is no padding.
+    offset = sum(context.get_abi_sizeof(context.get_value_type(each)) for each in reference.plain.types[:before])
+    address = builder.gep(pointer, [cgutils.intp_t(offset)], inbounds=True)
+    if isinstance(member, Reference):
+        return address
+    array = builder.load(builder.bitcast(address, context.get_value_type(member).as_pointer()))
+    return impl_ret_borrowed(context, builder, member, array)
+
+
+@unbox(Reference)  # type: ignore[untyped-decorator]
+def _on_stack(reference: Reference, given: Any, call: Any) -> Any:
+    plain = call.unbox(reference.plain, given)
+    pointer = call.builder.bitcast(cgutils.alloca_once_value(call.builder, plain.value), cgutils.voidptr_t)
+
+    def release() -> None:
+        if call.context.enable_nrt:
+            call.context.nrt.decref(call.builder, reference.plain, plain.value)
+
+    return NativeValue(pointer, plain.is_error, release)
+
+
+class _Typing:
+    """numba's typing context, which otherwise tries every template again for each `+` at each pass."""
+
+    _known: ClassVar[dict[object, Any]] = {}
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_function_type(self, function: Any, given: Any, named: Any) -> Any:
+        if isinstance(function, types.Dispatcher):  # or it is compiled again for each constant
+            given = tuple(map(types.unliteral, given))
+        call = function, tuple(given), tuple(dict(named).items())
+        if not (signature := self._known.get(call)):
+            signature = self._context.resolve_function_type(function, given, named)
+            # What makes an array is compiled apart for callers that count references.
+            if signature and not isinstance(signature.return_type, types.Array):
+                self._known[call] = signature
+        return signature
+
+
+class _Lower(lowering.Lower):  # type: ignore[misc]
+    """Reaches an item of an array in a few instructions. numba copies the array's header to the stack."""
+
+    def pre_lower(self) -> None:
+        super().pre_lower()
+        if not self.flags.forceinline:
+            for kind, argument in zip(self.fndesc.argtypes, self.fnargs, strict=True):
+                if isinstance(kind, Reference):
+                    argument.add_attribute("noalias")  # so that no store to a row makes it load them again
+
+    def _address(self, array: Any, index: Any, signature: Any) -> Any:
+        """None unless it is one item of a plain run."""
+        kind, index_kind = signature.args[:2]
+        is_plain = isinstance(kind, types.Array) and kind.ndim == 1 and kind.layout == "C"
+        if not is_plain or not isinstance(index_kind, types.Integer) or self.context.enable_boundscheck:
+            return None
+        builder, model = self.builder, self.context.data_model_manager[self.typeof(array.name)]
+        header = self.loadvar(array.name)
+        at = self.context.cast(builder, self.loadvar(index.name), self.typeof(index.name), types.intp)
+        if index_kind.signed and not (isinstance(at, ir.Constant) and at.constant >= 0):
+            length = builder.extract_value(header, [model.get_field_position("shape"), 0])
+            at = builder.select(builder.icmp_signed("<", at, at.type(0)), builder.add(at, length), at)
+        return builder.gep(model.get(builder, header, "data"), [at])
+
+    def lower_getitem(self, result: Any, expression: Any, array: Any, index: Any, signature: Any) -> Any:
+        if (address := self._address(array, index, signature)) is None:
+            return super().lower_getitem(result, expression, array, index, signature)
+        kind = signature.args[0]
+        item = self.context.unpack_value(self.builder, kind.dtype, address, None if kind.aligned else 1)
+        return self.context.cast(self.builder, item, kind.dtype, result)
+
+    def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> Any:
+        if (address := self._address(array, index, signature)) is None:
+            return super().lower_setitem(array, index, value, signature)
+        kind, item = signature.args[0], self.loadvar(value.name)
+        item = self.context.cast(self.builder, item, self.typeof(value.name), signature.args[2])
+        item = self.context.cast(self.builder, item, signature.args[2], kind.dtype)
+        return self.context.pack_value(self.builder, kind.dtype, item, address, None if kind.aligned else 1)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
+    _name = "ladderline_lowering"
+    lowering_class = _Lower
+
+
+class _Code(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """A kernel's code, with that of all its parts."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        """Only tidies, since the whole kernel is optimised later."""
+        module.data_layout = self._codegen._data_layout
+        builder = self._codegen._pass_builder()
+        for function in module.functions:
+            if not function.is_declaration:
+                passes = binding.create_new_function_pass_manager()
+                passes.add_sroa_pass()
+                passes.add_instruction_combine_pass()
+                passes.add_simplify_cfg_pass()
+                passes.run(function, builder)
+
+    def add_linking_library(self, library: Any) -> None:
+        super().add_linking_library(library)
+        if isinstance(library, _Unfinished):
+            self._linking_libraries += dict.fromkeys(library._linking_libraries)
+
+
+class _Unfinished(_Code):
+    """A part's code, left for the kernel that takes it in to link, optimise and turn into machine code.
+
+    numba would do all three again at every level of calls.
+    """
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda name, environment: None)  # there is no machine code to tell
+
+
+# For what kernels do not use: `with`, closures, `literally`, `literal_unroll` and fused array expressions.
+_NEEDLESS = {
+    untyped_passes.WithLifting,
+    untyped_passes.InlineClosureLikes,
+    untyped_passes.MakeFunctionToJitFunction,
+    untyped_passes.FindLiterallyCalls,
+    untyped_passes.LiteralUnroll,
+    untyped_passes.LiteralPropagationSubPipelinePass,
+    typed_passes.NopythonRewrites,
+    typed_passes.AnnotateTypes,
+}
+
+
+class Compiler(compiler.Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        state = self.state
+        code = _Unfinished if state.flags.forceinline else _Code
+        state.library = code(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        state.typingctx = _Typing(state.typingctx)
+        # Legalising marks where each variable dies, which matters only to a count of references.
+        needless = _NEEDLESS if state.flags.nrt else {*_NEEDLESS, typed_passes.IRLegalization}
+        [pipeline] = super().define_pipelines()
+        pipeline.passes = [
+            (_Lowering if step is typed_passes.NativeLowering else step, title)
+            for step, title in pipeline.passes
+            if step not in needless
+        ]
+        pipeline.finalize()
+        return [pipeline]
