@@ -3,6 +3,7 @@
 Nothing here changes what a kernel computes, or how numba compiles anyone else's functions.
 """
 
+import operator
 from types import SimpleNamespace
 from typing import Any, ClassVar
 
@@ -11,6 +12,7 @@ from numba.core import cgutils, codegen, compiler, lowering, typed_passes, types
 from numba.core.compiler_machinery import register_pass
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing.templates import AttributeTemplate
+from numba.cpython.builtins import do_minmax
 from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, models, register_model, unbox
 
 
@@ -65,6 +67,17 @@ def _on_stack(reference: Reference, given: Any, call: Any) -> Any:
     return NativeValue(pointer, plain.is_error, release)
 
 
+def _are_numbers(kinds: Any) -> bool:
+    return all(isinstance(kind, types.Number | types.Boolean) for kind in kinds)
+
+
+def _comparison(function: Any, given: Any) -> Any:
+    """What picks the `min` or `max` of numbers, or None. numba would compile a function for each mix of types."""
+    if isinstance(function, types.Function) and len(given) > 1 and _are_numbers(given):
+        return {min: operator.lt, max: operator.gt}.get(function.typing_key)
+    return None
+
+
 class _Typing:
     """numba's typing context, which otherwise tries every template again for each `+` at each pass."""
 
@@ -77,6 +90,9 @@ class _Typing:
         return getattr(self._context, name)
 
     def resolve_function_type(self, function: Any, given: Any, named: Any) -> Any:
+        if _comparison(function, given):
+            given = tuple(map(types.unliteral, given))
+            return self._context.unify_types(*given)(*given)
         if isinstance(function, types.Dispatcher):  # or it is compiled again for each constant
             given = tuple(map(types.unliteral, given))
         call = function, tuple(given), tuple(dict(named).items())
@@ -98,6 +114,33 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
                 if isinstance(kind, Reference):
                     argument.add_attribute("noalias")  # so that no store to a row makes it load them again
 
+    def _cast(self, variable: Any, kind: Any) -> Any:
+        return self.context.cast(self.builder, self.loadvar(variable.name), self.typeof(variable.name), kind)
+
+    def _lower_call_normal(self, function: Any, call: Any, signature: Any) -> Any:
+        if comparison := _comparison(function, signature.args):
+            values = list(map(self._cast, call.args, signature.args))
+            return do_minmax(self.context, self.builder, signature.args, values, comparison)
+        return super()._lower_call_normal(function, call, signature)
+
+    def lower_binop(self, result: Any, expression: Any, operation: Any) -> Any:
+        kinds = self.fndesc.calltypes[expression].args
+        if operation is operator.pow or not _are_numbers(kinds):  # a constant power becomes products
+            return super().lower_binop(result, expression, operation)
+        typing = _Typing(self.context.typing_context)
+        function = typing.resolve_value_type(operation)
+        signature = typing.resolve_function_type(function, kinds, {})
+        values = list(map(self._cast, (expression.lhs, expression.rhs), kinds))
+        value = self.context.get_function(function, signature)(self.builder, values)
+        return self.context.cast(self.builder, value, signature.return_type, result)
+
+    def lower_expr(self, result: Any, expression: Any) -> Any:
+        if expression.op == "static_getitem" and type(expression.index) is int:
+            array, index = expression.value, expression.index_var
+            if index and isinstance(self.typeof(array.name), types.Array):
+                return self.lower_getitem(result, expression, array, index, self.fndesc.calltypes[expression])
+        return super().lower_expr(result, expression)
+
     def _address(self, array: Any, index: Any, signature: Any) -> Any:
         """None unless it is one item of a plain run."""
         kind, index_kind = signature.args[:2]
@@ -106,7 +149,7 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
             return None
         builder, model = self.builder, self.context.data_model_manager[self.typeof(array.name)]
         header = self.loadvar(array.name)
-        at = self.context.cast(builder, self.loadvar(index.name), self.typeof(index.name), types.intp)
+        at = self._cast(index, types.intp)
         if index_kind.signed and not (isinstance(at, ir.Constant) and at.constant >= 0):
             length = builder.extract_value(header, [model.get_field_position("shape"), 0])
             at = builder.select(builder.icmp_signed("<", at, at.type(0)), builder.add(at, length), at)
@@ -122,9 +165,8 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
     def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> Any:
         if (address := self._address(array, index, signature)) is None:
             return super().lower_setitem(array, index, value, signature)
-        kind, item = signature.args[0], self.loadvar(value.name)
-        item = self.context.cast(self.builder, item, self.typeof(value.name), signature.args[2])
-        item = self.context.cast(self.builder, item, signature.args[2], kind.dtype)
+        kind, _, given = signature.args
+        item = self.context.cast(self.builder, self._cast(value, given), given, kind.dtype)
         return self.context.pack_value(self.builder, kind.dtype, item, address, None if kind.aligned else 1)
 
 
