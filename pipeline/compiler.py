@@ -1,10 +1,10 @@
-"""numba's compiler, less the work that our kernels do not need. A first run waits half as long for it.
+"""numba's compiler, less the work that our kernels do not need. That halves the wait of a first run.
 
 Nothing here changes what a kernel computes, or how numba compiles anyone else's functions.
 """
 
 import operator
-from types import SimpleNamespace
+from types import BuiltinFunctionType, SimpleNamespace
 from typing import Any, ClassVar
 
 from llvmlite import binding, ir
@@ -15,11 +15,15 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.cpython.builtins import do_minmax
 from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, models, register_model, unbox
 
+_Number = types.Number | types.Boolean
+
 
 class Reference(types.Type):  # type: ignore[misc]
     """A pointer to a named tuple. numba would pass each array in the tuple as seven arguments."""
 
     def __init__(self, named_tuple: Any, members: list[Any]) -> None:
+        if not all(isinstance(each, types.Array | Reference) for each in members):
+            raise TypeError(f"{named_tuple.__name__} is passed by reference, so it may hold only arrays")
         self.members = dict(zip(named_tuple._fields, members, strict=True))
         self.plain = types.Tuple([each.plain if isinstance(each, Reference) else each for each in members])
         super().__init__(f"{named_tuple.__name__}({self.members})")
@@ -68,11 +72,11 @@ def _on_stack(reference: Reference, given: Any, call: Any) -> Any:
 
 
 def _are_numbers(kinds: Any) -> bool:
-    return all(isinstance(kind, types.Number | types.Boolean) for kind in kinds)
+    return all(isinstance(kind, _Number) for kind in kinds)
 
 
 def _comparison(function: Any, given: Any) -> Any:
-    """What picks the `min` or `max` of numbers, or None. numba would compile a function for each mix of types."""
+    """What picks the `min` or `max` of numbers, or None. numba compiles those for each mix of types."""
     if isinstance(function, types.Function) and len(given) > 1 and _are_numbers(given):
         return {min: operator.lt, max: operator.gt}.get(function.typing_key)
     return None
@@ -89,23 +93,30 @@ class _Typing:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._context, name)
 
+    def resolve_value_type(self, value: Any) -> Any:
+        if not isinstance(value, BuiltinFunctionType):
+            return self._context.resolve_value_type(value)
+        if value not in self._known:
+            self._known[value] = self._context.resolve_value_type(value)
+        return self._known[value]
+
     def resolve_function_type(self, function: Any, given: Any, named: Any) -> Any:
         if _comparison(function, given):
             given = tuple(map(types.unliteral, given))
             return self._context.unify_types(*given)(*given)
-        if isinstance(function, types.Dispatcher):  # or it is compiled again for each constant
+        if is_ours := isinstance(function, types.Dispatcher):  # or it is compiled again for each constant
             given = tuple(map(types.unliteral, given))
         call = function, tuple(given), tuple(dict(named).items())
         if not (signature := self._known.get(call)):
             signature = self._context.resolve_function_type(function, given, named)
-            # What makes an array is compiled apart for callers that count references.
-            if signature and not isinstance(signature.return_type, types.Array):
+            # numba's functions that give arrays are compiled apart for callers that count references.
+            if signature and (is_ours or isinstance(signature.return_type, _Number | types.Record)):
                 self._known[call] = signature
         return signature
 
 
 class _Lower(lowering.Lower):  # type: ignore[misc]
-    """Reaches an item of an array in a few instructions. numba copies the array's header to the stack."""
+    """Takes short cuts through arithmetic and indexing, which are most of a kernel."""
 
     def pre_lower(self) -> None:
         super().pre_lower()
@@ -113,6 +124,10 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
             for kind, argument in zip(self.fndesc.argtypes, self.fnargs, strict=True):
                 if isinstance(kind, Reference):
                     argument.add_attribute("noalias")  # so that no store to a row makes it load them again
+
+    def alloca_lltype(self, name: str, lltype: Any, datamodel: Any = None) -> Any:
+        """Without the variable's size for a debugger, which takes a call to LLVM's parser."""
+        return cgutils.alloca_once(self.builder, lltype, name=name)
 
     def _cast(self, variable: Any, kind: Any) -> Any:
         return self.context.cast(self.builder, self.loadvar(variable.name), self.typeof(variable.name), kind)
@@ -125,7 +140,10 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
 
     def lower_binop(self, result: Any, expression: Any, operation: Any) -> Any:
         kinds = self.fndesc.calltypes[expression].args
-        if operation is operator.pow or not _are_numbers(kinds):  # a constant power becomes products
+        if operation is operator.pow and kinds == (types.float64, types.int64) and expression.static_rhs == 2:
+            base = self._cast(expression.lhs, types.float64)
+            return self.context.cast(self.builder, self.builder.fmul(base, base), types.float64, result)
+        if operation is operator.pow or not _are_numbers(kinds):
             return super().lower_binop(result, expression, operation)
         typing = _Typing(self.context.typing_context)
         function = typing.resolve_value_type(operation)
@@ -142,7 +160,7 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
         return super().lower_expr(result, expression)
 
     def _address(self, array: Any, index: Any, signature: Any) -> Any:
-        """None unless it is one item of a plain run."""
+        """Of one item of a plain run, or None. numba would first copy the array's header to the stack."""
         kind, index_kind = signature.args[:2]
         is_plain = isinstance(kind, types.Array) and kind.ndim == 1 and kind.layout == "C"
         if not is_plain or not isinstance(index_kind, types.Integer) or self.context.enable_boundscheck:
