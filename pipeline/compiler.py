@@ -3,6 +3,7 @@
 Nothing here changes what a kernel computes, or how numba compiles anyone else's functions.
 """
 
+import inspect
 import operator
 from types import BuiltinFunctionType, SimpleNamespace
 from typing import Any, ClassVar
@@ -25,7 +26,7 @@ class Reference(types.Type):  # type: ignore[misc]
         if not all(isinstance(each, types.Array | Reference) for each in members):
             raise TypeError(f"{named_tuple.__name__} is passed by reference, so it may hold only arrays")
         self.members = dict(zip(named_tuple._fields, members, strict=True))
-        self.plain = types.Tuple([each.plain if isinstance(each, Reference) else each for each in members])
+        self.plain: Any = types.Tuple([getattr(each, "plain", each) for each in members])
         super().__init__(f"{named_tuple.__name__}({self.members})")
 
     @property
@@ -51,7 +52,9 @@ class _MemberTypes(AttributeTemplate):  # type: ignore[misc]
 def _member(context: Any, builder: Any, reference: Reference, pointer: Any, name: str) -> Any:
     member, before = reference.members[name], list(reference.members).index(name)
     # Arrays and tuples of them are made of whole words, so there is no padding.
-    offset = sum(context.get_abi_sizeof(context.get_value_type(each)) for each in reference.plain.types[:before])
+    offset = sum(
+        context.get_abi_sizeof(context.get_value_type(each)) for each in reference.plain.types[:before]
+    )
     address = builder.gep(pointer, [cgutils.intp_t(offset)], inbounds=True)
     if isinstance(member, Reference):
         return address
@@ -229,17 +232,20 @@ class _Unfinished(_Code):
         return SimpleNamespace(set_env=lambda name, environment: None)  # there is no machine code to tell
 
 
-# For what kernels do not use: `with`, closures, `literally`, `literal_unroll` and fused array expressions.
-_NEEDLESS = {
-    untyped_passes.WithLifting,
-    untyped_passes.InlineClosureLikes,
-    untyped_passes.MakeFunctionToJitFunction,
-    untyped_passes.FindLiterallyCalls,
-    untyped_passes.LiteralUnroll,
-    untyped_passes.LiteralPropagationSubPipelinePass,
-    typed_passes.NopythonRewrites,
-    typed_passes.AnnotateTypes,
-}
+def _needless_passes(state: Any) -> set[Any]:
+    # No kernel uses `with`, `literally` or `literal_unroll`.
+    passes = {
+        untyped_passes.WithLifting,
+        untyped_passes.FindLiterallyCalls,
+        untyped_passes.LiteralUnroll,
+        untyped_passes.LiteralPropagationSubPipelinePass,
+        typed_passes.AnnotateTypes,
+    }
+    if not any(map(inspect.iscode, state.func_id.code.co_consts)):
+        passes |= {untyped_passes.InlineClosureLikes, untyped_passes.MakeFunctionToJitFunction}
+    if not state.flags.nrt:  # it has no array expressions to fuse, and no references to drop
+        passes |= {typed_passes.NopythonRewrites, typed_passes.IRLegalization}
+    return passes
 
 
 class Compiler(compiler.Compiler):  # type: ignore[misc]
@@ -249,8 +255,7 @@ class Compiler(compiler.Compiler):  # type: ignore[misc]
         state.library = code(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
         state.typingctx = _Typing(state.typingctx)
-        # Legalising marks where each variable dies, which matters only to a count of references.
-        needless = _NEEDLESS if state.flags.nrt else {*_NEEDLESS, typed_passes.IRLegalization}
+        needless = _needless_passes(state)
         [pipeline] = super().define_pipelines()
         pipeline.passes = [
             (_Lowering if step is typed_passes.NativeLowering else step, title)

@@ -120,7 +120,7 @@ def _step(weights: View, belief: Row, lesson: Lesson, settings: Row, now: int) -
     if term > ADVANTAGE or not settings.rmsprop:
         revise(weights, belief, lesson, _WIDE_BOUND if term > ADVANTAGE else bound, now)
     else:
-        rate = _MATCHUP_RATE if term == MATCHUP or term == RACES else _PLAYER_RATE
+        rate = _MATCHUP_RATE if term in (MATCHUP, RACES) else _PLAYER_RATE
         if term == ADVANTAGE:
             rate = _ADVANTAGE_RATE
         descend(

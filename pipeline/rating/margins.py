@@ -41,7 +41,7 @@ def margin_scale(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> flo
         points = np.float64(lineup[first_seat(match, sides, side)].points)
         if not math.isnan(points):
             count, total = count + 1, total + points
-            bare &= points == 0 or points == 0.5 or points == 1
+            bare &= points == 0 or points == 0.5 or points == 1  # `in` is slow to compile
     if count < 2 or not arrays.settings[0].margins:
         return 0.0
     row = find(weights, weight_key(MARGIN, 0, match.format, 0))
