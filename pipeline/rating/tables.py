@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.compiled import inlined, kernel, prefetch
+from ladderline.pipeline.compiled import by_reference, inlined, kernel, prefetch
 
 Rows: TypeAlias = NDArray[Any]  # a structured array
 Row: TypeAlias = Any  # one of its rows; inside a kernel, its fields are attributes
@@ -20,6 +20,7 @@ _ROWS, _TOUCHED, _FREE = range(3)
 _SPARE_ROWS = 16  # so that a small table does not grow at every match
 
 
+@by_reference
 class View(NamedTuple):
     """A table as kernels see it. Valid until the table next grows."""
 
