@@ -1,5 +1,7 @@
 """The entry point: finds the commands, and turns a failure into one line and an exit status."""
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -89,6 +91,9 @@ def _show_notices() -> None:
 def main() -> None:
     # The maths is many small array operations, which a pool of BLAS threads only slows.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports, compiling and batches make many objects and few cycles, so collect seldom, and not at the end.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     _show_notices()
     try:
         status = cli.main(prog_name="ladderline", standalone_mode=False)

@@ -30,7 +30,6 @@ from ladderline.workers.rater.repairs import Repairs
 from ladderline.workers.rater.session import Chunk, Session
 
 _SAVE_SECONDS = 0.2
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 # It warns at every tick that runs late, which is each one under load or while a server is away.
 logging.getLogger("mode.timers").setLevel(logging.ERROR)
@@ -90,9 +89,7 @@ class _Rater:
                 await asyncio.to_thread(_compile_kernels)
                 if not await outlast_old_workers(self._process, self._store):
                     return
-                # A batch makes thousands of short-lived objects and no cycles, so collect seldom.
-                gc.freeze()
-                gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+                gc.freeze()  # or each full collection would go through all that numba holds
                 self._process.exit_when_stalled(config.rater.stall_seconds)
             async with open_consumer(config.kafka, **group) as consumer:
                 await note_beginnings(broker, self._store, consumer.committed)
