@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from ladderline.pipeline.ladder import documents
 from ladderline.pipeline.ladder.documents import ENGINE, AuditRecord, Notes, Progress
@@ -15,7 +14,7 @@ from ladderline.pipeline.ladder.match_ids import MatchIds
 from ladderline.pipeline.ladder.roster import Roster
 from ladderline.pipeline.rating import state as engine_state
 from ladderline.pipeline.rating.state import State
-from ladderline.pipeline.rating.tables import Roomy, Rows, Table
+from ladderline.pipeline.rating.tables import FEW, Numbered, Roomy, Rows, Table
 from ladderline.schemas import limits
 from ladderline.schemas.model import ModelSettings
 
@@ -92,7 +91,16 @@ class Ladder:
         return bool(self.notes.deletions) and not len(self.state.players)
 
     def tables(self) -> dict[str, Table]:
-        own = {
+        state = self.state
+        return {
+            "ladder": state.ladder,
+            "players": state.players,
+            "matches": state.matches,
+            "appearances": state.appearances,
+            "stats": state.stats,
+            "pairs": state.pairs,
+            "ladder_weights": state.ladder_weights,
+            "player_weights": state.player_weights,
             "match_ids": self.match_ids.text,
             "adjustments": self.adjustments,
             "archive": self.archive,
@@ -100,7 +108,14 @@ class Ladder:
             "sources": self.sources,
             "synced": self.synced,
         }
-        return {name: getattr(self.state, name) for name in engine_state.TABLES} | own
+
+    def changed_players(self) -> Numbered:
+        """Those whose rows may have changed since `mark_saved`, in order."""
+        players = self.state.players
+        old, new, stop = ((), 0, len(players)) if self.rewritten else players.changes()
+        if len(old) + stop - new <= FEW:
+            return [*old, *range(new, stop)]
+        return np.concatenate([np.asarray(old, np.int64), np.arange(new, stop)]).data
 
     def become(self, other: "Ladder") -> None:
         """Takes all of `other`'s state as its own."""
@@ -112,12 +127,15 @@ class Ladder:
         self.roster.mark_saved()
         self.notes_changed = self.rewritten = self.revised = False
 
-    def enrol(self, ids: Iterable[str]) -> None:
-        """Adds the players who are new."""
-        if newcomers := self.roster.add(ids):
+    def enrol(self, ids: Iterable[str]) -> list[int]:
+        """Adds the players who are new, and gives each id's account."""
+        known = len(self.roster.ids)
+        accounts = self.roster.add(ids)
+        if newcomers := len(self.roster.ids) - known:
             self.state.add_players(newcomers)
+        return accounts
 
-    def number(self, field: str, given: list[str]) -> NDArray[np.uint16]:
+    def number(self, field: str, given: list[str]) -> list[int]:
         """A label past the ladder's limit is counted, and taken as not given."""
         labels = self.labels[field]
         known = len(labels.names)

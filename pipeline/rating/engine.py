@@ -1,15 +1,13 @@
 """Rates stored matches, one after another. Files, topics and replays all come through here."""
 
 import math
-from collections.abc import Iterator, Sized
-from itertools import pairwise
+from collections.abc import Sized
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.compiled import inlined, kernel
-from ladderline.pipeline.history import starts_of
+from ladderline.pipeline.compiled import by_reference, inlined, kernel
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.clock import advance_clock, note_pause
 from ladderline.pipeline.rating.comparing import compare_sides
@@ -47,6 +45,7 @@ from ladderline.pipeline.rating.weights import AGAINST_RACE, ON_MAP, STAT_FORM, 
 _CHUNK = 8_192  # appearances between checks that the tables have room
 
 
+@by_reference
 class Record(NamedTuple):
     """A history as it is stored."""
 
@@ -59,31 +58,43 @@ def record_of(state: State) -> Record:
     return Record(state.matches.rows, state.appearances.rows, state.stats.rows)
 
 
-def chunks(state: State, record: Record, rows: NDArray[np.int64]) -> Iterator[tuple[Arrays, slice, slice]]:
-    """Cuts `rows` up. Gives arrays with room for each piece, and its place among them and their players."""
-    starts, stats = starts_of(record.matches["participants"][rows]), starts_of(record.matches["stats"][rows])
-    cuts = np.searchsorted(starts, np.arange(0, starts[-1], _CHUNK)).tolist()
-    for start, stop in pairwise([*cuts, len(rows)]):
-        seats = slice(int(starts[start]), int(starts[stop]))
-        arrays = state.arrays(stop - start, seats.stop - seats.start, int(stats[stop] - stats[start]))
-        yield arrays, slice(start, stop), seats
+def _chunks(record: Record, rows: NDArray[np.int64]) -> list[tuple[NDArray[np.int64], int, int]]:
+    """Cuts `rows` up, and counts each piece's appearances and statistics."""
+    chunks = []
+    while len(rows):
+        matches, seats, stats = _count(record.matches, rows, _CHUNK)
+        chunks.append((rows[:matches], seats, stats))
+        rows = rows[matches:]
+    return chunks
+
+
+@kernel
+def _count(matches: Rows, rows: NDArray[np.int64], enough: int) -> tuple[int, int, int]:
+    """The matches, appearances and statistics of the first `rows` that have `enough` appearances."""
+    count = seats = stats = 0
+    while count < len(rows) and seats < enough:
+        match = matches[rows[count]]
+        count, seats, stats = count + 1, seats + match.participants, stats + match.stats
+    return count, seats, stats
 
 
 def rate(state: State, rows: NDArray[np.int64]) -> Rows:
     """Rates counted matches, writes their ledger, and returns a STEP for each of their appearances."""
     record = record_of(state)
-    steps = np.empty(record.matches["participants"][rows].sum(dtype=np.int64), layouts.STEP)
-    for arrays, chunk, seats in chunks(state, record, rows):
-        rate_rows(arrays, record, rows[chunk], steps[seats], True, shapes_of(rows[chunk], steps[seats]))
+    chunks, done = _chunks(record, rows), 0
+    steps = np.empty(sum([seats for _, seats, _ in chunks]), layouts.STEP)
+    for chunk, seats, stats in chunks:
+        own = steps[done : (done := done + seats)]
+        rate_rows(state.arrays(len(chunk), seats, stats), record, chunk, own, True, shapes_of(chunk, own))
     return steps
 
 
 def rate_again(state: State, rows: NDArray[np.int64], record: Record | None = None) -> None:
     """As `rate`, for a replay: the ledger keeps what happened the first time."""
     record = record or record_of(state)
-    for arrays, chunk, seats in chunks(state, record, rows):
-        steps = np.empty(seats.stop - seats.start, layouts.STEP)
-        rate_rows(arrays, record, rows[chunk], steps, False, shapes_of(rows[chunk], steps))
+    for chunk, seats, stats in _chunks(record, rows):
+        own = np.empty(seats, layouts.STEP)
+        rate_rows(state.arrays(len(chunk), seats, stats), record, chunk, own, False, shapes_of(chunk, own))
 
 
 def shapes_of(matches: Sized, appearances: Sized) -> Shapes:

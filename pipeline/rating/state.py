@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ladderline.pipeline.compiled import by_reference
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.clock import ranked_since
@@ -37,6 +38,7 @@ _LADDER_WEIGHTS_A_MATCH = 9
 _WEIGHTS_AN_APPEARANCE = 5
 
 
+@by_reference
 class Arrays(NamedTuple):
     """The state as kernels see it."""
 
@@ -57,6 +59,8 @@ class State:
         self.settings = settings
         self.margins_by_default = self.floors_rise = True
         self._row_for: tuple[object, ...] = ()
+        self._ranked_for: tuple[object, ...] = ()
+        self._newcomer: tuple[ModelSettings, bytes] | None = None
         self.ladder = Table(rows["ladder"])
         self.players = Table(rows["players"])
         self.matches = Table(rows["matches"])
@@ -71,16 +75,23 @@ class State:
     @property
     def clock(self) -> int:
         """The time of the latest counted match, unless that lies far ahead of the others; or NEVER."""
-        return int(self.ladder.view.rows["clock"][0])
+        return int(self.ladder.view.rows["clock"].item(0))
 
     @property
     def latest(self) -> int:
         """The time of the latest counted match, or NEVER."""
-        return NEVER if self.clock == NEVER else max(self.clock, int(self.ladder.view.rows["latest"][0]))
+        clock = self.clock
+        return NEVER if clock == NEVER else max(clock, int(self.ladder.view.rows["latest"].item(0)))
 
     @property
     def ranked_since(self) -> int:
-        return ranked_since(self.ladder.view.rows[0], self.settings)
+        """A batch asks several times, and the row seldom changes in between."""
+        if (facts := (self.ladder.raw(0, 1).tobytes(), self.settings)) != self._ranked_for:
+            self._ranked_for, self._ranked_since = (
+                facts,
+                ranked_since(self.ladder.view.rows[0], self.settings),
+            )
+        return self._ranked_since
 
     @property
     def centre(self) -> float:
@@ -124,7 +135,9 @@ class State:
         )
 
     def add_players(self, count: int) -> None:
-        self.players.extend(self.newcomers(count))
+        if self._newcomer is None or self._newcomer[0] is not self.settings:
+            self._newcomer = self.settings, self.newcomers(1).tobytes()
+        self.players.extend_raw(self._newcomer[1] * count)
 
     def newcomers(self, count: int) -> Rows:
         players = np.zeros(count, layouts.PLAYER)

@@ -1,17 +1,16 @@
 """The names of Redis keys, and how a table is cut into pages."""
 
 import struct
-from itertools import repeat
+from functools import cache
 from urllib.parse import quote
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ladderline.pipeline.ladder.formats import FORMAT, LAYOUTS
+from ladderline.pipeline.rating.tables import FEW, Numbered
 
 _PAGE_BYTES = 256 * 1024 - 16  # with Redis's own header, a page just fits one of its allocator's sizes
 _SPAN = struct.Struct("<3I")
-_FEW = 16  # rows, which cost less one by one than as an array
 
 
 class LadderKeys:
@@ -59,6 +58,7 @@ class GenerationKeys:
         return [self.names, self.rows, self.board, self.outbox, *pages]
 
 
+@cache
 def rows_a_page(table: str, stored_format: int = FORMAT) -> int:
     return _PAGE_BYTES // LAYOUTS[stored_format][table].itemsize
 
@@ -73,19 +73,22 @@ class Spans:
         self._generation, self.keys = generation, keys
         self._packed: list[bytes] = []
 
-    def add_rows(self, table: str, rows: NDArray[np.integer]) -> None:
+    def add_rows(self, table: str, numbers: Numbered) -> None:
         size, each = self._generation.layouts[table].itemsize, rows_a_page(table, self._generation.format)
-        if len(rows) <= _FEW:
-            for page, within in map(divmod, rows.tolist(), repeat(each)):
-                self.add(table, page, within * size, size)
+        start, last = self._generation.pages_of(table), -1
+        if len(numbers) <= FEW:
+            for row in numbers:
+                if row // each != last:
+                    self.keys.append(f"{start}{(last := row // each)}")
+                self._packed.append(_SPAN.pack(len(self.keys), row % each * size, size))
             return
+        rows = np.asarray(numbers)
         firsts = np.flatnonzero((np.diff(rows, prepend=-2) != 1) | (rows % each == 0))  # of runs in a page
         pages, within = np.divmod(rows[firsts], each)
         distinct, which = np.unique(pages, return_inverse=True)
         spans = np.empty((len(firsts), 3), "<u4")
         spans[:, 0], spans[:, 1] = len(self.keys) + 1 + which, within * size
         spans[:, 2] = np.diff(firsts, append=len(rows)) * size
-        start = self._generation.pages_of(table)
         self.keys += [f"{start}{page}" for page in distinct.tolist()]
         self._packed.append(spans.tobytes())
 
@@ -100,5 +103,8 @@ class Spans:
 def runs(table: str, start: int, stop: int, stored_format: int = FORMAT) -> list[tuple[int, int, int]]:
     """The rows from `start` to `stop`, cut at page ends: each run's page, first row and end row."""
     each = rows_a_page(table, stored_format)
-    pages = range(start // each, -(-stop // each)) if start < stop else ()
-    return [(page, max(start, page * each), min(stop, (page + 1) * each)) for page in pages]
+    found = []
+    while start < stop:
+        page = start // each
+        found.append((page, start, start := min(stop, (page + 1) * each)))
+    return found

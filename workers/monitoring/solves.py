@@ -6,6 +6,7 @@ import numpy as np
 from ladderline.pipeline.ladder.ladder import Ladder
 from ladderline.pipeline.ladder.solves import Plan, Snapshot
 from ladderline.pipeline.rating.units import POINTS, to_log_odds
+from ladderline.pipeline.store.changed import Changed
 from ladderline.pipeline.store.store import Store
 
 
@@ -23,6 +24,7 @@ def _key(store: Store, ladder: str) -> str:
 
 async def note_solve(store: Store, ladder: str, note: SolveNote) -> None:
     await store.redis.set(_key(store, ladder), msgspec.json.encode(note))
+    await Changed(store).mark([ladder])  # for the survey
 
 
 async def latest_solve(store: Store, ladder: str) -> SolveNote:

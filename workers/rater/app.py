@@ -30,7 +30,6 @@ from ladderline.workers.rater.repairs import Repairs
 from ladderline.workers.rater.session import Chunk, Session
 
 _SAVE_SECONDS = 0.2
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 # It warns at every tick that runs late, which is each one under load or while a server is away.
 logging.getLogger("mode.timers").setLevel(logging.ERROR)
@@ -82,6 +81,7 @@ class _Rater:
             "session_timeout_ms": session_ms,
             "heartbeat_interval_ms": min(1000, session_ms // 4),
             "metadata_max_age_ms": 5_000,  # so that added partitions are soon read
+            "fetch_max_wait_ms": 500,  # a record ends the wait, so this is how often an idle rater asks
             "rebalance_timeout_ms": max(session_ms, 20_000),
         }
         async with open_broker(config) as broker:
@@ -89,9 +89,7 @@ class _Rater:
                 await asyncio.to_thread(_compile_kernels)
                 if not await outlast_old_workers(self._process, self._store):
                     return
-                # A batch makes thousands of short-lived objects and no cycles, so collect seldom.
-                gc.freeze()
-                gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+                gc.freeze()  # or each full collection would go through all that numba holds
                 self._process.exit_when_stalled(config.rater.stall_seconds)
             async with open_consumer(config.kafka, **group) as consumer:
                 await note_beginnings(broker, self._store, consumer.committed)

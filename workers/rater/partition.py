@@ -21,11 +21,13 @@ from ladderline.pipeline.ladder.documents import ENGINE
 from ladderline.pipeline.ladder.log import Entry
 from ladderline.pipeline.store.changed import Changed
 from ladderline.pipeline.store.store import Checkpoint, Store
+from ladderline.pipeline.together import Together
 from ladderline.schemas import limits
 from ladderline.schemas.errors import ServiceError
 from ladderline.schemas.events import Configure, Match
 from ladderline.workers import metrics
 from ladderline.workers.rater.lane import Kept, Lane
+from ladderline.workers.rater.rating import Applied, Batch
 from ladderline.workers.rater.reading import Behind, Reading
 from ladderline.workers.rater.repairs import Repairs
 from ladderline.workers.rater.tasks import Tasks
@@ -33,9 +35,10 @@ from ladderline.workers.rater.turns import Turns
 from ladderline.workers.rater.witnesses import Witnesses
 
 MATCHES_AT_ONCE = 1_000  # in a rater's batches, from rating until they are published
-_BATCH_WEIGHT = 16  # a batch's fixed cost, in matches
+_BATCH_WEIGHT = 10  # a batch's fixed cost, in matches
 _SLOW_STEPS_AT_ONCE = 16
 _UPGRADES_AT_ONCE = 4  # of ladders with no traffic, each of which is loaded whole
+_LISTED_AN_AUDIT = 100
 _BACKLOG_BYTES = 4 * 2**20  # of records waiting in lanes; past it, the partition is not fetched
 
 _log = logging.getLogger(__name__)
@@ -52,13 +55,14 @@ class Partition:
         store: Store,
         repairs: Repairs,
         turns: Turns,
+        rate: Together[Batch, Applied],
         kept: dict[str, Kept],
     ) -> None:
         self.which, self.number, self._consumer = which, which.partition, consumer
         self.config, self.broker, self.store = broker.config, broker, store
         self.tasks = Tasks()
         self.fetched = 0
-        self._reading = Reading(which, consumer, broker, store, repairs)
+        self._reading = Reading(which, consumer, broker, store, repairs, rate)
         self._progress_at, self._backlog = 0.0, 0
         self._has_opened = self._is_held = False
         self._saved: Checkpoint | None = None
@@ -71,6 +75,7 @@ class Partition:
         self._changed: set[str] = set()  # which the other workers have yet to be told of
         self._deleted: set[str] = set()
         self._outdated: dict[str, None] = {}  # in the order in which they are woken
+        self._to_list: list[str] = []  # which audits register again, in turn
         self._unconfigured: list[str] = []  # whose settings are yet to be compared with the config
 
     @property
@@ -275,11 +280,13 @@ class Partition:
         """Every record before this offset is committed and published, forwarded, or rejected."""
         return min([self._reading.routed, *self._unfinished.values()])
 
+    @property
+    def is_saved(self) -> bool:
+        return not self._changed and self._saved is not None and self._saved.offset == self.done
+
     async def save(self) -> None:
         changed, self._changed = self._changed, set()
         await Changed(self.store).mark(changed)
-        if not changed and self._saved and self._saved.offset == self.done:
-            return
         checkpoint = Checkpoint(self.done, dict(self._reading.stored))
         if checkpoint.offset > self._reading.published:
             try:
@@ -303,7 +310,9 @@ class Partition:
                 raise Behind(name, at, expected[name])
         # These are written again, in case they alone were lost.
         await self.store.raise_format()
-        await self.store.register(reading.stored.keys() - self._deleted - self._unfinished.keys())
+        self._to_list = self._to_list or list(reading.stored)
+        listing, self._to_list = set(self._to_list[:_LISTED_AN_AUDIT]), self._to_list[_LISTED_AN_AUDIT:]
+        await self.store.register(listing - self._deleted - self._unfinished.keys())
         await self.store.unregister(self._deleted - self._unfinished.keys())
         self._saved = None
 

@@ -15,11 +15,13 @@ from ladderline.pipeline.broker.topics import MATCHES
 from ladderline.pipeline.store.connection import REDIS_ERRORS
 from ladderline.pipeline.store.store import Store
 from ladderline.pipeline.store.writer import Replaced
+from ladderline.pipeline.together import Together
 from ladderline.schemas.errors import ServiceError
 from ladderline.workers import metrics
 from ladderline.workers.process import Process, back_off
 from ladderline.workers.rater.lane import Kept
 from ladderline.workers.rater.partition import MATCHES_AT_ONCE, Partition
+from ladderline.workers.rater.rating import rate_together
 from ladderline.workers.rater.reading import Behind
 from ladderline.workers.rater.repairs import Repairs
 from ladderline.workers.rater.tasks import Tasks
@@ -45,7 +47,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         self, process: Process, store: Store, broker: Broker, consumer: AIOKafkaConsumer, repairs: Repairs
     ) -> None:
         self._process, self._store, self._broker, self._consumer = process, store, broker, consumer
-        self._repairs, self._turns = repairs, Turns(MATCHES_AT_ONCE)
+        self._repairs, self._turns, self._rate = repairs, Turns(MATCHES_AT_ONCE), Together(rate_together)
         self.tasks = Tasks()
         self._handing_over = asyncio.Lock()
         self._keepers: list[asyncio.Task[None]] = []
@@ -87,7 +89,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
     async def _hand_over(self, partition: Partition) -> None:
         was_open = partition.is_open
         await partition.close(_GRACE_SECONDS)
-        if was_open and not partition.tasks.failure.done():
+        if was_open and not (partition.is_saved or partition.tasks.failure.done()):
             partition.tasks.start(partition.save())
             await partition.tasks.stop(_GRACE_SECONDS)
         if not partition.tasks.failure.done():
@@ -96,7 +98,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
     async def _keep(self, which: TopicPartition) -> None:
         failures = 0
         while True:
-            shared = self._consumer, self._broker, self._store, self._repairs, self._turns
+            shared = self._consumer, self._broker, self._store, self._repairs, self._turns, self._rate
             partition = self._partitions[which] = Partition(which, *shared, self._kept.pop(which, {}))
             started = time.monotonic()
             try:
@@ -138,7 +140,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
                 await deliver(chunk)
 
     async def save(self) -> None:
-        await asyncio.gather(*(p.tasks.attempt(p.save()) for p in self._open_partitions()))
+        await asyncio.gather(*(p.tasks.attempt(p.save()) for p in self._open_partitions() if not p.is_saved))
         self._process.ready = self._in_group and len(self._open_partitions()) == len(self._progress)
 
     async def audit(self) -> None:
