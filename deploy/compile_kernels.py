@@ -13,7 +13,6 @@ from ladderline.pipeline.rating.prediction import Entrant, predict
 from ladderline.pipeline.synthetic import generate
 from ladderline.schemas.events import Event, Resort, Void
 from ladderline.schemas.model import ModelSettings
-from ladderline.workers.monitoring.solves import describe_solve
 
 ladder = Ladder.new("-", ModelSettings())
 history = generate(players=200, matches=10_000, days=100, seed=1, end=20_000 * DAY).history
@@ -25,9 +24,7 @@ def apply(*events: Event) -> None:
 
 
 apply(*history.events(ladder.name))
-parts = plan_solve(ladder, "1")
-describe_solve(ladder, parts, 0)
-for part in parts:
+for part in plan_solve(ladder, "1"):
     apply(part)
 apply(Void(ladder=ladder.name, command_id="1", match_ids=history.match_id[:1]))
 apply(Resort(ladder=ladder.name, command_id="2"))

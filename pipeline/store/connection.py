@@ -76,7 +76,7 @@ def connect(config: RedisConfig) -> Redis:
 
 
 def _pack_scripts_quickly(pool: BlockingConnectionPool) -> None:
-    """The client checks each argument in Python, which for a small commit is a twentieth of the rater's work."""
+    """The client checks each argument in Python: a twentieth of the rater's work, if commits are small."""
 
     class Packing(pool.connection_class):  # type: ignore[name-defined,misc]
         def pack_command(self, *words: Any) -> Any:
