@@ -72,14 +72,16 @@ class Players(NamedTuple):
 
 def ratings_of(groups: Sequence[Players], rows: Rows) -> list[Ratings]:
     """For ladders that have the same settings and engine. `rows` are all their players', end to end."""
-    ids, names, races, ladders, epochs, sequences = columns = tuple[list[Any], ...]([] for _ in range(6))
+    ids, names, races, ladders, epochs, sequences = tuple[list[Any], ...]([] for _ in range(6))
     played = iter(rows["race"].tolist())
     for group in groups:
         count, progress = len(group.ids), group.progress
-        own = group.ids, group.names, race_names(group.frame, islice(played, count))
-        stamp = [group.ladder] * count, [progress.epoch] * count, [progress.sequence] * count
-        for column, values in zip(columns, own + stamp, strict=True):
-            column += values
+        ids += group.ids
+        names += group.names
+        races += race_names(group.frame, islice(played, count))
+        ladders += [group.ladder] * count
+        epochs += [progress.epoch] * count
+        sequences += [progress.sequence] * count
     frame = frame_of_rows([group.frame for group in groups], [len(group.ids) for group in groups])
     stamps = repeat(SCHEMA_VERSION), ladders, epochs, sequences
     encoded: list[Any] = encode_each(player_rows(Rating, frame, rows, ids, names, *stamps, races=races))
