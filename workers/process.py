@@ -14,7 +14,6 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-import uvloop
 from prometheus_client import REGISTRY
 
 from ladderline.pipeline.ladder.formats import FORMAT
@@ -28,7 +27,7 @@ from ladderline.workers.monitoring.logs import Handler, Redactor, start_logging
 from ladderline.workers.monitoring.monitor import Monitor
 from ladderline.workers.monitoring.probes import serving
 
-_TICK_SECONDS = 0.2
+_TICK_SECONDS = 0.1
 _BUSY_SECONDS = 30  # an event loop that is blocked for this long is not ready
 _STUCK_SECONDS = 300  # and for this long, not alive
 _QUIET_START_SECONDS = 15  # longer than it takes to find that a server is away
@@ -156,7 +155,7 @@ class _Watched:
             REGISTRY.register(collector)
         probes = {"/healthz": process.why_not_alive, "/readyz": self._why_not_ready}
         with serving(process.config.metrics, REGISTRY, probes) as self._metrics_url, self._monitor:
-            uvloop.run(self._run(main))
+            asyncio.run(self._run(main))
 
     async def _run(self, main: Callable[[Process], Awaitable[None]]) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
