@@ -42,10 +42,15 @@ async def _solve(stored: StoredLadder, store: Store, broker: Broker) -> tuple[Re
         raise ServiceError(f"ladder {stored.name!r} waits for a rater to upgrade it, which solves it too")
     with metrics.SOLVE_SECONDS.time():
         snapshot = await _read(stored)
-        plan = await asyncio.to_thread(Plan, snapshot, secrets.token_hex(12))
-    await note_solve(store, stored.name, describe_solve(snapshot, plan, time.time()))
+        plan, (ids, _) = await asyncio.gather(
+            asyncio.to_thread(Plan, snapshot, secrets.token_hex(12)),
+            stored.names(range(len(snapshot.state.players))),
+        )
+    plan.ids, note = ids, describe_solve(snapshot, plan)
     del snapshot  # it is many times the size of the plan, and sending may take minutes
     receipt, parts = await _send(plan, stored, store, broker)
+    note.sent_at = time.time()
+    await note_solve(store, stored.name, note)
     _log.info("solved ladder %r at %d matches, in %d parts", stored.name, parts[0].matches, len(parts))
     return receipt, parts
 
@@ -58,9 +63,7 @@ async def _send(
     receipts: deque[Receipt] = deque(maxlen=_RUNS_AHEAD)
     matches, run, busy_until = stored.length("matches"), 1, 0.0
     while True:
-        numbers = plan.players(which := slice(len(parts), len(parts) + run))
-        plan.ids = dict(zip(numbers, (await stored.names(numbers))[0], strict=True))
-        parts += plan[which]
+        parts += plan[which := slice(len(parts), len(parts) + run)]
         receipts.append(await broker.append(stored.name, parts[which]))
         if len(parts) == len(plan):
             return receipts[-1], parts

@@ -1,6 +1,6 @@
 """A solve on its way through the log: planned from a snapshot, and applied by the rater part by part."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple, overload
@@ -50,7 +50,7 @@ def take_anchoring(ladder: Ladder, anchoring: Anchoring) -> None:
 class Plan(Sequence[Solve]):
     """The parts of one solve, to be sent in order. Each is built when asked for, so the first waits for none.
 
-    By then `ids` must have its `players`. Planning changes nothing, and raises NotConvergedError.
+    By then `ids` must be set. Planning changes nothing, and raises NotConvergedError.
     """
 
     def __init__(self, snapshot: Snapshot, solve_id: str) -> None:
@@ -66,7 +66,7 @@ class Plan(Sequence[Solve]):
         self._measured = np.zeros(len(players), np.bool_)
         if self._metrics:
             self._measured = is_listed(players) & (self.corrected | _differs(self._metrics, players))
-        self.ids: Sequence[str] | Mapping[int, str] = ()  # by row number
+        self.ids: Sequence[str] = ()  # by row number
         self._retired = _retired(snapshot)
         self._groups = _groups(self._retired, self.corrected, self._measured)
         self._heading = partial(
@@ -80,9 +80,6 @@ class Plan(Sequence[Solve]):
             centre=self.solution.anchoring.centre,
             reference=self.solution.anchoring.reference,
         )
-
-    def players(self, parts: slice) -> list[int]:
-        return [number for group in self._groups[parts] for number in group.tolist()]
 
     def __len__(self) -> int:
         return len(self._groups)

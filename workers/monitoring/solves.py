@@ -13,7 +13,7 @@ from ladderline.pipeline.store.store import Store
 class SolveNote(msgspec.Struct):
     """In points. None where the solve corrected no one, or had no anchors."""
 
-    sent_at: float
+    sent_at: float = 0
     residual: float | None = None
     anchor_drift: float | None = None
 
@@ -29,11 +29,11 @@ async def note_solve(store: Store, ladder: str, note: SolveNote) -> None:
 
 async def latest_solve(store: Store, ladder: str) -> SolveNote:
     encoded = await store.redis.get(_key(store, ladder))
-    return msgspec.json.decode(encoded, type=SolveNote) if encoded else SolveNote(0)
+    return msgspec.json.decode(encoded, type=SolveNote) if encoded else SolveNote()
 
 
-def describe_solve(snapshot: Ladder | Snapshot, plan: Plan, sent_at: float) -> SolveNote:
-    state, anchors, note = snapshot.state, plan.solution.anchors, SolveNote(sent_at)
+def describe_solve(snapshot: Ladder | Snapshot, plan: Plan) -> SolveNote:
+    state, anchors, note = snapshot.state, plan.solution.anchors, SolveNote()
     players = state.players.rows
     if len(gaps := (plan.targets - players["rating"])[plan.corrected]):
         note.residual = POINTS * float(np.sqrt(np.mean(gaps**2)))

@@ -70,6 +70,6 @@ def test_a_solve_is_described_in_points():
     ladder.state.players.rows["played_since_solve"] = [player in "ac" for player in ladder.roster.ids]
     plan = plan_solve(ladder, "1")
     plan.targets[[ladder.roster.rows[player] for player in "ac"]] = to_log_odds(1530.0), to_log_odds(860.0)
-    note = describe_solve(ladder, plan, 0)
+    note = describe_solve(ladder, plan)
     assert note.anchor_drift == pytest.approx((1700 + 1500 + 1450) / 3 + 10 + 20 - 1500)
     assert note.residual == pytest.approx(sqrt((30**2 + 40**2) / 2))
