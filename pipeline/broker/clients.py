@@ -21,7 +21,7 @@ from ladderline.pipeline.broker.connections import (
     explained,
     reach,
 )
-from ladderline.pipeline.broker.consumer import Consumer, Directory
+from ladderline.pipeline.broker.consumer import FETCH_WAIT_MS, Consumer, Directory
 from ladderline.schemas.config import KafkaConfig
 
 __all__ = [
@@ -65,7 +65,7 @@ async def _running(config: KafkaConfig, client: Any) -> AsyncIterator[None]:
 
 
 async def _end(client: Any) -> None:
-    """The one place that uses aiokafka's private names, since it has no way to give a client up.
+    """This uses aiokafka's private names, since it has no way to give a client up.
 
     Its `stop` flushes or leaves the group, which never ends while the broker is away. What that leaves
     running would later deliver old messages, or hold partitions for no one.
@@ -124,7 +124,7 @@ async def open_consumer(config: KafkaConfig, **more: Any) -> AsyncIterator[Consu
             **_options(config, directory),
             enable_auto_commit=False,
             auto_offset_reset="none",
-            **{"fetch_max_wait_ms": 100, "isolation_level": "read_committed"} | more,
+            **{"fetch_max_wait_ms": FETCH_WAIT_MS, "isolation_level": "read_committed"} | more,
         )
         async with _running(config, consumer):
             yield consumer

@@ -15,6 +15,7 @@ from ladderline.schemas.config import KafkaConfig
 
 Fetched = dict[TopicPartition, list[ConsumerRecord]]
 _FETCH_BYTES = 2**20
+FETCH_WAIT_MS, _IDLE_FETCH_WAIT_MS = 100, 500
 
 
 class Placement(NamedTuple):
@@ -86,6 +87,12 @@ class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
     def seek(self, partition: TopicPartition, offset: int) -> None:
         super().seek(partition, offset)
         self._unread_from[partition] = offset
+
+    def idle(self, is_idle: bool) -> None:
+        """While it is, Kafka may hold a fetch for longer. A record ends the wait at once, unless its
+        partition was left out of the fetch, as one is that is paused or has records waiting here.
+        """
+        self._fetcher._fetch_max_wait_ms = _IDLE_FETCH_WAIT_MS if is_idle else FETCH_WAIT_MS
 
     async def getmany(self, *partitions: TopicPartition, **limits: int) -> Fetched:
         try:

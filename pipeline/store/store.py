@@ -86,10 +86,10 @@ class Store:
         if memory.get("maxmemory") and memory.get("maxmemory_policy", "").startswith("allkeys"):
             raise ServiceError(f"Redis at {self.address} evicts keys; set its maxmemory-policy to noeviction")
 
-    async def register(self, ladders: Iterable[str]) -> None:
-        """Lists ladders for the other workers to find."""
-        if names := list(ladders):
-            await self.redis.sadd(self.prefix + "ladders", *names)
+    async def register(self, ladders: Iterable[str]) -> bool:
+        """Lists ladders for the other workers to find. Says whether any was missing."""
+        names = list(ladders)
+        return bool(names and await self.redis.sadd(self.prefix + "ladders", *names))
 
     async def unregister(self, ladders: Iterable[str]) -> None:
         if names := list(ladders):

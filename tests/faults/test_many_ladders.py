@@ -1,8 +1,12 @@
 """Deleted ladders, the limit on ladders, and what ladders with no traffic cost."""
 
+from aiokafka.protocol.fetch import FetchRequest
+
 from ladderline.pipeline.store.changed import Changed
+from ladderline.pipeline.store.store import Store
 from ladderline.schemas import limits
 from ladderline.schemas.events import DeleteLadder
+from ladderline.workers.rater import partition
 from ladderline.workers.simulator import run_simulator
 from ladderline.workers.solver import run_solver
 from tests.faults.verdict import last_rows
@@ -75,3 +79,37 @@ def test_followers_hear_only_of_the_ladders_that_change(live):
     live.lose_redis()
     again = set()
     live.wait_for(lambda: again.update(live.call(heard())) or len(again) == 5, "every ladder again")
+
+
+def test_one_audit_lists_every_ladder_again_once_it_finds_one_missing(live, monkeypatch):
+    async def register(self, ladders, real=Store.register):
+        calls.append(len(ladders := list(ladders)))
+        return await real(self, ladders)
+
+    monkeypatch.setattr(partition, "_LISTED_AN_AUDIT", 1)
+    live.deployment.configure(kafka={"partitions": 1}, rater={"audit_seconds": 0.2})
+    live.rater()
+    for number in range(5):
+        rated(live, won("a", "b", 0, f"ladder {number}"))
+    calls = []
+    monkeypatch.setattr(Store, "register", register)
+    live.call(live.store.unregister(listed(live)))
+    live.wait_for(lambda: len(listed(live)) == 5, "every ladder to be listed")
+    assert max(calls) == 5
+
+
+def test_a_rater_lets_kafka_hold_its_fetches_longer_only_while_it_is_idle(live, monkeypatch):
+    def build(request, *version, real=FetchRequest.build):
+        built = real(request, *version)
+        if any(topic.endswith("matches") for topic, _ in built.topics):
+            waits.append(built.max_wait_time)
+        return built
+
+    waits = []
+    monkeypatch.setattr(FetchRequest, "build", build)
+    live.rater()
+    live.wait_for(lambda: waits[-1:] == [500], "an idle fetch")
+    waits.clear()
+    rated(live, won("a", "b", 0))
+    assert 100 in waits
+    live.wait_for(lambda: waits[-1] == 500, "an idle fetch")

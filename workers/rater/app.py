@@ -81,7 +81,6 @@ class _Rater:
             "session_timeout_ms": session_ms,
             "heartbeat_interval_ms": min(1000, session_ms // 4),
             "metadata_max_age_ms": 5_000,  # so that added partitions are soon read
-            "fetch_max_wait_ms": 500,  # a record ends the wait, so this is how often an idle rater asks
             "rebalance_timeout_ms": max(session_ms, 20_000),
         }
         async with open_broker(config) as broker:

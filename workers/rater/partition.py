@@ -312,7 +312,8 @@ class Partition:
         await self.store.raise_format()
         self._to_list = self._to_list or list(reading.stored)
         listing, self._to_list = set(self._to_list[:_LISTED_AN_AUDIT]), self._to_list[_LISTED_AN_AUDIT:]
-        await self.store.register(listing - self._deleted - self._unfinished.keys())
+        if await self.store.register(listing - self._deleted - self._unfinished.keys()):
+            await self.store.register(reading.stored.keys() - self._deleted - self._unfinished.keys())
         await self.store.unregister(self._deleted - self._unfinished.keys())
         self._saved = None
 

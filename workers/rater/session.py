@@ -129,6 +129,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
                 fetched = await self._consumer.getmany(timeout_ms=500, max_records=_RECORDS_A_FETCH)
             except OffsetOutOfRangeError as error:
                 raise ServiceError(f"Kafka no longer has the records that come next: {error}") from None
+            self._consumer.idle(self._process.ready and not fetched and not self._consumer.paused())
             chunks = []
             for partition in self._open_partitions():
                 # An open partition has a position, so nothing else runs between the fetch and here.
