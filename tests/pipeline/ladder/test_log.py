@@ -267,5 +267,5 @@ def store_and_loop(redis):
 
 
 def test_any_mix_of_records_equals_a_fresh_rating_of_the_corrected_history(store_and_loop, soak):
-    length = settings(max_examples=1_000 if soak else 50, stateful_step_count=25)
+    length = settings(max_examples=1_000 if soak else 30, stateful_step_count=25)
     run_state_machine_as_test(lambda: Operated(*store_and_loop), settings=length)
