@@ -151,6 +151,7 @@ async def measure_stock(stack: Stack, duels: list[Match]) -> float:
     command = ["benchmarks.stock_rater", "--datadir", str(stack.logs / "stock")]
     async with open_route(stack) as ours:
         route = ours._replace(source=stock_rater.INPUT, sink=stock_rater.OUTPUT)
+        await route.sender.partitions(route.sink)  # waits until the broker knows of the new topics
         with running(stack, "stock", *command, "worker", "--without-web", **addresses) as rater:
             await throughput(route, rater, duels[:STOCK_WARM_UP])
             speeds = await throughput(route, rater, duels[STOCK_WARM_UP : STOCK_WARM_UP + STOCK_TIMED])
