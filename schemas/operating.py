@@ -1,5 +1,6 @@
 """What comes of an operator's command, of a result entered by hand, or of publishing a file."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from msgspec import Struct
@@ -55,3 +56,15 @@ def moves_in(changes: list[RatingChange]) -> list[Move]:
         for entry in change.players:
             moves.setdefault(entry.player, Move(entry.player, entry.before, entry.after)).after = entry.after
     return sorted(moves.values(), key=lambda move: (not move.changes_tier, -move.size, move.player))
+
+
+class AuditEntry(Struct):
+    """A command that was applied, with its players under the ids that they have now."""
+
+    sent_at: datetime
+    type: str
+    command_id: str
+    reason: str | None
+    players: list[str]
+    match_ids: list[str]
+    moved: int

@@ -24,14 +24,14 @@ from ladderline.workers.process import Process
 _log = logging.getLogger(__name__)
 
 
-class LiveLadder(NamedTuple):
+class RecentPlay(NamedTuple):
     matches: Matches
     settings: ModelSettings
     names: list[str]  # display names, in the order of `matches.players`
     earlier: Health | None  # from the latest policy
 
 
-async def read_tail(stored: StoredLadder, store: Store) -> LiveLadder:
+async def read_tail(stored: StoredLadder, store: Store) -> RecentPlay:
     """At most TAIL appearances, and of the players only those who are in them."""
     rows = tail_of(await stored.rows("matches", max(0, stored.length("matches") - TAIL // 2)))
     appearances, skipped = (
@@ -41,7 +41,7 @@ async def read_tail(stored: StoredLadder, store: Store) -> LiveLadder:
     numbers, appearances["player"] = np.unique(appearances["player"], return_inverse=True)
     ids, names = await stored.names(numbers.tolist())
     latest = await store.policy(stored.name)
-    return LiveLadder(
+    return RecentPlay(
         from_rows(rows, appearances, ids, skipped, stored.notes.sorted_matches),
         stored.notes.settings,
         names,

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ladderline.cli.options import Function, with_parameters
+from ladderline.cli.output import note
+from ladderline.cli.progress import progress
 from ladderline.pipeline.files.options import CHOICES, SYSTEMS, ReadOptions
 from ladderline.schemas.errors import InputError
 
@@ -14,8 +17,6 @@ if TYPE_CHECKING:
     from ladderline.pipeline.files.histories import Reading
     from ladderline.pipeline.history import History
     from ladderline.schemas.events import SeededPlayer
-
-Command = Callable[..., Any]
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,8 @@ class Files:
 
         return self._read(functools.partial(read_seeds, self.paths[0]))  # type: ignore[no-any-return]
 
-    def _read(self, reader: Command) -> Any:
-        from ladderline.cli.output import note
-        from ladderline.cli.progress import progress
+    def _read(self, reader: Function) -> Any:
+
         from ladderline.pipeline.files.refusals import BadRows
 
         # Held back so that a failure says nothing else.
@@ -142,8 +142,8 @@ _HISTORY_OPTIONS = [
 ]
 
 
-def _with_files(parameters: list[Callable[[Command], Command]]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
+def _with_files(parameters: list[Callable[[Function], Function]]) -> Callable[[Function], Function]:
+    def decorate(command: Function) -> Function:
         @functools.wraps(command)
         def gather(*args: Any, paths: str | tuple[str, ...], **given: Any) -> Any:
             chosen = {
@@ -152,25 +152,22 @@ def _with_files(parameters: list[Callable[[Command], Command]]) -> Callable[[Com
             files = Files((paths,) if isinstance(paths, str) else paths, ReadOptions(**chosen))
             return command(*args, files=files, **given)
 
-        decorated: Command = gather
-        for parameter in reversed(parameters):
-            decorated = parameter(decorated)
-        return decorated
+        return with_parameters(gather, parameters)
 
     return decorate
 
 
-_PATH = click.Path(allow_dash=True, readable=False)  # for completion; the reader reports what is wrong
+FILE = click.Path(allow_dash=True, readable=False)  # for completion; the reader reports what is wrong
 
 
-def history_files(*, required: bool = True) -> Callable[[Command], Command]:
+def history_files(*, required: bool = True, metavar: str = "") -> Callable[[Function], Function]:
     """Adds FILE... and the reading options. The command gets them as `files: Files`."""
-    metavar = "FILE..." if required else "[FILE]..."
-    paths = click.argument("paths", nargs=-1, required=required, type=_PATH, metavar=metavar)
+    metavar = metavar or ("FILE..." if required else "[FILE]...")
+    paths = click.argument("paths", nargs=-1, required=required, type=FILE, metavar=metavar)
     return _with_files([paths, *_TABLE_OPTIONS, *_HISTORY_OPTIONS])
 
 
-def seed_file() -> Callable[[Command], Command]:
+def seed_file() -> Callable[[Function], Function]:
     """Adds one FILE of ratings and its reading options. The command gets them as `files: Files`."""
     system = click.option(
         "--from",
@@ -178,4 +175,6 @@ def seed_file() -> Callable[[Command], Command]:
         type=click.Choice(SYSTEMS, case_sensitive=False),
         help="The system whose scale the ratings have.",
     )
-    return _with_files([click.argument("paths", type=_PATH, metavar="FILE"), system, *_TABLE_OPTIONS])
+    return _with_files(
+        [click.argument("paths", type=FILE, metavar="(PLAYER | FILE)"), system, *_TABLE_OPTIONS]
+    )

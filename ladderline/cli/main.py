@@ -111,8 +111,9 @@ def _use_file(context: click.Context, path: str) -> None:
 
 
 for _module in pkgutil.iter_modules(commands.__path__):
-    for _command in importlib.import_module(f"{commands.__name__}.{_module.name}").COMMANDS:
-        cli.add_command(_command)
+    for _found in vars(importlib.import_module(f"{commands.__name__}.{_module.name}")).values():
+        if isinstance(_found, click.Command):
+            cli.add_command(_found)
 
 
 def _fail(message: str, status: int) -> NoReturn:

@@ -8,16 +8,17 @@ from msgspec.structs import asdict
 
 from ladderline.cli.output import note
 from ladderline.cli.progress import progress
-from ladderline.cli.sending import remark_if_no_rater, with_client
+from ladderline.cli.sending import with_client
 from ladderline.pipeline.client.held import HeldLadder
 from ladderline.pipeline.client.ladders import Ladders
+from ladderline.pipeline.client.recording import publish
 from ladderline.pipeline.files.grid import counted, quoted
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.rating.tables import NONE
 from ladderline.pipeline.sync.moving import events_of, lost_floors
 from ladderline.schemas.config import Config
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Command, Event, Match
+from ladderline.schemas.events import Event, Match
 from ladderline.schemas.operating import Counts
 
 
@@ -61,7 +62,7 @@ def publish_ladder(config: Config, stored: Ladder, name: str, *, dry_run: bool) 
         with progress("Trying it on a copy"):
             trial = HeldLadder(Ladder.new(name, stored.settings))
             # Such as the renaming of a player whom a correction has since taken out of every match.
-            needless = trial.apply(events_of(stored, name), told=False).rejects
+            needless = trial.apply(events_of(stored, name), with_changes=False).rejects
             floors = lost_floors(stored, trial.ladder)
 
         def unsent() -> Iterator[Event]:
@@ -73,12 +74,8 @@ def publish_ladder(config: Config, stored: Ladder, name: str, *, dry_run: bool) 
                     yield event
             yield from (command for command in floors if command.command_id not in applied)
 
-        await remark_if_no_rater(client)
-        refusals = await client.deliver(name, unsent, counts.new, wait=True) or []
-        for event, reason in refusals:
-            if isinstance(event, Command):
-                raise InputError(f"the file was sent, but a {event.type} command was rejected: {reason}")
-        counts.rejected = len(refusals)
+        rejects = await publish(client, name, unsent, counts.new, wait=True)
+        counts.rejected = rejects.total() if rejects else 0
         return counts
 
     return with_client(config, name, work, patient=True)

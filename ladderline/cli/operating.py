@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ladderline.cli.output import note, print_rows
-from ladderline.cli.sending import remark_if_no_rater, with_client
+from ladderline.cli.sending import with_client
 from ladderline.cli.text.moves import print_report
 from ladderline.pipeline.client.ladders import Ladders
-from ladderline.pipeline.client.operating import prepare
-from ladderline.pipeline.client.whereabouts import ladders_with
+from ladderline.pipeline.client.operating import operate
 from ladderline.pipeline.entry.typos import some_of
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.schemas.config import Config
@@ -30,13 +29,7 @@ class Operation:
     wait: bool
     output: str
 
-    def run(
-        self,
-        kind: type[Command],
-        fields: Fields,
-        *,
-        unseen: bool = False,
-    ) -> None:
+    def run(self, kind: type[Command], fields: Fields, *, unseen: bool = False) -> None:
         """`fields` are the command's own, or a function that makes them from a copy of the ladder."""
 
         def work(client: Ladders) -> Awaitable[Report]:
@@ -54,33 +47,22 @@ class Operation:
             own = fields(copy) if callable(fields) else fields
             return kind(ladder=self.ladder, command_id=self.command_id, reason=self.reason, **own)
 
-        prepared = await prepare(client, self.ladder, kind, make, dry=self.dry_run, unseen=unseen)
-        if self.dry_run:
-            return await prepared.try_out()
-        if prepared.parts:
-            await remark_if_no_rater(client)
-        return await prepared.send(wait=self.wait)
+        return await operate(client, self.ladder, kind, make, dry=self.dry_run, unseen=unseen, wait=self.wait)
 
     def erase_everywhere(self, players: list[str]) -> None:
         """Prints a row for each ladder that it has reached, even if a later one fails."""
         rows = []
 
         async def work(client: Ladders) -> None:
-            found = await ladders_with(client, players)
+            found = await client.ladders_with(players)
             if not found:
                 raise InputError(f"no ladder has {some_of(players)}")
             if missing := sorted(set(players).difference(*found.values())):
                 note(f"No ladder has {some_of(missing)}.")
             for ladder, own in found.items():
                 report = await replace(self, ladder=ladder)._carry_out(client, Erase, {"players": own})
-                rows.append(
-                    {
-                        "ladder": ladder,
-                        "players": len(own),
-                        "command_id": report.command_id,
-                        "status": report.status,
-                    }
-                )
+                outcome = {"command_id": report.command_id, "status": report.status}
+                rows.append({"ladder": ladder, "players": len(own), **outcome})
 
         try:
             with_client(self.config, self.ladder, work, patient=False, may_be_new=False)

@@ -1,12 +1,15 @@
 """Options that many commands share."""
 
 import math
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
 import click
 
 from ladderline.schemas import limits
+
+Function = Callable[..., Any]
 
 
 class Number(click.FloatRange):
@@ -49,3 +52,10 @@ result_format = click.option(
 list_format = click.option(
     "--format", "output", type=click.Choice(["table", "json", "csv"]), default="table", show_default=True
 )
+
+
+def with_parameters(command: Function, parameters: Sequence[Callable[[Function], Function]]) -> Function:
+    """Decorates the command with each, so that `--help` lists them in this order."""
+    for parameter in reversed(parameters):
+        command = parameter(command)
+    return command

@@ -1,15 +1,17 @@
-"""Results to stdout and remarks to stderr. Users' text stays text in both."""
+"""Results to stdout or a named file, and remarks to stderr. Users' text stays text in each."""
 
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import click
 
 from ladderline.pipeline.files import tables
-from ladderline.pipeline.files.tables import Column, Row, safe_text
-
-__all__ = ["Column", "note", "print_csv", "print_lines", "print_result", "print_rows", "safe_text", "write"]
+from ladderline.pipeline.files.tables import Column as Column
+from ladderline.pipeline.files.tables import Row
+from ladderline.pipeline.files.tables import safe_text as safe_text
+from ladderline.schemas.errors import InputError
 
 
 def note(message: str) -> None:
@@ -78,9 +80,31 @@ def _write_csv(chunks: Iterable[str]) -> None:
     write(chunks)
 
 
-def print_result(result: Row, output: str) -> None:
-    """Prints one struct or dict, which may be nested, as `table` or `json`."""
+def print_json(result: object) -> None:
+    write([tables.json_result(result)])
+
+
+def print_result(result: object, output: str, *lines: str) -> None:
+    """Prints the result as `json`, or else the lines that say it."""
     if output == "json":
-        write([tables.json_result(result)])
+        print_json(result)
     else:
-        write(f"{line}\n" for line in tables.table_result(result))
+        print_lines(*lines)
+
+
+def check_destination(option: str, path: Path, inputs: Iterable[str]) -> None:
+    """Call it before the work, so that none is wasted."""
+    if str(path) == "-":
+        raise InputError(f"{option}: the report goes to stdout, so name a file")
+    if not path.parent.is_dir():
+        raise InputError(f"{option}: there is no folder {path.parent}")
+    if path.exists() and any(Path(read).exists() and path.samefile(read) for read in inputs):
+        raise InputError(f"{option}: {path} is the history itself; name another file")
+
+
+def write_csv(option: str, path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    try:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(tables.csv_lines(header, rows))
+    except OSError as error:
+        raise InputError(f"{option}: cannot write {path}: {error.strerror}") from error

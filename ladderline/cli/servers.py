@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeVar
 
 import click
+from msgspec.structs import asdict
 
 from ladderline.schemas.config import Config
 from ladderline.schemas.errors import InputError
@@ -11,7 +12,6 @@ from ladderline.schemas.errors import InputError
 if TYPE_CHECKING:
     from ladderline.pipeline.broker.broker import Broker
     from ladderline.pipeline.client.held import HeldFile
-    from ladderline.pipeline.store.reader import StoredLadder
     from ladderline.pipeline.store.store import Store
     from ladderline.pipeline.views.source import Source
 
@@ -25,8 +25,6 @@ def held_file(config: Config, ladder: str, *, may_be_new: bool = False) -> "Held
     """None without --ladder-file. A write puts in force the model settings that the config changes."""
     if not (context := click.get_current_context(silent=True)) or LADDER_FILE not in context.meta:
         return None
-    from msgspec.structs import asdict
-
     from ladderline.pipeline.client.held import HeldFile
     from ladderline.pipeline.ladder.state.ladder import Ladder
     from ladderline.schemas.model import ModelSettings
@@ -41,19 +39,22 @@ def held_file(config: Config, ladder: str, *, may_be_new: bool = False) -> "Held
 
 
 def view_live(config: Config, ladder: str, view: Callable[["Source"], Awaitable[T]]) -> T:
-    """Raises NotFound if there is no such ladder."""
-    import asyncio
-
+    """Raises NoSuchLadder."""
     if held := held_file(config, ladder):
-
-        async def run() -> T:
-            with held.reading():
-                return await view(held.source())
-
-        return asyncio.run(run())
+        return held.view(view, with_metrics=True)
+    from ladderline.pipeline.entry.typos import no_ladder
+    from ladderline.pipeline.views.source import NoSuchLadder
     from ladderline.pipeline.views.stored import view_ladder
 
-    return with_store(config, lambda store: view_ladder(store, ladder, view))
+    async def work(store: "Store") -> T:
+        try:
+            return await view_ladder(store, ladder, view)
+        except NoSuchLadder:
+            if others := await store.ladders():
+                raise NoSuchLadder(no_ladder(ladder, others)) from None
+            raise
+
+    return with_store(config, work)
 
 
 def with_store(config: Config, work: Callable[["Store"], Awaitable[T]]) -> T:
@@ -79,8 +80,3 @@ def with_servers(config: Config, work: Callable[["Store", "Broker"], Awaitable[T
             return await work(store, broker)
 
     return with_store(config, run)
-
-
-def read_ladder(config: Config, name: str, reading: Callable[["StoredLadder"], Awaitable[T]]) -> T | None:
-    """None if there is no such ladder yet."""
-    return with_store(config, lambda store: store.read(name, reading))

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from ladderline.cli.inputs import Command, Files, history_files
-from ladderline.cli.options import ladder_option
+from ladderline.cli.inputs import FILE, Files, history_files
+from ladderline.cli.options import Function, ladder_option
 from ladderline.cli.progress import progress
 from ladderline.cli.servers import view_live
 from ladderline.pipeline.files.options import SYSTEMS, ReadOptions
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _SUGGESTIONS = 5
-_PATH = click.Path(allow_dash=True, readable=False)
 
 best_of_option = click.option(
     "--best-of", type=int, default=1, metavar="N", help="Play a series of N games, which is an odd number."
@@ -40,11 +39,11 @@ class Subject:
     config: Config
     ladder: str
     files: Files
-    seeds: str | None
+    seeds: str | None = None
     seed_system: str | None = None
 
-    def rated(self, history: "History", on_rated: "OnRated | None" = None) -> "Ladder":
-        """As `rate` makes it."""
+    def rated(self, history: "History | None" = None, on_rated: "OnRated | None" = None) -> "Ladder":
+        """The ladder as `rate` makes it. `history` is the files', if that has been read already."""
         from ladderline.pipeline.client.histories import stored_in
         from ladderline.pipeline.ladder.offline import rate_history
 
@@ -53,29 +52,24 @@ class Subject:
         is_plain = not (self.seeds or on_rated) and settings == ModelSettings()
         if is_plain and (stored := stored_in(self.files.paths)):
             return stored
-        given = self.files.options
+        history, given = self.files.history() if history is None else history, self.files.options
         options = ReadOptions(encoding=given.encoding, decimal=given.decimal, from_system=self.seed_system)
         seeds = Files((self.seeds,), options).seeds() if self.seeds else []
         with progress("Rating", len(history)) as bar:
             return rate_history(history, self.ladder, settings, seeds, bar.update, on_rated)
 
     def view(self, view: Callable[["Source"], Awaitable[T]]) -> T:
+        from ladderline.pipeline.views.source import MemorySource, at_once
+
         if not self.files:
             return view_live(self.config, self.ladder, view)
-        import asyncio
-
-        from ladderline.pipeline.views.source import MemorySource
-
-        async def run(source: "Source") -> T:
-            return await view(source)
-
-        return asyncio.run(run(MemorySource(self.rated(self.files.history()))))
+        return at_once(view(MemorySource(self.rated())))
 
 
-def rating_options(command: Command) -> Command:
+def rating_options(command: Function) -> Function:
     """Adds --seeds, --from and --ladder, and turns `files` into `subject: Subject`."""
 
-    @click.option("--seeds", type=_PATH, metavar="FILE", help="Ratings to start the files' players from.")
+    @click.option("--seeds", type=FILE, metavar="FILE", help="Ratings to start the files' players from.")
     @click.option(
         "--from",
         "system",
@@ -96,13 +90,11 @@ def rating_options(command: Command) -> Command:
     return gather
 
 
-def subject_options(command: Command) -> Command:
+def subject_options(command: Function) -> Function:
     """Adds [FILE]..., --file, and the options for reading and rating, as `subject: Subject`."""
 
     @history_files(required=False)
-    @click.option(
-        "--file", "more", multiple=True, type=_PATH, metavar="FILE", help="The same as giving FILE."
-    )
+    @click.option("--file", "more", multiple=True, type=FILE, metavar="FILE", help="The same as giving FILE.")
     @functools.wraps(inner := rating_options(command))
     def gather(files: Files, more: tuple[str, ...], **given: Any) -> Any:
         return inner(files=replace(files, paths=files.paths + more), **given)

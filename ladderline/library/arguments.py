@@ -1,6 +1,5 @@
 """From what a program passes to the pipeline's own forms: histories, seeds and settings."""
 
-import difflib
 import io
 import os
 from collections.abc import Iterable, Mapping
@@ -8,6 +7,7 @@ from dataclasses import fields
 from typing import Any, Protocol
 
 from ladderline.pipeline.entry.matches import converted, id_of
+from ladderline.pipeline.entry.typos import did_you_mean
 from ladderline.pipeline.files.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 from ladderline.pipeline.history import History
 from ladderline.schemas.errors import InputError
@@ -31,8 +31,8 @@ _CHOICES = {"date_order": DATE_ORDERS, "decimal": DECIMAL_MARKS}
 
 def _settings_from(given: Mapping[str, Any]) -> ModelSettings:
     if unknown := given.keys() - ModelSettings.__struct_fields__:
-        near = difflib.get_close_matches(min(unknown), [*ModelSettings.__struct_fields__, *_READING], 1)
-        hint = f"did you mean {near[0]}?" if near else "the manual's settings page lists them"
+        hint = did_you_mean(min(unknown), [*ModelSettings.__struct_fields__, *_READING])
+        hint = hint or "the manual's settings page lists them"
         raise InputError(f"{min(unknown)} is not a setting; {hint}")
     return converted(given, ModelSettings)
 

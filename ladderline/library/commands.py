@@ -5,11 +5,14 @@ import secrets
 from collections.abc import Callable, Mapping
 from typing import Any, get_args
 
-from ladderline.pipeline.client.fields import check_fields
+from msgspec.structs import replace
+
 from ladderline.pipeline.entry.edits import Edits, edited
-from ladderline.pipeline.entry.matches import converted, event_from, id_of, match_from
+from ladderline.pipeline.entry.matches import converted, id_of, match_from
 from ladderline.pipeline.entry.seeding import to_seed
+from ladderline.pipeline.entry.typos import check_fields
 from ladderline.pipeline.ladder.state.ladder import Ladder
+from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import Command, Correct, OperatorCommand, Seed, SeededPlayer
 
@@ -44,6 +47,18 @@ def _edits(given: dict[str, Any]) -> Edits:
     return converted(given, Edits)
 
 
+def _of_any_length(fields: dict[str, Any], kind: type[Command]) -> Any:
+    """The command. Its list may be longer than a record's, since it is sent in parts."""
+    most = limits.COMMAND_ITEMS
+    for name, items in fields.items():
+        if isinstance(items, list) and len(items) > most:
+            parts = [
+                converted(fields | {name: items[at : at + most]}, kind) for at in range(0, len(items), most)
+            ]
+            return replace(parts[0], **{name: [item for part in parts for item in getattr(part, name)]})
+    return converted(fields, kind)
+
+
 def command_from(
     ladder: str, tag: str, fields: dict[str, Any]
 ) -> tuple[type[Command], Callable[[Ladder], Command]]:
@@ -75,7 +90,7 @@ def command_from(
             if not (edits or fields.get("restore")):
                 raise InputError("correct: say what to change, as with `winner`")
             given = heading | {"matches": [edited(copy, id_of(more["match_id"]), edits, again=again)]}
-        command: Any = event_from(given)
+        command = _of_any_length(given, kind)
         check_fields(fields, command)
         if skip_played:
             command.players = to_seed(copy, command.players, skip_played=True, again=again).players

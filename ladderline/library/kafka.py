@@ -1,7 +1,9 @@
 """The pipeline's sender and reader on kafka-python. Their coroutines block, so each call is whole."""
 
+import asyncio
 import time
 from collections.abc import AsyncGenerator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +12,6 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import KafkaError
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
-from ladderline.library.waiting import wait_on
 from ladderline.pipeline.broker.broker import Broker
 from ladderline.pipeline.broker.connections import (
     CONNECT_SECONDS,
@@ -48,7 +49,8 @@ class _Tokens(AbstractTokenProvider):  # type: ignore[misc]
         self.token()  # so that a command which fails does so here, and not in the client's own thread
 
     def token(self) -> str:
-        return wait_on(self._tokens.token())
+        with ThreadPoolExecutor(1) as thread:  # since this one may be running a loop already
+            return thread.submit(asyncio.run, self._tokens.token()).result()
 
 
 def _options(config: KafkaConfig) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -15,14 +16,14 @@ from ladderline.pipeline.broker.topics import CHANGES
 from ladderline.pipeline.client.copies import load_copy
 from ladderline.pipeline.client.delivery import PATIENCE_SECONDS
 from ladderline.pipeline.client.ladders import Ladders
-from ladderline.pipeline.client.naming import Bearers
 from ladderline.pipeline.client.recording import record
+from ladderline.pipeline.entry.names import Bearers
 from ladderline.pipeline.history import to_datetime
 from ladderline.pipeline.ladder.state.ladder import Ladder
-from ladderline.pipeline.views.match_index import match_number
+from ladderline.pipeline.views.matches import match_number
 from ladderline.pipeline.views.search import bearers_of
-from ladderline.pipeline.views.source import MemorySource, NotFound, Source
-from ladderline.pipeline.views.stored import StoredSource
+from ladderline.pipeline.views.source import MemorySource, NoSuchLadder, NotFound, Source, at_once
+from ladderline.pipeline.views.stored import view_ladder
 from ladderline.schemas.config import Config
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import Match
@@ -92,12 +93,10 @@ class LiveLadder(Methods):
 
     def _view(self, view: Callable[[Source], Awaitable[T]], *, with_metrics: bool = False) -> T:
         line = self._line(kafka=False)
-
-        async def work() -> T:
-            found = await line.store.read(self.name, lambda stored: view(StoredSource(stored)))
-            return await view(MemorySource(self._empty())) if found is None else found
-
-        return line.call(work())
+        try:
+            return line.call(view_ladder(line.store, self.name, view))
+        except NoSuchLadder:
+            return at_once(view(MemorySource(self._empty())))
 
     def _whole(self, use: Callable[[Ladder], T]) -> T:
         line = self._line(kafka=False)
@@ -106,20 +105,18 @@ class LiveLadder(Methods):
     def _bearers(self, texts: Sequence[str]) -> Bearers:
         return self._view(lambda source: bearers_of(source, texts))
 
-    def _record(self, match: Match, *, has_id: bool, has_time: bool) -> RatingChange | None:
-        line = self._line(kafka=True)
-
-        async def first_time(source: Source) -> None:
-            """As `entry.at_first_time`."""
-            with suppress(NotFound):
-                [stored] = await source.take("matches", [await match_number(source, match.match_id)])
-                match.played_at = to_datetime(int(stored["played_at"]))
+    def _record(self, match: Match, *, keep_time: bool) -> RatingChange | None:
+        async def stored_time(source: Source) -> datetime:
+            [stored] = await source.take("matches", [await match_number(source, match.match_id)])
+            return to_datetime(int(stored["played_at"]))
 
         async def work() -> RatingChange | None:
-            if has_id and not has_time:
-                await line.store.read(self.name, lambda stored: first_time(StoredSource(stored)))
             return await record(line.client(), match)
 
+        if keep_time:
+            with suppress(NotFound):
+                match.played_at = self._view(stored_time)
+        line = self._line(kafka=True)
         return line.call(work())
 
     def _operate(self, work: Callable[[Ladders], Awaitable[T]]) -> T:

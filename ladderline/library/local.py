@@ -10,7 +10,7 @@ from ladderline.library.forking import fork_safe_lock
 from ladderline.library.methods import Methods
 from ladderline.pipeline.client.held import HeldLadder
 from ladderline.pipeline.client.ladders import Ladders
-from ladderline.pipeline.client.naming import Bearers
+from ladderline.pipeline.entry.names import Bearers
 from ladderline.pipeline.history import History
 from ladderline.pipeline.ladder.offline import rate_history
 from ladderline.pipeline.ladder.state import ladder as stored
@@ -45,8 +45,8 @@ class HeldMethods(Methods):
         with self._held.reading():
             return self._held.display_names.bearers(texts)
 
-    def _record(self, match: Match, *, has_id: bool, has_time: bool) -> RatingChange | None:
-        return self._held.record(match, keep_time=has_id and not has_time)
+    def _record(self, match: Match, *, keep_time: bool) -> RatingChange | None:
+        return self._held.record(match, keep_time=keep_time)
 
     def _operate(self, work: Callable[[Ladders], Awaitable[T]]) -> T:
         with self._held.lock:

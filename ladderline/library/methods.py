@@ -8,12 +8,8 @@ from typing import Any, TypeVar, overload
 
 from ladderline.library.reading import Reading
 from ladderline.pipeline.client.ladders import Ladders
-from ladderline.pipeline.client.names import DisplayNames
-from ladderline.pipeline.client.naming import (
-    awaited_players,
-    refuse_names,
-)
 from ladderline.pipeline.entry.matches import Sides, match_from
+from ladderline.pipeline.entry.names import DisplayNames, awaited_players, refuse_names
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.store.saved import KnownFiles, save
 from ladderline.schemas import limits
@@ -35,7 +31,8 @@ class Methods(Reading):
         self.name = name
 
     @abstractmethod
-    def _record(self, match: Match, *, has_id: bool, has_time: bool) -> RatingChange | None: ...
+    def _record(self, match: Match, *, keep_time: bool) -> RatingChange | None:
+        """With `keep_time`, a match that the ladder has takes its stored time, so a retry is a repeat."""
 
     @abstractmethod
     def _operate(self, work: Callable[[Ladders], Awaitable[T]]) -> T: ...
@@ -100,9 +97,7 @@ class Methods(Reading):
             importance=importance,
             rated=None if rated else False,
         )
-        return self._record(
-            self._with_ids(match), has_id=match_id is not None, has_time=played_at is not None
-        )
+        return self._record(self._with_ids(match), keep_time=match_id is not None and played_at is None)
 
     def command(self, type: str, /, *, dry_run: bool = False, unseen: bool = False, **fields: Any) -> Report:
         """Applies an operator's command, as in `command("void", match_id="8f2c")`, and says who moved.
@@ -112,7 +107,7 @@ class Methods(Reading):
         A `dry_run` changes nothing. With `unseen`, a match or a player may be one that has yet to arrive.
         """
         from ladderline.library.commands import command_from
-        from ladderline.pipeline.client.operating import prepare
+        from ladderline.pipeline.client.operating import operate
 
         kind, make = command_from(self.name, type, fields)
 
@@ -122,11 +117,7 @@ class Methods(Reading):
                 refuse_names(DisplayNames(copy.roster).bearers(awaited_players(command)))
             return command
 
-        async def work(ladders: Ladders) -> Report:
-            operation = await prepare(ladders, self.name, kind, checked, dry=dry_run, unseen=unseen)
-            return await (operation.try_out() if dry_run else operation.send(wait=True))
-
-        return self._operate(work)
+        return self._operate(lambda own: operate(own, self.name, kind, checked, dry=dry_run, unseen=unseen))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole ladder as a ladder file, for `open` or `load`: at once, or not at all.

@@ -6,8 +6,8 @@ from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from ladderline.library.rows import Standings
-from ladderline.pipeline.client.naming import Bearers, id_meant, possible_names, with_ids
 from ladderline.pipeline.entry.matches import Sides, id_of, match_from
+from ladderline.pipeline.entry.names import Bearers, id_meant, possible_names, with_ids
 from ladderline.pipeline.ladder.standings.rows import player_rows
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.views.accounts import account_of
@@ -19,8 +19,12 @@ from ladderline.schemas.messages import Standing
 if TYPE_CHECKING:
     import networkx
 
-    from ladderline.pipeline.ladder.matches.stored import AuditEntry
-    from ladderline.schemas import api
+    from ladderline.schemas.answers.board import LadderSummary, NameMatches, PastSeason, SeasonStandings
+    from ladderline.schemas.answers.learnt import Accuracy, LadderBalance
+    from ladderline.schemas.answers.matches import MatchResult
+    from ladderline.schemas.answers.odds import BracketEntry
+    from ladderline.schemas.answers.players import Chart, HeadToHead, HistoryEntry, Profile
+    from ladderline.schemas.operating import AuditEntry
     from ladderline.schemas.policy import Policy
 
 T = TypeVar("T")
@@ -84,7 +88,7 @@ class Reading(ABC):
 
     def bracket(
         self, entrants: Sides, *, best_of: int = 1, map: str | None = None, format: str | None = None
-    ) -> "list[api.BracketEntry]":
+    ) -> "list[BracketEntry]":
         """Seeds up to 128 players or teams for a knockout, and gives the best seeds any byes.
 
         Each entry has its `seed`, its `entrant` and `name`, the seed of its first `opponent` (None for a
@@ -111,7 +115,7 @@ class Reading(ABC):
         only some, whose rows then have their `place` in the list beside their `rank`. `top` keeps the first
         rows, or so many `around` a player.
         """
-        from ladderline.pipeline.views import past, selection
+        from ladderline.pipeline.views import standings as table
         from ladderline.pipeline.views.search import Filter
 
         chosen = None if players is None else tuple(self._ids(players))
@@ -122,12 +126,12 @@ class Reading(ABC):
         )
 
         def view(source: Source) -> Awaitable[list[Standing]]:
-            return selection.standings(source, wanted, middle, size)
+            return table.standings(source, wanted, middle, size)
 
         if at is None:
             return Standings(self._view(view, with_metrics=True))
-        moment = past.moment_of(at)
-        return Standings(self._whole(lambda ladder: at_once(view(past.as_it_stood(ladder, moment)))))
+        moment = table.moment_of(at)
+        return Standings(self._whole(lambda ladder: at_once(view(table.as_it_stood(ladder, moment)))))
 
     def player(self, player: str | int) -> Standing:
         """Their row of the standings, by id or display name. Raises NotFound for one who has none."""
@@ -145,73 +149,71 @@ class Reading(ABC):
 
         return self._view(view, with_metrics=True)
 
-    def profile(self, player: str | int) -> "api.Profile":
+    def profile(self, player: str | int) -> "Profile":
         """Their numbers, strengths and best team-mates, as `/v1/player` gives them."""
         from ladderline.pipeline.views.players import profile
 
         meant = self._id(player)
         return self._view(lambda source: profile(source, meant, flags=True), with_metrics=True)
 
-    def history(self, player: str | int, last: int = 20) -> "list[api.HistoryEntry]":
+    def history(self, player: str | int, last: int = 20) -> "list[HistoryEntry]":
         """Each change of their rating and why, newest first. A command's entry has a `match_id` of None."""
         from ladderline.pipeline.views.history import history
 
         meant, count = self._id(player), _count(last, "last")
         return self._view(lambda source: history(source, meant, count, reasons=True)).entries
 
-    def chart(self, player: str | int) -> "api.Chart":
+    def chart(self, player: str | int) -> "Chart":
         """Their rating and skill over time, in at most 300 points, as `/v1/player/chart` gives them."""
         from ladderline.pipeline.views.players import chart
 
         meant = self._id(player)
         return self._view(lambda source: chart(source, meant))
 
-    def match(self, match_id: str | int) -> "api.MatchResult":
+    def match(self, match_id: str | int) -> "MatchResult":
         """What a match did to each of its players, and why. Raises NotFound."""
         from ladderline.pipeline.views.results import match_result
 
         return self._view(lambda source: match_result(source, id_of(match_id)))
 
-    def matches(self, last: int = 20) -> "list[api.MatchResult]":
+    def matches(self, last: int = 20) -> "list[MatchResult]":
         """The last to arrive, newest first, each as `match` gives it. One that is void is `uncounted`."""
         from ladderline.pipeline.views.matches import latest_ids
         from ladderline.pipeline.views.results import match_result
 
-        async def view(source: Source) -> "list[api.MatchResult]":
+        async def view(source: Source) -> "list[MatchResult]":
             return [
                 await match_result(source, each) for each in await latest_ids(source, _count(last, "last"))
             ]
 
         return self._view(view)
 
-    def head_to_head(
-        self, a: Players, b: Players, *, map: str | None = None, last: int = 20
-    ) -> "api.HeadToHead":
+    def head_to_head(self, a: Players, b: Players, *, map: str | None = None, last: int = 20) -> "HeadToHead":
         """The record of a player or a line-up against another, with their `latest` meetings."""
         from ladderline.pipeline.views.meetings import head_to_head
 
         first, second, count = self._ids(a), self._ids(b), _count(last, "last")
         return self._view(lambda source: head_to_head(source, first, second, _label(map, "map"), 0, count))
 
-    def find(self, name: str, limit: int = 8) -> "api.NameMatches":
+    def find(self, name: str, limit: int = 8) -> "NameMatches":
         """Who a typed name may mean: those who have it `exact`ly, and those who are `near`."""
         from ladderline.pipeline.views.search import name_matches
 
         return self._view(lambda source: name_matches(source, id_of(name), _count(limit, "limit")))
 
-    def summary(self) -> "api.LadderSummary":
+    def summary(self) -> "LadderSummary":
         """The ladder's size, labels and tiers, as `/v1/ladder` gives them."""
         from ladderline.pipeline.views.board import summary
 
         return self._view(summary)
 
-    def seasons(self) -> "list[api.PastSeason]":
+    def seasons(self) -> "list[PastSeason]":
         """Those that have ended, oldest first."""
         from ladderline.pipeline.views.board import seasons
 
         return self._view(seasons)
 
-    def season(self, season: str | int) -> "api.SeasonStandings":
+    def season(self, season: str | int) -> "SeasonStandings":
         """A past season, by its name or its number. Its `rows` are the final standings."""
         from ladderline.pipeline.views.board import season_called
 
@@ -219,7 +221,7 @@ class Reading(ABC):
 
     def balance(
         self, *, map: str | None = None, sort: Literal["played", "lopsided", "strongest"] = "played"
-    ) -> "api.LadderBalance":
+    ) -> "LadderBalance":
         """What the ladder has learnt of race matchups, of heroes, and of the side advantage."""
         from ladderline.pipeline.views.learnt import balance
 
@@ -227,7 +229,7 @@ class Reading(ABC):
             raise InputError(f"sort: give played, lopsided or strongest, and not {sort!r:.60}")
         return self._view(lambda source: balance(source, _label(map, "map"), sort))
 
-    def accuracy(self) -> "api.Accuracy":
+    def accuracy(self) -> "Accuracy":
         """Log loss and calibration over the latest 20,000 matches."""
         from ladderline.pipeline.views.learnt import accuracy
 
@@ -235,10 +237,9 @@ class Reading(ABC):
 
     def policy(self) -> "Policy":
         """Matchmaking advice and the ladder's `health`, worked out now as `ladderline advise` does."""
-        from ladderline.pipeline.matchmaking.ledger import from_ladder
-        from ladderline.pipeline.matchmaking.policy import as_message, build_policy
+        from ladderline.pipeline.matchmaking.policy import policy_of
 
-        return self._whole(lambda own: as_message(build_policy(own.name, from_ladder(own), own.settings)))
+        return self._whole(policy_of)
 
     def audit(self) -> "list[AuditEntry]":
         """The commands that the ladder has applied, oldest first."""

@@ -1,4 +1,4 @@
-"""One caller's line to the live ladders."""
+"""Sends to the live ladders, waits for the rater, and reads back what it did."""
 
 import asyncio
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -6,24 +6,29 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
+from typing import TypeVar
+
+import msgspec
 
 from ladderline.pipeline.broker import signatures
 from ladderline.pipeline.broker.broker import Broker, Receipt, open_reader
 from ladderline.pipeline.broker.reading import Reader
-from ladderline.pipeline.broker.topics import MATCHES, REJECTS
+from ladderline.pipeline.broker.topics import CHANGES, MATCHES, REJECTS
 from ladderline.pipeline.client.copies import existing_copy, load_copy
 from ladderline.pipeline.client.delivery import PATIENCE_SECONDS, NotRatedYet, wait_until_rated
 from ladderline.pipeline.client.ladders import Submitted
 from ladderline.pipeline.client.progress import Showing, unshown
 from ladderline.pipeline.client.rebuilding import read_again
-from ladderline.pipeline.client.submission import refused, rejects_since, submit
+from ladderline.pipeline.client.submission import Heading, heading_of, refused
 from ladderline.pipeline.files.grid import quoted
 from ladderline.pipeline.ladder.commands.apply import Handler, apply_command
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.store.store import Store
-from ladderline.schemas.errors import Error, InputError
+from ladderline.schemas.errors import Error, InputError, ServiceError
 from ladderline.schemas.events import Command, Event, Match, Rebuild
-from ladderline.schemas.messages import RatingChange
+from ladderline.schemas.messages import RatingChange, Reject
+
+T = TypeVar("T")
 
 _EVENTS_A_SEND = 5_000
 # How long a rater may stand still before a command goes ahead with what Redis holds.
@@ -40,15 +45,15 @@ class Client:
     patience: float = PATIENCE_SECONDS  # how long a wait goes on while no rater moves
 
     def reader(self) -> AbstractAsyncContextManager[Reader]:
-        """One that no other call is using."""
+        """A reader of Kafka that no other call is using."""
         return open_reader(self.broker.config)
 
-    async def send(self, ladder: str, events: Iterable[Event], total: int) -> Receipt:
+    async def send(self, ladder: str, events: Iterable[Event | Command], total: int) -> Receipt:
         """Any number of events, in order. Returns once Kafka has them."""
         receipt, unsent = Receipt(ladder, await self.broker.partition_for(ladder), 0), iter(events)
         with self.progress("Publishing", total) as bar:
             while run := list(islice(unsent, _EVENTS_A_SEND)):
-                last = await self.broker.append(ladder, run, receipt.partition)
+                last = await self.broker.append(ladder, run, receipt.partition)  # type: ignore[arg-type]
                 receipt = last._replace(has_commands=last.has_commands or receipt.has_commands)
                 bar.advance(len(run))
         return receipt
@@ -71,14 +76,6 @@ class Client:
             return await self._is_reached(receipt, patient=patient)
         return True
 
-    async def catch_up_everywhere(self) -> bool:
-        """As `catch_up`, for every ladder, even one that Redis does not have yet."""
-        for _ in range(2):  # a match on another ladder's partition is sent on to its own
-            for partition, end in (await self.broker.ends(MATCHES)).items():
-                if not await self._is_reached(Receipt("", partition, end), patient=True):
-                    return False
-        return True
-
     async def _is_reached(self, receipt: Receipt, *, patient: bool) -> bool:
         try:
             await self.wait_for(receipt, _CATCH_UP_SECONDS[patient])
@@ -86,38 +83,57 @@ class Client:
             return False
         return True
 
-    @property
-    def can_command(self) -> bool:
-        """Whether `check_key` would pass."""
-        try:
-            self.check_key()
-        except Error:
-            return False
-        return True
+    async def check_can_command(self, ladder: str) -> None:
+        await self.broker.partition_for(ladder)  # which reads the raters' keys too
+        self._check_key()
 
-    def check_key(self) -> None:
-        """Call it after `catch_up`, and before sending any record but a match."""
+    def _check_key(self) -> None:
         if self.broker.homes.signing and not self.broker.config.commands.key:
             raise InputError(
                 "this installation takes only signed commands; set [commands] key to the raters' key"
             )
         signatures.check_key(self.broker.config.commands, self.broker.homes.signing)
 
-    async def check_can_command(self, ladder: str) -> None:
-        await self.broker.partition_for(ladder)
-        self.check_key()
-
-    async def may_rerate(self, ladder: str) -> bool:
-        """It works floors out afresh, so a ladder that only looks empty, during a refill, must be spared."""
-        if not self.can_command:
-            return False
-        return ladder not in self.broker.homes.known or await self.catch_up(ladder, patient=False)
+    async def why_not_rerate(self, ladder: str) -> str | None:
+        try:
+            self._check_key()
+        except Error:
+            return "this config lacks the raters' [commands] key"
+        # Rating again works floors out afresh, so a ladder that only looks empty, during a refill, is spared.
+        if ladder in self.broker.homes.known and not await self.catch_up(ladder, patient=False):
+            return "no rater is keeping up"
+        return None
 
     async def names(self) -> list[str]:
         return await self.store.ladders()
 
+    async def ladders_with(self, players: list[str]) -> dict[str, list[str]]:
+        for _ in range(2):  # a match on another ladder's partition is sent on to its own
+            for partition, end in (await self.broker.ends(MATCHES)).items():
+                if not await self._is_reached(Receipt("", partition, end), patient=True):
+                    raise ServiceError(
+                        "no rater is keeping up, so a ladder could be missed, and nothing was sent; "
+                        "see `ladderline status`"
+                    )
+        found = {}
+        for ladder in await self.store.ladders(whole=True):
+            rows = await self.store.read(ladder, lambda stored: stored.numbers(players)) or []
+            if own := [player for player, row in zip(players, rows, strict=False) if row is not None]:
+                found[ladder] = own
+        return found
+
     async def submit(self, ladder: str, events: Sequence[Match | Command]) -> Submitted:
-        return await submit(self, ladder, events)
+        """Raises NotRatedYet, once Kafka has the events, if `patience` runs out."""
+        change_marks, reject_marks = await self.broker.ends(CHANGES), await self.broker.ends(REJECTS)
+        await self.wait_for(await self.send(ladder, events, len(events)))
+        headings = set(map(heading_of, events))
+        changes = {
+            (change.epoch, change.sequence): change
+            for change in await self._since(change_marks, CHANGES, ladder, RatingChange)
+            if Heading(change.ladder, change.match_id, change.command_id) in headings
+        }
+        rejects = refused(events, await self._since(reject_marks, REJECTS, ladder, Reject))
+        return Submitted([changes[key] for key in sorted(changes)], {at: reason for at, _, reason in rejects})
 
     async def deliver(
         self, ladder: str, events: Callable[[], Iterable[Event]], total: int, *, wait: bool
@@ -127,8 +143,20 @@ class Client:
         if not wait:
             return None
         await self.wait_for(receipt)
-        rejects = refused(events(), await rejects_since(self, marks, ladder))
-        return [(event, reject.reason) for _, event, reject in rejects]
+        rejects = refused(events(), await self._since(marks, REJECTS, ladder, Reject))
+        return [(event, reason) for _, event, reason in rejects]
+
+    async def _since(self, marks: dict[int, int], topic: str, ladder: str, kind: type[T]) -> list[T]:
+        """The ladder's messages on a topic after `marks`, which are where its partitions once ended."""
+        key, ends = ladder.encode(), await self.broker.ends(topic)
+        if topic == CHANGES and (home := self.broker.homes.known.get(ladder)):
+            ends = {home.output_partition(key): ends[home.output_partition(key)]}
+        starts = {partition: marks.get(partition, 0) for partition in ends}
+        if starts == ends:
+            return []
+        async with self.reader() as reader:
+            runs, decode = reader.read(topic, starts, ends), msgspec.json.Decoder(kind).decode
+            return [decode(record.value) async for records in runs for record in records if record.key == key]
 
     async def try_out(self, copy: Ladder, command: Command) -> list[RatingChange]:
         handler = await self._rebuilt(copy) if isinstance(command, Rebuild) else None

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import msgspec
 
 from ladderline.pipeline.client.ladders import Submitted
-from ladderline.pipeline.client.names import DisplayNames
 from ladderline.pipeline.entry.matches import at_first_time
+from ladderline.pipeline.entry.names import DisplayNames
 from ladderline.pipeline.entry.typos import no_ladder
 from ladderline.pipeline.ladder.commands.apply import apply_command
 from ladderline.pipeline.ladder.commands.effects import Effect
@@ -45,7 +45,7 @@ _MATCHES_A_LAG = 10_000
 
 
 class HeldLadder:
-    """In memory. Threads may share one. It serves as `Ladders`, whose calls here wait for nothing."""
+    """A ladder in memory, which threads may share. Its calls as `Ladders` wait for nothing."""
 
     def __init__(self, ladder: Ladder, lock: "threading.RLock | None" = None) -> None:
         self.lock = lock or threading.RLock()
@@ -90,45 +90,44 @@ class HeldLadder:
         with self.reading():
             return at_once(view(self.source(with_metrics=with_metrics)))
 
-    def apply(self, events: Iterable[Event], *, told: bool = True) -> Submitted:
-        """All in one write. Unless `told`, the matches' changes are not worked out."""
+    def apply(self, events: Iterable[Event], *, with_changes: bool = True) -> Submitted:
+        """All in one write. Without `with_changes`, the matches' rating changes are not worked out."""
         with self._writing():
-            return self._apply(events, told)
+            return self._apply(events, with_changes)
 
     def solve(self) -> list[Solve]:
-        """Now, whether or not it is due."""
+        """Solves now, whether or not that is due."""
         with self._writing():
-            if (
-                parts := list(plan_solve(self.ladder, secrets.token_hex(8)))
-                if len(self.ladder.state.matches)
-                else []
-            ):
-                self._apply(parts, told=False)
+            has_matches = len(self.ladder.state.matches) > 0
+            parts = list(plan_solve(self.ladder, secrets.token_hex(8))) if has_matches else []
+            self._apply(parts, with_changes=False)
         if not parts:
             raise InputError(f"ladder {self.ladder.name!r} has no matches yet")
         return parts
 
-    def _apply(self, events: Iterable[Event], told: bool) -> Submitted:
+    def _apply(self, events: Iterable[Event], with_changes: bool) -> Submitted:
         done = Submitted([], {})
         for are_matches, run in groupby(enumerate(events), lambda pair: isinstance(pair[1], Match)):
             while page := dict(islice(run, PAGE if are_matches else 1)):
                 places, given = list(page), list(page.values())
                 if are_matches:
-                    changes, refusals = self._play(cast(list[Match], given), told)
+                    changes, refusals = self._play(cast(list[Match], given), with_changes)
                 else:
                     changes, refusals = self._carry_out(given[0])
                 done.changes.extend(changes)
                 done.rejects.update((places[at], reason) for at, reason in refusals)
         return done
 
-    def _play(self, matches: list[Match], told: bool) -> tuple[list[RatingChange], list[tuple[int, str]]]:
+    def _play(
+        self, matches: list[Match], with_changes: bool
+    ) -> tuple[list[RatingChange], list[tuple[int, str]]]:
         ladder, first = self.ladder, len(self.ladder.state.matches)
         self._source, self._unmeasured = None, self._unmeasured + len(matches)
         played = play(ladder, matches, self._solves)
         note_sources(ladder, first, [msgspec.json.encode(matches[place]) for place in played.places])
         ladder.progress.offset += len(played.places)
         self.display_names = DisplayNames(ladder.roster)
-        return match_changes(ladder, played) if told else [], played.refusals
+        return match_changes(ladder, played) if with_changes else [], played.refusals
 
     def _carry_out(self, event: Event) -> tuple[list[RatingChange], list[tuple[int, str]]]:
         ladder, audited = self.ladder, len(self.ladder.audit)
@@ -148,6 +147,11 @@ class HeldLadder:
         with self.reading():
             return [self.ladder.name] if len(self.ladder.state.players) else []
 
+    async def ladders_with(self, players: list[str]) -> dict[str, list[str]]:
+        with self.reading():
+            own = [player for player in players if player in self.ladder.roster.rows]
+            return {self.ladder.name: own} if own else {}
+
     async def copy(self, ladder: str, tables: Collection[str] | None, *, may_be_new: bool) -> Ladder:
         """With some tables, it is the ladder itself, so hold `lock` if other threads use this."""
         with self.reading():
@@ -156,10 +160,10 @@ class HeldLadder:
             return self.ladder if tables else copy_of(self.ladder)
 
     async def check_can_command(self, ladder: str) -> None:
-        """Whoever has the ladder may."""
+        """Whoever has the ladder may command it."""
 
-    async def may_rerate(self, ladder: str) -> bool:
-        return True
+    async def why_not_rerate(self, ladder: str) -> str | None:
+        return None
 
     async def try_out(self, copy: Ladder, command: Command) -> list[RatingChange]:
         handler = _rebuild if isinstance(command, Rebuild) else None
@@ -171,7 +175,7 @@ class HeldLadder:
     async def deliver(
         self, ladder: str, events: Callable[[], Iterable[Event]], total: int, *, wait: bool
     ) -> list[tuple[Event, str]]:
-        rejects = self.apply(events(), told=False).rejects
+        rejects = self.apply(events(), with_changes=False).rejects
         return [(event, rejects[at]) for at, event in enumerate(events() if rejects else ()) if at in rejects]
 
 

@@ -18,6 +18,9 @@ class Submitted(NamedTuple):
 class Ladders(Protocol):
     async def names(self) -> list[str]: ...
 
+    async def ladders_with(self, players: list[str]) -> dict[str, list[str]]:
+        """For each ladder that has any of the ids, those that it has. It counts every match sent so far."""
+
     async def copy(self, ladder: str, tables: Collection[str] | None, *, may_be_new: bool) -> Ladder:
         """With some tables, only to read; with None, whole and the caller's own.
 
@@ -27,8 +30,8 @@ class Ladders(Protocol):
     async def check_can_command(self, ladder: str) -> None:
         """Call it before sending any record but a match."""
 
-    async def may_rerate(self, ladder: str) -> bool:
-        """Whether a first import may be rated again."""
+    async def why_not_rerate(self, ladder: str) -> str | None:
+        """What stops a first import from being rated again at its end, if anything does."""
 
     async def try_out(self, copy: Ladder, command: Command) -> list[RatingChange]:
         """Applies the command to a whole copy."""

@@ -2,8 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
 
 from ladderline.pipeline.client.ladders import Ladders
 from ladderline.pipeline.entry.parts import checked_parts
@@ -25,11 +23,10 @@ async def dry_run(client: Ladders, command: Command) -> Report:
     Raises InputError with the reason for which the rater would refuse it. It holds the whole ladder in
     memory, and may take as long as the command does.
     """
-    operation = await prepare(client, command.ladder, type(command), lambda _: command, dry=True, unseen=True)
-    return await operation.try_out()
+    return await operate(client, command.ladder, type(command), lambda _: command, dry=True, unseen=True)
 
 
-async def prepare(
+async def operate(
     client: Ladders,
     ladder: str,
     kind: type[Command],
@@ -37,7 +34,8 @@ async def prepare(
     *,
     dry: bool,
     unseen: bool,
-) -> "Operation":
+    wait: bool = True,
+) -> Report:
     """`make` is given a copy of the ladder. Unless `unseen`, a name that it lacks is taken for a typo."""
     if kind is Rebuild or not dry:  # to try a rebuild is to check the log's signatures
         await client.check_can_command(ladder)
@@ -46,56 +44,34 @@ async def prepare(
     parts = [part for part in checked_parts(command, int(time.time() * 1000)) if not is_repeat(copy, part)]
     for part in () if unseen else parts:
         check_names(copy, part)
-    return Operation(client, copy, command, parts, unseen_matches(copy, matches_named(command)))
+    waiting = unseen_matches(copy, matches_named(command))
+    report = Report(ladder, command.type, command.command_id, "repeat", waiting, [])
+    if not parts:
+        return report
+    if dry:
+        changes = [change for part in parts for change in await client.try_out(copy, part)]
+        report.status, report.moved = "dry-run", moves_in(changes)
+    elif not wait:
+        for _, reason in await client.deliver(ladder, lambda: parts, len(parts), wait=False) or ():  # type: ignore[arg-type, return-value]
+            raise InputError(f"rejected: {reason}")
+        report.status = "sent"
+    elif changes := await _apply(client, command, parts):
+        report.status, report.moved = "applied", moves_in(changes)
+    return report
 
 
-@dataclass(frozen=True)
-class Operation:
-    """A command that has passed its checks."""
-
-    client: Ladders
-    copy: Ladder
-    command: Command
-    parts: list[Command]  # those that the ladder has not had
-    waiting: list[str]
-
-    def _report(self, status: Literal["applied", "dry-run", "sent"], changes: list[RatingChange]) -> Report:
-        is_new = changes or (self.parts and status != "applied")
-        return Report(
-            self.copy.name,
-            self.command.type,
-            self.command.command_id,
-            status if is_new else "repeat",
-            self.waiting,
-            moves_in(changes),
-        )
-
-    async def try_out(self) -> Report:
-        """On the copy, which must have been prepared as `dry`."""
-        changes = []
-        for part in self.parts:
-            changes += await self.client.try_out(self.copy, part)
-        return self._report("dry-run", changes)
-
-    async def send(self, *, wait: bool) -> Report:
-        """Raises InputError if the rater refuses any part."""
-        parts, ladder = self.parts, self.copy.name
-        if not parts:
-            return self._report("sent", [])
-        if not wait:
-            for _, reason in await self.client.deliver(ladder, lambda: parts, len(parts), wait=False) or ():  # type: ignore[arg-type, return-value]
-                raise InputError(f"rejected: {reason}")
-            return self._report("sent", [])
-        try:
-            done = await self.client.submit(ladder, parts)
-        except NotRatedYet as error:
-            raise NotRatedYet(f"{error}; the command's id is {quoted(self.command.command_id)}") from None
-        if not done.rejects:
-            return self._report("applied", done.changes)
-        place = min(done.rejects)
-        if len(done.rejects) == len(parts):
-            raise InputError(f"rejected: {done.rejects[place]}")
-        raise InputError(
-            f"{len(parts) - len(done.rejects)} of {len(parts)} parts were applied, and "
-            f"{quoted(parts[place].command_id)} was rejected: {done.rejects[place]}"
-        )
+async def _apply(client: Ladders, command: Command, parts: list[Command]) -> list[RatingChange]:
+    """Raises InputError if the rater refuses any part."""
+    try:
+        done = await client.submit(command.ladder, parts)
+    except NotRatedYet as error:
+        raise NotRatedYet(f"{error}; the command's id is {quoted(command.command_id)}") from None
+    if not done.rejects:
+        return done.changes
+    place = min(done.rejects)
+    if len(done.rejects) == len(parts):
+        raise InputError(f"rejected: {done.rejects[place]}")
+    raise InputError(
+        f"{len(parts) - len(done.rejects)} of {len(parts)} parts were applied, and "
+        f"{quoted(parts[place].command_id)} was rejected: {done.rejects[place]}"
+    )

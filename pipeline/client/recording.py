@@ -1,4 +1,7 @@
-"""Sends one match to a live ladder, and gives back what it did."""
+"""Sends matches to a ladder: one that was entered by hand, or a file's."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
 
 from ladderline.pipeline.client.ladders import Ladders
 from ladderline.pipeline.files.grid import quoted
@@ -6,7 +9,7 @@ from ladderline.pipeline.ladder.matches.play import play
 from ladderline.pipeline.ladder.standings.changes import match_changes
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.schemas.errors import InputError, NotRatedYet
-from ladderline.schemas.events import Match
+from ladderline.schemas.events import Command, Event, Match
 from ladderline.schemas.messages import RatingChange
 from ladderline.schemas.operating import Recorded
 
@@ -31,3 +34,15 @@ async def record(client: Ladders, match: Match) -> RatingChange | None:
     if done.rejects:
         raise InputError(done.rejects[0])
     return done.changes[0] if done.changes else None
+
+
+async def publish(
+    client: Ladders, ladder: str, events: Callable[[], Iterable[Event]], total: int, *, wait: bool
+) -> Counter[str] | None:
+    """If it waits, it counts the rejected matches by reason, and raises InputError for a rejected command."""
+    if (refusals := await client.deliver(ladder, events, total, wait=wait)) is None:
+        return None
+    for event, reason in refusals:
+        if isinstance(event, Command):
+            raise InputError(f"the new rows were sent, but a {event.type} command was rejected: {reason}")
+    return Counter(reason for _, reason in refusals)

@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ladderline.pipeline.entry.typos import player_called
+from ladderline.pipeline.entry.names import DisplayNames
 from ladderline.pipeline.history import to_datetime
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.rating.tables import NONE
 from ladderline.schemas.decoding import decode_event
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Event, Match, Participant
+from ladderline.schemas.events import Match, Participant
 
 T = TypeVar("T")
 Player = str | int | Mapping[str, Any]  # an id, or the fields of a player in a match event
@@ -133,7 +133,12 @@ def match_from(
         "played_at": _time(played_at),
         "sides": made,
     }
-    return _decoded(event | more)  # type: ignore[return-value]
+    try:
+        return decode_event(_ENCODER.encode(event | more), int(time.time() * 1000))  # type: ignore[return-value]
+    except UnicodeEncodeError:
+        raise InputError("some of the text is not UTF-8") from None
+    except TypeError as error:  # a key that JSON cannot have
+        raise InputError(str(error)) from None
 
 
 def _plain(value: Any) -> Any:
@@ -154,20 +159,6 @@ def converted(fields: Mapping[str, Any], kind: type[T]) -> T:
         problem, _, field = str(error).partition(" - at `$.")
         raise InputError(f"{field[:-1]}: {problem}" if field else problem) from None
     except (TypeError, UnicodeEncodeError) as error:
-        raise InputError(str(error)) from None
-
-
-def event_from(fields: Mapping[str, Any]) -> Event:
-    """As a rater would read it. Raises InputError."""
-    return _decoded(converted(fields, Event))  # type: ignore[arg-type]
-
-
-def _decoded(event: object) -> Event:
-    try:
-        return decode_event(_ENCODER.encode(event), int(time.time() * 1000))
-    except UnicodeEncodeError:
-        raise InputError("some of the text is not UTF-8") from None
-    except TypeError as error:  # a key that JSON cannot have
         raise InputError(str(error)) from None
 
 
@@ -198,10 +189,11 @@ def typed_match(
         raise InputError("give --draw or --ranks, not both")
     seats: dict[str, tuple[int, dict[str, Any]]] = {}
     lineups: list[list[dict[str, Any]]] = []
+    id_called = DisplayNames(ladder.roster).id_of
     for side in sides:
         lineups.append([])
-        for name in [side] if player_called(ladder, side) else filter(None, map(str.strip, side.split(","))):
-            lineups[-1].append({"id": player_called(ladder, name) or stranger(name)})
+        for name in [side] if id_called(side) else filter(None, map(str.strip, side.split(","))):
+            lineups[-1].append({"id": id_called(name) or stranger(name)})
             seats[name] = seats[lineups[-1][-1]["id"]] = len(lineups) - 1, lineups[-1][-1]
 
     def seat_of(name: str, option: str) -> tuple[int, dict[str, Any]]:

@@ -1,6 +1,10 @@
-"""Stops a command that names a ladder, player or match which is not there."""
+"""Stops a command that names a ladder, player, match or field which is not there."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 
 import numpy as np
+from msgspec import Struct
 
 from ladderline.pipeline.files.grid import quoted
 from ladderline.pipeline.files.ids import is_derived
@@ -22,6 +26,7 @@ from ladderline.schemas.events import (
 
 _ALIKE = 60  # of 100
 _LISTED = 5
+_ENVELOPE = ("type", "ladder")  # a whole match event may be given as a correction
 
 
 def _nearest(wanted: str, spellings: dict[str, str]) -> str | None:
@@ -60,24 +65,6 @@ def nearest_player(ladder: Ladder, wanted: str) -> str | None:
         name.casefold(): player for player, name in zip(roster.ids, roster.names, strict=True) if name
     }
     return _nearest(wanted, spellings | {player.casefold(): player for player in roster.ids})
-
-
-def player_called(ladder: Ladder, given: str) -> str | None:
-    """The id that `given` is, or else that of the one player who has it as a display name."""
-    roster = ladder.roster
-    if given in roster.rows:
-        return given
-    rows = (
-        roster.rows[player]
-        for player, name in zip(roster.ids, roster.names, strict=True)
-        if name == given != ""
-    )
-    ids = sorted({roster.ids[row] for row in rows})
-    if len(ids) > 1:
-        raise InputError(
-            f"more than one player is called {quoted(given)}; give one of the ids {some_of(ids)}"
-        )
-    return ids[0] if ids else None
 
 
 def check_players(ladder: Ladder, players: list[str], advice: str = "") -> None:
@@ -127,3 +114,23 @@ def check_names(ladder: Ladder, command: Command) -> None:
         check_players(ladder, command.players)
     elif isinstance(command, SetFloor | Unmerge | Rename):
         check_players(ladder, [command.player])
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str | None:
+    """A hint for a misspelt field, setting or parameter, if any of those that are known is near it."""
+    return next((f"did you mean {near}?" for near in get_close_matches(name[:40], known, 1)), None)
+
+
+def check_fields(given: object, decoded: object, path: str = "") -> None:
+    """Raises InputError for a field of `given`, at any depth, that has no place in what it was decoded to."""
+    if isinstance(given, Mapping) and isinstance(decoded, Struct):
+        fields = decoded.__struct_fields__
+        for name, value in given.items():
+            if name in fields:
+                check_fields(value, getattr(decoded, name), f"{path}{name}.")
+            elif name not in _ENVELOPE:
+                hint = did_you_mean(str(name), fields) or f"the fields are {', '.join(fields)}"
+                raise InputError(f"{path}{name!s:.40}: there is no such field; {hint}")
+    elif isinstance(given, list | tuple) and isinstance(decoded, list):
+        for at, pair in enumerate(zip(given, decoded, strict=False)):
+            check_fields(*pair, f"{path.removesuffix('.')}[{at}].")

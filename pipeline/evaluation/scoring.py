@@ -8,6 +8,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from ladderline.pipeline.evaluation.schedule import Schedule, Vector
+from ladderline.schemas.answers.learnt import CalibrationBand
 
 _SUREST = 1e-12  # keeps the loss of a certain, wrong prediction finite
 _BANDS = 10
@@ -16,22 +17,12 @@ _FEWEST_DAYS = 5
 _EDGES = np.linspace(0.5, 1, _BANDS + 1).round(6)
 
 
-class Band(Struct, frozen=True):
-    """Pairs of sides whose favourite was given between `low` and `high`, and how the favourites did."""
-
-    low: float
-    high: float
-    matches: int  # pairs: a match of two sides has one
-    predicted: float
-    observed: float
-
-
 class Scores(Struct, frozen=True):
     log_loss: float
     brier: float
     accuracy: float | None  # over matches that were not drawn; an even call counts as half right
     calibration_error: float  # the mean gap between `predicted` and `observed`, weighted by matches
-    calibration: list[Band]
+    calibration: list[CalibrationBand]
     settings: dict[str, float]  # those that tuning can change
 
 
@@ -117,7 +108,7 @@ def _scores(sums: _Sums, settings: dict[str, float]) -> Scores:
     for band in np.flatnonzero(sums.pairs):
         low, high = _EDGES[band : band + 2].tolist()
         predicted, observed = (float(of[band] / sums.weight[band]) for of in (sums.predicted, sums.observed))
-        bands.append(Band(low, high, int(sums.pairs[band]), predicted, observed))
+        bands.append(CalibrationBand(low, high, int(sums.pairs[band]), predicted, observed))
     return Scores(
         log_loss=float(sums.log_loss.sum() / total),
         brier=float(sums.brier.sum() / total),

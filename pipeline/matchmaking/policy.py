@@ -7,10 +7,12 @@ from msgspec import json
 from msgspec.structs import replace
 
 from ladderline.pipeline.history import to_datetime
+from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.matchmaking.advice import recommend, trade_off
 from ladderline.pipeline.matchmaking.benchmark import compare_policies
 from ladderline.pipeline.matchmaking.estimate import estimate
 from ladderline.pipeline.matchmaking.health import check_health, forecast_window, island_numbers
+from ladderline.pipeline.matchmaking.ledger import from_ladder
 from ladderline.pipeline.matchmaking.recent import Matches, recent_count
 from ladderline.schemas.model import ModelSettings
 from ladderline.schemas.policy import Health, Island, Policy, Shortfall
@@ -93,3 +95,8 @@ def as_message(policy: Policy) -> Policy:
             ),
         ),
     )
+
+
+def policy_of(ladder: Ladder, earlier: Health | None = None) -> Policy:
+    """The message that a simulator would publish for a ladder in memory."""
+    return as_message(build_policy(ladder.name, from_ladder(ladder), ladder.settings, earlier=earlier))

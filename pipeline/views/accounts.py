@@ -8,15 +8,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ladderline.pipeline.history import to_datetime
-from ladderline.pipeline.ladder.matches.stored import AuditEntry
 from ladderline.pipeline.ladder.state.labels import fold
 from ladderline.pipeline.ladder.state.ladder import read_audit
 from ladderline.pipeline.rating.tables import NONE, Row, Rows
 from ladderline.pipeline.rating.units import NEVER
 from ladderline.pipeline.views.source import NotFound, Source
-from ladderline.schemas.api import BATCH
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.messages import PlayerRow
+from ladderline.schemas.operating import AuditEntry
 
 R = TypeVar("R", bound=PlayerRow)
 
@@ -46,14 +45,9 @@ async def accounts_of(source: Source, ids: Sequence[str]) -> tuple[list[int], li
 
 async def ids_in(source: Source, texts: Sequence[str]) -> list[str]:
     """A text is one id if a player has it, and otherwise ids with commas between."""
-    ids = [
-        player
-        for text, number in zip(texts, await source.numbers(texts), strict=True)
-        for player in (text.split(",") if number is None else [text])
-    ]
-    if len(ids) > BATCH:
-        raise InputError(f"give up to {BATCH:,} players, and not {len(ids):,}")
-    return ids
+    listed = [text for text in texts if "," in text]
+    lists = {text for text, own in zip(listed, await source.numbers(listed), strict=True) if own is None}
+    return [player for text in texts for player in (text.split(",") if text in lists else [text])]
 
 
 async def distinct_accounts(source: Source, players: Sequence[str]) -> list[Account]:

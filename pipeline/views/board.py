@@ -11,9 +11,9 @@ from ladderline.pipeline.rating.layouts import NO_FLOOR
 from ladderline.pipeline.rating.lineups import appearance_range
 from ladderline.pipeline.rating.rules import rules_of
 from ladderline.pipeline.views.accounts import accounts_of, time_of, without_flags
-from ladderline.pipeline.views.search import Filter, Page, filtered_page, ranking
+from ladderline.pipeline.views.search import EVERYONE, Filter, Page, filtered_page, ranking
 from ladderline.pipeline.views.source import NotFound, Source
-from ladderline.schemas.api import (
+from ladderline.schemas.answers.board import (
     FilteredStanding,
     FinalStanding,
     LadderSummary,
@@ -29,7 +29,7 @@ _ARCHIVED = (
 )
 
 
-def version_of(source: Source) -> str:
+async def version_of(source: Source) -> str:
     progress = source.progress
     # A history that was rated in memory and saved over a file has moved none of the counters.
     return f"{progress.epoch}-{progress.sequence}-{progress.offset}-{source.length('matches')}"
@@ -41,7 +41,7 @@ async def summary(source: Source) -> LadderSummary:
     sides = (await source.rows("appearances", *appearance_range(latest)))["side"]
     return LadderSummary(
         source.name,
-        version_of(source),
+        await version_of(source),
         (await source.board(0, 0))[1],
         source.length("matches"),
         time_of(source.frame.latest),
@@ -68,10 +68,10 @@ async def summary(source: Source) -> LadderSummary:
 
 
 async def leaderboard(
-    source: Source, offset: int, limit: int, wanted: Filter | None = None, *, flags: bool = False
+    source: Source, offset: int, limit: int, wanted: Filter = EVERYONE, *, flags: bool = False
 ) -> Leaderboard:
     """Up to `limit` players from the place `offset` on."""
-    if wanted is None or wanted == Filter():
+    if wanted == EVERYONE:
         numbers, listed = await source.board(offset, limit)
         end, previous = offset + len(numbers), max(0, min(offset, listed) - limit)
         places = dict(zip(numbers, range(offset, end), strict=True))
@@ -81,9 +81,15 @@ async def leaderboard(
         return await _part_of(source, table, bisect_left(table, (offset, 0)), limit, flags)
     else:
         page = await filtered_page(source, offset, limit, wanted)
+    return await _with_rows(source, page, flags)
+
+
+async def _with_rows(source: Source, page: Page, flags: bool, places: range | None = None) -> Leaderboard:
+    """`places` are the rows' places in a filtered list, if they have any."""
     numbers, ranks = list(page.places), [place + 1 for place in page.places.values()]
     players, (ids, names) = await source.take("players", numbers), await source.names(numbers)
-    rows = player_rows(Standing, source.frame, players, ids, names, ranks)
+    kind, more = (Standing, ()) if places is None else (FilteredStanding, (places,))
+    rows = player_rows(kind, source.frame, players, ids, names, ranks, *more)
     return Leaderboard(
         page.listed, rows if flags else without_flags(rows), page.next, page.previous, page.found
     )
@@ -92,31 +98,23 @@ async def leaderboard(
 async def _part_of(
     source: Source, table: list[tuple[int, int]], start: int, limit: int, flags: bool
 ) -> Leaderboard:
-    """`table` is a `ranking`. Offsets are places on the whole board, as on any page."""
-    shown, end = table[start : start + limit], start + limit
-    numbers, ranks = [number for _, number in shown], [place + 1 for place, _ in shown]
-    players, (ids, names) = await source.take("players", numbers), await source.names(numbers)
-    rows: list[Standing] = player_rows(
-        FilteredStanding, source.frame, players, ids, names, ranks, range(start + 1, end + 1)
-    )
-    return Leaderboard(
-        (await source.board(0, 0))[1],
-        rows if flags else without_flags(rows),
-        table[end][0] if end < len(table) else None,
-        None if not start else table[start - limit][0] if start > limit else 0,
-        len(table),
-    )
+    """A page of a `ranking`. Its offsets are places on the whole board, as on any page."""
+    end, places = start + limit, {number: place for place, number in table[start : start + limit]}
+    following = table[end][0] if end < len(table) else None
+    previous = None if not start else table[start - limit][0] if start > limit else 0
+    page = Page(places, (await source.board(0, 0))[1], following, previous, len(table))
+    return await _with_rows(source, page, flags, range(start + 1, end + 1))
 
 
 async def around(
-    source: Source, player: str, limit: int, wanted: Filter | None = None, *, flags: bool = False
+    source: Source, player: str, limit: int, wanted: Filter = EVERYONE, *, flags: bool = False
 ) -> Leaderboard:
     """A page with the player in its middle, or as near to it as the list's ends allow."""
     _, numbers, _ = await accounts_of(source, [player])
     place, listed = await source.place(numbers[0]) if numbers else (None, 0)
     if place is None:
         raise NotFound(f"the player {player!r} is not on the leaderboard")
-    if wanted is None or wanted == Filter():
+    if wanted == EVERYONE:
         return await leaderboard(source, max(0, min(place - limit // 2, listed - limit)), limit, flags=flags)
     table = await ranking(source, wanted)
     at = next((at for at, (_, number) in enumerate(table) if number == numbers[0]), None)
@@ -125,20 +123,16 @@ async def around(
     return await _part_of(source, table, max(0, min(at - limit // 2, len(table) - limit)), limit, flags)
 
 
-async def seasons(source: Source) -> list[PastSeason]:
-    return past_seasons(source)
-
-
 async def season_called(source: Source, season: str, top: int | None = None) -> SeasonStandings:
     """By its name, or else by its number."""
-    past = past_seasons(source)
+    past = await seasons(source)
     named = [one for one in past if one.name == season] or [one for one in past if str(one.season) == season]
     if not named:
         raise NotFound(f"no season {season!r} has ended; `seasons` lists those that have")
     return await season_standings(source, named[0].season, 0, top or named[0].players)
 
 
-def past_seasons(source: Source) -> list[PastSeason]:
+async def seasons(source: Source) -> list[PastSeason]:
     return [
         PastSeason(number, ended.name, time_of(ended.clock), ended.players)
         for number, ended in enumerate(source.notes.seasons, 1)

@@ -9,7 +9,8 @@ from ladderline.pipeline.ladder.standings.rows import Frame
 from ladderline.pipeline.ladder.state.documents import Notes
 from ladderline.pipeline.rating.tables import Rows
 from ladderline.pipeline.views import explanations
-from ladderline.schemas.api import Figures, HistoryEntry, PlayedMatch
+from ladderline.schemas.answers.matches import Figures, PlayedMatch
+from ladderline.schemas.answers.players import HistoryEntry
 from ladderline.schemas.messages import Position, Why
 
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from ladderline.pipeline.rating.rules import Rules
 from ladderline.pipeline.rating.units import POINTS
-from ladderline.schemas.api import Figures, HistoryEntry, PlayedMatch
+from ladderline.schemas.answers.matches import Figures, PlayedMatch
+from ladderline.schemas.answers.players import HistoryEntry
 from ladderline.schemas.messages import Placement, PlayerRow, Position, Why
 from ladderline.schemas.model import ModelSettings
 

@@ -20,7 +20,7 @@ from ladderline.pipeline.views.accounts import Account, account_of
 from ladderline.pipeline.views.entries import figures_of, match_entries
 from ladderline.pipeline.views.matches import read_lineups
 from ladderline.pipeline.views.source import Source
-from ladderline.schemas.api import HistoryEntry, HistoryPage
+from ladderline.schemas.answers.players import HistoryEntry, HistoryPage
 from ladderline.schemas.errors import InputError
 
 _AUDIT_HEAD_BYTES = 8_192  # holds all of a line but its lists, which can be thirty times longer

@@ -3,7 +3,6 @@
 from typing import Literal
 
 import numpy as np
-from msgspec.structs import astuple
 
 from ladderline.pipeline.evaluation.scoring import score
 from ladderline.pipeline.history import to_datetime
@@ -17,7 +16,7 @@ from ladderline.pipeline.rating.units import POINTS
 from ladderline.pipeline.rating.weights import MATCHUP, RACES, key_parts
 from ladderline.pipeline.views.accounts import label_name, map_number
 from ladderline.pipeline.views.source import Source
-from ladderline.schemas.api import Accuracy, CalibrationBand, HeroRate, LadderBalance, MatchupRate, WinRate
+from ladderline.schemas.answers.learnt import Accuracy, HeroRate, LadderBalance, MatchupRate, WinRate
 from ladderline.schemas.policy import Policy
 
 MATCHUPS = 5_000  # the most in one view of balance
@@ -106,7 +105,7 @@ async def accuracy(source: Source) -> Accuracy:
         scored.brier,
         scored.accuracy,
         scored.calibration_error,
-        [CalibrationBand(*astuple(band)) for band in scored.calibration],
+        scored.calibration,
     )
 
 

@@ -1,6 +1,8 @@
-"""Stored matches of any shape: their line-ups, and each from one player's side."""
+"""Stored matches of any shape: finding one by its id, its line-ups, and each from one player's side."""
 
+import asyncio
 from dataclasses import dataclass
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +13,10 @@ from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.lineups import lineups_of, outcomes_of
 from ladderline.pipeline.rating.tables import Rows
 from ladderline.pipeline.views.accounts import label_name
-from ladderline.pipeline.views.source import Source
-from ladderline.schemas.api import Outcome, PlayedMatch, Rival, Uncounted
+from ladderline.pipeline.views.source import NotFound, Source
+from ladderline.schemas.answers.matches import Outcome, PlayedMatch, Rival, Uncounted
 
+BLOCK = 4_096  # matches in a part of the index
 _OUTCOMES: tuple[Outcome, ...] = ("loss", "draw", "win")
 _UNCOUNTED: dict[int, Uncounted] = {
     layouts.VOID: "void",
@@ -103,3 +106,47 @@ async def read_lineups(source: Source, numbers: NDArray[np.integer]) -> Lineups:
     return Lineups(
         source, match_ids, matches, starts, seats, list(players), [_OUTCOMES[each] for each in outcomes]
     )
+
+
+class MatchIndex:
+    """A checksum of each match's id, in 4 bytes. Blocks are read when a search, newest first, gets to them.
+
+    Redis has no index of the ids, which would cost more than they do.
+    """
+
+    def __init__(self) -> None:
+        self._blocks: dict[int, NDArray[np.uint32]] = {}
+        self._turn = asyncio.Lock()
+
+    async def find(self, source: Source, match_id: str) -> int | None:
+        checksum, total = crc32(match_id.encode()), source.length("matches")
+        for start in reversed(range(0, total, BLOCK)):
+            size = min(BLOCK, total - start)
+            if len(self._blocks.get(start, ())) < size:
+                async with self._turn:
+                    await self._extend(source, start, size)
+            if (same := self._blocks[start][:size] == checksum).any():
+                numbers = start + np.flatnonzero(same)
+                if match_id in (ids := (await match_ids_of(source, numbers))[1]):
+                    return int(numbers[ids.index(match_id)])
+        return None
+
+    async def _extend(self, source: Source, start: int, size: int) -> None:
+        known = self._blocks.get(start, np.zeros(0, np.uint32))
+        if len(known) < size:
+            first = start + len(known)
+            ends = (await source.rows("matches", max(first - 1, 0), start + size))["id_end"].tolist()
+            ends = ends if first else [0, *ends]
+            text, bounds = (
+                (await source.rows("match_ids", ends[0], ends[-1])).tobytes(),
+                np.subtract(ends, ends[0]),
+            )
+            ids = map(text.__getitem__, map(slice, bounds[:-1].tolist(), bounds[1:].tolist()))
+            self._blocks[start] = np.append(known, np.fromiter(map(crc32, ids), np.uint32))
+
+
+async def match_number(source: Source, match_id: str) -> int:
+    number = await (await source.kept(MatchIndex)).find(source, match_id)
+    if number is None:
+        raise NotFound(f"the ladder has no match {match_id!r}; one that was just sent may be on its way")
+    return number

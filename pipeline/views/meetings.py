@@ -12,7 +12,7 @@ from ladderline.pipeline.views.accounts import Account, distinct_accounts, map_n
 from ladderline.pipeline.views.matches import read_lineups
 from ladderline.pipeline.views.source import Source
 from ladderline.schemas import limits
-from ladderline.schemas.api import HeadToHead, Record, TeamMate
+from ladderline.schemas.answers.players import HeadToHead, Record, TeamMate
 from ladderline.schemas.errors import InputError
 
 REACH = 5_000  # the most of a player's latest matches that a chart or a head to head reads

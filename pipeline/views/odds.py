@@ -15,16 +15,11 @@ from ladderline.pipeline.rating.prediction import Entrant
 from ladderline.pipeline.rating.state import State
 from ladderline.pipeline.rating.tables import NONE
 from ladderline.pipeline.rating.units import NEVER, POINTS, to_points
-from ladderline.pipeline.views.accounts import (
-    Account,
-    distinct_accounts,
-    label_name,
-    label_number,
-)
+from ladderline.pipeline.views.accounts import Account, distinct_accounts, ids_in, label_name, label_number
 from ladderline.pipeline.views.players import own_weights
 from ladderline.pipeline.views.source import MemorySource, Source
 from ladderline.schemas import limits
-from ladderline.schemas.api import Contender, Factor, MatchPrediction, PredictedSide
+from ladderline.schemas.answers.odds import Contender, Factor, MatchPrediction, PredictedSide
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import Result
 
@@ -159,18 +154,6 @@ async def chances(source: Source, match: Result) -> list[float]:
     return prediction.first_place_chances(await forecast.of(sides))
 
 
-async def _players_in(source: Source, side: str | Sequence[str]) -> list[str]:
-    """A text is one id if a player has it, and otherwise ids with commas between."""
-    texts = [side] if isinstance(side, str) else side
-    check_size(len(texts))
-    numbers = await source.numbers(texts) if any("," in text for text in texts) else [0] * len(texts)
-    return [
-        player
-        for text, number in zip(texts, numbers, strict=True)
-        for player in (text.split(",") if number is None else [text])
-    ]
-
-
 async def predict(
     source: Source,
     a: str | Sequence[str],
@@ -180,7 +163,7 @@ async def predict(
 ) -> MatchPrediction:
     """What the engine would publish if these sides met right after the ladder's latest match."""
     check_size(2 + len(more))
-    ids = [await _players_in(source, side) for side in (a, b, *more)]
+    ids = [await ids_in(source, [side] if isinstance(side, str) else side) for side in (a, b, *more)]
     check_size(sum(map(len, ids)))
     everyone = [player for side in ids for player in side]
     if not all(0 < len(player) <= limits.ID_BYTES for player in everyone):

@@ -17,7 +17,7 @@ from ladderline.pipeline.views.explanations import of_tier
 from ladderline.pipeline.views.meetings import REACH, team_mates
 from ladderline.pipeline.views.source import Source
 from ladderline.schemas import limits
-from ladderline.schemas.api import Chart, Edge, Profile
+from ladderline.schemas.answers.players import Chart, Edge, Profile
 from ladderline.schemas.messages import PlayerRow
 
 CHART_POINTS = 300

@@ -2,10 +2,12 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 from ladderline.pipeline.files.tables import Column, safe_text, table_rows
 from ladderline.pipeline.matchmaking.advice import window_at
 from ladderline.pipeline.matchmaking.theory import waiting
+from ladderline.schemas.api import Advice
 from ladderline.schemas.policy import (
     Estimates,
     Forecast,
@@ -329,3 +331,15 @@ def describe_policy(policy: Policy) -> str:
     return "\n".join(
         [*advice_lines(policy, numbers=False), *health_lines(policy.health, numbers=False)]
     ).rstrip()
+
+
+def _paragraphs(lines: list[str]) -> list[str]:
+    return [" ".join(run) for filled, run in groupby(lines, bool) if filled]
+
+
+def advice_of(policy: Policy) -> Advice:
+    """The same words as paragraphs, for the ladder page."""
+    return Advice(
+        _paragraphs(advice_lines(policy, numbers=False)),
+        _paragraphs(health_lines(policy.health, numbers=False)),
+    )

@@ -1,6 +1,8 @@
 """For a matchmaker: many players' skills at once, and pairs or lobbies for a queue."""
 
+import asyncio
 import math
+import threading
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -13,7 +15,6 @@ from ladderline.pipeline.matchmaking.tickets import Ticket, check_shape, check_t
 from ladderline.pipeline.rating.units import ORIGIN, POINTS, to_points
 from ladderline.pipeline.rating.weights import PARTY, key_parts
 from ladderline.pipeline.views.accounts import accounts_of
-from ladderline.pipeline.views.computing import compute
 from ladderline.pipeline.views.source import Source
 from ladderline.schemas.api import Pairs, Queue, Skill
 from ladderline.schemas.errors import InputError
@@ -93,6 +94,13 @@ async def lobbies(source: Source, queue: LobbyRequest, policy: Policy | None) ->
                 entered.append(place)
                 seen |= own
     window = opening_window(policy) if queue.window is None else queue.window
+    unwanted = threading.Event()
+
+    def stop_if_unwanted() -> None:
+        """Ends the search's thread once its caller has been cancelled."""
+        if unwanted.is_set():
+            raise InputError("the client left before the answer")
+
     form = partial(
         form_matches,
         [tickets[place] for place in entered],
@@ -106,6 +114,9 @@ async def lobbies(source: Source, queue: LobbyRequest, policy: Policy | None) ->
         party_edge=await party_edge(source),
         seed=queue.seed,
     )
-    made = await compute(lambda check: form(on_progress=check))
+    try:
+        made = await asyncio.to_thread(form, on_progress=stop_if_unwanted)
+    finally:
+        unwanted.set()
     made = [replace(lobby, tickets=sorted(entered[at] for at in lobby.tickets)) for lobby in made]
     return Lobbies(made, sorted(waiting.difference(*(lobby.tickets for lobby in made))), banned, window)

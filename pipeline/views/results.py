@@ -9,12 +9,12 @@ from ladderline.pipeline.ladder.matches.stored import as_given
 from ladderline.pipeline.ladder.standings.rows import player_rows
 from ladderline.pipeline.rating.layouts import UNRATED
 from ladderline.pipeline.rating.stands import is_ranked
-from ladderline.pipeline.views.accounts import accounts_of, label_name
+from ladderline.pipeline.views.accounts import accounts_of
 from ladderline.pipeline.views.entries import match_entries
-from ladderline.pipeline.views.match_index import match_number
-from ladderline.pipeline.views.matches import Lineups, read_lineups
+from ladderline.pipeline.views.matches import Lineups, match_number, read_lineups
 from ladderline.pipeline.views.source import Source
-from ladderline.schemas.api import MatchPlayer, MatchResult, MatchSide, PlayedMatch, PlayerRank
+from ladderline.schemas.answers.matches import MatchPlayer, MatchResult, MatchSide, PlayedMatch
+from ladderline.schemas.api import PlayerRank
 from ladderline.schemas.events import Participant, Result, Side
 from ladderline.schemas.messages import Standing
 
@@ -48,9 +48,8 @@ async def match_result(source: Source, match_id: str) -> MatchResult:
             **{field: getattr(entry, field) for field in _OF_ENTRY},
             **{field: getattr(now, field) for field in _OF_NOW},
             outcome=view.outcome,
-            role=label_name(source.notes.roles, role),
         )
-        for view, entry, now, role in zip(views, entries, standings, seats["role"].tolist(), strict=True)
+        for view, entry, now in zip(views, entries, standings, strict=True)
     ]
     sides = {view.own.side: MatchSide(view.own.place, _score(view), view.advantage) for view in views}
     first, importance = views[0], as_given(lineups.matches["importance"]).item()
@@ -69,7 +68,7 @@ async def match_result(source: Source, match_id: str) -> MatchResult:
     )
 
 
-_OF_SEAT = ("player", "name", "side", "race", "party", "share", "left", "bot")
+_OF_SEAT = ("player", "name", "side", "race", "role", "party", "share", "left", "bot")
 _OF_ENTRY = ("before", "after", "why", "figures", "promoted", "placement", "explanation")
 _OF_NOW = ("rank", "ranked", "protected", "peak", "next_tier_name", "promotion_at", "tier_progress")
 
@@ -90,7 +89,7 @@ async def _as_reported(lineups: Lineups, views: list[PlayedMatch], importance: f
     ):
         if name:
             stats[seat][source.notes.stats[name - 1]] = value
-    sides, roles = [], iter(lineups.seats["role"].tolist())
+    sides = []
     for _, together in groupby(zip(views, stats, strict=True), lambda seat: seat[0].own.side):
         players = []
         for view, own_stats in together:
@@ -106,7 +105,7 @@ async def _as_reported(lineups: Lineups, views: list[PlayedMatch], importance: f
                     share,
                     own.left or None,
                     own.bot or None,
-                    label_name(source.notes.roles, next(roles)),
+                    own.role,
                 )
             )
         sides.append(Side(players, _score(view), own.place, view.advantage or None))

@@ -13,7 +13,7 @@ from ladderline.pipeline.rating.units import to_points
 from ladderline.pipeline.views.accounts import accounts_of, label_number
 from ladderline.pipeline.views.directory import Directory, directory_of
 from ladderline.pipeline.views.source import Source
-from ladderline.schemas.api import NamedPlayer, NameMatches
+from ladderline.schemas.answers.board import NamedPlayer, NameMatches
 from ladderline.schemas.errors import InputError
 
 LEADERS = 10  # the most players whose whole name puts them first
@@ -36,6 +36,9 @@ class Filter:
     def is_a_table(self) -> bool:
         """Whether those who pass have places among themselves. That takes looking all of them up."""
         return (self.players, self.group, self.tier) != (None, None, None)
+
+
+EVERYONE = Filter()
 
 
 class Page(NamedTuple):

@@ -15,7 +15,8 @@ from ladderline.pipeline.rating.units import POINTS
 from ladderline.pipeline.views.accounts import accounts_of, names_of
 from ladderline.pipeline.views.odds import chances, check_size
 from ladderline.pipeline.views.source import Source
-from ladderline.schemas.api import ENTRANTS, GAMES, BracketEntry, Factor, MatchPrediction
+from ladderline.schemas.answers.odds import BracketEntry, Factor, MatchPrediction
+from ladderline.schemas.api import ENTRANTS, GAMES
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import Result
 

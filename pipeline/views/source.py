@@ -23,6 +23,10 @@ class NotFound(InputError):
     """The ladder, player or season that was asked for does not exist."""
 
 
+class NoSuchLadder(NotFound):
+    """The ladder itself does not exist."""
+
+
 class Source(Protocol):
     """Players are row numbers. A place on the board counts from 0, best first."""
 

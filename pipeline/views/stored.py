@@ -12,7 +12,7 @@ from ladderline.pipeline.ladder.standings.positions import UNRANKED
 from ladderline.pipeline.store.keys import rows_a_page, runs
 from ladderline.pipeline.store.reader import ROWS_A_CALL, StoredLadder, Superseded
 from ladderline.pipeline.store.store import Store
-from ladderline.pipeline.views.source import NotFound, Source
+from ladderline.pipeline.views.source import NoSuchLadder, Source
 
 T = TypeVar("T")
 
@@ -122,16 +122,10 @@ class StoredSource:
 
 
 async def view_ladder(store: Store, name: str, view: Callable[[Source], Awaitable[T]]) -> T:
-    """What `view` makes of the live ladder. Raises NotFound if there is none."""
-
-    async def unless_deleted(stored: StoredLadder) -> T:
-        if stored.is_deleted:
-            raise NotFound(f"there is no ladder {name!r}; it has been deleted")
-        return await view(StoredSource(stored))
-
-    found = await store.read(name, unless_deleted)
+    """What `view` makes of the live ladder, which must not be None. Raises NoSuchLadder."""
+    found = await store.read(name, lambda stored: view(StoredSource(stored)))
     if found is None:
         head = await store.head(name)
         why = "it has been deleted" if head and head.is_deleted else "a ladder starts with its first match"
-        raise NotFound(f"there is no ladder {name!r}; {why}")
+        raise NoSuchLadder(f"there is no ladder {name!r}; {why}")
     return found

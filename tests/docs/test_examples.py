@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from ladderline.pipeline.entry.matches import event_from
+from ladderline.schemas.decoding import decode_event
 from ladderline.schemas.events import Participant
 from ladderline.schemas.messages import RatingChange
 from ladderline.workers.config import load_config
@@ -104,6 +104,6 @@ def test_the_manuals_configs_and_events_are_valid(tmp_path):
             (tmp_path / "example.toml").write_text(block, "utf-8")
             load_config(tmp_path / "example.toml", {})
         elif language == "json" and "type" in json.loads(block):
-            event_from(json.loads(block))
+            decode_event(block.encode())
         elif language == "json":
             msgspec.json.decode(block, type=RatingChange if "sequence" in block else Participant)

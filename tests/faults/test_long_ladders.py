@@ -9,7 +9,6 @@ from ladderline.pipeline.client.client import Client
 from ladderline.pipeline.client.copies import load_copy
 from ladderline.pipeline.client.delivery import NotRatedYet, wait_until_rated
 from ladderline.pipeline.client.operating import dry_run
-from ladderline.pipeline.client.submission import submit
 from ladderline.pipeline.ladder.standings.rows import standings
 from ladderline.pipeline.rating.layouts import VOID
 from ladderline.pipeline.store.writer import LadderWriter
@@ -63,7 +62,7 @@ def test_a_wait_ends_only_with_the_settlement_and_a_refill_repeats_every_byte(li
 
     held.clear()
     last = Void(ladder="main", command_id="last", match_ids=["m3"])
-    done = with_client(live, lambda client: submit(client, "main", [last]))
+    done = with_client(live, lambda client: client.submit("main", [last]))
     assert [change.command_id for change in done.changes] == ["last"]
     assert wins(before := live.standings()) == LONG - 1
 

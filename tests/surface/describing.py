@@ -18,11 +18,10 @@ from click.testing import CliRunner
 import ladderline
 from ladderline.cli.main import cli
 from ladderline.pipeline.broker import topics
-from ladderline.pipeline.ladder.matches.stored import AuditEntry
 from ladderline.schemas.config import Config
 from ladderline.schemas.events import Match, OperatorCommand
 from ladderline.schemas.messages import Rating, RatingChange, Reject, Standing
-from ladderline.schemas.operating import Counts, Report
+from ladderline.schemas.operating import AuditEntry, Counts, Report
 from ladderline.schemas.policy import Policy
 from ladderline.schemas.status import Status
 from ladderline.workers import metrics

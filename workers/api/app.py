@@ -19,11 +19,12 @@ from ladderline.pipeline.views.source import NotFound
 from ladderline.schemas.api import BODY_BYTES, Problem
 from ladderline.schemas.errors import InputError, NotReady, ServiceError
 from ladderline.workers import metrics
+from ladderline.workers.api.gateway import Gateway
 from ladderline.workers.api.hosts import check_host
 from ladderline.workers.api.openapi import api_router, document
 from ladderline.workers.api.pages import MEDIA_TYPES, page_files
 from ladderline.workers.api.parameters import check_query, parameters_of
-from ladderline.workers.api.services import AnyRequest, Services
+from ladderline.workers.api.routing import AnyRequest
 
 _log = logging.getLogger(__name__)
 
@@ -82,7 +83,7 @@ def _failure(scope: Scope, error: BaseException) -> Response[Problem]:
     return Response(problem, status_code=status, headers=headers, media_type="application/json")
 
 
-def create_app(services: Services, hosts: frozenset[str] | None = None) -> ASGIApp:
+def create_app(gateway: Gateway, hosts: frozenset[str] | None = None) -> ASGIApp:
     """`hosts` are the only names that it answers to. A request whose task is cancelled gets a 503."""
     files = [
         _file_route(
@@ -92,7 +93,7 @@ def create_app(services: Services, hosts: frozenset[str] | None = None) -> ASGIA
     ]
     inner = Litestar(
         [api_router(), _openapi, *files],
-        state=State({"services": services}),
+        state=State({"gateway": gateway}),
         exception_handlers={Exception: lambda request, error: _failure(request.scope, error)},
         request_max_body_size=BODY_BYTES,
         openapi_config=None,

@@ -8,7 +8,7 @@ import msgspec
 from litestar import Request
 from litestar.exceptions import HTTPException
 
-from ladderline.pipeline.client.fields import check_fields
+from ladderline.pipeline.entry.typos import check_fields
 from ladderline.schemas.api import BATCH, BODY_BYTES
 from ladderline.schemas.decoding import decode_event
 from ladderline.schemas.errors import InputError

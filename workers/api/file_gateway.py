@@ -8,9 +8,7 @@ from typing import NoReturn, TypeVar
 from ladderline.pipeline.client.held import HeldFile, copy_of
 from ladderline.pipeline.client.operating import dry_run
 from ladderline.pipeline.client.submission import Heading, heading_of
-from ladderline.pipeline.ladder.state.ladder import Ladder
-from ladderline.pipeline.matchmaking.ledger import from_ladder
-from ladderline.pipeline.matchmaking.policy import as_message, build_policy
+from ladderline.pipeline.matchmaking.policy import policy_of
 from ladderline.pipeline.views.board import version_of
 from ladderline.pipeline.views.source import NotFound, Source, at_once
 from ladderline.schemas.config import Config
@@ -27,6 +25,7 @@ class FileGateway(Gateway):
     """Requests take turns at the ladder. What may wait for the disk or compile does so in a thread."""
 
     def __init__(self, config: Config, held: HeldFile) -> None:
+        super().__init__(config)
         self._held, self._turn = held, asyncio.Lock()
         self._interval, self._advising = config.simulator.interval_seconds, asyncio.Lock()
         self._policy: Policy | None = None
@@ -63,12 +62,14 @@ class FileGateway(Gateway):
     async def policy(self, ladder: str) -> Policy | None:
         """Made when it is asked for, and no more often than a simulator would."""
         async with self._advising:
-            version = await self.view(ladder, _version)
+            version = await self.view(ladder, version_of)
             last = self._policy if self._policy and self._policy.ladder == ladder else None
             is_due = time.monotonic() - self._advised[0] >= self._interval and version != self._advised[1]
             if last is None or is_due:
                 copy = await self._in_turn([ladder], lambda: copy_of(self._held.ladder))
-                self._policy = await asyncio.to_thread(_policy_of, copy, last)
+                earlier = last.health if last else None
+                has_matches = len(copy.state.matches) > 0
+                self._policy = await asyncio.to_thread(policy_of, copy, earlier) if has_matches else None
                 self._advised = time.monotonic(), version
             return self._policy
 
@@ -86,14 +87,3 @@ class FileGateway(Gateway):
             if outcome := first.get(Heading(change.ladder, change.match_id, change.command_id)):
                 outcome.add(change)
         return outcomes, True
-
-
-async def _version(source: Source) -> str:
-    return version_of(source)
-
-
-def _policy_of(ladder: Ladder, last: Policy | None) -> Policy | None:
-    if not len(ladder.state.matches):
-        return None
-    earlier = last.health if last else None
-    return as_message(build_policy(ladder.name, from_ladder(ladder), ladder.settings, earlier=earlier))

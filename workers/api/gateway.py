@@ -6,11 +6,15 @@ from contextlib import suppress
 from typing import TypeVar
 
 from ladderline.pipeline.client.tickets import TicketDesk
+from ladderline.pipeline.entry.names import Bearers
+from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.store.connection import REDIS_ERRORS
 from ladderline.pipeline.views.accounts import names_of
 from ladderline.pipeline.views.results import ranks_of
-from ladderline.pipeline.views.source import NotFound, Source
+from ladderline.pipeline.views.search import bearers_of
+from ladderline.pipeline.views.source import MemorySource, NoSuchLadder, NotFound, Source
 from ladderline.schemas.api import BATCH, CommandReceipt, MatchReceipt
+from ladderline.schemas.config import Config
 from ladderline.schemas.errors import Error, InputError
 from ladderline.schemas.events import Match, OperatorCommand
 from ladderline.schemas.messages import PlayerChange
@@ -23,6 +27,9 @@ Events = Sequence[Match | OperatorCommand]
 
 
 class Gateway(ABC):
+    def __init__(self, config: Config) -> None:
+        self.config = config
+
     @property
     @abstractmethod
     def tickets(self) -> TicketDesk: ...
@@ -32,7 +39,7 @@ class Gateway(ABC):
 
     @abstractmethod
     async def view(self, ladder: str, view: Callable[[Source], Awaitable[T]]) -> T:
-        """Raises NotFound if there is no such ladder."""
+        """Raises NoSuchLadder for one that has yet to start, and NotFound for one that cannot."""
 
     @abstractmethod
     async def policy(self, ladder: str) -> Policy | None: ...
@@ -46,6 +53,24 @@ class Gateway(ABC):
     @abstractmethod
     async def _submit(self, events: Events, wait: bool) -> tuple[list[Outcome], bool]:
         """Each event's outcome, and whether they are all known to have been dealt with."""
+
+    async def view_or_empty(self, ladder: str, view: Callable[[Source], Awaitable[T]]) -> T:
+        """For a matchmaker, which has to make the first match of a ladder that the config expects."""
+        try:
+            return await self.view(ladder, view)
+        except NoSuchLadder as missing:
+            queued = (queue.ladder or name for name, queue in self.config.queues.items())
+            if ladder not in ("default", *self.config.ladders, *queued):
+                raise NotFound(
+                    f"{missing}. To match players before that, name it under [ladders] in the config"
+                ) from None
+        return await view(MemorySource(Ladder.new(ladder, self.config.settings_for(ladder))))
+
+    async def bearers(self, ladder: str, texts: Sequence[str]) -> Bearers:
+        try:
+            return await self.view(ladder, lambda source: bearers_of(source, texts))
+        except NotFound:
+            return {}
 
     async def submit_matches(self, matches: list[Match], *, wait: bool) -> list[MatchReceipt]:
         outcomes, finished = await self._submit(matches, wait)

@@ -53,6 +53,7 @@ class LiveGateway(Gateway):
     """Nothing connects until the first write, so reads never depend on Kafka."""
 
     def __init__(self, config: Config, store: Store) -> None:
+        super().__init__(config)
         self._store = store
         self._broker = Kept(lambda: open_broker(config))
         self._tickets = TicketDesk(config, store, self._connected)

@@ -6,15 +6,21 @@ from typing import Annotated, Any, get_args, get_type_hints
 
 import msgspec
 from litestar import Litestar, Router
+from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import OpenAPIConfig
 
 from ladderline.schemas import api
 from ladderline.schemas.events import Match, OperatorCommand
 from ladderline.schemas.lobbies import LobbyRequest
 from ladderline.schemas.queues import Enter
-from ladderline.workers.api import lobbies, reads, tickets, writes
+from ladderline.workers.api import matchmaking, reads, writes
 
-_ROUTES = [*reads.ROUTES, *lobbies.ROUTES, *tickets.ROUTES, *writes.ROUTES]
+_ROUTES = [
+    found
+    for module in (reads, matchmaking, writes)
+    for found in vars(module).values()
+    if isinstance(found, HTTPRouteHandler)
+]
 _MATCHES = Match | Annotated[list[Match], msgspec.Meta(min_length=1, max_length=api.BATCH)]
 _BODIES: dict[str, Any] = {
     "submit_matches": _MATCHES,

@@ -1,10 +1,10 @@
 """Refuses a query that a route would read only in part, since its answer would be to another question."""
 
-from difflib import get_close_matches
 from urllib.parse import parse_qsl
 
 from litestar.handlers import HTTPRouteHandler
 
+from ladderline.pipeline.entry.typos import did_you_mean
 from ladderline.schemas.errors import InputError
 
 
@@ -22,8 +22,7 @@ def check_query(query: bytes, taken: dict[str, bool]) -> None:
     seen = set()
     for name, _ in parse_qsl(query.decode(errors="replace"), keep_blank_values=True):
         if name not in taken and not name.startswith("_"):
-            near = get_close_matches(name[:40], taken, 1)
-            hint = f"did you mean {near[0]}?" if near else f"it takes {', '.join(taken)}"
+            hint = did_you_mean(name, taken) or f"it takes {', '.join(taken)}"
             raise InputError(f"{name[:40]}: this route has no such parameter; {hint}")
         if name in seen and not taken.get(name, True):
             raise InputError(f"{name}: it is given twice")

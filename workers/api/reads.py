@@ -8,51 +8,50 @@ from litestar.params import Parameter
 from ladderline.pipeline.views import board, history, learnt, meetings, odds, queues, results, series
 from ladderline.pipeline.views.accounts import ids_in
 from ladderline.pipeline.views.players import chart, profile
+from ladderline.pipeline.views.policy_text import advice_of
 from ladderline.pipeline.views.search import Filter, name_matches
 from ladderline.pipeline.views.source import NotFound, Source
 from ladderline.schemas import api, limits
+from ladderline.schemas.answers.board import LadderSummary, Leaderboard, NameMatches, SeasonStandings
+from ladderline.schemas.answers.learnt import Accuracy, LadderBalance
+from ladderline.schemas.answers.matches import MatchResult
+from ladderline.schemas.answers.odds import MatchPrediction
+from ladderline.schemas.answers.players import Chart, HeadToHead, HistoryPage, Profile
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.policy import Health, Policy
-from ladderline.workers.api.access import access_of, is_operator, require
-from ladderline.workers.api.advice import advice_of
+from ladderline.workers.api.access import carries, is_operator, needs
 from ladderline.workers.api.bodies import decode, read_body
-from ladderline.workers.api.services import AnyRequest, LadderName, Limit, Offset, PlayerId, services, text
+from ladderline.workers.api.routing import AnyRequest, LadderName, Limit, Offset, PlayerId, gateway, text
 
 _Side = Annotated[
     list[str], Parameter(description="A side's ids: repeat it, or put commas between. An id may hold commas.")
 ]
 
 
-def _from_operator(request: AnyRequest) -> bool:
-    return is_operator(request, services(request).config.http)
-
-
 @get("/ladders", tags=["ladder"])
 async def list_ladders(request: AnyRequest) -> api.LadderNames:
     """Every ladder's name."""
-    return api.LadderNames(await services(request).gateway.ladders())
+    return api.LadderNames(await gateway(request).ladders())
 
 
 @get("/access", tags=["writes"])
 async def get_access(request: AnyRequest) -> api.Access:
     """What the request's token opens, if it has one."""
-    return access_of(request, services(request).config.http)
+    operate = is_operator(request)
+    return api.Access(operate or carries(request, "token"), operate)
 
 
 @get("/ladder", tags=["ladder"])
-async def get_ladder(request: AnyRequest, ladder: LadderName = "default") -> api.LadderSummary:
+async def get_ladder(request: AnyRequest, ladder: LadderName = "default") -> LadderSummary:
     """A ladder's size, labels and settings."""
-    return await services(request).view(ladder, board.summary)
+    return await gateway(request).view(ladder, board.summary)
 
 
 @get("/version", tags=["ladder"])
 async def get_version(request: AnyRequest, ladder: LadderName = "default") -> api.Version:
     """The cheapest way to see whether a ladder has changed."""
 
-    async def version(source: Source) -> api.Version:
-        return api.Version(board.version_of(source))
-
-    return await services(request).view(ladder, version)
+    return api.Version(await gateway(request).view(ladder, board.version_of))
 
 
 @get("/leaderboard", tags=["ladder"])
@@ -74,7 +73,7 @@ async def get_leaderboard(
     ] = None,
     group: Annotated[str | None, text("Only this region, country or clan.")] = None,
     tier: Annotated[str | None, text("Only the tier of this name.")] = None,
-) -> api.Leaderboard:
+) -> Leaderboard:
     """A page of the standings. Filters reach every player, and combine.
 
     The unranked come after the ranked. Equal ratings need not be in the order of `ladderline standings`, and
@@ -87,24 +86,23 @@ async def get_leaderboard(
     if around is not None and offset:
         raise InputError("around: it cannot be combined with offset")
 
-    async def view(source: Source) -> api.Leaderboard:
+    async def view(source: Source) -> Leaderboard:
         ids = None if players is None else tuple(await ids_in(source, players))
+        if ids and len(ids) > api.BATCH:
+            raise InputError(f"give up to {api.BATCH:,} players, and not {len(ids):,}")
         wanted = Filter(race, active, search, ranked=ranked, players=ids, group=group, tier=tier)
         if around is None:
-            return await board.leaderboard(source, offset, limit, wanted, flags=_from_operator(request))
-        return await board.around(source, around, limit, wanted, flags=_from_operator(request))
+            return await board.leaderboard(source, offset, limit, wanted, flags=is_operator(request))
+        return await board.around(source, around, limit, wanted, flags=is_operator(request))
 
-    return await services(request).view(ladder, view)
+    return await gateway(request).view(ladder, view)
 
 
 @get("/seasons", tags=["ladder"])
 async def list_seasons(request: AnyRequest, ladder: LadderName = "default") -> api.Seasons:
     """The seasons that have ended."""
 
-    async def seasons(source: Source) -> api.Seasons:
-        return api.Seasons(board.past_seasons(source))
-
-    return await services(request).view(ladder, seasons)
+    return api.Seasons(await gateway(request).view(ladder, board.seasons))
 
 
 @get("/season", tags=["ladder"])
@@ -114,9 +112,9 @@ async def get_season(
     ladder: LadderName = "default",
     offset: Offset = 0,
     limit: Limit = 50,
-) -> api.SeasonStandings:
+) -> SeasonStandings:
     """A page of a past season's final standings."""
-    return await services(request).view(
+    return await gateway(request).view(
         ladder, lambda source: board.season_standings(source, season, offset, limit)
     )
 
@@ -127,24 +125,24 @@ async def get_balance(
     ladder: LadderName = "default",
     map: Annotated[str | None, text("Only this map.")] = None,
     sort: Annotated[learnt.BalanceOrder, Parameter(description="What comes first.")] = "played",
-) -> api.LadderBalance:
+) -> LadderBalance:
     """What the ladder has learnt of each map's race matchups, of each hero, and of the side advantage.
 
     It gives at most the 5,000 most played matchups.
     """
-    return await services(request).view(ladder, lambda source: learnt.balance(source, map, sort))
+    return await gateway(request).view(ladder, lambda source: learnt.balance(source, map, sort))
 
 
 @get("/match", tags=["ladder"])
 async def get_match(
     request: AnyRequest, match_id: Annotated[str, text("The match's id.")], ladder: LadderName = "default"
-) -> api.MatchResult:
+) -> MatchResult:
     """A result screen: what a match did to each of its players and why, and their ranks now.
 
     Each process keeps an index of up to 4 bytes a match. Matches are read newest first, so only the first
     request for an old or unknown one is slow.
     """
-    return await services(request).view(ladder, lambda source: results.match_result(source, match_id))
+    return await gateway(request).view(ladder, lambda source: results.match_result(source, match_id))
 
 
 @get("/names", tags=["players"])
@@ -153,16 +151,16 @@ async def match_names(
     name: Annotated[str, text("An id or a name, a part of one, or a misspelling.")],
     ladder: LadderName = "default",
     limit: Limit = 8,
-) -> api.NameMatches:
+) -> NameMatches:
     """Who a typed name may mean."""
-    return await services(request).view(ladder, lambda source: name_matches(source, name, limit))
+    return await gateway(request).view(ladder, lambda source: name_matches(source, name, limit))
 
 
 @get("/player", tags=["players"])
-async def get_player(request: AnyRequest, player: PlayerId, ladder: LadderName = "default") -> api.Profile:
+async def get_player(request: AnyRequest, player: PlayerId, ladder: LadderName = "default") -> Profile:
     """A player's numbers, rank and strengths."""
-    flags = _from_operator(request)
-    return await services(request).view(ladder, lambda source: profile(source, player, flags=flags))
+    flags = is_operator(request)
+    return await gateway(request).view(ladder, lambda source: profile(source, player, flags=flags))
 
 
 @get("/player/history", tags=["players"])
@@ -172,10 +170,10 @@ async def get_history(
     ladder: LadderName = "default",
     limit: Annotated[int, Parameter(ge=1, le=api.PAGE, description="The most matches and commands.")] = 25,
     cursor: Annotated[str | None, text("The last page's `next`.")] = None,
-) -> api.HistoryPage:
+) -> HistoryPage:
     """Each change of a player's rating, newest first, and why it was that size."""
-    reasons = _from_operator(request)
-    return await services(request).view(
+    reasons = is_operator(request)
+    return await gateway(request).view(
         ladder, lambda source: history.history(source, player, limit, cursor, reasons=reasons)
     )
 
@@ -186,9 +184,9 @@ async def get_chart(
     player: PlayerId,
     ladder: LadderName = "default",
     matches: Annotated[int, Parameter(ge=1, le=meetings.REACH, description="How far back.")] = meetings.REACH,
-) -> api.Chart:
+) -> Chart:
     """Rating, score, skill and floor over a player's latest matches, in at most 300 points."""
-    return await services(request).view(ladder, lambda source: chart(source, player, matches))
+    return await gateway(request).view(ladder, lambda source: chart(source, player, matches))
 
 
 @get("/head-to-head", tags=["players"])
@@ -200,17 +198,17 @@ async def get_head_to_head(
     map: Annotated[str | None, text("Only meetings on this map.")] = None,
     offset: Offset = 0,
     limit: Limit = meetings.MEETINGS,
-) -> api.HeadToHead:
+) -> HeadToHead:
     """Two players' record against each other, within the latest 5,000 matches of whoever has played fewer.
 
     For two line-ups, it counts the matches between exactly those sides.
     """
 
-    async def view(source: Source) -> api.HeadToHead:
+    async def view(source: Source) -> HeadToHead:
         first, second = await ids_in(source, a), await ids_in(source, b)
         return await meetings.head_to_head(source, first, second, map, offset, limit)
 
-    return await services(request).view(ladder, view)
+    return await gateway(request).view(ladder, view)
 
 
 _RACE = (
@@ -241,19 +239,19 @@ async def get_prediction(
     best_of: Annotated[
         int, Parameter(ge=1, le=api.GAMES, description="The games in a series: an odd number.")
     ] = 1,
-) -> api.MatchPrediction:
+) -> MatchPrediction:
     """Each side's chance of coming first, and what that of `a` against `b` is made of.
 
     It takes up to 250 players. The first prediction after an install compiles its code.
     """
     conditions = odds.Conditions(map, format, race_a, race_b, advantage, role_a, role_b)
 
-    async def view(source: Source) -> api.MatchPrediction:
+    async def view(source: Source) -> MatchPrediction:
         return await series.as_series(
             source, await odds.predict(source, a, b, conditions, side or ()), best_of
         )
 
-    return await services(request).view(ladder, view)
+    return await gateway(request).view(ladder, view)
 
 
 @post("/skills", tags=["matchmaking"], status_code=200)
@@ -264,13 +262,11 @@ async def look_up_skills(request: AnyRequest, ladder: LadderName = "default") ->
     ladders that the config names.
     """
     ids = decode(await read_body(request), api.Players).players
-    return api.Skills(
-        await services(request).view_or_empty(ladder, lambda source: queues.skills(source, ids))
-    )
+    return api.Skills(await gateway(request).view_or_empty(ladder, lambda source: queues.skills(source, ids)))
 
 
 async def _policy(request: AnyRequest, ladder: str) -> Policy:
-    if policy := await services(request).policy(ladder):
+    if policy := await gateway(request).policy(ladder):
         return policy
     raise NotFound(f"there is no policy for {ladder!r} yet; `ladderline worker simulator` makes them")
 
@@ -292,36 +288,28 @@ async def get_advice(request: AnyRequest, ladder: LadderName = "default") -> api
     """The policy in plain words."""
     policy = await _policy(request, ladder)
     advice = advice_of(policy)
-    advice.out_of_date = await services(request).view_or_empty(
+    advice.out_of_date = await gateway(request).view_or_empty(
         ladder, lambda source: learnt.has_outgrown(source, policy)
     )
     return advice
 
 
 @get("/accuracy", tags=["operator"])
-async def get_accuracy(request: AnyRequest, ladder: LadderName = "default") -> api.Accuracy:
+async def get_accuracy(request: AnyRequest, ladder: LadderName = "default") -> Accuracy:
     """Log loss and calibration over the latest 20,000 matches.
 
     It reads fewer if they have over 200,000 players in all. Of more than two sides, each is scored on the
     share of the others that it beat.
     """
-    return await services(request).view(ladder, learnt.accuracy)
+    return await gateway(request).view(ladder, learnt.accuracy)
 
 
-@get("/flags", tags=["operator"], security=[{"operator_token": []}])
+@get("/flags", tags=["operator"], **needs("operator_token"))
 async def list_flagged(
     request: AnyRequest, ladder: LadderName = "default", offset: Offset = 0, limit: Limit = 50
-) -> api.Leaderboard:
+) -> Leaderboard:
     """Players flagged as possible farmers or smurfs."""
-    require(request, services(request).config.http, "operator_token")
-    return await services(request).view(
+    return await gateway(request).view(
         ladder,
         lambda source: board.leaderboard(source, offset, limit, Filter(flagged=True), flags=True),
     )
-
-
-ROUTES = [
-    *(list_ladders, get_ladder, get_version, get_leaderboard, list_seasons, get_season, get_balance),
-    *(get_player, get_history, get_chart, get_head_to_head, get_prediction, look_up_skills),
-    *(get_policy, get_health, get_advice, get_accuracy, list_flagged, get_match, match_names, get_access),
-]

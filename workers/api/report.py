@@ -12,13 +12,13 @@ import msgspec
 
 from ladderline.pipeline.evaluation.backtest import Backtest
 from ladderline.pipeline.views import board, directory, history, learnt, players
+from ladderline.pipeline.views.policy_text import advice_of
 from ladderline.pipeline.views.search import Filter
 from ladderline.pipeline.views.source import MemorySource
 from ladderline.schemas.api import Seasons
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.messages import Standing
 from ladderline.schemas.policy import Policy
-from ladderline.workers.api.advice import advice_of
 from ladderline.workers.api.pages import page_files
 
 _PLAYERS_A_FILE = 8
@@ -76,7 +76,7 @@ async def write_report(folder: Path, contents: Contents, on_progress: Callable[[
     standings = await board.leaderboard(source, 0, contents.top, flags=flags)
     # A player's number does not change as matches are added, so a host's cached files still fit together.
     homes = [f"players-{number // _PLAYERS_A_FILE}" for number in (await source.board(0, contents.top))[0]]
-    seasons = board.past_seasons(source)
+    seasons = await board.seasons(source)
     index = {
         "ladder": await board.summary(source),
         "rows": standings.rows,

@@ -24,7 +24,6 @@ from ladderline.workers.api.gateway import Gateway
 from ladderline.workers.api.hosts import names_answered
 from ladderline.workers.api.live_gateway import LiveGateway
 from ladderline.workers.api.protocol import LimitedProtocol
-from ladderline.workers.api.services import Services
 from ladderline.workers.monitoring.presence import Presence
 from ladderline.workers.process import Process
 
@@ -102,7 +101,7 @@ async def _serve(
     config = process.config
     with await _listen(config.http, store) as listener:
         hosts = names_answered(config.http, listener.getsockname()[0])
-        server = _server(create_app(Services(config, gateway), hosts), config.http)
+        server = _server(create_app(gateway, hosts), config.http)
         process.url = _url(listener.getsockname())
         on_listening(process.url)
         serving = asyncio.create_task(server.serve([listener]))

@@ -5,18 +5,18 @@ from typing import Annotated
 from litestar import Response, post
 from litestar.params import Parameter
 
-from ladderline.pipeline.client.naming import awaited_players, possible_names, refuse_names, with_ids
+from ladderline.pipeline.entry.names import awaited_players, possible_names, refuse_names, with_ids
 from ladderline.schemas.api import CommandReceipt, MatchReceipts
 from ladderline.schemas.events import Match
-from ladderline.workers.api.access import require
+from ladderline.workers.api.access import needs
 from ladderline.workers.api.bodies import command_in, matches_in, read_body
-from ladderline.workers.api.services import AnyRequest, services, text
+from ladderline.workers.api.routing import AnyRequest, gateway, text
 
 _Ladder = Annotated[str | None, text("For a body that names no ladder. Otherwise that is `default`.")]
 _Wait = Annotated[bool, Parameter(description="Answer with the outcome, if it comes within 30 s.")]
 
 
-@post("/matches", tags=["writes"], status_code=200, security=[{"token": []}])
+@post("/matches", tags=["writes"], status_code=200, **needs("token"))
 async def submit_matches(
     request: AnyRequest, ladder: _Ladder = None, wait: _Wait = False
 ) -> Response[MatchReceipts]:
@@ -28,11 +28,10 @@ async def submit_matches(
     Once a match is `rated`, reads show its change. Two requests that wait for one match may both get the
     change, so a bot that announces results should drop repeats by id.
     """
-    require(request, services(request).config.http, "token")
     return await _submit(request, matches_in(await read_body(request), ladder, strict=False), wait)
 
 
-@post("/record", tags=["writes"], status_code=200, security=[{"operator_token": []}])
+@post("/record", tags=["writes"], status_code=200, **needs("operator_token"))
 async def submit_by_hand(
     request: AnyRequest, ladder: _Ladder = None, wait: _Wait = False
 ) -> Response[MatchReceipts]:
@@ -41,24 +40,23 @@ async def submit_by_hand(
     A player's `id` may be their display name, unless it is someone's id or comes with a `name`. A name that
     several players have is refused, with their ids.
     """
-    require(request, services(request).config.http, "operator_token")
     matches = matches_in(await read_body(request), ladder, strict=True)
     for name in {match.ladder for match in matches}:
         own = [match for match in matches if match.ladder == name]
         texts = list({text for match in own for text in possible_names(match)})
-        bearers = await services(request).bearers(name, texts)
+        bearers = await gateway(request).bearers(name, texts)
         for match in own:
             with_ids(match, bearers)
     return await _submit(request, matches, wait)
 
 
 async def _submit(request: AnyRequest, matches: list[Match], wait: bool) -> Response[MatchReceipts]:
-    receipts = await services(request).gateway.submit_matches(matches, wait=wait)
+    receipts = await gateway(request).submit_matches(matches, wait=wait)
     queued = any(receipt.status == "queued" for receipt in receipts)
     return Response(MatchReceipts(receipts), status_code=202 if queued else 200)
 
 
-@post("/commands", tags=["writes"], status_code=200, security=[{"operator_token": []}])
+@post("/commands", tags=["writes"], status_code=200, **needs("operator_token"))
 async def submit_command(
     request: AnyRequest,
     ladder: _Ladder = None,
@@ -70,16 +68,12 @@ async def submit_command(
     The API signs it. `delete-ladder` must name its ladder. A dry run copies the whole ladder into memory, one
     request at a time. An unknown field is refused, and so is a display name in place of an id.
     """
-    require(request, services(request).config.http, "operator_token")
     command = command_in(await read_body(request), ladder)
-    gateway = services(request).gateway
+
     if named := awaited_players(command):
-        refuse_names(await services(request).bearers(command.ladder, named))
+        refuse_names(await gateway(request).bearers(command.ladder, named))
     if dry_run:
-        receipt = await gateway.try_command(command)
+        receipt = await gateway(request).try_command(command)
     else:
-        receipt = await gateway.submit_command(command, wait=wait)
+        receipt = await gateway(request).submit_command(command, wait=wait)
     return Response(receipt, status_code=202 if receipt.status == "queued" else 200)
-
-
-ROUTES = [submit_matches, submit_by_hand, submit_command]

@@ -4,11 +4,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import asdict
 
-from ladderline.cli.destinations import check_destination, write_csv
 from ladderline.cli.inputs import Files, history_files
 from ladderline.cli.options import ladder_option, result_format
-from ladderline.cli.output import Column, print_lines, print_result, print_rows, write
+from ladderline.cli.output import (
+    Column,
+    check_destination,
+    print_json,
+    print_lines,
+    print_rows,
+    write,
+    write_csv,
+)
 from ladderline.cli.progress import progress
 from ladderline.schemas.config import Config
 
@@ -80,7 +88,7 @@ def backtest(
     if predictions:
         write_csv("--predictions", predictions, *prediction_table(outcome, reading.sides))
     if output == "json":
-        print_result(outcome.result, output)
+        print_json(outcome.result)
     else:
         _print_report(outcome.result, reading.dated)
 
@@ -103,8 +111,6 @@ def _meaning_of_points(scale: float) -> str:
 
 
 def _print_report(result: "Backtest", dated: bool) -> None:
-    from msgspec.structs import asdict
-
     since = f", from {result.test_from.date()}" if dated else ""
     tuned = "Every system is" if result.tuning else "All but Ladderline are"
     print_lines(
@@ -154,6 +160,3 @@ def _print_tuning(tuning: "Tuning", log_loss: float) -> None:
         "# put them in the config file. If it already has this section, put the lines in that.",
     )
     write([tuning.toml])
-
-
-COMMANDS = [backtest]

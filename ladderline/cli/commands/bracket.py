@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import asdict
 
 from ladderline.cli.options import list_format
 from ladderline.cli.output import Column, print_rows
@@ -10,7 +11,7 @@ from ladderline.cli.viewing import Subject, best_of_option, side_called, subject
 
 if TYPE_CHECKING:
     from ladderline.pipeline.views.source import Source
-    from ladderline.schemas.api import BracketEntry
+    from ladderline.schemas.answers.odds import BracketEntry
 
 _COLUMNS = [
     Column("seed"),
@@ -44,8 +45,6 @@ def bracket(
 
     Up to 128 entrants are seeded by their mean chance against the others, and the best seeds get any byes.
     """
-    from msgspec.structs import asdict
-
     from ladderline.pipeline.entry.matches import match_from
     from ladderline.pipeline.views import series
 
@@ -68,5 +67,3 @@ def bracket(
 
 
 next(parameter for parameter in bracket.params if parameter.name == "paths").metavar = "ENTRANT... [FILE]..."
-
-COMMANDS = [bracket]

@@ -7,7 +7,7 @@ import click
 from ladderline.cli.commands.sample import seats_of, shape_options
 from ladderline.cli.output import note, print_lines
 from ladderline.cli.progress import progress
-from ladderline.cli.servers import read_ladder, with_servers, with_store
+from ladderline.cli.servers import view_live, with_servers, with_store
 from ladderline.cli.text.standings import print_standings
 
 if TYPE_CHECKING:
@@ -38,8 +38,8 @@ def demo(context: click.Context, then_exit: bool, team_size: int, sides: int) ->
     from pathlib import Path
 
     from ladderline.cli.sample_queue import play_sample
-    from ladderline.pipeline.store.reader import StoredLadder
     from ladderline.pipeline.views.policy_text import describe_policy
+    from ladderline.pipeline.views.standings import standings
     from ladderline.stack.local import local_stack
     from ladderline.stack.settings import read_settings
 
@@ -62,7 +62,7 @@ def demo(context: click.Context, then_exit: bool, team_size: int, sides: int) ->
                 stack.config, lambda store, broker: play_sample(store, broker, _LADDER, true_skills)
             )
         print_lines(*played, "")
-        print_standings(read_ladder(stack.config, _LADDER, StoredLadder.standings) or [], "table", _SHOWN)
+        print_standings(view_live(stack.config, _LADDER, standings), "table", _SHOWN)
         policy = with_store(stack.config, lambda store: _final_policy(store, stack))
         print_lines("", "The simulator has published this to the `policies` topic:", "")
         print_lines(*describe_policy(policy).splitlines(), "", f"The ladder page is at {stack.url}")
@@ -117,6 +117,3 @@ async def _final_policy(store: "Store", stack: "Stack") -> "Policy":
                 return policy
             await asyncio.sleep(0.25)
     raise ServiceError(f"the simulator published no policy within {_POLICY_SECONDS} s")
-
-
-COMMANDS = [demo]

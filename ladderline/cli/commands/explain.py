@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING, Literal
 
 import click
+from msgspec.structs import asdict
 
 from ladderline.cli.options import ladder_option, list_format, result_format
-from ladderline.cli.output import Column, note, print_lines, print_result, print_rows
+from ladderline.cli.output import Column, note, print_json, print_lines, print_rows
 from ladderline.cli.servers import view_live
 from ladderline.cli.text.standings import top_option, whole
 from ladderline.cli.viewing import (
@@ -20,7 +21,8 @@ from ladderline.schemas.config import Config
 
 if TYPE_CHECKING:
     from ladderline.pipeline.views.source import Source
-    from ladderline.schemas.api import HistoryPage, MatchPrediction, Profile
+    from ladderline.schemas.answers.odds import MatchPrediction
+    from ladderline.schemas.answers.players import HistoryPage, Profile
 
 _WIN_RATE = [
     Column("win_percent", "wins %", ".1f"),
@@ -107,7 +109,7 @@ def predict(
     for remark in found.notes:
         note(remark)
     if output == "json":
-        print_result(found, output)
+        print_json(found)
     else:
         print_prediction(found)
 
@@ -137,8 +139,6 @@ def player(subject: Subject, who: str, last: int, output: str) -> None:
     changes leave a gap where a correction gave a match to someone else, or where a command moved the player
     by under 0.05 points.
     """
-    from msgspec.structs import asdict
-
     from ladderline.cli.text.player import print_history_csv, print_player
     from ladderline.pipeline.views import history, players
 
@@ -153,7 +153,7 @@ def player(subject: Subject, who: str, last: int, output: str) -> None:
 
     profile, page, rank_by = subject.view(view)
     if output == "json":
-        print_result(asdict(profile) | {"history": page.entries}, output)
+        print_json(asdict(profile) | {"history": page.entries})
     elif output == "csv":
         print_history_csv(page.entries)
     else:
@@ -187,15 +187,13 @@ def balance(
     A game with more than eight races, or with mixed sides, is shown as heroes: how often a side wins with
     each in place of the average pick. --map shows its matchups instead, and JSON has both.
     """
-    from msgspec.structs import asdict
-
     from ladderline.pipeline.views import learnt
 
     found = subject.view(lambda source: learnt.balance(source, on_map, sort))
     if not found.complete:
         note(f"The {len(found.matchups):,} most played matchups; --map shows a map's own.")
     if output == "json":
-        print_result(found, output)
+        print_json(found)
         return
     if found.heroes and on_map is None:
         print_rows(found.heroes, output, _HEROES)
@@ -226,8 +224,6 @@ def seasons(config: Config, season: str | None, ladder: str, top: int | None, ou
 
     SEASON is its name or its number.
     """
-    from msgspec.structs import asdict
-
     from ladderline.pipeline.views import board
 
     if season is None:
@@ -240,6 +236,3 @@ def seasons(config: Config, season: str | None, ladder: str, top: int | None, ou
         for row in shown if output == "table" else ():
             row |= {field: whole(row[field]) for field in ("rating", "peak")}
         print_rows(shown, output, _FINAL)
-
-
-COMMANDS = [predict, player, balance, seasons]

@@ -3,7 +3,7 @@
 import click
 
 from ladderline.cli.options import result_format
-from ladderline.cli.output import print_lines, print_result
+from ladderline.cli.output import print_result
 from ladderline.schemas.config import Config
 from ladderline.schemas.errors import InputError
 
@@ -38,10 +38,8 @@ def revoke_key(config: Config, number: int | None, yes: bool, output: str) -> No
             return await revoke(config.commands, broker.homes, key)
 
     offsets = asyncio.run(run())
-    if output == "json":
-        print_result({"key_id": key_id(key), "refused_from": offsets}, output)
-    else:
-        print_lines(f"Key {key_id(key)} is revoked. Keep it in old_keys, for what it signed before.")
-
-
-COMMANDS = [revoke_key]
+    print_result(
+        {"key_id": key_id(key), "refused_from": offsets},
+        output,
+        f"Key {key_id(key)} is revoked. Keep it in old_keys, for what it signed before.",
+    )

@@ -1,9 +1,9 @@
-"""`standings`, `solve` and `tail`: looking at a running pipeline."""
+"""`standings`, `solve`, `tail` and `audit`: looking at a live ladder."""
 
 import click
 
 from ladderline.cli.options import ladder_option, list_format, result_format
-from ladderline.cli.output import note, print_lines, print_result, write
+from ladderline.cli.output import note, print_json, print_lines, print_rows, write
 from ladderline.cli.progress import progress
 from ladderline.cli.servers import held_file, view_live, with_store
 from ladderline.cli.text.standings import print_standings, top_option, wide_option
@@ -46,40 +46,34 @@ def standings(
     as it does now.
     """
     from ladderline.cli.sending import existing_copy
-    from ladderline.pipeline.entry.typos import no_ladder
     from ladderline.pipeline.store.store import Store
-    from ladderline.pipeline.views import past, selection
+    from ladderline.pipeline.views import standings as table
     from ladderline.pipeline.views.search import Filter
-    from ladderline.pipeline.views.source import NotFound, Source, at_once
+    from ladderline.pipeline.views.source import NoSuchLadder, Source, at_once
     from ladderline.schemas.messages import Standing
 
-    has_ladder = False
-
     async def view(source: Source) -> tuple[list[Standing], str]:
-        nonlocal has_ladder
-        has_ladder = True
         ids = [player for given in players for player in await side_called(source, given)]
         wanted = Filter(players=tuple(ids) or None, group=group, tier=tier)
         middle = None if around is None else await player_called(source, around)
-        rows = await selection.standings(source, wanted, middle, top if middle else None)
+        rows = await table.standings(source, wanted, middle, top if middle else None)
         return rows, source.frame.settings.rank_by
 
     try:
         if at is None:
             rows, rank_by = view_live(config, ladder, view)
         else:
-            moment = past.moment_of(at, "--at")
-            rows, rank_by = at_once(view(past.as_it_stood(existing_copy(config, ladder), moment)))
-    except NotFound:
-        if has_ladder:
-            raise
-        rows, rank_by = [], "rating"
-    if has_ladder and not rows and output == "table" and (at or players or group or tier):
-        return print_lines("No player matches.")
-    print_standings(rows, output, top, rank_by, wide=wide)
-    if not has_ladder and output == "table" and (others := with_store(config, Store.ladders)):
-        note(f"Note: {no_ladder(ladder, others)}")
-    return None
+            moment = table.moment_of(at, "--at")
+            rows, rank_by = at_once(view(table.as_it_stood(existing_copy(config, ladder), moment)))
+    except NoSuchLadder as missing:
+        print_standings([], output)
+        if output == "table" and with_store(config, Store.ladders):
+            note(f"Note: {missing}")
+        return
+    if not rows and output == "table" and (at or players or group or tier):
+        print_lines("No player matches.")
+    else:
+        print_standings(rows, output, top, rank_by, wide=wide)
 
 
 @click.command()
@@ -97,7 +91,7 @@ def solve(config: Config, ladder: str, output: str) -> None:
 
     async def work(client: Ladders) -> list[Solve]:
         assert isinstance(client, Client)
-        client.check_key()
+        await client.check_can_command(ladder)
         with progress("Solving"):
             return await solve_now(client.store, client.broker, ladder)
 
@@ -106,7 +100,7 @@ def solve(config: Config, ladder: str, output: str) -> None:
     corrected = sum(len(part.corrections.player) for part in parts)
     result = {"ladder": ladder, "matches": parts[0].matches, "corrected": corrected}
     if output == "json":
-        print_result(result, output)
+        print_json(result)
     else:
         matches = counted(parts[0].matches, "match", "matches")
         print_lines(f"Solved {matches}, and set the targets of {counted(corrected, 'player')}.")
@@ -156,4 +150,27 @@ def tail(
         asyncio.run(work())
 
 
-COMMANDS = [standings, solve, tail]
+@click.command()
+@ladder_option
+@click.option("--player", help="Only commands that named this player.")
+@click.option("--match", "match_id", metavar="MATCH_ID", help="Only commands that named this match.")
+@list_format
+@click.pass_obj
+def audit(config: Config, ladder: str, player: str | None, match_id: str | None, output: str) -> None:
+    """List the commands that a ladder has applied, oldest first.
+
+    The audit does not record who sent a command, so say that in its --reason.
+    """
+    from ladderline.pipeline.views import accounts
+    from ladderline.schemas.operating import AuditEntry
+
+    entries = [
+        entry
+        for entry in view_live(config, ladder, accounts.audit)
+        if player in (None, *entry.players) and match_id in (None, *entry.match_ids)
+    ]
+    for entry in entries if output == "table" else ():
+        for named in (entry.players, entry.match_ids):
+            if len(named) > 3:
+                named[2:] = [f"and {len(named) - 2:,} more"]
+    print_rows(entries, output, AuditEntry.__struct_fields__, empty="No command to show.")

@@ -1,7 +1,7 @@
 """`theory`, `advise`, `health` and `experiments`: how to pair players, and whether the ladder is whole."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,19 +10,15 @@ from msgspec.structs import replace
 
 from ladderline.cli.inputs import Files, history_files
 from ladderline.cli.options import Number, ladder_option, result_format
-from ladderline.cli.output import note, print_lines, print_result
+from ladderline.cli.output import note, print_result
 from ladderline.cli.progress import progress
 from ladderline.cli.servers import held_file, with_store
+from ladderline.cli.viewing import Subject
 from ladderline.schemas.config import Config
-from ladderline.schemas.errors import InputError
-from ladderline.schemas.model import ModelSettings
 
 if TYPE_CHECKING:
-    from ladderline.pipeline.matchmaking.recent import Matches
     from ladderline.plots import Album
-    from ladderline.schemas.policy import Health
-
-_RATED_AT_ONCE = 50_000
+    from ladderline.workers.simulator import RecentPlay
 
 
 _plot_option = click.option(
@@ -46,58 +42,28 @@ def _draw(folder: Path | None, draw: Callable[["Album"], None]) -> None:
     note(f"Drew {', '.join(map(str, album.paths))}." if album.paths else "There is nothing to draw yet.")
 
 
-def _show(lines: list[str]) -> None:
-    print_lines(*lines[:-1])
+def _show(result: object, output: str, paragraphs: list[str]) -> None:
+    print_result(result, output, *paragraphs[:-1])  # which end in an empty line
 
 
-@dataclass(frozen=True)
-class _Source:
-    """What a file or a live ladder has to be looked at."""
-
-    matches: "Matches"
-    settings: ModelSettings
-    names: dict[str, str]
-    earlier: "Health | None" = None
-
-
-def _rate_files(files: Files, ladder: str, settings: ModelSettings) -> _Source:
-    """No solve is run, since skills do not depend on them."""
-    from ladderline.pipeline.ladder.matches.play import play
+def _read(config: Config, files: Files, ladder: str) -> "RecentPlay":
     from ladderline.pipeline.ladder.state.ladder import Ladder
     from ladderline.pipeline.matchmaking.ledger import from_ladder
+    from ladderline.workers.simulator import RecentPlay, read_tail
 
-    history, rated = files.history(), Ladder.new(ladder, settings)
-    with progress("Rating", len(history)) as bar:
-        for start in range(0, len(history), _RATED_AT_ONCE):
-            for place, reason in play(rated, history[start : start + _RATED_AT_ONCE]).refusals:
-                raise InputError(f"match {history.match_id[start + place]!r}: {reason}")
-            bar.advance(_RATED_AT_ONCE)
-    return _Source(from_ladder(rated), settings, dict(zip(rated.roster.ids, rated.roster.names, strict=True)))
+    def play_on(own: Ladder) -> RecentPlay:
+        return RecentPlay(from_ladder(own), own.settings, own.roster.names, None)
 
-
-def _read_live(config: Config, ladder: str) -> _Source:
-    from ladderline.pipeline.ladder.state.ladder import Ladder
-    from ladderline.pipeline.matchmaking.ledger import from_ladder
-    from ladderline.workers.simulator import read_tail
-
+    if files:
+        return play_on(Subject(config, ladder, files).rated())
     if held := held_file(config, ladder):
         with held.reading():
-            own = held.ladder
-            return _Source(
-                from_ladder(own), own.settings, dict(zip(own.roster.ids, own.roster.names, strict=True))
-            )
+            return play_on(held.ladder)
     with progress("Reading"):
         live = with_store(config, lambda store: store.read(ladder, lambda stored: read_tail(stored, store)))
     if live is None:
         note(f"Ladder {ladder!r} has no matches.")
-        settings = config.settings_for(ladder)
-        return _Source(from_ladder(Ladder.new(ladder, settings)), settings, {})
-    names = dict(zip(live.matches.players, live.names, strict=True))
-    return _Source(live.matches, live.settings, names, live.earlier)
-
-
-def _read(config: Config, files: Files, ladder: str) -> _Source:
-    return _rate_files(files, ladder, config.settings_for(ladder)) if files else _read_live(config, ladder)
+    return live or play_on(Ladder.new(ladder, config.settings_for(ladder)))
 
 
 @click.command()
@@ -132,10 +98,7 @@ def theory(
     cost = sort_cost or config.defaults.sort_cost
     state = steady_state(persistence, noise, cost)
     _draw(plot, lambda album: album.draw_theory(persistence, noise, cost))
-    if output == "json":
-        print_result(asdict(state), output)
-    else:
-        _show(theory_lines(state))
+    _show(asdict(state), output, theory_lines(state))
 
 
 @click.command()
@@ -166,10 +129,7 @@ def advise(
     with progress("Simulating"):
         policy = build_policy(ladder, source.matches, settings, earlier=source.earlier)
     _draw(plot, lambda album: album.draw_advice(policy))
-    if output == "json":
-        print_result(as_message(policy), output)
-    else:
-        _show(advice_lines(policy))
+    _show(as_message(policy), output, advice_lines(policy))
 
 
 @click.command()
@@ -205,11 +165,9 @@ def health(
             ladder, source.matches, source.settings, earlier=source.earlier, window=window, benchmark=False
         )
     _draw(plot, lambda album: album.draw_health(policy, source.matches))
-    if output == "json":
-        print_result(policy.health, output)
-    else:
-        no_forecast = not_enough("No forecast", policy.shortfall) if policy.shortfall else []
-        _show(health_lines(policy.health, source.names) + no_forecast)
+    no_forecast = not_enough("No forecast", policy.shortfall) if policy.shortfall else []
+    names = dict(zip(source.matches.players, source.names, strict=True))
+    _show(policy.health, output, health_lines(policy.health, names) + no_forecast)
 
 
 @click.command()
@@ -226,10 +184,4 @@ def experiments(plot: Path | None, output: str) -> None:
     with progress("Simulating"):
         found = run_experiments()
     _draw(plot, lambda album: album.draw_experiments(found))
-    if output == "json":
-        print_result(found, output)
-    else:
-        _show(experiment_lines(found))
-
-
-COMMANDS = [theory, advise, health, experiments]
+    _show(found, output, experiment_lines(found))

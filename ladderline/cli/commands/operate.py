@@ -1,4 +1,4 @@
-"""The operator's commands, and `audit`, which lists those that were applied."""
+"""The operator's commands."""
 
 import functools
 import os
@@ -10,9 +10,17 @@ import click
 from click.core import ParameterSource
 
 from ladderline.cli.inputs import Files, history_files, seed_file
-from ladderline.cli.options import Number, ladder_argument, ladder_option, list_format, moment
-from ladderline.cli.output import note, print_rows
-from ladderline.schemas import limits
+from ladderline.cli.options import (
+    Function,
+    Number,
+    ladder_argument,
+    ladder_option,
+    list_format,
+    moment,
+    with_parameters,
+)
+from ladderline.cli.output import note
+from ladderline.schemas import events, limits
 from ladderline.schemas.config import Config
 from ladderline.schemas.errors import InputError
 
@@ -20,7 +28,6 @@ if TYPE_CHECKING:
     from ladderline.cli.operating import Operation
     from ladderline.pipeline.ladder.state.ladder import Ladder
 
-Function = Callable[..., Any]
 
 _FLOOR = click.IntRange(-limits.RATING, limits.RATING)
 _NUMBERS_MAY_BE_NEGATIVE = {"ignore_unknown_options": True}
@@ -62,8 +69,7 @@ def _operation(
         command_id = secrets.token_hex(8) if command_id is None else command_id
         command(Operation(config, ladder, command_id, **shared), **given)
 
-    parameters = reversed([ladder_parameter, *_SHARED])
-    return functools.reduce(lambda decorated, parameter: parameter(decorated), parameters, gather)
+    return with_parameters(gather, [ladder_parameter, *_SHARED])
 
 
 def _ids(given: tuple[str, ...], path: str | None, noun: str) -> list[str]:
@@ -89,9 +95,7 @@ def void(operation: "Operation", match_ids: tuple[str, ...], id_file: str | None
     `correct MATCH_ID --restore` counts a void match again. With --unseen, up to 10,000 voids and corrections
     can wait for their matches.
     """
-    from ladderline.schemas.events import Void
-
-    operation.run(Void, {"match_ids": _ids(match_ids, id_file, "match")}, unseen=unseen)
+    operation.run(events.Void, {"match_ids": _ids(match_ids, id_file, "match")}, unseen=unseen)
 
 
 @click.command()
@@ -124,7 +128,7 @@ def void(operation: "Operation", match_ids: tuple[str, ...], id_file: str | None
 @click.option("--restore", is_flag=True, help="Count a void match again.")
 @_unseen("Allow a match that has yet to arrive, or a player who is new.")
 @_operation
-@history_files()
+@history_files(metavar="(MATCH_ID | FILE...)")
 def correct(operation: "Operation", files: Files, restore: bool, unseen: bool, **flags: Any) -> None:
     """Put one match right with the flags below, or many from files that have their ids.
 
@@ -133,7 +137,6 @@ def correct(operation: "Operation", files: Files, restore: bool, unseen: bool, *
     For example, `ladderline correct 8f2c --replace-player bob rob --map Dust`.
     """
     from ladderline.pipeline.entry.edits import Edits, edited, results_of
-    from ladderline.schemas.events import Correct
 
     flags["played_at"] = moment(flags["played_at"], files.options.time_zone)
     edits, first = Edits(**flags), files.paths[0]
@@ -141,7 +144,7 @@ def correct(operation: "Operation", files: Files, restore: bool, unseen: bool, *
         (reading := files.reading()).require_dates()
         if not (results := results_of(reading.history)):
             raise InputError(f"{first}: holds no match")
-        return operation.run(Correct, {"matches": results, "restore": restore}, unseen=unseen)
+        return operation.run(events.Correct, {"matches": results, "restore": restore}, unseen=unseen)
     if not (edits or restore):
         raise click.UsageError(f"there is no file {first}; for a match, say what to change, as with --winner")
     if len(files.paths) > 1:
@@ -152,7 +155,7 @@ def correct(operation: "Operation", files: Files, restore: bool, unseen: bool, *
         result = edited(copy, first, edits, again=again)
         return {"matches": [result], "restore": restore}
 
-    return operation.run(Correct, fields, unseen=unseen)
+    return operation.run(events.Correct, fields, unseen=unseen)
 
 
 @click.command()
@@ -166,9 +169,7 @@ def ban(operation: "Operation", players: tuple[str, ...], id_file: str | None, u
     This refunds every opponent. The player's later matches are stored without being counted, and are reported
     on the `rejects` topic.
     """
-    from ladderline.schemas.events import Ban
-
-    operation.run(Ban, {"players": _ids(players, id_file, "player")}, unseen=unseen)
+    operation.run(events.Ban, {"players": _ids(players, id_file, "player")}, unseen=unseen)
 
 
 @click.command()
@@ -177,9 +178,7 @@ def ban(operation: "Operation", players: tuple[str, ...], id_file: str | None, u
 @_operation
 def unban(operation: "Operation", players: tuple[str, ...], id_file: str | None) -> None:
     """Take a ban back. The players' matches count again, those played meanwhile too."""
-    from ladderline.schemas.events import Unban
-
-    operation.run(Unban, {"players": _ids(players, id_file, "player")})
+    operation.run(events.Unban, {"players": _ids(players, id_file, "player")})
 
 
 @click.command()
@@ -192,9 +191,7 @@ def merge(operation: "Operation", player: str, into: str) -> None:
     INTO keeps its own seed, and gets the higher of the two floors. Matches in which both played stop
     counting.
     """
-    from ladderline.schemas.events import Merge
-
-    operation.run(Merge, {"player": player, "into": into})
+    operation.run(events.Merge, {"player": player, "into": into})
 
 
 @click.command()
@@ -205,9 +202,7 @@ def unmerge(operation: "Operation", player: str) -> None:
 
     If the merge was made before the ladder's upgrade from 0.1, run `rebuild` first.
     """
-    from ladderline.schemas.events import Unmerge
-
-    operation.run(Unmerge, {"player": player})
+    operation.run(events.Unmerge, {"player": player})
 
 
 @click.command()
@@ -216,9 +211,7 @@ def unmerge(operation: "Operation", player: str) -> None:
 @_operation
 def rename(operation: "Operation", player: str, name: str) -> None:
     """Set a display name, which no match then changes. An empty NAME lets matches name the player again."""
-    from ladderline.schemas.events import Rename
-
-    operation.run(Rename, {"player": player, "name": name})
+    operation.run(events.Rename, {"player": player, "name": name})
 
 
 @click.command()
@@ -238,11 +231,9 @@ def erase(operation: "Operation", players: tuple[str, ...], id_file: str | None,
     With --all-ladders, it waits for the raters to catch up, so that it misses no ladder, and prints a row for
     each ladder that had any of the players. If it is cut short, run it again.
     """
-    from ladderline.schemas.events import Erase
-
     ids = _ids(players, id_file, "player")
     if not all_ladders:
-        return operation.run(Erase, {"players": ids})
+        return operation.run(events.Erase, {"players": ids})
     if click.get_current_context().get_parameter_source("ladder") is ParameterSource.COMMANDLINE:
         raise click.UsageError("give --ladder or --all-ladders, not both")
     return operation.erase_everywhere(ids)
@@ -254,15 +245,13 @@ def erase(operation: "Operation", players: tuple[str, ...], id_file: str | None,
 @_operation
 def set_floor(operation: "Operation", player: str, floor: str) -> None:
     """Move a player's floor to FLOOR points, or remove it with `none`."""
-    from ladderline.schemas.events import SetFloor
-
     try:
         points = None if floor.lower() in ("none", "null") else _FLOOR.convert(floor, None, None)
     except click.BadParameter:
         raise InputError(
             f"FLOOR is `none` or a whole number within ±{limits.RATING:,}, and not {floor!r}"
         ) from None
-    operation.run(SetFloor, {"player": player, "floor": points})
+    operation.run(events.SetFloor, {"player": player, "floor": points})
 
 
 @click.command()
@@ -282,11 +271,11 @@ def season(
 
     The context is what the ladder has learnt about maps, races and the side advantage. This cannot be undone.
     """
-    from ladderline.schemas.events import Season
-
     if keep_floors and soft_reset is not None:
         raise click.UsageError("--soft-reset clears floors, so leave out --keep-floors")
-    operation.run(Season, {"name": name, "keep_floors": keep_floors is not False, "soft_reset": soft_reset})
+    operation.run(
+        events.Season, {"name": name, "keep_floors": keep_floors is not False, "soft_reset": soft_reset}
+    )
 
 
 @click.command(context_settings=_NUMBERS_MAY_BE_NEGATIVE)
@@ -310,13 +299,12 @@ def seed(operation: "Operation", files: Files, rating: float | None, skip_played
     """
     from ladderline.pipeline.entry.seeding import to_seed
     from ladderline.pipeline.entry.typos import some_of
-    from ladderline.schemas.events import Seed, SeededPlayer
 
     if rating is None and any(value is not None for value in more.values()):
         raise click.UsageError("--deviation, --name and --floor go with PLAYER RATING")
     if rating is None and (first := files.paths[0]) != "-" and not os.path.exists(first):
         raise click.UsageError(f"there is no file {first}; for a player, give a RATING too")
-    players = files.seeds() if rating is None else [SeededPlayer(files.paths[0], rating, **more)]
+    players = files.seeds() if rating is None else [events.SeededPlayer(files.paths[0], rating, **more)]
 
     def fields(copy: "Ladder") -> dict[str, Any]:
         again = operation.command_id in copy.command_fingerprints
@@ -327,7 +315,7 @@ def seed(operation: "Operation", files: Files, rating: float | None, skip_played
             note(f"Banned, and so off the ladder until `ladderline unban`: {some_of(seeding.banned)}.")
         return {"players": seeding.players}
 
-    operation.run(Seed, fields)
+    operation.run(events.Seed, fields)
 
 
 @click.command()
@@ -342,7 +330,6 @@ def rebuild(operation: "Operation", config_settings: bool) -> None:
     kept, and `epoch` rises. The ladder's latest settings hold from the first match, unless you give
     --config-settings. It is refused if Kafka no longer has the start of the log.
     """
-    from ladderline.schemas.events import Rebuild
 
     def fields(copy: "Ladder") -> dict[str, Any]:
         settings = operation.config.settings_for(copy.name)
@@ -350,7 +337,7 @@ def rebuild(operation: "Operation", config_settings: bool) -> None:
             note("The config's model settings differ from the ladder's; --config-settings would use them.")
         return {"settings": settings if config_settings else None}
 
-    operation.run(Rebuild, fields)
+    operation.run(events.Rebuild, fields)
 
 
 @click.command("delete-ladder")
@@ -363,7 +350,6 @@ def delete_ladder(operation: "Operation", yes: bool) -> None:
     bring it back. A new match, or publishing a file, starts the ladder again at a higher `epoch`.
     """
     from ladderline.pipeline.files.grid import counted, quoted
-    from ladderline.schemas.events import DeleteLadder
 
     def fields(copy: "Ladder") -> dict[str, Any]:
         players, matches = len(copy.state.players), len(copy.state.matches)
@@ -375,42 +361,4 @@ def delete_ladder(operation: "Operation", yes: bool) -> None:
         note(f"The ladder {size}.")
         return {}
 
-    operation.run(DeleteLadder, fields)
-
-
-@click.command()
-@ladder_option
-@click.option("--player", help="Only commands that named this player.")
-@click.option("--match", "match_id", metavar="MATCH_ID", help="Only commands that named this match.")
-@list_format
-@click.pass_obj
-def audit(config: Config, ladder: str, player: str | None, match_id: str | None, output: str) -> None:
-    """List the commands that a ladder has applied, oldest first.
-
-    The audit does not record who sent a command, so say that in its --reason.
-    """
-    from msgspec.structs import asdict
-
-    from ladderline.cli.sending import existing_copy
-    from ladderline.pipeline.ladder.matches.stored import AuditEntry, audit_entries
-
-    entries = [
-        asdict(entry)
-        for entry in audit_entries(existing_copy(config, ladder, ("players", "audit")))
-        if player in (None, *entry.players) and match_id in (None, *entry.match_ids)
-    ]
-    for entry in entries if output == "table" else ():
-        for field in ("players", "match_ids"):
-            if len(entry[field]) > 3:
-                entry[field] = [*entry[field][:2], f"and {len(entry[field]) - 2:,} more"]
-    print_rows(entries, output, AuditEntry.__struct_fields__, empty="No command to show.")
-
-
-# The first argument of each is either one thing or a file of many.
-for _command, _metavar in ((correct, "(MATCH_ID | FILE...)"), (seed, "(PLAYER | FILE)")):
-    next(parameter for parameter in _command.params if parameter.name == "paths").metavar = _metavar
-
-COMMANDS = [
-    *(void, correct, ban, unban, merge, unmerge, rename, erase),
-    *(set_floor, season, seed, rebuild, delete_ladder, audit),
-]
+    operation.run(events.DeleteLadder, fields)

@@ -53,12 +53,11 @@ def publish(
     A ladder file goes whole, with its commands, and `publish` always waits for it.
     """
     from ladderline.cli.moving import publish_ladder
-    from ladderline.cli.sending import remark_if_no_rater, with_client
+    from ladderline.cli.sending import with_client
     from ladderline.cli.text import publishing as text
-    from ladderline.pipeline.client.client import Client
+    from ladderline.pipeline.client import recording
     from ladderline.pipeline.client.histories import stored_in
     from ladderline.pipeline.client.ladders import Ladders
-    from ladderline.pipeline.client.publishing import carry_out
     from ladderline.pipeline.sync.comparison import TABLES, compare
     from ladderline.pipeline.sync.export import read_turning_points
     from ladderline.pipeline.sync.plan import Consent, is_first, plan_for
@@ -80,16 +79,18 @@ def publish(
         copy = await client.copy(ladder, TABLES, may_be_new=True)
         found = compare(copy, reading.history, names, replacing=replacing)
         text.note_differences(found)
-        rerate = is_first(copy, found) and await client.may_rerate(ladder)
-        plan = plan_for(copy, found, points, Consent(**consent, rerate=rerate))
-        if is_first(copy, found) and not rerate:
-            text.note_no_rerate(has_key=isinstance(client, Client) and client.can_command)
-        text.note_plan(plan)
-        if not dry_run:
-            await remark_if_no_rater(client)
-            if (rejects := await carry_out(client, plan, wait=wait)) is not None:
-                text.note_rejects(rejects)
-                plan.counts.rejected = rejects.total()
+        first = is_first(copy, found)
+        obstacle = await client.why_not_rerate(ladder) if first else None
+        plan = plan_for(copy, found, points, Consent(**consent, rerate=first and not obstacle))
+        text.note_plan(plan, obstacle)
+        if dry_run:
+            return plan.counts
+        if plan.commands:
+            await client.check_can_command(ladder)
+        total = len(found.new) + len(plan.commands)
+        if (rejects := await recording.publish(client, ladder, plan.events, total, wait=wait)) is not None:
+            text.note_rejects(rejects)
+            plan.counts.rejected = rejects.total()
         return plan.counts
 
     return text.print_counts(with_client(config, ladder, work, patient=wait), output, dry_run=dry_run)
@@ -133,6 +134,3 @@ def export(config: Config, ladder: str) -> None:
         note("The ladder's settings changed along the way, so rating this again gives other skills.")
     with progress("Exporting"):
         write(export_lines(copy))
-
-
-COMMANDS = [publish, export]

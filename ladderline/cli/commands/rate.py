@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from ladderline.cli.destinations import check_destination, write_csv
 from ladderline.cli.inputs import history_files
 from ladderline.cli.options import list_format
+from ladderline.cli.output import check_destination, write_csv
 from ladderline.cli.text.standings import print_standings, top_option, wide_option
 from ladderline.cli.viewing import Subject, rating_options
 
@@ -37,10 +37,7 @@ def rate(subject: Subject, changes: Path | None, top: int | None, wide: bool, ou
     if changes:
         check_destination("--changes", changes, filter(None, (*subject.files.paths, subject.seeds)))
     table = ChangeTable()
-    rated = subject.rated(subject.files.history(), table.note if changes else None)
+    rated = subject.rated(on_rated=table.note if changes else None)
     if changes:
         write_csv("--changes", changes, table.HEADER, table.rows(rated))
     print_standings(standings(rated), output, top, rated.settings.rank_by, wide=wide)
-
-
-COMMANDS = [rate]

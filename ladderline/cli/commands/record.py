@@ -57,7 +57,7 @@ def record(
 
     It prints each player's new rating, and the match's id, which `void` takes.
     """
-    from ladderline.cli.sending import remark_if_no_rater, with_client
+    from ladderline.cli.sending import with_client
     from ladderline.cli.text.moves import print_recorded
     from ladderline.pipeline.client import recording
     from ladderline.pipeline.client.ladders import Ladders
@@ -74,7 +74,7 @@ def record(
         match = typed_match(copy, lambda name: name if new or is_first else _stranger(copy, name), **given)
         if dry_run:
             return recording.try_out(copy, match)
-        await remark_if_no_rater(client)
+
         change = await recording.record(client, match)
         return Recorded("rated" if change else "repeat", match, change)
 
@@ -97,6 +97,3 @@ def _stranger(copy: "Ladder", name: str) -> str:
             return name
     check_players(copy, [name], "; if they are new, add --new")
     return name
-
-
-COMMANDS = [record]

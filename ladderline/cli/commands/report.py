@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ladderline.cli.options import result_format
-from ladderline.cli.output import note, print_lines, print_result
+from ladderline.cli.output import note, print_result
 from ladderline.cli.progress import progress
 from ladderline.cli.viewing import Subject, subject_options
 from ladderline.schemas.errors import InputError
@@ -57,28 +57,26 @@ def report(
 
     A report takes about 50 KB a player, and a reader loads only the pages that they open.
     """
-    import asyncio
-
-    from ladderline.pipeline.matchmaking.ledger import from_ladder
-    from ladderline.pipeline.matchmaking.policy import as_message, build_policy
-    from ladderline.pipeline.views.source import MemorySource
+    from ladderline.pipeline.matchmaking.policy import policy_of
+    from ladderline.pipeline.views.source import MemorySource, at_once
     from ladderline.workers.api.report import Contents, check_folder, write_report
 
     check_folder(out)
     ladder, compared = _read(subject, backtest)
     with progress("Simulating"):
-        policy = as_message(build_policy(subject.ladder, from_ladder(ladder), ladder.settings))
+        policy = policy_of(ladder)
     contents = Contents(MemorySource(ladder), policy, compared, top, last, flags)
     try:
         with progress("Writing pages") as bar:
-            players = asyncio.run(write_report(out, contents, bar.update))
+            players = at_once(write_report(out, contents, bar.update))
     except OSError as error:
         raise InputError(f"--out: cannot write {error.filename or out}: {error.strerror}") from None
     page = (out / "index.html").resolve()
-    if output == "json":
-        print_result({"page": str(page), "players": players}, output)
-    else:
-        print_lines(f"Wrote the pages of {players:,} players. Open {page.as_uri()}")
+    print_result(
+        {"page": str(page), "players": players},
+        output,
+        f"Wrote the pages of {players:,} players. Open {page.as_uri()}",
+    )
 
 
 def _read(subject: Subject, backtest: bool) -> "tuple[Ladder, Backtest | None]":
@@ -97,6 +95,3 @@ def _read(subject: Subject, backtest: bool) -> "tuple[Ladder, Backtest | None]":
     except InputError as error:
         note(f"The report has no backtest: {error}.")
         return ladder, None
-
-
-COMMANDS = [report]

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from ladderline.cli.options import ladder_option
+from ladderline.cli.options import Function, ladder_option, with_parameters
 from ladderline.cli.output import print_csv, print_rows, write
 from ladderline.cli.progress import progress
+from ladderline.schemas.limits import PARTICIPANTS
 
 if TYPE_CHECKING:
     from ladderline.pipeline.history import History
@@ -62,20 +63,19 @@ def _player_rows(history: "History") -> Iterator[tuple[object, ...]]:
     return ((*matches[match], *row) for match, row in zip(history.match_of.tolist(), own, strict=True))
 
 
-def shape_options(command: Callable[..., None]) -> Callable[..., None]:
-    for name, least, says in (
-        ("--sides", 2, "Sides in a match. Over 2 is a free-for-all."),
-        ("--team-size", 1, "Players on a side."),
-    ):
-        command = click.option(name, type=click.IntRange(least), default=least, show_default=True, help=says)(
-            command
+def shape_options(command: Function) -> Function:
+    options = [
+        click.option(name, type=click.IntRange(least), default=least, show_default=True, help=says)
+        for name, least, says in (
+            ("--team-size", 1, "Players on a side."),
+            ("--sides", 2, "Sides in a match. Over 2 is a free-for-all."),
         )
-    return command
+    ]
+    return with_parameters(command, options)
 
 
 def seats_of(team_size: int, sides: int) -> int:
     """The players in a match of a shape that was asked for."""
-    from ladderline.schemas.limits import PARTICIPANTS
 
     if sides * team_size > PARTICIPANTS:
         raise click.UsageError(
@@ -157,6 +157,3 @@ def sample(
             print_csv(header, rows)
         else:
             print_rows((dict(zip(header, row, strict=True)) for row in rows), output)
-
-
-COMMANDS = [sample]

@@ -54,6 +54,3 @@ def _serve_file(config: Config, ladder: str) -> None:
             note(f"To enter and correct results there, sign in with the token {token}")
 
     asyncio.run(serve_file(replace(config, http=replace(config.http, operator_token=token)), held, announce))
-
-
-COMMANDS = [serve]

@@ -64,6 +64,3 @@ def up(context: click.Context, directory: Path, no_workers: bool) -> None:
         note("Kafka and Redis need the logins in the config.")
         note("Ready. Ctrl-C stops it.")
         stack.wait()
-
-
-COMMANDS = [up]

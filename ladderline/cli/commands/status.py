@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ladderline.cli.options import Number, result_format
-from ladderline.cli.output import Column, print_lines, print_result, print_rows
+from ladderline.cli.output import Column, print_json, print_lines, print_rows
 from ladderline.schemas.config import Config
 from ladderline.schemas.errors import ServiceError
 
@@ -48,7 +48,7 @@ def status(config: Config, wait: float, output: str) -> None:
 
     found = asyncio.run(read_status(config, wait=wait))
     if output == "json":
-        print_result(found, output)
+        print_json(found)
     else:
         _print_screen(found)
     if not found.ok:
@@ -77,6 +77,3 @@ def _print_screen(found: "Status") -> None:
     if found.ok and any(worker.takes_unsigned_commands for worker in found.workers):
         verdict = "Rating is well, but commands need no signature."
     print_lines("", f"Lag: {lag}", *(f"Note: {note}" for note in found.notes), verdict)
-
-
-COMMANDS = [status]

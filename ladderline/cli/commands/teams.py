@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ladderline.cli.options import result_format
-from ladderline.cli.output import Column, note, print_result, print_rows
+from ladderline.cli.output import Column, note, print_json, print_rows
 from ladderline.cli.viewing import Subject, player_called, subject_options
 from ladderline.schemas.errors import InputError
 
@@ -95,7 +95,7 @@ def balance_teams(subject: Subject, players: str, sides: int, parties: tuple[str
     tickets = [lobbies.Ticket({name: skills[name] for name in group}) for group in groups]
     lobby = lobbies.balance_teams(tickets, sides, party_edge=edge)
     if output == "json":
-        print_result({"sides": lobby.sides, "skills": lobby.skills, "chances": lobby.chances}, output)
+        print_json({"sides": lobby.sides, "skills": lobby.skills, "chances": lobby.chances})
     else:
         rows = zip(range(1, sides + 1), lobby.chances, lobby.skills, map(", ".join, lobby.sides), strict=True)
         print_rows(
@@ -103,6 +103,3 @@ def balance_teams(subject: Subject, players: str, sides: int, parties: tuple[str
             output,
             _COLUMNS,
         )
-
-
-COMMANDS = [balance_teams]

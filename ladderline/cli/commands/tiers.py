@@ -91,6 +91,3 @@ def _print_config(ladder: str, counts: "list[TierCount]") -> None:
             for count in counts
         ),
     )
-
-
-COMMANDS = [tiers]

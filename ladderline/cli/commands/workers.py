@@ -47,6 +47,3 @@ def worker(config: Config, role: str) -> None:
         os.nice(_BACKGROUND)
     main = getattr(importlib.import_module(_MODULES[role]), f"run_{role}")
     run_process(role, config, partial(run_safeguarded, main) if role == "rater" else main)
-
-
-COMMANDS = [worker]

@@ -4,7 +4,7 @@ import math
 from itertools import chain
 from typing import Any
 
-from ladderline.cli.output import Column, print_lines, print_result, print_rows
+from ladderline.cli.output import Column, print_json, print_lines, print_rows
 from ladderline.cli.text.matches import described
 from ladderline.pipeline.files.grid import counted, quoted
 from ladderline.schemas.messages import PlayerChange, Position
@@ -53,7 +53,7 @@ def _shown(move: Move) -> dict[str, Any]:
 
 def print_report(report: Report, output: str) -> None:
     if output == "json":
-        return print_result(report, output)
+        return print_json(report)
     if output == "csv":
         return print_rows(map(_flat, report.moved), output, ["player", *_FIELDS])
     command, players = f"{report.type} {quoted(report.command_id)}", counted(len(report.moved), "player")
@@ -84,7 +84,7 @@ def print_report(report: Report, output: str) -> None:
 
 def print_recorded(recorded: Recorded, output: str) -> None:
     if output == "json":
-        return print_result(recorded, output)
+        return print_json(recorded)
     match_id, game = recorded.match.match_id, described(recorded.match)
     headlines = {
         "rated": f"Recorded {quoted(match_id)}: {game}",

@@ -5,15 +5,9 @@ from collections.abc import Iterator
 from ladderline.cli.output import Column, print_csv, print_lines, print_rows
 from ladderline.cli.text.standings import are_free_for_alls, flags_of, marks_of, whole
 from ladderline.pipeline.views.explanations import ordinal
-from ladderline.schemas.api import (
-    Edge,
-    HistoryEntry,
-    MatchPrediction,
-    PlayedMatch,
-    PredictedSide,
-    Profile,
-    Rival,
-)
+from ladderline.schemas.answers.matches import PlayedMatch, Rival
+from ladderline.schemas.answers.odds import MatchPrediction, PredictedSide
+from ladderline.schemas.answers.players import Edge, HistoryEntry, Profile
 from ladderline.schemas.messages import PlayerRow
 
 _EDGES = 3  # best maps, and worst

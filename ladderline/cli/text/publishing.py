@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from ladderline.cli.output import note, print_lines, print_result
+from ladderline.cli.output import note, print_json, print_lines
 from ladderline.cli.text.matches import described
 from ladderline.pipeline.files.grid import counted
 from ladderline.pipeline.sync.comparison import Comparison
@@ -38,7 +38,13 @@ def note_differences(found: Comparison) -> None:
         )
 
 
-def note_plan(plan: Plan) -> None:
+def note_plan(plan: Plan, obstacle: str | None) -> None:
+    """`obstacle` is what stops a first import from being rated again."""
+    if obstacle:
+        note(
+            f"Since {obstacle}, the import is not rated again at its end, "
+            "and ratings will differ from `rate`'s."
+        )
     if plan.late:
         note(
             f"Rated in order of arrival, and so after later matches: {counted(plan.late, 'new row')}. "
@@ -55,11 +61,6 @@ def note_plan(plan: Plan) -> None:
         )
 
 
-def note_no_rerate(*, has_key: bool) -> None:
-    cause = "no rater is keeping up" if has_key else "this config lacks the raters' [commands] key"
-    note(f"Since {cause}, the import is not rated again at its end, and ratings will differ from `rate`'s.")
-
-
 def note_rejects(reasons: Counter[str]) -> None:
     for reason, times in reasons.most_common(_LISTED):
         note(f"Rejected {times:,}: {reason}")
@@ -67,7 +68,7 @@ def note_rejects(reasons: Counter[str]) -> None:
 
 def print_counts(counts: Counts, output: str, *, dry_run: bool) -> None:
     if output == "json":
-        return print_result(counts, output)
+        return print_json(counts)
     extras = {"corrected": counts.corrected, "voided": counts.voided, "rejected": counts.rejected}
     parts = [f"{counts.new:,} new", f"{counts.known:,} already known"]
     parts += [f"{count:,} {what}" for what, count in extras.items() if count]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import asdict
 
 from ladderline.cli.output import Column, note, print_rows
 
@@ -54,8 +55,6 @@ def print_standings(
     wide: bool = False,
 ) -> None:
     """JSON and CSV hold every field, with `rank` first. The table leaves out a column that says nothing."""
-    from msgspec.structs import asdict
-
     from ladderline.schemas.messages import Standing
 
     rows = [{"rank": row.rank} | asdict(row) for row in standings[:top]]

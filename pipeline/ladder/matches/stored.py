@@ -1,41 +1,15 @@
-"""Reads a ladder's stored history back as matches and commands."""
-
-from datetime import datetime
+"""Reads a ladder's stored matches back as a history."""
 
 import numpy as np
-from msgspec import Struct
 from numpy.typing import NDArray
 
 from ladderline.pipeline.history import History, Stats, spans, starts_of
-from ladderline.pipeline.ladder.state.ladder import Ladder, read_audit
+from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.rating.layouts import SHARE_UNIT, UNRATED
 from ladderline.pipeline.rating.lineups import lineups_of
 from ladderline.pipeline.rating.tables import take
 
 _PARTIES = ["", *map(str, range(1, 256))]
-
-
-class AuditEntry(Struct):
-    """A command that was applied, with its players under the ids that they have now."""
-
-    sent_at: datetime
-    type: str
-    command_id: str
-    reason: str | None
-    players: list[str]
-    match_ids: list[str]
-    moved: int
-
-
-def audit_entries(ladder: Ladder) -> list[AuditEntry]:
-    """Oldest first. Needs the tables `audit` and `players`."""
-    ids = ladder.roster.ids
-    return [
-        AuditEntry(
-            r.sent_at, r.type, r.command_id, r.reason, [ids[n] for n in r.players], r.match_ids, r.moved
-        )
-        for r in read_audit(ladder.audit.rows)
-    ]
 
 
 def as_given(stored: NDArray[np.float32]) -> NDArray[np.float64]:

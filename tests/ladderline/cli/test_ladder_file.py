@@ -129,6 +129,8 @@ def test_serve_needs_nothing_else_and_shares_the_file(club, tmp_path):
             assert [row["place"] for row in last["rows"]] == [2, 3]
             assert page(tier=rows[0]["tier_name"])["rows"][0] == rows[0]
             assert api.get("/ladder", params={"ladder": "other"}).status_code == 404
+            unnamed = api.post(f"{said[1]}v1/skills", params={"ladder": "default"}, json={"players": ["p0"]})
+            assert "this file holds only 'club'" in unnamed.json()["error"]
             assert api.get("/queues").status_code == 200
         server.send_signal(signal.SIGTERM)
         assert wait_for(lambda: server.status is not None and [server.status]) == [0]

@@ -89,6 +89,14 @@ def test_a_command_takes_the_command_lines_options_and_a_dry_run_changes_nothing
     assert ladder.standings() == []
 
 
+def test_a_command_with_a_list_too_long_for_one_record_goes_in_parts():
+    ladder, seeds = ladderline.Ladder(), [{"id": f"p{n}", "rating": 1500 + n} for n in range(1_001)]
+    assert len(ladder.command("seed", players=seeds, command_id="all").moved) == 1_001
+    assert [(one.command_id, len(one.players)) for one in ladder.audit()] == [("all", 1_000), ("all/2", 1)]
+    with pytest.raises(ladderline.InputError, match="'p0' is listed 2 times"):
+        ladder.command("seed", players=seeds[:1] * 2)
+
+
 def test_with_no_doubt_a_series_is_independent_games():
     assert series_chance(0.6, 0, 3) == pytest.approx(0.6**2 + 2 * 0.6**2 * 0.4)
 

@@ -1,12 +1,13 @@
 import pytest
 
 from ladderline.pipeline.ladder.corrections.afresh import recount
-from ladderline.pipeline.ladder.matches.stored import audit_entries
 from ladderline.pipeline.ladder.solves.parts import plan_solve
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.rating.layouts import VOID
+from ladderline.pipeline.views.accounts import audit
 from ladderline.schemas import limits
 from tests.support.ladder_log import LadderLog, contents, match, some_matches
+from tests.support.ladders import ask
 
 
 def test_a_ban_200_matches_later_refunds_every_victim_with_a_labelled_change():
@@ -88,7 +89,7 @@ def test_erasing_a_player_moves_no_one_and_takes_their_name_and_merged_ids():
     outcome = log.command("erase", players=["new-account"])
 
     assert sorted(outcome.erased) == ["new-account", "old-account"]
-    left = repr((contents(log.ladder), outcome.changes, audit_entries(log.ladder)))
+    left = repr((contents(log.ladder), outcome.changes, ask(audit, log.ladder)))
     assert not any(text in left for text in ("-account", "Real Name"))
     [anonymous] = log.standings.keys() - before.keys()
     assert log.standings[anonymous].score == before.pop("new-account").score
@@ -103,7 +104,7 @@ def test_a_rebuild_keeps_floors_and_the_audit_when_the_new_settings_would_have_r
     log.command("rebuild", settings={"non_demotion": False})
     assert log.command("set-floor", player="p1", floor=1800).refusals
     log.command("rebuild", settings={})
-    assert [entry.type for entry in audit_entries(log.ladder)] == [
+    assert [entry.type for entry in ask(audit, log.ladder)] == [
         "set-floor",
         "rebuild",
         "rebuild",

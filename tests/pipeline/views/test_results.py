@@ -6,7 +6,7 @@ import pytest
 from ladderline.pipeline.ladder.standings.changes import match_changes
 from ladderline.pipeline.ladder.standings.rows import standings
 from ladderline.pipeline.ladder.state.ladder import Ladder
-from ladderline.pipeline.views import match_index
+from ladderline.pipeline.views import matches as match_views
 from ladderline.pipeline.views.results import match_result
 from ladderline.pipeline.views.source import MemorySource, NotFound
 from ladderline.schemas.events import Correct, Void
@@ -79,7 +79,7 @@ def test_a_match_sent_back_as_a_correction_loses_nothing(ladder):
 
 
 def test_every_match_is_found_by_its_own_id_and_a_recent_one_without_reading_the_rest(ladder, monkeypatch):
-    monkeypatch.setattr(match_index, "BLOCK", 8)
+    monkeypatch.setattr(match_views, "BLOCK", 8)
     twins = ["plumless", "buckeroo"]
     assert crc32(twins[0].encode()) == crc32(twins[1].encode())
     ids = [*twins, *map(str, range(100)), "투혼"]
@@ -89,7 +89,7 @@ def test_every_match_is_found_by_its_own_id_and_a_recent_one_without_reading_the
     monkeypatch.setattr(source, "rows", lambda *span: read.append(span) or rows(*span))
 
     def find(match_id):
-        return asyncio.run(match_index.match_number(source, match_id))
+        return asyncio.run(match_views.match_number(source, match_id))
 
     assert (find("투혼"), read[0], len(read)) == (102, ("matches", 95, 103), 2)
     assert list(map(find, ids)) == list(range(103))

@@ -5,11 +5,13 @@ import json
 from msgspec import inspect
 
 from ladderline.schemas import api, events, lobbies, policy, queues
+from ladderline.schemas.answers import board, learnt, matches, odds, players
 from ladderline.workers.api.openapi import document as openapi
 from tests.support.reference.markdown import Objects, document, link, table
 from tests.support.reference.messages import objects_here
 
-_STRUCTS = vars(events) | vars(policy) | vars(lobbies) | vars(queues) | vars(api)
+_MODULES = events, policy, lobbies, queues, api, board, learnt, matches, odds, players
+_STRUCTS = {name: found for module in _MODULES for name, found in vars(module).items()}
 
 
 def _body(content, objects):
@@ -68,4 +70,4 @@ def page():
         "## Objects",
         *objects.sections(),
     ]
-    return document("The HTTP API", "workers/api and schemas/api.py", parts)
+    return document("The HTTP API", "workers/api and schemas", parts)

@@ -127,7 +127,7 @@ def test_a_live_ladder_is_explained_as_its_file_is(redis, deploy, file):
         run(balance, config=config)
     ladder = rate_history(HISTORY, "default", config.defaults)
     store_ladder(config, ladder)
-    with pytest.raises(InputError, match="no ladder 'other'"):
+    with pytest.raises(InputError, match='no ladder "other"; --ladder takes "default"'):
         run(balance, "--ladder", "other", config=config)
     for which, *arguments in ((predict, "Comet", "투혼"), (player, "comet"), (balance,), (tiers,)):
         assert as_json(which, *arguments, config=config) == as_json(which, *arguments, file)

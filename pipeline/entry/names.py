@@ -1,11 +1,14 @@
-"""Lets a person name a player by their display name, as on the command line. An id always comes first."""
+"""Lets a person name a player by their display name. An id always comes first."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import msgspec
 
 from ladderline.pipeline.entry.typos import some_of
 from ladderline.pipeline.files.grid import quoted
+from ladderline.pipeline.ladder.state.roster import Roster
 from ladderline.schemas.decoding import decode_event
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import Ban, Command, Correct, Match, Result, Seed
@@ -57,3 +60,41 @@ def awaited_players(command: Command) -> list[str]:
 def refuse_names(bearers: Bearers) -> None:
     for name, ids in bearers.items():
         raise InputError(f"{quoted(name)} is the display name of {some_of(sorted(ids))}; give the id")
+
+
+class DisplayNames:
+    """An index of the display names on a ladder in memory. Make a new one after a command."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._roster = roster
+
+    @cached_property
+    def _rows(self) -> defaultdict[str, set[int]]:
+        """The rows that have each name, and perhaps some that no longer do."""
+        rows = defaultdict(set)
+        for row, name in enumerate(self._roster.names):
+            if name:
+                rows[name].add(row)
+        return rows
+
+    def learn(self, match: Match) -> None:
+        """Call it once the ladder has been given the match."""
+        roster = self._roster
+        for player in (player for side in match.sides for player in side.players if player.name):
+            if (row := roster.rows.get(player.id)) is not None:
+                for own in (row, roster.aliases.get(player.id, row)):
+                    self._rows[roster.names[own]].add(own)
+
+    def bearers(self, texts: Sequence[str]) -> Bearers:
+        roster, found = self._roster, {}
+        for text in texts:
+            if text not in roster.rows and text:
+                named = (roster.ids[row] for row in self._rows.get(text, ()) if roster.names[row] == text)
+                if accounts := {roster.ids[roster.rows[player]] for player in named}:
+                    found[text] = list(accounts)
+        return found
+
+    def id_of(self, given: str) -> str | None:
+        """The id that `given` is, or else that of the one player who has it as a display name."""
+        meant = id_meant(given, self.bearers([given]))
+        return meant if meant in self._roster.rows else None

@@ -1,18 +1,46 @@
-"""The standings as they stood at an earlier time, by the history as it stands now."""
+"""The standings as one list: everyone's or some players', now or as they stood at an earlier time."""
 
 import copy
 from datetime import UTC, date, datetime, time
 
 import msgspec
 import numpy as np
+from msgspec.structs import asdict
 
 from ladderline.pipeline.history import to_micros
 from ladderline.pipeline.ladder.corrections.replay import Replay
+from ladderline.pipeline.ladder.standings.rows import standings_of
 from ladderline.pipeline.ladder.state.ladder import Ladder, read_audit
 from ladderline.pipeline.ladder.state.order import rating_order, turn_places
 from ladderline.pipeline.rating.layouts import UNCOUNTED
-from ladderline.pipeline.views.source import MemorySource, Source
+from ladderline.pipeline.views.accounts import account_of
+from ladderline.pipeline.views.search import EVERYONE, Filter, passing
+from ladderline.pipeline.views.source import MemorySource, NotFound, Source
+from ladderline.schemas.answers.board import FilteredStanding
 from ladderline.schemas.errors import InputError
+from ladderline.schemas.messages import Standing
+
+AROUND = 11  # rows, unless more or fewer are asked for
+
+
+async def standings(
+    source: Source, wanted: Filter = EVERYONE, around: str | None = None, top: int | None = None
+) -> list[Standing]:
+    """Best first, and equals by id. `top` rows lead the list, or have the player `around` in their middle."""
+    players = await source.rows("players")
+    ids, names = await source.names(range(len(players)))
+    rows = standings_of(source.frame, players, ids, names)
+    if wanted != EVERYONE:
+        chosen = {ids[number] for number in (await passing(source, wanted)).tolist() if number < len(ids)}
+        kept = (row for row in rows if row.player in chosen)
+        rows = [FilteredStanding(**asdict(row), place=place) for place, row in enumerate(kept, 1)]
+    if around is None:
+        return rows[:top]
+    account, size = await account_of(source, around), top or AROUND
+    at = next((at for at, row in enumerate(rows) if row.player == account.id), None)
+    if at is None:
+        raise NotFound(f"the player {around!r} is not in these standings")
+    return rows[max(0, min(at - size // 2, len(rows) - size)) :][:size]
 
 
 def moment_of(given: datetime | date | str, field: str = "at") -> datetime:
