@@ -80,7 +80,7 @@ async def throughput(route: Route, rater: Child, history: Sequence[Match]) -> tu
     await route.send(history)
     while await published() < target:
         if rater.status is not None:
-            raise RuntimeError(rater.obituary())
+            raise RuntimeError(rater.how_it_ended())
         await asyncio.sleep(0.1)
     spent = max(cpu_seconds(rater) - cpu, 0.01)  # the system counts in hundredths
     return len(history) / spent, len(history) / (time.perf_counter() - started)

@@ -67,7 +67,7 @@ class Child:
             log.seek(self._log_start)
             return log.read().decode(errors="replace")
 
-    def obituary(self) -> str:
+    def how_it_ended(self) -> str:
         """How it ended and where to read more, to follow its name in a message."""
         status = self._process.wait()
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
@@ -86,7 +86,7 @@ class Child:
         """Waits for a tool to end, and raises ServiceError if it failed."""
         try:
             if self.wait():
-                raise ServiceError(f"{doing} failed: it {self.obituary()}")
+                raise ServiceError(f"{doing} failed: it {self.how_it_ended()}")
         finally:
             self.kill()
 

@@ -20,7 +20,7 @@ _COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-depend
 
 
 def kafka_jars() -> Path:
-    """Their folder. Raises ServiceError unless it holds exactly the pinned jars, since Java runs them all."""
+    """The jars' folder. Raises ServiceError unless it holds just the pinned ones, since Java runs all."""
     folder = cached(f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:12]}", "Kafka", _resolve)
     pinned = {name: checksum for checksum, name in map(str.split, _CHECKSUMS.read_text().splitlines())}
     jars = [path for path in folder.iterdir() if path.suffix.lower() == ".jar"]

@@ -77,7 +77,7 @@ class Stack:
                 time.sleep(0.2)
 
     def _await_workers(self) -> None:
-        """Until each worker's process, and not one from an earlier run, says that it is ready.
+        """Waits until each worker's process, and not one from an earlier run, says that it is ready.
 
         Then prints what any of them came across as it started, such as a log that has lost records.
         """
@@ -207,7 +207,7 @@ def _claimed(directory: Path) -> Iterator[None]:
 
 
 def _make_private(directory: Path) -> None:
-    """Unless it is another user's, or is shared as /tmp is. What the stack puts in it is private as well."""
+    """Closes the folder to other users, unless it is another's, or is shared as /tmp is."""
     mode = directory.stat().st_mode
     if mode & 0o077 and not mode & stat.S_ISVTX:
         with suppress(PermissionError):

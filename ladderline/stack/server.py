@@ -66,7 +66,7 @@ class Server(ABC):
         deadline = time.monotonic() + _START_SECONDS
         while self._ready_line not in process.output():
             if process.status is not None:
-                raise ServiceError(f"{self.name} did not start: it {process.obituary()}")
+                raise ServiceError(f"{self.name} did not start: it {process.how_it_ended()}")
             if time.monotonic() > deadline:
                 raise ServiceError(f"{self.name} was not ready after {_START_SECONDS} s; see {self.log}")
             time.sleep(0.02)

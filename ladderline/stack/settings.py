@@ -64,7 +64,10 @@ class ConfigFile:
         """`path` exists for the length of the block."""
         self.withdraw()
         sweep: list[str | Path] = ["/bin/sh", "-c", _SWEEP, "sh", self.path]
-        with subprocess.Popen(sweep, stdin=subprocess.PIPE, process_group=0), self._mortal_path() as target:
+        with (
+            subprocess.Popen(sweep, stdin=subprocess.PIPE, process_group=0),
+            self._path_while_running() as target,
+        ):
             self.path.symlink_to(target)
             try:
                 yield
@@ -72,7 +75,7 @@ class ConfigFile:
                 self.withdraw()
 
     @contextmanager
-    def _mortal_path(self) -> Iterator[Path]:
+    def _path_while_running(self) -> Iterator[Path]:
         """A way to `saved` that, on Linux, ends with this process, even if its sweeper is killed too."""
         folder = os.open(self.saved.parent, os.O_RDONLY)
         try:
@@ -168,7 +171,7 @@ class ConfigFile:
 
 
 def _keys_in_variables() -> Settings:
-    """They are saved, so that the log can still be read at a start without them."""
+    """The signing keys in the environment. They are saved, so a start without them can read the log."""
     given = load_config(None, {name: os.environ.get(name, "") for name in _KEY_VARIABLES}).commands
     keys = {name: value for name, value in (("key", given.key), ("old_keys", given.old_keys)) if value}
     return {"commands": keys} if keys else {}

@@ -41,7 +41,7 @@ class Worker:
             self.process, self.started_at = self.launch(), now
         elif self.process and self.process.status is not None:
             self.process.kill()
-            self.last_exit = f"the {self.name} {self.process.obituary()}"
+            self.last_exit = f"the {self.name} {self.process.how_it_ended()}"
             self.exits += 1
             self.pause = next_pause(self.pause, now - self.started_at)
             self.process, self.starts_at = None, now + self.pause
@@ -67,7 +67,7 @@ class Supervisor:
         while self.failure is None:
             for server in self._servers:
                 if server.process and server.process.status is not None:
-                    self.failure = f"{server.name} {server.process.obituary()}"
+                    self.failure = f"{server.name} {server.process.how_it_ended()}"
             try:
                 for worker in self.workers.values():
                     worker.tend(time.monotonic())

@@ -142,7 +142,7 @@ def _forget_scores(result: Result) -> None:
 
 
 def _set_scores(result: Result, scores: list[tuple[Side, float]]) -> None:
-    """They decide the result, unless a side has none, or the match was won against its scores."""
+    """The scores decide the result, unless a side has none, or the match was won against its scores."""
     before = ranks_of(result)
     result.decided_by = "score"
     agreed = ranks_of(result) == before

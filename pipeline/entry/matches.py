@@ -62,7 +62,7 @@ def _for_each(sides: Sequence[Any], values: Iterable[Any], field: str) -> list[A
 
 
 def _is_whole(number: object) -> bool:
-    """True, which would be taken for second place, is not."""
+    """A bool is not taken for a whole number, since True would mean second place."""
     if isinstance(number, int):
         return not isinstance(number, bool)
     return isinstance(number, Integral) or bool(getattr(number, "is_integer", bool)())
@@ -76,7 +76,7 @@ def _finite(number: Any, field: str) -> float:
 
 
 def _time(given: datetime | date | str | None) -> datetime:
-    """One that names no zone is in UTC, as in a file."""
+    """A time that names no zone is in UTC, as in a file."""
     if given is None:
         return datetime.now(UTC)
     try:
@@ -163,7 +163,7 @@ def converted(fields: Mapping[str, Any], kind: type[T]) -> T:
 
 
 def at_first_time(ladder: Ladder, match: Match) -> Match:
-    """For one that was given no time: if the ladder has its id, it has that time, so a retry is a repeat."""
+    """Gives the match any time that the ladder has stored under its id, so a retry is a repeat."""
     [row] = ladder.match_ids.find([match.match_id])
     if row != NONE:
         match.played_at = to_datetime(int(ladder.state.matches.rows["played_at"][row]))
@@ -184,7 +184,7 @@ def typed_match(
     unrated: bool,
     **more: Any,
 ) -> Match:
-    """From the arguments of `record`. `stranger` gives the id for a player whom the ladder lacks."""
+    """The match that `record`'s arguments give. `stranger` names a player whom the ladder lacks."""
     if draw and ranks:
         raise InputError("give --draw or --ranks, not both")
     seats: dict[str, tuple[int, dict[str, Any]]] = {}

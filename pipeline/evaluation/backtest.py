@@ -12,7 +12,6 @@ from msgspec import Struct, msgpack, structs
 from ladderline.pipeline.evaluation.elo import predict_elo
 from ladderline.pipeline.evaluation.glicko2 import predict_glicko2
 from ladderline.pipeline.evaluation.openskill import predict_openskill
-from ladderline.pipeline.evaluation.public import predict_rating, side_ratings
 from ladderline.pipeline.evaluation.schedule import Model, Pairs, Schedule, Vector
 from ladderline.pipeline.evaluation.scoring import (
     Difference,
@@ -25,7 +24,13 @@ from ladderline.pipeline.evaluation.scoring import (
 from ladderline.pipeline.evaluation.terms import LEARNT_BY_CHOICE, TERMS, terms_in
 from ladderline.pipeline.evaluation.trueskill import predict_trueskill
 from ladderline.pipeline.evaluation.tuning import Knob, Sample, fit_settings
-from ladderline.pipeline.evaluation.walk import Gaps, predict_ladderline, walk_engine
+from ladderline.pipeline.evaluation.walk import (
+    Gaps,
+    predict_ladderline,
+    predict_rating,
+    side_ratings,
+    walk_engine,
+)
 from ladderline.pipeline.history import History, to_datetime
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.model import ModelSettings
@@ -108,7 +113,7 @@ class Outcome(NamedTuple):
     settings: ModelSettings  # those that were scored
 
     def predictions(self) -> Iterator[tuple[Pairs, Vector]]:
-        """Ladderline's, for every pair of sides, in training matches too. It walks the history again."""
+        """Ladderline's chance for every pair of sides, in training too. It walks the history again."""
         pairs = map(self.schedule.pairs, self.schedule.pieces)
         return zip(pairs, predict_ladderline(self.schedule, self.settings), strict=True)
 

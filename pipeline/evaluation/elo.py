@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ladderline.pipeline.compiled import kernel
-from ladderline.pipeline.evaluation.schedule import Results, Schedule, Turns, Vector
+from ladderline.pipeline.evaluation.schedule import Results, Schedule, Tasks, Vector
 from ladderline.pipeline.rating.units import POINTS, logistic
 from ladderline.schemas import limits
 
@@ -13,13 +13,13 @@ from ladderline.schemas import limits
 def predict_elo(schedule: Schedule, k: float) -> Iterator[Vector]:
     """`k` is in points. A player gains that times their side's mean surprise."""
     means, surprises = np.empty((2, limits.PARTICIPANTS))
-    return schedule.walk(_take_turns, np.zeros(schedule.players), k / POINTS, means, surprises)
+    return schedule.walk(_predict_and_learn, np.zeros(schedule.players), k / POINTS, means, surprises)
 
 
 @kernel
-def _take_turns(
+def _predict_and_learn(
     results: Results,
-    turns: Turns,
+    tasks: Tasks,
     predictions: Vector,
     ratings: Vector,
     k: float,
@@ -27,7 +27,7 @@ def _take_turns(
     surprises: Vector,
 ) -> None:
     pair = 0
-    for turn, row in enumerate(turns.games):
+    for task, row in enumerate(tasks.games):
         sides = results.sides[results.games[row].first : results.games[row].end]
         for a, side in enumerate(sides):
             means[a] = surprises[a] = 0.0
@@ -38,9 +38,9 @@ def _take_turns(
                 expected = logistic(means[a] - means[b])
                 surprise = (np.sign(sides[b].rank - sides[a].rank) + 1) / 2 - expected
                 surprises[a], surprises[b] = surprises[a] + surprise, surprises[b] - surprise
-                if not turns.learns[turn]:
+                if not tasks.learns[task]:
                     predictions[pair], pair = expected, pair + 1
-        if turns.learns[turn]:
+        if tasks.learns[task]:
             for a, side in enumerate(sides):
                 for player in results.players[side.first : side.end]:
                     ratings[player] += k * surprises[a] / (len(sides) - 1)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ladderline.pipeline.compiled import kernel
-from ladderline.pipeline.evaluation.schedule import Results, Schedule, Turns, Vector
+from ladderline.pipeline.evaluation.schedule import Results, Schedule, Tasks, Vector
 from ladderline.pipeline.rating.tables import Row, Rows
 from ladderline.pipeline.rating.units import POINTS, logistic
 
@@ -32,7 +32,7 @@ def predict_glicko2(schedule: Schedule, deviation: float, volatility: float, tau
     players = np.zeros(schedule.players, PLAYER)
     players["variance"] = widest = (deviation / POINTS) ** 2
     players["volatility"] = volatility
-    return schedule.walk(_take_turns, players, widest, tau)
+    return schedule.walk(_predict_and_learn, players, widest, tau)
 
 
 @kernel
@@ -104,16 +104,16 @@ def close_period(player: Row, tau: float) -> None:
 
 
 @kernel
-def _take_turns(
-    results: Results, turns: Turns, predictions: Vector, players: Rows, widest: float, tau: float
+def _predict_and_learn(
+    results: Results, tasks: Tasks, predictions: Vector, players: Rows, widest: float, tau: float
 ) -> None:
     """A game is noted when it is predicted, and counts once its players' period has closed."""
     pair = 0
-    for turn, row in enumerate(turns.games):
+    for task, row in enumerate(tasks.games):
         game = results.games[row]
         side_a, side_b = results.sides[game.first], results.sides[game.first + 1]
         a, b = players[results.players[side_a.first]], players[results.players[side_b.first]]
-        if turns.learns[turn]:
+        if tasks.learns[task]:
             for player in (a, b):
                 if player.in_period:
                     close_period(player, tau)

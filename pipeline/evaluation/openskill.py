@@ -7,7 +7,7 @@ import numpy as np
 
 from ladderline.pipeline.compiled import kernel
 from ladderline.pipeline.evaluation.gaussian import BETA, TEAM, add_up, below, newcomers
-from ladderline.pipeline.evaluation.schedule import Results, Schedule, Turns, Vector
+from ladderline.pipeline.evaluation.schedule import Results, Schedule, Tasks, Vector
 from ladderline.pipeline.rating.tables import Rows
 from ladderline.pipeline.rating.units import logistic
 from ladderline.schemas import limits
@@ -29,7 +29,7 @@ def predict_openskill(
     The model is `PlackettLuce`, or `BradleyTerryFull` where `pairwise` is 1.
     """
     players, teams = newcomers(schedule.players, sigma), np.zeros(limits.PARTICIPANTS, _TEAM)
-    return schedule.walk(_take_turns, players, tau, scale, bool(pairwise), teams)
+    return schedule.walk(_predict_and_learn, players, tau, scale, bool(pairwise), teams)
 
 
 @kernel
@@ -81,9 +81,9 @@ def _learn(results: Results, sides: Rows, players: Rows, teams: Rows, pairwise: 
 
 
 @kernel
-def _take_turns(
+def _predict_and_learn(
     results: Results,
-    turns: Turns,
+    tasks: Tasks,
     predictions: Vector,
     players: Rows,
     tau: float,
@@ -92,11 +92,11 @@ def _take_turns(
     room: Rows,
 ) -> None:
     pair = 0
-    for turn, row in enumerate(turns.games):
+    for task, row in enumerate(tasks.games):
         sides = results.sides[results.games[row].first : results.games[row].end]
         teams = room[: len(sides)]
-        add_up(results, sides, players, tau**2 * turns.learns[turn], teams)
-        if turns.learns[turn]:
+        add_up(results, sides, players, tau**2 * tasks.learns[task], teams)
+        if tasks.learns[task]:
             _learn(results, sides, players, teams, pairwise)
             continue
         for number, a in enumerate(teams):

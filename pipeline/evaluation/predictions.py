@@ -13,7 +13,7 @@ _ROWS_AT_ONCE = 50_000
 def prediction_table(
     outcome: Outcome, labels: list[str] | None
 ) -> tuple[list[str], Iterator[tuple[object, ...]]]:
-    """Its header and rows. `labels` has the name of each participant's side, if the file gave any.
+    """The table's header and rows. `labels` names each participant's side, if the file gave names.
 
     Without them, sides are named only where a match has more than two, and then by their players.
     """
@@ -23,7 +23,7 @@ def prediction_table(
 
 
 def _side_names(outcome: Outcome, labels: list[str] | None) -> dict[int, str]:
-    """By SIDE row."""
+    """Each side's name, by its SIDE row."""
     schedule, players = outcome.schedule, outcome.schedule.history.participants.player
     rows = spans(schedule.results.games["first"], schedule.sides)
     shift = schedule.history.starts[schedule.places] - schedule.record.matches["first"]

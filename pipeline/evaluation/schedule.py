@@ -38,7 +38,7 @@ class Results(NamedTuple):
     players: NDArray[np.int32]  # of each appearance
 
 
-class Turns(NamedTuple):
+class Tasks(NamedTuple):
     """What a model is to do next: predict each of these games, or learn it."""
 
     games: Numbers
@@ -46,7 +46,7 @@ class Turns(NamedTuple):
 
 
 class Piece(NamedTuple):
-    turns: Turns
+    tasks: Tasks
     start: int  # the games that it predicts
     stop: int
     pairs: int
@@ -81,7 +81,7 @@ class Schedule:
 
     @cached_property
     def sides(self) -> Numbers:
-        """How many each game has."""
+        """How many sides each game has."""
         return self.record.matches["sides"].astype(np.int64)
 
     @cached_property
@@ -97,8 +97,8 @@ class Schedule:
         pieces = []
         for first, end in pairwise([*cuts, len(games)]):
             start, stop = int(predicted[first]), int(predicted[end])
-            turns = Turns(games[first:end], learns[first:end] == 1)
-            pieces.append(Piece(turns, start, stop, int(pairs[stop] - pairs[start])))
+            tasks = Tasks(games[first:end], learns[first:end] == 1)
+            pieces.append(Piece(tasks, start, stop, int(pairs[stop] - pairs[start])))
         return pieces
 
     def pairs(self, piece: Piece) -> Pairs:
@@ -109,11 +109,11 @@ class Schedule:
         game = np.repeat(np.arange(piece.start, piece.stop), self.pair_counts[piece.start : piece.stop])
         return Pairs(game, a, b, (np.sign(ranks[b] - ranks[a]) + 1) / 2, 1 / self.pair_counts[game])
 
-    def walk(self, take_turns: Callable[..., None], *state: Any) -> Iterator[Vector]:
-        """Each piece's predictions, which `take_turns(results, turns, predictions, *state)` fills in."""
+    def walk(self, predict_and_learn: Callable[..., None], *state: Any) -> Iterator[Vector]:
+        """Each piece's predictions, from `predict_and_learn(results, tasks, predictions, *state)`."""
         for piece in self.pieces:
             predictions = np.empty(piece.pairs)
-            take_turns(self.results, piece.turns, predictions, *state)
+            predict_and_learn(self.results, piece.tasks, predictions, *state)
             yield predictions
 
     def between(self, start: int, stop: int) -> "Schedule":

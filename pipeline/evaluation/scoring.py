@@ -39,7 +39,7 @@ def short_of_certain(predictions: Vector) -> Vector:
 
 
 def log_losses(predictions: Vector, outcomes: Vector) -> Vector:
-    """Of each prediction. A draw has the target ½."""
+    """Each prediction's log loss. A draw has the target ½."""
     chance = short_of_certain(predictions)
     return -(outcomes * np.log(chance) + (1 - outcomes) * np.log1p(-chance))
 
@@ -50,7 +50,7 @@ class Scored(NamedTuple):
 
 
 class _Sums(NamedTuple):
-    """Over the pairs in each band. All but the count are weighted."""
+    """Sums over the pairs in each band. All but the count are weighted."""
 
     pairs: Vector
     weight: Vector
@@ -63,7 +63,7 @@ class _Sums(NamedTuple):
 
 
 def score(predictions: Vector, outcomes: Vector, settings: dict[str, float]) -> Scores:
-    """Of predictions that each count the same."""
+    """Scores predictions that each count the same."""
     losses = log_losses(predictions, outcomes)
     return _scores(_Sums(*_add_up(predictions, outcomes, losses, np.ones(len(outcomes)))), settings)
 
@@ -71,7 +71,7 @@ def score(predictions: Vector, outcomes: Vector, settings: dict[str, float]) -> 
 def score_walk(
     schedule: Schedule, walk: Iterable[Vector], cut: int, settings: dict[str, float] | None = None
 ) -> Scored:
-    """Of the games from `cut` on. Each counts the same, however many sides it has."""
+    """Scores the games from `cut` on. Each counts the same, however many sides it has."""
     sums, by_game = np.zeros((len(_Sums._fields), _BANDS)), np.zeros(len(schedule))
     for piece, predictions in zip(schedule.pieces, walk, strict=True):
         if piece.stop > cut:

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from ladderline.pipeline.compiled import kernel
 from ladderline.pipeline.evaluation.gaussian import BETA, TEAM, add_up, below, newcomers
-from ladderline.pipeline.evaluation.schedule import Results, Schedule, Turns, Vector
+from ladderline.pipeline.evaluation.schedule import Results, Schedule, Tasks, Vector
 from ladderline.pipeline.rating.tables import Row, Rows
 from ladderline.schemas import limits
 
@@ -27,7 +27,7 @@ def predict_trueskill(
 ) -> Iterator[Vector]:
     """`scale` multiplies each lead in a prediction, and changes no rating."""
     margin, teams = BETA * ndtri((1 + draw_probability) / 2), np.zeros(limits.PARTICIPANTS, _TEAM)
-    return schedule.walk(_take_turns, newcomers(schedule.players, sigma), margin, tau, scale, teams)
+    return schedule.walk(_predict_and_learn, newcomers(schedule.players, sigma), margin, tau, scale, teams)
 
 
 @kernel
@@ -55,7 +55,7 @@ def _after_draw(lead: float, margin: float) -> tuple[float, float]:
 
 @kernel
 def _performance(team: Row, told_by: int) -> tuple[float, float]:
-    """Its mean and variance, given the message from one neighbour."""
+    """The mean and variance of a side's performance, given the message from one neighbour."""
     prior = team.variance + team.size * BETA**2
     variance = 1 / (1 / prior + team.precision[told_by])
     return variance * (team.mean / prior + team.pull[told_by]), variance
@@ -119,9 +119,9 @@ def _expected(a: Row, b: Row, margin: float, scale: float) -> float:
 
 
 @kernel
-def _take_turns(
+def _predict_and_learn(
     results: Results,
-    turns: Turns,
+    tasks: Tasks,
     predictions: Vector,
     players: Rows,
     margin: float,
@@ -130,11 +130,11 @@ def _take_turns(
     room: Rows,
 ) -> None:
     pair = 0
-    for turn, row in enumerate(turns.games):
+    for task, row in enumerate(tasks.games):
         sides = results.sides[results.games[row].first : results.games[row].end]
         teams = room[: len(sides)]
-        add_up(results, sides, players, tau**2 * turns.learns[turn], teams)
-        if turns.learns[turn]:
+        add_up(results, sides, players, tau**2 * tasks.learns[task], teams)
+        if tasks.learns[task]:
             _learn(results, sides, players, teams, margin)
             continue
         for number, a in enumerate(teams):

@@ -1,18 +1,24 @@
-"""Walks the rating engine forward: predicts a whole day from the days before it, then rates that day."""
+"""Ladderline as a model to score: the engine's odds, and the public rating alone.
+
+A whole day is predicted from the days before it, and then rated.
+"""
 
 from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from ladderline.pipeline.compiled import kernel
-from ladderline.pipeline.evaluation.schedule import Schedule, Turns, Vector
+from ladderline.pipeline.evaluation.schedule import Schedule, Tasks, Vector
 from ladderline.pipeline.history import starts_of
+from ladderline.pipeline.ladder.offline import rate_history
 from ladderline.pipeline.rating import layouts, smoothing
 from ladderline.pipeline.rating.engine import Record, rate_rows
 from ladderline.pipeline.rating.forecast import size_up
-from ladderline.pipeline.rating.lineups import facts_of, lineup_of
+from ladderline.pipeline.rating.lineups import facts_of, lineup_of, lineups_of
 from ladderline.pipeline.rating.odds import odds_of
 from ladderline.pipeline.rating.state import Arrays, State
 from ladderline.pipeline.rating.tables import NONE, Rows
@@ -41,7 +47,7 @@ def walk_engine(schedule: Schedule, settings: ModelSettings, gaps: Gaps | None =
     state.add_players(schedule.players)
     players, pairs, due = state.players.rows, starts_of(schedule.pair_counts), _smoothings(schedule, settings)
     for piece in schedule.pieces:
-        games, learns = piece.turns
+        games, learns = piece.tasks
         seats, stats = (
             int(record.matches[count][games[learns]].sum()) for count in ("participants", "stats")
         )
@@ -57,8 +63,8 @@ def walk_engine(schedule: Schedule, settings: ModelSettings, gaps: Gaps | None =
                     )
                 players["gap"] = 0.0
                 players["gap"][: len(gaps[game])] = gaps[game]
-            turns, filled = Turns(games[start:end], learns[start:end]), pairs[game] - pairs[piece.start]
-            _take_turns(state.arrays(), record, turns, steps, predictions[filled:])
+            tasks, filled = Tasks(games[start:end], learns[start:end]), pairs[game] - pairs[piece.start]
+            _predict_and_learn(state.arrays(), record, tasks, steps, predictions[filled:])
         yield predictions
 
 
@@ -75,16 +81,16 @@ def _smoothings(schedule: Schedule, settings: ModelSettings) -> NDArray[np.bool_
 
 
 @kernel
-def _take_turns(arrays: Arrays, record: Record, turns: Turns, steps: Rows, predictions: Rows) -> None:
-    card, turn, pair = arrays.work.card[0], 0, 0
-    while turn < len(turns.games):
-        end = turn + 1
-        if turns.learns[turn]:
-            while end < len(turns.games) and turns.learns[end]:
+def _predict_and_learn(arrays: Arrays, record: Record, tasks: Tasks, steps: Rows, predictions: Rows) -> None:
+    card, task, pair = arrays.work.card[0], 0, 0
+    while task < len(tasks.games):
+        end = task + 1
+        if tasks.learns[task]:
+            while end < len(tasks.games) and tasks.learns[end]:
                 end += 1
-            rate_rows(arrays, record, turns.games[turn:end], steps, False, 0, NONE)
+            rate_rows(arrays, record, tasks.games[task:end], steps, False, 0, NONE)
         else:
-            row = record.matches[turns.games[turn]]
+            row = record.matches[tasks.games[task]]
             match = facts_of(row)
             size_up(arrays, match, lineup_of(row, record.appearances), arrays.players.rows[:0])
             for a in range(match.sides):
@@ -93,4 +99,26 @@ def _take_turns(arrays: Arrays, record: Record, turns: Turns, steps: Rows, predi
                     predictions[pair].published = 0.5 + odds.published_lean
                     predictions[pair].uncalibrated = 0.5 + odds.lean
                     pair += 1
-        turn = end
+        task = end
+
+
+def side_ratings(schedule: Schedule, settings: ModelSettings) -> Vector:
+    """Each SIDE row's mean rating, in log-odds. The history is rated as `rate` would, with its solves."""
+    ladder = rate_history(
+        schedule.history.take(schedule.places), "backtest", structs.replace(settings, insight=False)
+    )
+    ledger, matches = ladder.state.appearances.rows, schedule.record.matches
+    days = np.repeat(schedule.days - schedule.days[0], matches["participants"])
+    _, firsts, day_of = np.unique(
+        days * schedule.players + ledger["player"], return_index=True, return_inverse=True
+    )
+    ratings, sides = np.zeros(len(schedule.results.players)), schedule.results.sides
+    ratings[lineups_of(matches)] = ledger["rating_before"][firsts[day_of]]
+    return np.asarray(np.add.reduceat(ratings, sides["first"]) / (sides["end"] - sides["first"]))
+
+
+def predict_rating(ratings: Vector, schedule: Schedule, T: float) -> Iterator[Vector]:
+    """σ(T·gap). At T = 1, 400 points are odds of 10 to 1."""
+    for piece in schedule.pieces:
+        pairs = schedule.pairs(piece)
+        yield expit(T * (ratings[pairs.a] - ratings[pairs.b]))

@@ -34,7 +34,7 @@ def fitted_equilibrium(estimates: Estimates, sort_cost: float) -> Equilibrium:
 
 
 def _pool_equilibrium(estimates: Estimates, sort_cost: float) -> Equilibrium:
-    """For those who really play: their skills move as many points, over a spread of their own."""
+    """The steady state of those who really play, whose skills move as far over a spread of their own."""
     drift = planning_drift(estimates) * (estimates.skill_spread / estimates.pool_spread) ** 2
     return best_equilibrium(estimates.pool_spread, math.exp(-drift), sort_cost)
 

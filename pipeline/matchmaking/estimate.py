@@ -126,7 +126,7 @@ def _steps(point: Vector, periods: float) -> Vector:
 
 
 def _covariance(replay: Replay, point: Vector, steps: Vector) -> Vector | None:
-    """From the likelihood's curvature, or None if the results do not single out a spread."""
+    """The fit's covariance, from the likelihood's curvature. None if no spread is singled out."""
     inside = point.copy()
     inside[1] = max(point[1], steps[1])
     curvature = _curvature(lambda at: replay.loss(*_model(at)), inside, steps)
@@ -157,7 +157,7 @@ def _widened(replay: Replay, point: Vector, covariance: Vector) -> Vector:
 
 
 def _sorting_error(recent: Matches) -> float:
-    """From runs of consecutive matches, since a series repeats one gap many times."""
+    """The sorting's standard error, from runs of consecutive matches, since a series repeats one gap."""
     squares, spreads = _scatter(recent)
     if not spreads.any():
         return 0.0

@@ -6,19 +6,32 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from ladderline.pipeline.history import to_datetime
-from ladderline.pipeline.matchmaking.bridges import estimate_offset, propose_bridges
 from ladderline.pipeline.matchmaking.islands import MOST_ISLANDS, Players, find_islands, smallest_group
 from ladderline.pipeline.matchmaking.kinetic import forecast
 from ladderline.pipeline.matchmaking.recent import TAIL, Matches
-from ladderline.pipeline.rating.units import to_points
-from ladderline.schemas.policy import Estimates, Forecast, Gap, Health, Island, Mainland, Offset, Shortfall
+from ladderline.pipeline.rating.units import POINTS, to_points
+from ladderline.schemas.policy import (
+    Bridge,
+    Estimates,
+    Forecast,
+    Gap,
+    Health,
+    Island,
+    Mainland,
+    Offset,
+    Shortfall,
+)
 
 FEWEST_APPEARANCES = 10  # on average, before the graph is dense enough to judge
 BRIDGE_SHARE = 0.1
 OFFSET_MATCHES = 800  # the latest crossings only, since the offset closes as they are rated
 MENDED_POINTS = 30.0
+FEWEST_CROSSINGS = 20
+_PRIOR_SPREAD = 4.0  # log-odds: it only keeps the offset finite when one group wins every match
 _BRIDGES = 10
 _NARROWEST_GAP = 25.0
 _MOST_GAPS = 5
@@ -59,7 +72,7 @@ class _Pool:
 
 
 def _conductance(pool: _Pool, group: Players, crossings: Matches) -> float:
-    """An appearance counts by the share of its opponents who are outsiders."""
+    """The share of the group's appearances that are against outsiders. One may count in part."""
     inside, side = pool.inside(group)[crossings.player], crossings.side_numbers()
     outside = ~inside & (pool.appearances[crossings.player] > 0)
     outsiders, opponents = (
@@ -171,3 +184,34 @@ def check_health(matches: Matches, recent_count: int, earlier: Health | None = N
         recent_matches=len(recent),
         recent_players=len(present),
     )
+
+
+def estimate_offset(crossings: Matches, inside: NDArray[np.bool_]) -> Offset | None:
+    """The most likely constant to add to the skills of the players `inside` a group."""
+    if len(crossings) < FEWEST_CROSSINGS:
+        return None
+    pairs = crossings.pairs()
+    lead, exposure = (
+        strength[pairs.a] - strength[pairs.b]
+        for strength in map(crossings.strengths, (crossings.skill, inside[crossings.player]))
+    )
+    weight, prior = pairs.weight * exposure, 1 / _PRIOR_SPREAD**2
+    reach = float(np.abs(weight).sum()) / prior + 1  # past it the prior outweighs any results
+    offset = brentq(
+        lambda at: weight @ (pairs.outcome - expit(lead + at * exposure)) - at * prior, -reach, reach
+    )
+    chance = expit(lead + offset * exposure)
+    error = 1 / math.sqrt((weight * exposure) @ (chance * (1 - chance)) + prior)
+    return Offset(points=POINTS * offset, standard_error=POINTS * error, matches=len(crossings))
+
+
+def propose_bridges(island: Sequence[str], mainland: Sequence[str], count: int) -> list[Bridge]:
+    """Pairs at equal percentiles of two groups, each given from its weakest player to its strongest."""
+    count = min(count, len(island), len(mainland))
+    shares = [(step + 0.5) / count for step in reversed(range(count))]
+    return [
+        Bridge(
+            players=[group[int(share * len(group))] for group in (island, mainland)], percentile=100 * share
+        )
+        for share in shares
+    ]

@@ -28,7 +28,7 @@ class Rules(NamedTuple):
 
 
 class Path(NamedTuple):
-    """One value a period."""
+    """A run's accuracy and sorting in each period."""
 
     accuracy: NDArray[np.float64]
     sorting: NDArray[np.float64]  # as achieved; 0 while all ratings are equal
@@ -137,7 +137,7 @@ def _match(swarm: _Swarm, sorter: _Sorter, sorting: float, scale: float, rng: np
 
 
 @inlined
-def filter_match(
+def _filter_match(
     mean: NDArray[np.float64], variance: NDArray[np.float64], a: int, b: int, outcome: float
 ) -> float:
     """Learns one result with a Gaussian filter, and returns the chance that it gave side a."""
@@ -165,7 +165,7 @@ def _play(swarm: _Swarm, rules: Rules, rng: np.random.Generator) -> float:
         else:
             outcome = 1.0 if rng.random() * (1 + math.exp(-true_gap)) < 1 else 0.0
             if rules.update == FILTER:
-                filter_match(rating, variance, a, b, outcome)
+                _filter_match(rating, variance, a, b, outcome)
                 continue
             surprise = outcome - 1 / (1 + math.exp(-gap))
         rating[a] += rules.gain * surprise

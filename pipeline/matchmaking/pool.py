@@ -57,7 +57,7 @@ class Pool:
         return self._all_able if region is None else self._able[region] + self._able[None]
 
     def regions(self) -> list[str]:
-        """Those that most tickets name, the busiest first."""
+        """The regions that most tickets name, the busiest first."""
         return [region for region, _ in self._named.most_common(REGIONS)]
 
     def add(self, entry: Entry) -> None:

@@ -54,7 +54,7 @@ class Matches:
 
     @property
     def sides(self) -> Numbers:
-        """How many each match has."""
+        """How many sides each match has."""
         return self.side[self.starts[1:] - 1].astype(np.int64) + 1
 
     @property
@@ -78,7 +78,7 @@ class Matches:
         return self._cut(slice(start, None), slice(self.starts[start], None), self.skipped + start)
 
     def appearances(self) -> Numbers:
-        """Each player's number of them. Bots, who do not queue, are given none."""
+        """Each player's number of appearances. Bots, who do not queue, are given none."""
         counts = np.bincount(self.player, minlength=len(self.players))
         counts[self.bots] = 0
         return counts

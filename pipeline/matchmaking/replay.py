@@ -35,7 +35,7 @@ class _Beliefs(NamedTuple):
 
 
 class _Sides(NamedTuple):
-    """Of the match being played."""
+    """The sides of the match that is being played."""
 
     strength: Vector
     variance: Vector

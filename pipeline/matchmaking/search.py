@@ -137,7 +137,7 @@ class Search:
     def entry_of(
         self, ticket: Ticket, turn: int, marks: Iterable[Hashable] = (), avoids: Iterable[Hashable] = ()
     ) -> Entry:
-        """For a valid ticket. `marks` and `avoids` add to its ids and its recent opponents."""
+        """A valid ticket's entry. `marks` and `avoids` add to its ids and its recent opponents."""
         party, ids = self._party(ticket.options(self._seats)), tuple(ticket.players)
         return Entry(
             turn,

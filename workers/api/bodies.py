@@ -66,7 +66,7 @@ def _event(raw: bytes | msgspec.Raw, ladder: str | None, types: list[str], *, st
 
 
 def matches_in(body: bytes, ladder: str | None, *, strict: bool) -> list[Match]:
-    """From one match or an array of them."""
+    """The body is one match, or an array of them."""
     if not body.lstrip().startswith(b"["):
         return [_event(body, ladder, ["match"], strict=strict)]  # type: ignore[list-item]
     items = decode(body, list[msgspec.Raw])
@@ -82,7 +82,7 @@ def matches_in(body: bytes, ladder: str | None, *, strict: bool) -> list[Match]:
 
 
 def command_in(body: bytes, ladder: str | None) -> OperatorCommand:
-    """Never a solve or a change of settings: the API signs what it sends."""
+    """The body's command. It is never a solve or a change of settings, since the API signs what it sends."""
     command = _event(body, ladder, COMMAND_TYPES, strict=True)
     # What goes to Kafka is the command written out again, which can be longer than it came.
     return decode_event(msgspec.json.encode(command))  # type: ignore[return-value]

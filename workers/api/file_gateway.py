@@ -60,7 +60,7 @@ class FileGateway(Gateway):
             return await view(await asyncio.to_thread(self._caught_up, [ladder], self._held.source))
 
     async def policy(self, ladder: str) -> Policy | None:
-        """Made when it is asked for, and no more often than a simulator would."""
+        """A policy is made when it is asked for, and no more often than a simulator would."""
         async with self._advising:
             version = await self.view(ladder, version_of)
             last = self._policy if self._policy and self._policy.ladder == ladder else None
@@ -77,7 +77,7 @@ class FileGateway(Gateway):
         return await self._in_turn([command.ladder], lambda: at_once(dry_run(self._held, command)))
 
     async def _submit(self, events: Events, wait: bool) -> tuple[list[Outcome], bool]:
-        """They are on disk before it answers, so every request waits."""
+        """The events are on disk before this returns, so every request waits."""
         done = await self._in_turn({event.ladder for event in events}, lambda: self._held.apply(events))
         outcomes = [Outcome(reason=done.rejects.get(at)) for at in range(len(events))]
         first = {

@@ -96,7 +96,7 @@ class Gateway(ABC):
             receipt.ranks = [ranks[change.player] for change in changes]
 
     async def try_command(self, command: OperatorCommand) -> CommandReceipt:
-        """Who would move."""
+        """Says who would move, and sends nothing."""
         receipt = CommandReceipt(command.ladder, command.command_id, "dry-run")
         try:
             report = await self._dry_run(command)

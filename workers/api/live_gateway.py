@@ -26,9 +26,9 @@ from ladderline.schemas.errors import ServiceError
 from ladderline.schemas.events import OperatorCommand
 from ladderline.schemas.operating import Report
 from ladderline.schemas.policy import Policy
+from ladderline.workers.api.connection import SharedConnection
 from ladderline.workers.api.follower import Follower, Outcome, open_follower
 from ladderline.workers.api.gateway import Events, Gateway
-from ladderline.workers.api.kept import Kept
 from ladderline.workers.api.pooling import pooled
 
 SEND_SECONDS = 10
@@ -41,11 +41,11 @@ T = TypeVar("T")
 
 
 @dataclass
-class _Line:
+class _Waiters:
     """The requests that wait on one ladder's records in one partition. They ask the servers one at a time."""
 
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    queued: int = 0  # the end of the latest records of a request in the line
+    queued: int = 0  # the end of the latest records of any of these requests
     settled: int = 0  # the follower has read all that comes of the records before this offset
 
 
@@ -55,13 +55,13 @@ class LiveGateway(Gateway):
     def __init__(self, config: Config, store: Store) -> None:
         super().__init__(config)
         self._store = store
-        self._broker = Kept(lambda: open_broker(config))
+        self._broker = SharedConnection(lambda: open_broker(config))
         self._tickets = TicketDesk(config, store, self._connected)
-        self._follower = Kept(lambda: open_follower(config))
+        self._follower = SharedConnection(lambda: open_follower(config))
         self._waits: set[asyncio.Timeout] = set()
         self._waiting_events, self._wait_seconds = 0, WAIT_SECONDS
         self._trying = asyncio.Lock()
-        self._lines: WeakValueDictionary[tuple[Follower, Receipt], _Line] = WeakValueDictionary()
+        self._lines: WeakValueDictionary[tuple[Follower, Receipt], _Waiters] = WeakValueDictionary()
         self._idle_timer: asyncio.TimerHandle | None = None
 
     @property
@@ -96,7 +96,7 @@ class LiveGateway(Gateway):
         return read_policy(encoded) if encoded else None
 
     async def _dry_run(self, command: OperatorCommand) -> Report:
-        """Each holds a whole ladder in memory, so they take turns."""
+        """Each dry run holds a whole ladder in memory, so they take turns."""
         try:
             async with self._trying:
                 return await dry_run(Client(self._store, await self._broker.get()), command)
@@ -162,7 +162,7 @@ class LiveGateway(Gateway):
         A command may have more, and a match's may be that of another result, sent from elsewhere just before.
         """
         # A command can wait for a long replay, which must not hold up the answers about matches.
-        lines = [self._lines.setdefault((follower, one._replace(end=0)), _Line()) for one in receipts]
+        lines = [self._lines.setdefault((follower, one._replace(end=0)), _Waiters()) for one in receipts]
         with suppress(TimeoutError):
             async with asyncio.timeout(_USUAL_SECONDS):
                 for outcome in outcomes:

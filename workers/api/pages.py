@@ -8,7 +8,7 @@ MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", 
 
 @cache
 def page_files() -> dict[str, bytes]:
-    """By name. Only these can be served, so no request names a path on disk."""
+    """The files' contents, by name. Only these can be served, so no request names a path on disk."""
     folder = files("ladderline.workers.api") / "page"
     return {
         file.name: file.read_bytes()

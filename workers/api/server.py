@@ -126,7 +126,7 @@ async def run_api(process: Process) -> None:
 
 
 async def serve_file(config: Config, held: HeldFile, on_listening: Callable[[str], None]) -> None:
-    """Until SIGINT or SIGTERM. It is no worker of an installation, so it has no metrics or probes."""
+    """Serves a ladder file until SIGINT or SIGTERM. It is no worker, so it has no metrics or probes."""
     check_tokens(config.http)
     process = Process("api", config)
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -47,7 +47,7 @@ class QueueLadder:
             return None
 
     async def entrants(self, ids: Sequence[str], roles: Sequence[str]) -> dict[str, Entrant]:
-        """For every id. A newcomer who has a skill on the ladder to start from is seeded with it."""
+        """An entrant for every id. A newcomer with a skill on the ladder to start from is seeded with it."""
         found = await self._view(self.name, lambda source: entrants.entrants(source, ids, roles)) or {}
         new = [player for player in ids if player not in found]
         if new and self._start_from:

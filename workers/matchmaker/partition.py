@@ -83,7 +83,7 @@ class Partition:
         self.fetched = self._taken = min([self._published, *(one.offset for one in self._runners.values())])
 
     async def _refill_start(self) -> int:
-        """Far enough back to know each ticket that is still remembered from a repeat of an older one."""
+        """An offset early enough to tell each remembered ticket from a repeat of an older one."""
         since = int(1_000 * time.time()) - 2 * REMEMBERED_MS
         found = (await self._consumer.offsets_for_times({self.which: since}))[self.which]
         return min(self._published, found.offset) if found else self._published

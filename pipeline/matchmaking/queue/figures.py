@@ -48,7 +48,7 @@ class Figures:
         self.count_wait(kind, waited)
 
     def count_wait(self, kind: Hashable, waited: float) -> None:
-        """Of a ticket that was placed or has expired."""
+        """Counts the wait of a ticket that was placed or has expired."""
         if len(self._usual) >= _KINDS:
             self._usual, self._seen = {}, Counter()
         for alike in (kind, None):

@@ -182,7 +182,7 @@ class Queue:
             self._played.popitem(last=False)
 
     def put_back(self, ticket_id: str) -> None:
-        """For a ticket whose proposed lobby did not stand."""
+        """Lets a ticket be matched again, whose proposed lobby did not stand."""
         if (queued := self._queued.get(ticket_id)) and not self._is_open(queued):
             self._search.add(queued.entry)
             self._untried.append(queued)
@@ -212,11 +212,11 @@ class Queue:
         return self.figures.reason
 
     def window(self, region: str) -> float:
-        """A new ticket's."""
+        """The window that a new ticket gets, in points."""
         return self.tuners[region].window(self.config.target_wait)
 
     def propose(self, now: float) -> list[Proposal]:
-        """One round. Its work is bounded, so a long queue is gone through over several."""
+        """Runs one round. Its work is bounded, so a long queue is gone through over several."""
         self.figures.advance(now)
         self._widen(now)
         firsts, late = self._next_tries(now), self._newly_late(now)
@@ -260,7 +260,7 @@ class Queue:
         return sorted(firsts, key=lambda queued: queued.entry.turn)
 
     def _newly_late(self, now: float) -> Counter[str]:
-        """By region, those that have passed the target since the last round, and that a window could help."""
+        """Counts by region the tickets that have just passed the target, and that a window could help."""
         due, late = [], Counter[str]()
         while self._not_due and now - self._not_due[0].since > self.config.target_wait:
             if self._is_open(queued := self._not_due.popleft()):
@@ -272,7 +272,7 @@ class Queue:
         return late
 
     def _delays_of(self, tickets: list[_Queued]) -> dict[Hashable, Delay]:
-        """For each kind of them."""
+        """Why each kind of these tickets is late."""
         examples = {queued.kind: queued.entry for queued in tickets}
         return {
             kind: delay_of(entry, self._search.everyone, self._search.rules)

@@ -20,7 +20,7 @@ _FIRST_BREADTH = 200.0  # points for each seat of a lobby
 
 
 class Tuner(Struct):
-    """For the tickets of one region. Times are in seconds, and `target` is the target wait."""
+    """Tunes one region's window. Times are in seconds, and `target` is the target wait."""
 
     at: float
     breadth: float  # a new ticket's window, times the tickets that arrive in a target wait
@@ -29,7 +29,7 @@ class Tuner(Struct):
 
     @classmethod
     def starting(cls, now: float, target: float, seats: int, window: float) -> "Tuner":
-        """Until arrivals say otherwise, it gives `window`."""
+        """A tuner that gives `window` until arrivals say otherwise."""
         breadth = _FIRST_BREADTH * seats
         return cls(now, breadth, breadth / window, target)
 

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from ladderline.pipeline.matchmaking.bridges import estimate_offset, propose_bridges
-from ladderline.pipeline.matchmaking.health import check_health
+from ladderline.pipeline.matchmaking.health import check_health, estimate_offset, propose_bridges
 from ladderline.pipeline.matchmaking.recent import recent_count
 from tests.support.drifting import DriftingLadder, duels_in, matches_of
 

@@ -13,8 +13,8 @@ T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 
-class Kept(Generic[T]):
-    """It lives in a task of its own, so a request that is cancelled cannot leave it half open."""
+class SharedConnection(Generic[T]):
+    """The connection lives in a task of its own, so a cancelled request cannot leave it half open."""
 
     def __init__(self, opening: Callable[[], AbstractAsyncContextManager[T]]) -> None:
         self._opening = opening
