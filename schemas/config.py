@@ -1,5 +1,6 @@
 """The config file's sections. `LADDERLINE_SECTION_KEY` variables override the file."""
 
+from os.path import abspath, expanduser
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, convert, field, to_builtins
@@ -140,6 +141,24 @@ class MatchmakerConfig(Section, frozen=True):
     ] = 6.0
 
 
+class ArchiveConfig(Section, frozen=True):
+    url: Annotated[
+        _Text | None,
+        says("A folder that every rater sees, or `s3://bucket/path`. Unset, nothing is archived."),
+    ] = None
+    keep_days: Annotated[
+        float,
+        Meta(gt=0, le=1_000_000, description="Matches are sealed once they are this old, in match time."),
+    ] = 400.0
+    trim_log: Annotated[bool, says("Whether to delete from `matches` what the archive has.")] = False
+
+    @property
+    def location(self) -> str:
+        """The address without its options, or the folder's full path."""
+        url = self.url or ""
+        return (url.partition("?")[0] if "://" in url else abspath(expanduser(url))).rstrip("/")
+
+
 class MetricsConfig(Section, frozen=True):
     host: Annotated[str, says("Where each process serves metrics and probes.")] = "127.0.0.1"
     port: Annotated[int, _port("Their port, or if it is taken one of the next 31. 0 takes any free one.")] = 0
@@ -161,6 +180,7 @@ class Config(Section, frozen=True):
     solver: SolverConfig = field(default_factory=SolverConfig)
     simulator: SimulatorConfig = field(default_factory=SimulatorConfig)
     matchmaker: MatchmakerConfig = field(default_factory=MatchmakerConfig)
+    archive: ArchiveConfig = field(default_factory=ArchiveConfig)
     metrics: MetricsConfig = field(default_factory=MetricsConfig)
     log: LogConfig = field(default_factory=LogConfig)
     defaults: ModelSettings = field(default_factory=ModelSettings)

@@ -14,6 +14,7 @@ from msgspec import structs
 from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import (
+    Archive,
     Command,
     Correct,
     Event,
@@ -183,6 +184,8 @@ def _check_command(command: Command, sent_at_ms: int | None) -> None:
         _check_distinct((player.id for player in command.players), "players")
     elif isinstance(command, Merge) and command.player == command.into:
         raise InputError("into: an account cannot be merged into itself")
+    elif isinstance(command, Archive) and sent_at_ms and command.before.timestamp() > sent_at_ms / 1000:
+        raise InputError("before: in the future, so matches that are yet to be played would be refused")
 
 
 def _check_solve(solve: Solve) -> None:

@@ -17,6 +17,10 @@ class NotReady(ServiceError):
     """A ladder cannot be read for now, because it is being refilled or upgraded. Try again shortly."""
 
 
+class ArchiveError(ServiceError):
+    """The archive cannot be reached or written to, or a file that the message names is missing or damaged."""
+
+
 class NotRatedYet(ServiceError):
     """Kafka has the records, and they will be rated once a rater gets to them.
 

@@ -232,6 +232,12 @@ class Configure(Command, kw_only=True, tag="settings"):
     settings: ModelSettings
 
 
+class Archive(Command, kw_only=True, tag="archive"):
+    """Asks the rater to seal the matches dated `before` then, and to put a new snapshot in the archive."""
+
+    before: Annotated[datetime, Meta(tz=True, description="It cannot be later than the record's timestamp.")]
+
+
 class Corrections(Struct):
     """The gaps of those who played since the last solve or whose gap has moved, as columns."""
 
@@ -282,6 +288,22 @@ class Settle(Struct, kw_only=True, tag="settle"):
     through: Annotated[Id, says("The `command_id` of the last of them.")]
 
 
+class Seal(Struct, kw_only=True, tag="seal"):
+    """Drops a ladder's oldest matches, which an archive `file` now holds. Only a rater sends these.
+
+    It is passed over if a command has changed any of those matches since the file was written.
+    """
+
+    ladder: Id
+    epoch: int
+    first: Annotated[int, says("How many matches had been sealed before.")]
+    matches: Annotated[int, Meta(ge=1, le=limits.MATCHES)]
+    before: Annotated[int, Meta(ge=-(2**62), le=2**62, description="The cut, in µs since 1970.")]
+    digest: Annotated[str, says("Of what the matches say.")]
+    file: Annotated[str, Meta(pattern=r"^[0-9a-f-]{1,100}\Z")]
+    sha256: Annotated[str, says("Of the file.")]
+
+
 class Upgrade(Struct, kw_only=True, tag="upgrade"):
     """One part of what a ladder had under an earlier release, and its log alone would not give again.
 
@@ -311,5 +333,6 @@ OperatorCommand = (
     | Unmerge
     | Rename
     | DeleteLadder
+    | Archive
 )
-Event = Match | OperatorCommand | Rerate | Configure | Solve | Settle | Upgrade
+Event = Match | OperatorCommand | Rerate | Configure | Solve | Settle | Seal | Upgrade

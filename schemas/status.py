@@ -45,6 +45,12 @@ class Lag(Struct, frozen=True, kw_only=True):
     partitions: list[Backlog]
 
 
+class ArchiveState(Struct, frozen=True, kw_only=True):
+    location: str
+    sealed_matches: int  # of all ladders
+    behind_seconds: float  # for which the oldest unfinished seal, snapshot or trim has been due
+
+
 class Status(Struct, frozen=True, kw_only=True):
     ok: bool
     problems: list[str]  # empty exactly when `ok`
@@ -53,3 +59,4 @@ class Status(Struct, frozen=True, kw_only=True):
     redis: Server
     workers: list[Worker]
     lag: Lag | None  # null unless both servers answer
+    archive: ArchiveState | None = None  # null unless `archive.url` is set and Redis answers

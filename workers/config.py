@@ -71,6 +71,9 @@ def load_config(path: Path | None, environment: Mapping[str, str] = os.environ) 
     except RecursionError:
         raise InputError(f"{path}: nested too deeply") from None
     config = _checked(given, str(path))
+    if path and config.archive.url and "://" not in config.archive.url:  # the same folder from anywhere
+        given["archive"]["url"] = str(path.absolute().parent / os.path.expanduser(config.archive.url))
+        config = _checked(given, str(path))
     known = variables()
     for name, text in environment.items():
         if not name.startswith(_PREFIX) or name == CONFIG_VARIABLE or _SERVICE_LINK.match(f"{name}={text}"):
@@ -161,6 +164,11 @@ def _bad_address(config: Config) -> str:
         for at, address in enumerate(addresses):
             if not (parts := _HOST_AND_PORT.fullmatch(address)) or int(parts["port"] or 0) >= 2**16:
                 return f"{name}[{at}]: not host:port"
+    if (archive := config.archive.url) and "://" in archive:
+        if not archive.startswith(("s3://", "file://")):
+            return "archive.url: give a folder, or s3://bucket/path"
+        if archive.startswith("s3://") and "@" in archive:
+            return "archive.url: leave keys out of it, and set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
     try:
         url = urlsplit(config.redis.url)
         # A bare / ? or # in a password ends the host early, and leaves the real one's @ behind it.

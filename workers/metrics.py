@@ -96,6 +96,7 @@ REJECT_REASONS = {
     "invalid": "It has a missing or wrong field, or is a command that the ladder cannot carry out.",
     "conflict": "It reuses a `match_id` or `command_id` with other content.",
     "future": "It was played more than a day after its timestamp.",
+    "sealed": "It is a match dated before its ladder's cut, where a retry cannot be told from a new one.",
     "limit": "It is past a limit of size or number.",
     "signature": "It is a command or a solve whose signature is missing, wrong or revoked.",
     "uncounted": "It is a match of a banned player, or between merged accounts. It is stored and not rated.",
@@ -105,6 +106,7 @@ _REJECT_KINDS = {
     "conflict": r"(match|command)_id: conflict",
     "signature": r"signature: ",
     "future": r"\S*played_at: in the future",
+    "sealed": r"played_at: before the ladder's cut",
     "uncounted": r"sides: (a player is banned|two players are one)",
     "limit": r"the (record|match) is (\d|nested)|\S+: (longer than|a ladder can have|there can be|at most"
     r"|the ladder is full|Expected `\w+` of length <=)",
@@ -137,6 +139,7 @@ RECOVERIES = _counter(
     "Times that the rater started again from what Redis holds.",
     cause=("kafka", "redis", "replaced", "behind"),
 )
+ARCHIVE_FAILURES = _counter(_RATER, "archive_failures", "Tries at the archive, or at trimming, that failed.")
 CONSUMER_LAG = _gauge(_RATER, "consumer_lag_records", "Records waiting in its own partitions.", "partition")
 OUTBOX_DEPTH = _gauge(_RATER, "outbox_messages", "Rating changes committed and not yet published.")
 BATCH_SIZE = _histogram(
@@ -309,8 +312,12 @@ BACKLOG_HELD = _surveyed("backlog_held_records", "Records that wait for a transa
 TOPIC_RISKS = _surveyed("topic_risks", "Settings of the topics that put a guarantee at risk.", "risk")
 REDIS_USED = _surveyed("redis_memory_used_ratio", "Memory used over `maxmemory`, on the fullest node.")
 LADDERS = _surveyed("ladders", "Ladders in Redis, with a label of their own or not.")
+ARCHIVE_BEHIND = _surveyed(
+    "archive_behind_seconds", "How long the oldest unfinished seal, snapshot or trim has been due, or 0."
+)
 
-MATCHES = _of_ladder("matches", "Matches in the history.")
+MATCHES = _of_ladder("matches", "Matches in the history, sealed or not.")
+SEALED = _of_ladder("sealed_matches", "Matches that only the archive has.")
 CAPACITY_USED = _of_ladder("capacity_used_ratio", "Share used of the room for matches or their ids.")
 PLAYERS = _of_ladder("players", "Players, active or not.")
 RECENT = _of_ladder(

@@ -32,7 +32,8 @@ _log = logging.getLogger(__name__)
 
 async def _read(stored: StoredLadder) -> Snapshot:
     tables = {table: await stored.rows(table) for table in TABLES}
-    return Snapshot(stored.name, stored.progress, State(stored.notes.settings, tables))
+    state = State(stored.notes.settings, tables)
+    return Snapshot(stored.name, stored.progress, state, await stored.rows("opening_players"))
 
 
 async def _solve(stored: StoredLadder, store: Store, broker: Broker) -> tuple[Receipt, list[Solve]]:
@@ -100,8 +101,8 @@ def _version(stored: StoredLadder) -> str | None:
 async def _is_being_backfilled(stored: StoredLadder, store: Store) -> bool:
     """Old matches distort a ladder until it is re-sorted, and a solve then would set floors for good."""
     count = stored.length("matches")
-    (latest,) = await stored.rows("matches", count - 1)
-    if count == stored.notes.sorted_matches or not is_old(latest["played_at"], stored.summary.clock):
+    latest = await stored.rows("matches", max(count - 1, 0))
+    if count == stored.notes.sorted_matches or not is_old(latest["played_at"][0], stored.summary.clock):
         return False
     await asyncio.sleep(1)
     now = await store.ladder(stored.name)

@@ -79,12 +79,40 @@ class Loss(msgspec.Struct, frozen=True, tag="loss"):
     epoch: int
 
 
+class Snapshot(msgspec.Struct, frozen=True, tag="snapshot"):
+    """The archive's `file` has the ladder as all its records before `offset` left it. The latest counts."""
+
+    ladder: str
+    epoch: int
+    offset: int
+    file: str
+    sha256: str
+    first_kept: str | None  # the id of the first match to arrive that is not sealed
+
+
+class Archived(msgspec.Struct, frozen=True, tag="archived"):
+    """Before `offset`, a partition of `matches` has no record that a refill needs, and no unsealed match."""
+
+    partition: int
+    offset: int
+
+
 class _Offsets(msgspec.Struct):
     offsets: dict[int, int]
 
 
-Claim = Home | Signing | Revocation | Vacancy | Handover | Loss
+Claim = Home | Signing | Revocation | Vacancy | Handover | Loss | Snapshot | Archived
 _DECODER: msgspec.json.Decoder[Claim] = msgspec.json.Decoder(Claim)
+_REPLACEABLE = b"until replaced: "
+
+
+def _key_of(claim: Claim) -> bytes:
+    """That of a claim which a later one replaces can be worked out again, to remove it from the topic."""
+    if isinstance(claim, Snapshot):
+        return _REPLACEABLE + claim.file.encode()
+    if isinstance(claim, Archived):
+        return _REPLACEABLE + b"%d-%d" % (claim.partition, claim.offset)
+    return secrets.token_hex(12).encode()
 
 
 class Homes:
@@ -105,6 +133,8 @@ class Homes:
         self.vacant: set[str] = set()
         self.handovers: dict[int, dict[int, int]] = {}  # the offsets of each, by engine
         self.is_handed_over = False  # to today's engine
+        self.snapshots: dict[str, Snapshot] = {}
+        self._archived: dict[int, int] = {}
 
     @property
     def room(self) -> int:
@@ -114,6 +144,9 @@ class Homes:
     def earlier_end(self, partition: int) -> int:
         """The offset from which the partition's records are today's."""
         return max((offsets.get(partition, 0) for offsets in self.handovers.values()), default=0)
+
+    def archived_to(self, partition: int) -> int:
+        return self._archived.get(partition, 0)
 
     def least_epoch(self, partition: int, offset: int) -> int:
         """What a ladder's epoch must have reached before it applies the record at the offset."""
@@ -128,10 +161,13 @@ class Homes:
                 return
             records = await self._read(last.offset if last else 0, end)
             if last and not (records and (records[0].key, records[0].value) == (last.key, last.value)):
-                records, lost, self.has_gone_back = await self._read(0, end), self.known, True
+                may_be_compacted = end > last.offset and (last.key or b"").startswith(_REPLACEABLE)
+                records, lost = await self._read(0, end), self.known
+                self.has_gone_back |= not may_be_compacted
                 self._forget()
             for record in records[1:] if self._last else records:
-                self._take(record.value or b"", record.offset)
+                if record.value is not None:
+                    self._take(record.value, record.offset)
                 self.first_claim = self.first_claim or sha256(b"%a" % [record.key, record.value]).hexdigest()
                 self._last = record
             self.known |= {name: home for name, home in lost.items() if name not in self.known}
@@ -163,9 +199,17 @@ class Homes:
                 self.handovers[claim.engine], self.is_handed_over = claim.offsets, True
         elif isinstance(claim, Loss):
             self._take_loss(claim)
+        elif isinstance(claim, Snapshot):
+            had = self.snapshots.get(claim.ladder)
+            if had is None or (claim.epoch, claim.offset) > (had.epoch, had.offset):
+                self.snapshots[claim.ladder] = claim
+        elif isinstance(claim, Archived):
+            self._archived[claim.partition] = max(claim.offset, self.archived_to(claim.partition))
         elif not claim.ladder:  # how release 0.2 wrote a Handover from 0.1, perhaps more than once
-            had, offsets = self.handovers.get(1, {}), msgspec.json.decode(value, type=_Offsets).offsets
-            self.handovers[1] = had | {number: max(at, had.get(number, 0)) for number, at in offsets.items()}
+            ends, offsets = self.handovers.get(1, {}), msgspec.json.decode(value, type=_Offsets).offsets
+            self.handovers[1] = ends | {
+                number: max(at, ends.get(number, 0)) for number, at in offsets.items()
+            }
         elif self.room:
             self.known.setdefault(claim.ladder, claim)
 
@@ -177,6 +221,10 @@ class Homes:
         for name, home in self.known.items():
             if home.partition == loss.partition:
                 self._vacancies.pop(name, None)  # or its offset would outrank those of the next
+                if (snapshot := self.snapshots.get(name)) and snapshot.offset > loss.offset:
+                    # It has more than the log now does, and what it meets again there is a repeat.
+                    self.snapshots[name] = msgspec.structs.replace(snapshot, offset=loss.offset)
+        self._archived[loss.partition] = min(self.archived_to(loss.partition), loss.offset)
 
     async def signing_now(self) -> Signing | None:
         """What to judge records by, provided that they were read before this call."""
@@ -186,8 +234,9 @@ class Homes:
             await self.claim([Revocation(key_id, ends) for key_id in unplaced])
         return self.signing
 
-    async def claim(self, claims: Sequence[Claim]) -> None:
+    async def claim(self, claims: Sequence[Claim], replacing: Snapshot | Archived | None = None) -> None:
         """Afterwards `known` has each ladder's home, whoever won, unless the limit on ladders is reached."""
-        records = [Record(secrets.token_hex(12).encode(), msgspec.json.encode(claim)) for claim in claims]
-        await self._sender.send(HOMES, 0, records)
+        await self._sender.send(HOMES, 0, [Record(_key_of(one), msgspec.json.encode(one)) for one in claims])
+        if replacing:
+            await self._sender.send(HOMES, 0, [Record(_key_of(replacing), None)])
         await self.refresh()

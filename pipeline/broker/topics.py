@@ -5,7 +5,8 @@ import logging
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka import TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic, RecordsToDelete
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import (
     InvalidConfigurationError,
@@ -94,6 +95,14 @@ async def inspect_topics(config: KafkaConfig) -> Topics:
     async with open_directory(config) as directory, open_admin(config) as admin:
         topics = _TopicAdmin(config, admin, directory)
         return topics.report(await topics.described(list(await directory.placements(topics.plans))))
+
+
+async def trim_log(config: KafkaConfig, partition: int, end: int) -> None:
+    """Deletes the records before the offset `end` from a partition of `matches`."""
+    async with open_admin(config) as admin:
+        await admin.delete_records(
+            {TopicPartition(config.topic_prefix + MATCHES, partition): RecordsToDelete(end)}
+        )
 
 
 class _TopicAdmin:

@@ -17,7 +17,8 @@ from ladderline.pipeline.rating.units import NEVER, days_since, halved
 
 _FULL_VARIETY = math.log(20)  # the entropy at which activity counts in full
 
-_TALLY = np.dtype(
+# What some matches add up to for one player.
+TALLY = np.dtype(
     [
         ("clock", "i8"),  # the time that the next four have faded to
         ("weight", "f8"),
@@ -27,8 +28,8 @@ _TALLY = np.dtype(
         ("excess", "f8"),  # Σ(y − p), unfaded
         ("variance", "f8"),  # Σp(1 − p)
         ("effort", "f8"),
-        ("repetition", "f8"),  # Σ n·ln n over this season's opponents
-        ("meetings", "i8"),  # Σ n
+        ("entropy", "f8"),  # of this season's opponents
+        ("season", "i4"),  # the one that is meant
         ("matches", "i4"),
         ("important", "i4"),
         ("season_matches", "i4"),
@@ -36,6 +37,7 @@ _TALLY = np.dtype(
         ("matches_that_day", "i4"),
     ]
 )
+_NO_TALLIES = np.zeros(0, TALLY)
 
 
 class Metrics(NamedTuple):
@@ -49,12 +51,10 @@ class Metrics(NamedTuple):
     smurf: NDArray[np.bool_]
 
 
-def measure(state: State) -> Metrics:
-    """From the counted matches, taken in order of time. Changes nothing."""
-    tallies = _tallies(state)
-    meetings = np.maximum(tallies["meetings"], 1)
-    entropy = np.log(meetings) - tallies["repetition"] / meetings
-    entropy[entropy < 1e-12] = 0.0  # one opponent gives 0 but for rounding
+def measure(state: State, sealed: Rows = _NO_TALLIES) -> Metrics:
+    """From the tallies of the `sealed` matches, and the counted matches since. Changes nothing."""
+    tallies = tallies_of(state, state.matches.rows, int(state.ladder.rows["season"][0]), sealed)
+    entropy = tallies["entropy"].copy()
     variety = np.minimum(1, entropy / _FULL_VARIETY) ** 2
     faded = 0.5 ** ((state.latest - tallies["clock"]) / (DAY * state.settings.score_half_life))
     clutch = 100 * (faded * tallies["stakes_won"] + 2) / (faded * tallies["stakes"] + 4)
@@ -74,24 +74,20 @@ def measure(state: State) -> Metrics:
     )
 
 
-def _tallies(state: State) -> Rows:
-    matches, season = state.matches.rows, int(state.ladder.rows["season"][0])
-    tallies = np.zeros(len(state.players), _TALLY)
-    tallies["clock"] = NEVER
+def tallies_of(state: State, matches: Rows, season: int, earlier: Rows) -> Rows:
+    """A TALLY for each player: the `earlier` ones, with these of the state's matches in order of time."""
+    tallies, appearances = np.zeros(len(state.players), TALLY), state.appearances.rows
+    tallies["clock"], tallies[: len(earlier)] = NEVER, earlier
+    for field in ("effort", "entropy", "season_matches", "day", "matches_that_day"):
+        tallies[field][tallies["season"] != season] = 0
+    tallies["season"], had = season, tallies["season_matches"].astype(np.int64)
     order = np.argsort(matches["played_at"], kind="stable")
-    _tally(
-        matches,
-        state.appearances.rows,
-        order,
-        season,
-        state.settings.score_half_life,
-        tallies,
-    )
-    counts = tallies["season_matches"].astype(np.int64)
-    meetings = np.empty(counts.sum(), np.int32)
-    _list_meetings(matches, state.appearances.rows, season, np.cumsum(counts) - counts, meetings)
+    _tally(matches, appearances, order, season, state.settings.score_half_life, tallies)
+    counts = tallies["season_matches"] - had
+    meetings, places = np.empty(counts.sum(), np.int32), np.cumsum(counts) - counts
+    _list_meetings(matches, appearances, season, places, meetings)
     times, met = np.zeros((2, len(tallies) + 1), np.int32)
-    _count_opponents(matches, state.appearances.rows, meetings, times, met, tallies)
+    _count_opponents(state.matches.rows, appearances, meetings, places, times, met, tallies)
     return tallies
 
 
@@ -168,14 +164,15 @@ def _count_opponents(
     matches: Rows,
     appearances: Rows,
     meetings: NDArray[np.int32],
+    ends: NDArray[np.int64],
     times: NDArray[np.int32],
     met: NDArray[np.int32],
     tallies: Rows,
 ) -> None:
     """One player at a time, so that memory does not grow with the pairs who have met."""
     end = 0
-    for tally in tallies:
-        start, end, distinct = end, end + tally.season_matches, 0
+    for player in range(len(tallies)):
+        start, end, distinct, total, repetition = end, ends[player], 0, 0, 0.0
         for at in range(start, end):
             if meetings[at] >= 0:
                 distinct = _meet(meetings[at], times, met, distinct)
@@ -185,7 +182,10 @@ def _count_opponents(
                 if other.side != own.side:
                     distinct = _meet(other.player, times, met, distinct)
         for opponent in met[:distinct]:
-            tally.meetings += times[opponent]
+            total += times[opponent]
             if times[opponent] > 1:
-                tally.repetition += times[opponent] * math.log(times[opponent])
+                repetition += times[opponent] * math.log(times[opponent])
             times[opponent] = 0
+        if distinct > 1:
+            # Sealed matches no longer say who was met. The greater variety stands, so sealing flags no one.
+            tallies[player].entropy = max(tallies[player].entropy, math.log(total) - repetition / total)

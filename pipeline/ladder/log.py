@@ -13,11 +13,12 @@ from ladderline.pipeline.ladder.commands.deletion import retries_in
 from ladderline.pipeline.ladder.commands.strikes import Preparation, Strike, settle
 from ladderline.pipeline.ladder.matches.play import Played, play
 from ladderline.pipeline.ladder.matches.sources import note_sources, note_versions, source_of
+from ladderline.pipeline.ladder.sealing.seal import apply_seal
 from ladderline.pipeline.ladder.solves.parts import apply_solve
 from ladderline.pipeline.ladder.standings.changes import match_changes
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Command, Event, Match, Settle, Solve
+from ladderline.schemas.events import Command, Event, Match, Seal, Settle, Solve
 from ladderline.schemas.messages import RatingChange
 
 RETRY_OF_DELETED = "match_id: the ladder that had this match was deleted"
@@ -66,12 +67,17 @@ def apply_batch(
             apply_solve(ladder, cast(Solve, entry.event))
     elif isinstance(event, Settle):
         outcome.changes = settle(ladder, event.through, prepared)
+    elif isinstance(event, Seal):
+        outcome.changes = settle(ladder)
+        apply_seal(ladder, event)
     elif isinstance(event, Command):
         try:
             _apply_command(ladder, event, batch[0], handler, outcome)
         except InputError as error:
             outcome.refusals = [(batch[0], str(error))]
     ladder.progress.offset = batch[-1].offset + 1
+    if type(event) is Match or not ladder.progress.last_match_sent:
+        ladder.progress.last_match_sent = batch[-1 if type(event) is Match else 0].timestamp
     return outcome
 
 

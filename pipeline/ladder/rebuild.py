@@ -9,6 +9,7 @@ from ladderline.pipeline.ladder.commands.effects import Effect
 from ladderline.pipeline.ladder.commands.strikes import settle
 from ladderline.pipeline.ladder.corrections.afresh import rate_afresh
 from ladderline.pipeline.ladder.log import Entry, apply_batch, next_batch
+from ladderline.pipeline.ladder.sealing.afresh import SealedPages, rate_sealed_afresh
 from ladderline.pipeline.ladder.standings.changes import Before, note_before
 from ladderline.pipeline.ladder.standings.rows import frame_of
 from ladderline.pipeline.ladder.state.ladder import Ladder
@@ -33,17 +34,19 @@ def read_into(fresh: Ladder, entries: Iterable[Entry]) -> list[str]:
     return erased
 
 
-def rebuild_in_place(ladder: Ladder, command: Rebuild) -> Effect:
+def rebuild_in_place(ladder: Ladder, command: Rebuild, sealed: SealedPages | None = None) -> Effect:
     """One set of settings holds from the first match: the command's, or else the ladder's latest."""
     notes, players, before = ladder.notes, ladder.state.players.rows, note_before(ladder)
     settings = command.settings or ladder.settings
     if settings != ladder.settings or any(turn.settings for turn in notes.turns):
         notes.first_settings, notes.turns = settings, [turn for turn in notes.turns if not turn.settings]
+        if sealed:
+            rate_sealed_afresh(ladder, sealed)
         rate_afresh(ladder)  # the log's solves were made under other settings
         players["kept_peak"] = np.fmax(players["kept_peak"], peak_of(before.rows))
     if not settings.non_demotion:
         players["granted_floor"] = NO_FLOOR
-    players["merged_for_good"] = False
+    players["merged_for_good"] &= bool(notes.sealed)
     ladder.progress.epoch += 1
     ladder.rewritten = True
     return Effect(before)

@@ -60,6 +60,7 @@ class Summary(msgspec.Struct):
     format: int = 1
     edition: str = ""  # new with each correction of the history in place
     deleted: bool = False
+    oldest: int = NEVER  # the time of the first match of the rating order
 
 
 class StoredLadder:

@@ -14,6 +14,7 @@ from ladderline.pipeline.ladder.state.documents import FORMAT
 from ladderline.pipeline.ladder.state.ladder import TABLES, Ladder
 from ladderline.pipeline.rating.stands import is_listed
 from ladderline.pipeline.rating.tables import take
+from ladderline.pipeline.rating.units import NEVER
 from ladderline.pipeline.store.calls import Call
 from ladderline.pipeline.store.keys import GenerationKeys, rows_a_page, runs
 from ladderline.pipeline.store.outbox import Outgoing
@@ -268,12 +269,24 @@ class LadderWriter:
             FORMAT,
             edition,
             ladder.is_deleted,
+            self._oldest(ladder),
         )
         call.command("HSET", self._keys.head, "summary", _text(self._summary), "offset", str(progress.offset))
         if self.is_refilling:
             call.command("HSET", self._keys.head, "refilling", "1")
         if not self.published:
             call.command("HDEL", self._keys.head, "published")
+
+    def _oldest(self, ladder: Ladder) -> int:
+        if self._summary and self._summary.oldest != NEVER and not (ladder.revised or ladder.rewritten):
+            return self._summary.oldest
+        times = ladder.state.matches.rows["played_at"][: max(ladder.notes.sorted_matches, 1)]
+        return int(times.min()) if len(times) else NEVER
+
+    @property
+    def summary(self) -> Summary | None:
+        """What Redis has, as of this writer's latest load or commit."""
+        return self._summary
 
     async def outbox(self) -> AsyncIterator[Outgoing]:
         """What an earlier writer committed and may not have published."""

@@ -37,6 +37,7 @@ class Comparison:
     doubtful: History  # matches that it lacks, which may have gone from it, or be another file's
     left: int  # matches that it lacks, and that nothing in it could count again
     covers_ladder: bool  # whether the ladder holds nothing but rows of this file
+    sealed: int  # rows dated before the ladder's cut, which are passed over as known
 
 
 def digest(text: str) -> int:
@@ -54,6 +55,8 @@ def compare(ladder: Ladder, history: History, names: list[str], *, replacing: bo
 
     Raises InputError if a row has the id of what is plainly another match.
     """
+    if sealed := int(np.count_nonzero(history.played_at < ladder.notes.cut)):
+        history = history.take(np.flatnonzero(history.played_at >= ladder.notes.cut))
     latest: dict[int, int] = dict(ladder.synced.rows.tolist())
     ids, rows, same = _identify(ladder, history, latest, races=True)
     if any(history.participants.race) and len(ladder.state.matches) and not same.all():
@@ -73,7 +76,8 @@ def compare(ladder: Ladder, history: History, names: list[str], *, replacing: bo
     source = Source(digest(f"{name} {ids[0] if ids else ''} {len(ids)}"), name, max(len(names), 1))
     found = Departures(source)
     if len(history):
-        found = find_departures(ladder, history, rows, dropped, source, replace=replacing)
+        unseen = dropped | (ladder.state.matches.rows["played_at"] < ladder.notes.cut)  # not missed now
+        found = find_departures(ladder, history, rows, unseen, source, replace=replacing)
     for place, row in found.edited.items():
         rows[place] = row
 
@@ -87,7 +91,7 @@ def compare(ladder: Ladder, history: History, names: list[str], *, replacing: bo
     return Comparison(
         new,
         found.source,
-        len(history) - len(new) - len(changed),
+        sealed + len(history) - len(new) - len(changed),
         was.take(changed),
         replace(now, match_id=was.match_id).take(changed),
         list(map(_version, revised.match_id, fingerprints(revised).tolist())),
@@ -95,7 +99,8 @@ def compare(ladder: Ladder, history: History, names: list[str], *, replacing: bo
         stored_history(ladder, np.array(found.gone, np.int64)),
         stored_history(ladder, np.array(found.doubtful, np.int64)),
         found.left,
-        bool(present.all()),
+        bool(present.all()) and not ladder.notes.sealed,
+        sealed,
     )
 
 

@@ -1,8 +1,9 @@
 """A ladder as JSON Lines: its seeds, its matches and season ends in rating order, then its standings."""
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.ladder.matches.stored import stored_history
+from ladderline.pipeline.ladder.sealing.seal import Page, pages_of
 from ladderline.pipeline.ladder.standings.rows import standings
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.ladder.state.order import rating_order, turn_places
@@ -20,7 +22,6 @@ from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import Id, Season, SeededPlayer
 
 EXPORT_VERSION = 1
-_MATCHES_A_CHUNK = 5_000
 _CAUSES = {layouts.VOID: "void", layouts.BANNED: "ban", layouts.SELF_PLAY: "merge"}
 _FIRST_LINE = re.compile(rb'[^\n]*"export_version"')
 _COMMAND_LINE = re.compile(rb'^[^\n]{0,8}"type": ?"(?:seed|season)"[^\n]*', re.MULTILINE)
@@ -43,27 +44,38 @@ def _line(fields: object, more: dict[str, Any] | None = None) -> bytes:
     return text + b"," + _encode(more)[1:-1] + _VERSION if more else text + _VERSION
 
 
-def export_lines(ladder: Ladder) -> Iterator[bytes]:
-    """Some thousands of lines at a time."""
-    order = rating_order(ladder)
-    counted = np.flatnonzero(ladder.state.matches.rows["status"][order] & layouts.STRUCK == 0)
+def export_lines(ladder: Ladder, sealed: Iterable[Page] = ()) -> Iterator[bytes]:
+    """Some thousands of lines at a time. Without its `sealed` matches, it starts after them."""
+    notes, players = ladder.notes, ladder.state.players.rows
     # With no match, the standings are the seeds.
-    if len(order):
-        players = ladder.state.players.rows
+    if len(ladder.state.matches) or notes.sealed:
         seeds = seeds_of(ladder, np.flatnonzero(is_listed(players) & ~np.isnan(players["seed"])))
         yield from (_line({"type": "seed", "player": player}) for player in seeds)
-        turns = [(place, turn) for place, turn in turn_places(ladder) if turn.settings is None]
-        ends = [place for place, _ in turns]
-        for season, (start, end) in enumerate(pairwise([0, *ends, len(order)])):
-            for at in range(start, end, _MATCHES_A_CHUNK):
-                yield _matches(ladder, order[at : min(at + _MATCHES_A_CHUNK, end)])
-            if season < len(ends):
-                before = next(iter(ladder.match_ids.take(order[counted[counted >= end][:1]])), None)
-                name, turn = ladder.notes.seasons[season].name, turns[season][1]
-                reset = {"keep_floors": turn.keep_floors, "soft_reset": turn.soft_reset}
-                yield _line({"type": "season", "name": name, "before": before}, reset)
+        pages = chain(sealed, pages_of(ladder, rating_order(ladder)))
+        yield from _history_lines(ladder, pages, -notes.sealed_matches if sealed else 0)
     for standing in standings(ladder):
         yield _line({"type": "standing", "ladder": ladder.name}, msgspec.structs.asdict(standing))
+
+
+def _history_lines(ladder: Ladder, pages: Iterable[Page], place: int) -> Iterator[bytes]:
+    """The pages start at `place` in the rating order. A season ends before the next match that counts."""
+    turns = [(turn.matches, turn) for turn in ladder.notes.turns if turn.is_sealed] + turn_places(ladder)
+    ends = deque(zip([each for each in turns if each[1].settings is None], ladder.notes.seasons, strict=True))
+
+    def ending(before: str | None) -> bytes:
+        (_, turn), season = ends.popleft()
+        reset = {"keep_floors": turn.keep_floors, "soft_reset": turn.soft_reset}
+        return _line({"type": "season", "name": season.name, "before": before}, reset)
+
+    for part, rows in pages:
+        counted, start = np.flatnonzero(part.state.matches.rows["status"][rows] & layouts.STRUCK == 0), 0
+        while ends and len(following := counted[place + counted >= ends[0][0][0]]):
+            yield _matches(part, rows[start : (start := following[0])])
+            yield ending(part.match_ids[rows[start]])
+        yield _matches(part, rows[start:])
+        place += len(rows)
+    while ends:
+        yield ending(None)
 
 
 def seeds_of(ladder: Ladder, rows: NDArray[np.intp]) -> Iterator[SeededPlayer]:

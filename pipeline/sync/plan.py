@@ -81,7 +81,7 @@ def plan_for(copy: Ladder, found: Comparison, points: TurningPoints, consent: Co
 
 def is_first(copy: Ladder, found: Comparison) -> bool:
     """Whether this imports a history into a ladder that has none."""
-    return len(found.new) > 0 == len(copy.state.matches)
+    return len(found.new) > 0 == len(copy.state.matches) + copy.notes.sealed_matches
 
 
 def _check(copy: Ladder, found: Comparison, consent: Consent) -> None:

@@ -19,6 +19,7 @@ _PACKAGES = {
     "geckodriver": ("geckodriver", None),
     "prometheus": ("prometheus", "prometheus"),
     "promtool": (None, "prometheus"),
+    "weed": ("seaweedfs", None),
     "docker-compose": ("docker-compose>=2", "docker-compose"),
 }
 _OTHER_NAMES = {

@@ -42,7 +42,8 @@ async def of_contents(stored: StoredLadder) -> list[tuple[metrics.Surveyed, floa
         stored.length("match_ids") / limits.MATCH_ID_TOTAL_BYTES,
     )
     return [
-        (metrics.MATCHES, matches),
+        (metrics.MATCHES, matches + stored.notes.sealed_matches),
+        (metrics.SEALED, stored.notes.sealed_matches),
         (metrics.CAPACITY_USED, used),
         (metrics.PLAYERS, players),
         (metrics.UNSOLVED, stored.progress.unsolved),

@@ -8,16 +8,18 @@ from ladderline.pipeline.broker import clients
 from ladderline.pipeline.broker.connections import Address, bootstrap_addresses, reach
 from ladderline.pipeline.broker.topics import MATCHES, inspect_topics
 from ladderline.pipeline.store import connection
+from ladderline.pipeline.store.sealing import SealingBacklog, behind_by
 from ladderline.pipeline.store.store import Store, open_store
 from ladderline.schemas.config import Config
 from ladderline.schemas.errors import ServiceError
-from ladderline.schemas.status import ROLES, Lag, Server, Status, Worker
+from ladderline.schemas.status import ROLES, ArchiveState, Lag, Server, Status, Worker
 from ladderline.workers.config import secrets_in
 from ladderline.workers.monitoring.backlog import backlogs
 from ladderline.workers.monitoring.logs import Redactor
 from ladderline.workers.monitoring.presence import Presence
 
 BEHIND_SECONDS = 60  # a record that has waited longer is a problem
+ARCHIVE_BEHIND_SECONDS, _ARCHIVE_CAUSES = 3_600, 3
 _ANSWER_SECONDS = 5
 _SILENT_SECONDS = 2  # for one of several addresses
 _POLL_SECONDS = 0.2
@@ -35,6 +37,7 @@ class _Inquiry:
         self._refuses_writes = False
         self._problems: list[str] = []
         self._notes: list[str] = []
+        self._archive: ArchiveState | None = None
         self._lag = Lag(records=0, age_seconds=0, partitions=[])
 
     async def _ask_redis(self) -> None:
@@ -45,6 +48,22 @@ class _Inquiry:
             if causes := await self._why_writes_fail(store):
                 self._refuses_writes = True
                 self._problems += causes
+            if self._config.archive.url:
+                await self._ask_of_archive(store)
+
+    async def _ask_of_archive(self, store: Store) -> None:
+        unfinished, heads = await SealingBacklog(store).all(), await store.heads(await store.ladders())
+        self._archive = ArchiveState(
+            location=self._config.archive.location,
+            sealed_matches=sum(head.notes.sealed_matches for head in heads.values() if head),
+            behind_seconds=round(behind_by(unfinished), 1),
+        )
+        causes = dict.fromkeys(each.problem for each in unfinished.values() if each.problem)
+        is_late = self._archive.behind_seconds > ARCHIVE_BEHIND_SECONDS
+        for cause in list(causes or ["it has not finished"] * is_late)[:_ARCHIVE_CAUSES]:
+            (self._problems if is_late else self._notes).append(
+                f"sealing is behind, while rating goes on: {cause}"
+            )
 
     async def _why_writes_fail(self, store: Store) -> list[str]:
         redis, address, causes = store.redis, store.address, []
@@ -143,6 +162,7 @@ class _Inquiry:
             redis=redis,
             workers=self._workers,
             lag=lag,
+            archive=self._archive,
         )
 
 

@@ -14,6 +14,7 @@ from ladderline.pipeline.broker.risks import KINDS
 from ladderline.pipeline.broker.topics import inspect_topics
 from ladderline.pipeline.store.changed import Changed
 from ladderline.pipeline.store.connection import REDIS_ERRORS, memory_used
+from ladderline.pipeline.store.sealing import SealingBacklog, behind_by
 from ladderline.pipeline.store.store import Store
 from ladderline.schemas.config import Config
 from ladderline.schemas.errors import InputError, ServiceError
@@ -109,6 +110,10 @@ class Survey:
             found.append(Reading(metrics.LADDERS, len(names)))
             if shares := await memory_used(self._store.redis, self._store.address):
                 found.append(Reading(metrics.REDIS_USED, max(shares.values())))
+            if self._config.archive.url:
+                found.append(
+                    Reading(metrics.ARCHIVE_BEHIND, behind_by(await SealingBacklog(self._store).all()))
+                )
             async with self._changed.since_last_time() as changed:
                 for name, stored in (await self._store.heads(changed)).items():
                     self._sizes[name] = stored.length("matches") if stored else 0

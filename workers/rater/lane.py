@@ -11,9 +11,10 @@ import numpy as np
 
 from ladderline.pipeline.broker.homes import Home, Vacancy
 from ladderline.pipeline.client.entries import Refusal
-from ladderline.pipeline.client.rebuilding import read_again
+from ladderline.pipeline.client.rebuilding import archive_of, read_again, with_archive
 from ladderline.pipeline.client.remains import clear_remains
 from ladderline.pipeline.ladder.commands.apply import Handler, is_repeat
+from ladderline.pipeline.ladder.commands.corrections import rerate
 from ladderline.pipeline.ladder.commands.strikes import Preparation, Strike
 from ladderline.pipeline.ladder.log import Entry, Outcome, apply_batch, next_batch
 from ladderline.pipeline.ladder.standings.rows import frame_of
@@ -21,9 +22,10 @@ from ladderline.pipeline.ladder.state.documents import ENGINE
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.rating.tables import take
 from ladderline.pipeline.store.outbox import Outgoing, outbox_entries
+from ladderline.pipeline.store.reader import Summary
 from ladderline.pipeline.store.writer import PARTS_A_CALL, PLAYERS_A_CALL, LadderWriter
 from ladderline.schemas.errors import InputError, ServiceError
-from ladderline.schemas.events import Command, Rebuild, Settle, Solve
+from ladderline.schemas.events import Command, Rebuild, Rerate, Seal, Settle, Solve
 from ladderline.workers import metrics
 from ladderline.workers.rater import outputs
 from ladderline.workers.rater.reading import Behind, Reading
@@ -73,7 +75,11 @@ class Lane:
         """Whether its next step takes a time that does not grow with the ladder."""
         if self._ladder is None or not self.queue:
             return False
-        return not isinstance(self.queue[0].event, Command | Settle) and not self.owes_ratings
+        return not isinstance(self.queue[0].event, Command | Settle | Seal) and not self.owes_ratings
+
+    @property
+    def is_in_use(self) -> bool:
+        return self._in_use.locked()
 
     @property
     def has_postponed(self) -> bool:
@@ -91,7 +97,7 @@ class Lane:
 
     def keep(self) -> Kept | None:
         """Once it has stopped. None if that cut a step short."""
-        if self._ladder is None or self._in_use.locked():
+        if self._ladder is None or self.is_in_use:
             return self._kept
         return Kept(self._ladder, self._writer, self.used_at)
 
@@ -117,6 +123,15 @@ class Lane:
         if preparation.is_done:
             record = Settle(ladder=ladder.name, through=preparation.through)
             self._settle_end = (await self._broker.append(ladder.name, [record])).end
+
+    async def copy(self) -> tuple[Ladder, Summary] | None:
+        """Of the ladder between two batches. None while it has commands to settle, or rows to publish."""
+        async with self._using():
+            self.used_at = time.monotonic()
+            ladder = self._ladder = self._ladder or await self._load()
+            if (summary := self._writer.summary) is None or self.owes_ratings or self.has_postponed:
+                return None
+            return await asyncio.to_thread(ladder.copy), summary
 
     async def step(self) -> list[Entry]:
         """Loads, or deals with one batch or with what is owed. Returns the entries that it has finished."""
@@ -151,6 +166,10 @@ class Lane:
             ladder = await self._writer.take_over() or Ladder.new(home.ladder, home.settings)
         if ladder.progress.offset < stored.get(home.ladder, 0):
             raise Behind(home.ladder, ladder.progress.offset, stored[home.ladder])
+        if (snapshot := self._reading.snapshot_of(home.ladder)) and snapshot.offset > ladder.progress.offset:
+            ladder = await asyncio.to_thread(archive_of(self._broker.config, home.ladder).load, snapshot)
+            ladder.rewritten, self._writer.is_refilling, self._writer.published = True, True, 0
+            await self._writer.commit(ladder, [])
         stored[home.ladder] = ladder.progress.offset
         if ladder.progress.offset and (outbox := [entry async for entry in self._writer.outbox()]):
             await self._publish(ladder, outbox, None)
@@ -187,16 +206,17 @@ class Lane:
     async def _apply(self, ladder: Ladder, batch: list[Entry]) -> tuple[Outcome, list[Outgoing]]:
         event = batch[0].event
         handler = await self._rebuilt(ladder, event, batch[0].offset) if isinstance(event, Rebuild) else None
+        if isinstance(event, Rerate) and ladder.notes.sealed:
+            handler = with_archive(rerate, self._broker.config, ladder)
 
         def apply() -> tuple[Outcome, list[Outgoing]]:
             outcome = apply_batch(ladder, batch, handler, self._preparation)
             return outcome, outbox_entries(outputs.encode_each(outcome.changes), outcome.erased)
 
-        if not isinstance(event, Command | Settle):
+        if not isinstance(event, Command | Settle | Seal):
             return apply()
-        applied = await asyncio.to_thread(
-            apply
-        )  # it may replay the whole history, and kernels let go of the interpreter
+        # It may replay the whole history, and kernels let go of the interpreter.
+        applied = await asyncio.to_thread(apply)
         if self._preparation and not self._preparation.is_current(ladder):
             self._preparation = None
         return applied

@@ -12,6 +12,7 @@ from ladderline.pipeline.broker.broker import Broker
 from ladderline.pipeline.broker.homes import Loss
 from ladderline.pipeline.broker.reading import Reader
 from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.pipeline.client.rebuilding import archive_of
 from ladderline.pipeline.store.marks import Mark, Marks, digest_of
 from ladderline.pipeline.store.outbox import outbox_entries
 from ladderline.pipeline.store.store import Checkpoint, Store
@@ -85,7 +86,11 @@ async def recover(
     own = [name for name, home in homes.known.items() if home.partition == number]
     offsets = await store.offsets({*own, *(name for name in listed if name not in homes.known)})
     ahead = [name for name, at in offsets.items() if at.stored > (whole_to if name in homes.known else 0)]
-    if ahead and (first := (await consumer.beginning_offsets([which]))[which]):
+    has_archive, first = bool(broker.config.archive.url), (await consumer.beginning_offsets([which]))[which]
+    for name in ahead if has_archive else ():
+        if snapshot := homes.snapshots.get(name):  # or Redis would be emptied for a refill that cannot start
+            await asyncio.to_thread(archive_of(broker.config, name).check_snapshot, snapshot)
+    if ahead and first > has_archive * homes.archived_to(number):
         raise ServiceError(
             f"partition {number} of {which.topic} has lost records from about offset {whole_to}, and has "
             f"none before {first} to rate again; export each ladder, then restore an older backup of Redis"

@@ -6,6 +6,7 @@ import secrets
 import time
 from collections import defaultdict
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.errors import CommitFailedError
@@ -24,7 +25,7 @@ from ladderline.pipeline.store.marks import Mark, Marks, digest_of
 from ladderline.pipeline.store.store import Checkpoint, Store
 from ladderline.schemas import limits
 from ladderline.schemas.errors import ServiceError
-from ladderline.schemas.events import Configure, Match
+from ladderline.schemas.events import Archive, Configure, Erase, Match
 from ladderline.workers import metrics
 from ladderline.workers.rater.lane import Kept, Lane
 from ladderline.workers.rater.losses import LogCheck, recover
@@ -34,6 +35,9 @@ from ladderline.workers.rater.tasks import Tasks
 from ladderline.workers.rater.turns import Turns
 from ladderline.workers.rater.upgrading import upgrade_ladders
 from ladderline.workers.rater.witnesses import Witnesses
+
+if TYPE_CHECKING:
+    from ladderline.workers.rater.archiving import Archiver
 
 MATCHES_AT_ONCE = 1_000  # in a rater's batches, from rating until they are published
 _BATCH_WEIGHT = 10  # a batch's fixed cost, in matches
@@ -77,6 +81,14 @@ class Partition:
         self._deleted: set[str] = set()
         self._to_list: list[str] = []  # which audits register again, in turn
         self._unconfigured: list[str] = []  # whose settings are yet to be compared with the config
+        self._archiver: Archiver | None = None
+        self._archiving: asyncio.Task[None] | None = None
+        if self.config.archive.url:  # Parquet's library takes memory that other raters can spare
+            from ladderline.workers.rater import archiving
+
+            self._archiver = archiving.Archiver(
+                self._reading, self.number, lambda name: self._lane(name).copy(), lambda: self.is_open
+            )
 
     @property
     def is_open(self) -> bool:
@@ -112,10 +124,13 @@ class Partition:
         start = min(
             [checkpoint.offset, *(at for name, at in stored.items() if at < checkpoint.ladders[name])]
         )
+        start = max(start, reading.archived_to)
         if start < (first := (await consumer.beginning_offsets([which]))[which]):
+            is_archived = first <= homes.archived_to(self.number)
             raise ServiceError(
-                f"Redis needs partition {self.number} of {which.topic} from offset {start}, and Kafka has "
-                f"it only from {first}; restore a later backup of Redis"
+                f"Redis needs partition {self.number} of {which.topic} from offset {start}, and Kafka has it "
+                f"only from {first}; "
+                + ("set archive.url" if is_archived else "restore a later backup of Redis")
             )
         if await upgrade_ladders(reading, self.number, start, checkpoint.offset, self._progressed):
             offsets = await self.store.offsets(checkpoint.ladders)
@@ -128,6 +143,11 @@ class Partition:
         for name in sorted(stored, key=stored.__getitem__):
             self._witnesses.wrote(name)
             if offsets[name].published < stored[name] or offsets[name].postponed:
+                self._wake(name, start)
+        for name, offset in (
+            await self.store.offsets(filter(reading.snapshot_of, self._own_ladders()))
+        ).items():
+            if offset.stored < homes.snapshots[name].offset:  # it may have no later record to wake it
                 self._wake(name, start)
         consumer.seek(which, start)
         consumer.resume(which)
@@ -148,7 +168,8 @@ class Partition:
         if read_to > await self._reading.end():  # no record has this digest, so regrowth cannot hide it
             await marks.add(Mark(read_to - 1, bytes(8)))
         if not await check.holds(number, marks):
-            whole_to = await check.whole_to(number, marks)
+            first = (await self._consumer.beginning_offsets([self.which]))[self.which]
+            whole_to = max(await check.whole_to(number, marks), min(first, self._reading.archived_to))
             await recover(self.which, whole_to, self._consumer, self.broker, self.store, self._progressed)
             await marks.cut(whole_to)
 
@@ -276,12 +297,16 @@ class Partition:
         return records, refusals
 
     def _wake(self, name: str, offset: int) -> Lane:
+        lane = self._lane(name)
+        if name not in self._unfinished and self.is_open:
+            lane.progress_at = self._progress_at
+            self.tasks.start(self._run(name, lane))
+        self._unfinished.setdefault(name, offset)
+        return lane
+
+    def _lane(self, name: str) -> Lane:
         if name not in self._lanes:
             self._lanes[name] = Lane(self._reading, self.broker.homes.known[name])
-        if name not in self._unfinished and self.is_open:
-            self._lanes[name].progress_at = self._progress_at
-            self.tasks.start(self._run(name, self._lanes[name]))
-        self._unfinished.setdefault(name, offset)
         return self._lanes[name]
 
     async def _run(self, name: str, lane: Lane) -> None:
@@ -310,6 +335,14 @@ class Partition:
         if name not in self._tended and lane.needs_tending and self.is_open:
             self._tended.add(name)
             self.tasks.start(self._tend(name, lane))
+        if finished and isinstance(finished[0].event, Archive | Erase):
+            self._archive()
+
+    def _archive(self) -> None:
+        """Starts a round of archiving, unless one is under way."""
+        is_under_way = self._archiving and not self._archiving.done()
+        if self._archiver and self.is_open and self._reading.is_current and not is_under_way:
+            self._archiving = self.tasks.start(self._archiver.make_round())
 
     async def _tend(self, name: str, lane: Lane) -> None:
         while self.is_open and lane.needs_tending:
@@ -374,7 +407,7 @@ class Partition:
         unused_since = time.monotonic() - self.config.rater.idle_seconds
         for name in [name for name, lane in self._lanes.items() if lane.used_at < unused_since]:
             lane, is_busy = self._lanes[name], name in self._unfinished or name in self._tended
-            if not (is_busy or lane.owes_ratings or lane.has_postponed):
+            if not (is_busy or lane.is_in_use or lane.owes_ratings or lane.has_postponed):
                 del self._lanes[name]
                 _log.info("ladder %r is idle, and has left memory", name)
         if self.done >= end:
@@ -382,6 +415,7 @@ class Partition:
         if self.done >= reading.first_end:
             await self._announce_settings()
             self._unconfigured = []
+            self._archive()
 
     async def _announce_settings(self) -> None:
         """Puts a change of the config on the log, so that the ladder stays a function of the log alone."""

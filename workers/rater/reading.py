@@ -6,6 +6,7 @@ from itertools import islice
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from ladderline.pipeline.broker.broker import Broker
+from ladderline.pipeline.broker.homes import Snapshot
 from ladderline.pipeline.client.entries import Refusal
 from ladderline.pipeline.ladder.log import Entry
 from ladderline.pipeline.store.store import Store
@@ -41,6 +42,15 @@ class Reading:
 
     async def end(self) -> int:
         return int((await self._consumer.end_offsets([self._which]))[self._which])
+
+    def snapshot_of(self, ladder: str) -> Snapshot | None:
+        """The one that a refill starts from. With no `archive.url`, it reads the whole log."""
+        return self.broker.homes.snapshots.get(ladder) if self.broker.config.archive.url else None
+
+    @property
+    def archived_to(self) -> int:
+        """The offset before which a refill needs nothing but snapshots."""
+        return self.broker.homes.archived_to(self._which.partition) if self.broker.config.archive.url else 0
 
     def least_epoch(self, offset: int) -> int:
         return self.broker.homes.least_epoch(self._which.partition, offset)

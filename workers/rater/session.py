@@ -15,6 +15,7 @@ from ladderline.pipeline.broker.topics import MATCHES
 from ladderline.pipeline.store.connection import REDIS_ERRORS
 from ladderline.pipeline.store.store import Store
 from ladderline.pipeline.store.writer import Replaced
+from ladderline.schemas.errors import ArchiveError
 from ladderline.workers import metrics
 from ladderline.workers.process import Process, back_off
 from ladderline.workers.rater.lane import Kept
@@ -116,6 +117,9 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._process.held_up(
                     f"partition {which.partition} starts again from Redis at {self._store.address}: {error}"
                 )
+            except ArchiveError as error:  # a refill or a rebuild needs it, and never goes on without
+                metrics.ARCHIVE_FAILURES.inc()
+                self._process.held_up(f"partition {which.partition} waits: {error}")
             await partition.close(_GRACE_SECONDS)
             reached = partition.stored or reached
             failures = failures + 1 if time.monotonic() - started < _CALM_SECONDS else 1

@@ -43,7 +43,7 @@ async def upgrade_ladders(
     old = {
         name: home
         for name, home in homes.known.items()
-        if home.partition == partition and home.engine < ENGINE
+        if home.partition == partition and home.engine < ENGINE and not reading.snapshot_of(name)
     }
     old = {
         name: old[name]

@@ -40,6 +40,7 @@ _HANDLERS: dict[type[events.Command], Handler] = {
     events.SetFloor: upkeep.set_floor,
     events.Erase: upkeep.erase,
     events.Season: upkeep.season,
+    events.Archive: upkeep.archive,
     events.Configure: upkeep.configure,
 }
 

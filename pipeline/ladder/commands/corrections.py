@@ -5,6 +5,7 @@ from copy import deepcopy
 import numpy as np
 from numpy.typing import NDArray
 
+from ladderline.pipeline.history import to_micros
 from ladderline.pipeline.ladder.commands.effects import Effect
 from ladderline.pipeline.ladder.commands.waiting import check_room_to_wait, waiting_for
 from ladderline.pipeline.ladder.corrections.afresh import rate_afresh
@@ -18,16 +19,25 @@ from ladderline.pipeline.ladder.corrections.undo import (
     undoably,
 )
 from ladderline.pipeline.ladder.matches.intake import fingerprints
+from ladderline.pipeline.ladder.matches.play import note_new_time
 from ladderline.pipeline.ladder.matches.stored import stored_history
+from ladderline.pipeline.ladder.sealing.afresh import SealedPages, rate_sealed_afresh
 from ladderline.pipeline.ladder.standings.changes import note_before
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.ladder.state.order import rating_order
 from ladderline.pipeline.rating.layouts import VOID
 from ladderline.pipeline.rating.tables import NONE
+from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import Correct, Rerate, Resort
 
 
 def correct(ladder: Ladder, command: Correct) -> Effect:
+    for at, result in enumerate(command.matches):
+        if (
+            to_micros(result.played_at) < ladder.notes.cut
+            and ladder.match_ids.find([result.match_id]) == NONE
+        ):
+            raise InputError(f"matches[{at}]: it is dated before the ladder's cut, and a sealed match stands")
     match_ids = [result.match_id for result in command.matches]
     rows = ladder.match_ids.find(match_ids)
     unseen = [command.matches[at] for at in np.flatnonzero(rows == NONE)]
@@ -42,6 +52,8 @@ def correct(ladder: Ladder, command: Correct) -> Effect:
 
     before, were, players = note_before(ladder, []), _facts_of(ladder, rows), players_in(ladder, rows)
     times = ladder.state.matches.rows["played_at"][rows]
+    for result, time in zip(results, times.tolist(), strict=True):
+        note_new_time(ladder, result, time)
     rewrite_matches(ladder, rows, results)
     matches = ladder.state.matches.rows
     if command.restore:
@@ -57,8 +69,9 @@ def correct(ladder: Ladder, command: Correct) -> Effect:
 def _facts_of(ladder: Ladder, rows: NDArray[np.int64]) -> list[Fact]:
     """What the matches say, and which are void."""
     voided = rows[ladder.state.matches.rows["status"][rows] & VOID > 0]
-    versions = zip(rows.tolist(), fingerprints(stored_history(ladder, rows)).tolist(), strict=True)
-    return [*versions, *(("void", row) for row in voided.tolist())]
+    history = stored_history(ladder, rows)
+    versions = zip(history.match_id, fingerprints(history).tolist(), strict=True)
+    return [*versions, *(("void", match_id) for match_id in ladder.match_ids.take(voided))]
 
 
 def resort(ladder: Ladder, _command: Resort) -> Effect:
@@ -66,13 +79,16 @@ def resort(ladder: Ladder, _command: Resort) -> Effect:
     before, order, interventions = note_before(ladder, []), rating_order(ladder), ladder.state.interventions
     ladder.notes.sorted_matches, ladder.notes_changed = len(order), True
     passed = np.append(0, np.maximum.accumulate(np.argsort(rating_order(ladder))[order]) + 1)
-    interventions.rows["place"] = passed[interventions.rows["place"]]
+    places = interventions.rows["place"]
+    places[places > 0] = passed[places[places > 0]]  # the others are sealed
     interventions.touch_all()
     return Effect(replay(ladder, None, before))
 
 
-def rerate(ladder: Ladder, _command: Rerate) -> Effect:
+def rerate(ladder: Ladder, _command: Rerate, sealed: SealedPages | None = None) -> Effect:
     before = note_before(ladder)
+    if sealed:
+        rate_sealed_afresh(ladder, sealed)
     rate_afresh(ladder)
     ladder.progress.epoch += 1
     return Effect(before, in_ledger=True)

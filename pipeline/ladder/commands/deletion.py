@@ -54,7 +54,7 @@ def delete_ladder(ladder: Ladder, timestamp: int) -> Effect:
     digests = _digests(ladder.match_ids.take(np.arange(len(matches))), matches.rows["fingerprint"])
     earlier = ladder.deleted_matches.rows[: 0 if _has_lapsed(ladder, timestamp) else None]
     empty.deleted_matches.extend(np.union1d(digests, earlier))
-    empty.notes.deleted_at = timestamp
+    empty.notes.deleted_at, empty.notes.snapshot_after = timestamp, was.offset
     empty.progress.epoch, empty.progress.sequence = was.epoch + 1, was.sequence
     empty.progress.offset, empty.progress.revision = was.offset, was.revision
     empty.rewritten = True

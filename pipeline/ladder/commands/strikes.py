@@ -165,7 +165,7 @@ def _strike(ladder: Ladder, commands: Sequence[Postponed], prepared: Preparation
         before = replay(ladder, flipped, before, matches=commands[0].matches, begun=begun)
     if not len(voided):
         return before
-    change = change_of(("void", row) for row in voided.tolist())
+    change = change_of(("void", match_id) for match_id in ladder.match_ids.take(voided))
     return undoably(
         ladder, change, before, players_in(ladder, voided), lambda: take_back_peaks(ladder, voided)
     )

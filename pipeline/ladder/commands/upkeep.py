@@ -1,7 +1,8 @@
-"""Commands that leave the history as it is: set-floor, rename, erase, season and settings."""
+"""Commands that leave the history as it is: set-floor, rename, erase, season, archive and settings."""
 
 import numpy as np
 
+from ladderline.pipeline.history import to_micros
 from ladderline.pipeline.ladder.commands.effects import Effect, account_of
 from ladderline.pipeline.ladder.corrections.replay import replay, take_turn
 from ladderline.pipeline.ladder.corrections.undo import change_of, limit_peak, undoably
@@ -16,7 +17,7 @@ from ladderline.pipeline.rating.tables import take
 from ladderline.pipeline.rating.units import to_log_odds
 from ladderline.schemas import limits
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Configure, Erase, Rename, Season, SetFloor
+from ladderline.schemas.events import Archive, Configure, Erase, Rename, Season, SetFloor
 from ladderline.schemas.model import ModelSettings
 
 
@@ -78,7 +79,15 @@ def erase(ladder: Ladder, command: Erase) -> Effect:
             for named in side.players:
                 if named.id in anonymous:
                     named.id, named.name, ladder.notes_changed = anonymous[named.id], None, True
+    ladder.notes.snapshot_after, ladder.notes_changed = ladder.progress.offset, True
     return Effect(note_before(ladder, rows), rows, erased=list(anonymous))
+
+
+def archive(ladder: Ladder, command: Archive) -> Effect:
+    """It only notes the request. The rater writes the files, and then sends a `seal`."""
+    notes, offset = ladder.notes, ladder.progress.offset
+    notes.seal_before, ladder.notes_changed = (offset, to_micros(command.before)), True
+    return Effect(note_before(ladder, []))
 
 
 def season(ladder: Ladder, command: Season) -> Effect:

@@ -19,16 +19,19 @@ def rate_afresh(ladder: Ladder, on_progress: Callable[[], None] = lambda: None) 
     """As `rate_history` would, with the ladder's seasons and changes of settings, and with new solves.
 
     The ledger and the peaks are written anew, so commands' adjustments go. What `set-floor` did stays.
+    Sealed matches stand as they were rated.
     """
     state, progress, players = ladder.state, ladder.progress, ladder.state.players.rows
-    limits = state.interventions.rows[state.interventions.rows["kind"] == layouts.LIMIT_PEAK]
+    sealed = int(ladder.tables["opening_ladder"].rows["interventions"].sum())
+    limits = state.interventions.rows[sealed:]
+    limits = limits[limits["kind"] == layouts.LIMIT_PEAK]
     stops: list[tuple[int, Turn | tuple[int, float] | None]] = [
         *turn_places(ladder),
         *zip(limits["place"].tolist(), limits[["player", "value"]].tolist(), strict=True),
         (len(state.matches), None),
     ]
     adopt(ladder, first_state(ladder))
-    state.interventions.truncate(0)
+    state.interventions.truncate(sealed)
     ladder.adjustments.truncate(0)
     players["kept_peak"], players["last_adjustment"], players["played_since_solve"] = np.nan, NONE, False
     progress.reference = progress.solved_at = None

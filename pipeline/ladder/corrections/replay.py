@@ -29,6 +29,7 @@ _OF_APPEARANCE = {"expected": 1, "offset": 1, "weight": 1, "swap": layouts.SWAP_
 # is this far out: at a twentieth of it, one ban rewrites half of a history. No skill or rating reads them.
 _EXACT_MATCHES, _SLIGHT = 50_000, 0.02
 _SEED = ("seed", "seed_shift", "seed_variance", "seed_matches")
+WITHOUT_PLAYERS = ("ladder", "pairs", "ladder_weights", "player_weights")  # the other tables that it learns
 _NO_ROWS = np.zeros(0, np.int64)
 
 
@@ -51,7 +52,7 @@ def pages(ladder: Ladder, order: NDArray[np.int64]) -> Iterator[tuple[NDArray[np
 class Replay:
     """Takes a `state` forward through a ladder's history. It can stop anywhere, and go on as matches arrive.
 
-    With no `state`, it starts one before the first match, and only `finish` changes the ladder. Matches in
+    With no `state`, it starts from `first_state`, and only `finish` changes the ladder. Matches in
     `flipped` are taken to count if they do not, and the reverse. `matches` is how many the ladder had when
     the correction came.
     """
@@ -147,12 +148,15 @@ def _are_revised(were: tuple[Rows, Rows], are: tuple[Rows, Rows], slight: Rows) 
 
 
 def first_state(ladder: Ladder) -> State:
-    """The engine's before the first match, with the ladder's players at their seeds."""
-    state = State(ladder.notes.first_settings, margins_by_default=ladder.notes.margins_by_default)
+    """The engine's before the first unsealed match. Those who have yet to play are at their seeds."""
+    notes, sealed = ladder.notes, ladder.tables["opening_players"].rows["played"]
+    opening = {name: ladder.tables[f"opening_{name}"].rows.copy() for name in WITHOUT_PLAYERS}
+    state = State(notes.opening_settings, opening, margins_by_default=notes.margins_by_default)
     state.add_players(len(ladder.state.players))
     for field in _SEED:
         state.players.rows[field] = ladder.state.players.rows[field]
-    state.start(state.players.rows)
+    bytes_of(state.players.rows)[: len(sealed), : layouts.PLAYED_BYTES] = sealed
+    state.start_again(np.arange(len(state.players)))
     return state
 
 
@@ -161,7 +165,7 @@ def adopt(ladder: Ladder, learnt: State) -> None:
     state, played = ladder.state, slice(layouts.PLAYED_BYTES)
     state.checkpoints.forget()
     bytes_of(state.players.rows)[:, played] = bytes_of(learnt.players.rows)[:, played]
-    for name in ("ladder", "pairs", "ladder_weights", "player_weights"):
+    for name in WITHOUT_PLAYERS:
         getattr(state, name).rewrite(0, getattr(learnt, name).rows)
     state.checkpoints.take_from(learnt.checkpoints)
     state.use(learnt.settings)

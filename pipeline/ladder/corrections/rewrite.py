@@ -150,13 +150,13 @@ def _list_matches(appearances: Rows, last: NDArray[np.int32], rows: NDArray[np.i
 def free_labels(ladder: Ladder) -> bool:
     """Where over half of a limit is used, takes the labels that only void matches have from them.
 
-    Says whether it took any, which numbers the others anew.
+    Says whether it took any, which numbers the others anew. So it takes none once matches are sealed.
     """
     freed = False
     state, matches = ladder.state, ladder.state.matches.rows
     for field in ("map", "race", "format", "stat", "role"):
         labels = ladder.labels[field]
-        if 2 * len(labels.names) <= labels.limit:
+        if 2 * len(labels.names) <= labels.limit or ladder.notes.sealed:
             continue
         live = matches["status"] & layouts.VOID == 0
         if field in ("race", "role"):

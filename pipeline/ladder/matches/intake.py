@@ -10,13 +10,13 @@ from ladderline.pipeline.history import History
 from ladderline.pipeline.ladder.matches.fingerprints import fingerprint
 from ladderline.pipeline.ladder.matches.incoming import Incoming, hash_history
 from ladderline.pipeline.ladder.state.ladder import Ladder
-from ladderline.pipeline.ladder.state.match_ids import NO_ROOM
+from ladderline.pipeline.ladder.state.match_ids import BARRED, NO_ROOM
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.lineups import lineup_of
 from ladderline.pipeline.rating.tables import NONE, Row, Rows, View, mark
 
 # What became of a match. Its `verdict` is its status if it was stored, and otherwise one of these.
-REPEAT, CONFLICT, FULL = -1, -2, -3
+REPEAT, CONFLICT, FULL, SEALED = -1, -2, -3, -4
 RECEIPT = np.dtype([("verdict", "i8"), ("played_at", "i8"), ("participants", "i8")])
 
 
@@ -126,7 +126,7 @@ def _take_in(
         first_seat, first_stat = first_seat + len(seats), first_stat + _count_stats(seats)
         sides, extras = _work_out(match, seats), not 0 <= known < without_extras
         receipt.played_at, receipt.participants = match.played_at, len(seats)
-        receipt.verdict = FULL if known == NO_ROOM else CONFLICT
+        receipt.verdict = FULL if known == NO_ROOM else SEALED if known == BARRED else CONFLICT
         for attempt in range(2 if 0 <= known < without_heroes else 1):
             version = fingerprint(match, seats, own_stats, extras, attempt == 0)
             version = match.first_version if match.has_first_version else version

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ladderline.pipeline.history import History
+from ladderline.pipeline.history import History, to_micros
 from ladderline.pipeline.ladder.matches.incoming import Incoming, number_history, number_results
-from ladderline.pipeline.ladder.matches.intake import CONFLICT, FULL, REPEAT, fingerprints, take_in
+from ladderline.pipeline.ladder.matches.intake import CONFLICT, FULL, REPEAT, SEALED, fingerprints, take_in
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.rating import engine, layouts
 from ladderline.pipeline.rating.tables import NONE, Rows
+from ladderline.pipeline.rating.units import NEVER
 from ladderline.schemas import limits
 from ladderline.schemas.events import Result
 
@@ -19,6 +20,7 @@ Matches = History | Sequence[Result]
 _REFUSED = {
     CONFLICT: "match_id: conflict with an earlier match that has this id and different content",
     FULL: "match_id: the ladder is full; start another",
+    SEALED: "played_at: before the ladder's cut; matches that old are sealed, so this one may be a retry",
 }
 _UNCOUNTED = {
     layouts.BANNED: "sides: a player is banned, so the match is stored but not counted",
@@ -36,7 +38,7 @@ class Played(NamedTuple):
 
     @property
     def places(self) -> list[int]:
-        """Of those that were stored."""
+        """The places of the matches that were stored."""
         return [place for place, receipt in enumerate(self.receipts) if receipt[0] >= 0]
 
     @property
@@ -74,16 +76,26 @@ def play(ladder: Ladder, matches: Matches, solves: engine.Solves | None = None) 
 def store(ladder: Ladder, matches: Matches) -> tuple[list[str], Rows]:
     """Appends the new matches, unrated. Gives the id and the RECEIPT of every one."""
     seats, waiting = limits.APPEARANCES - len(ladder.state.appearances), ladder.notes.waiting
+    cut = ladder.notes.cut
     if isinstance(matches, History):
         if waiting:
             return store(ladder, list(matches.events(ladder.name)))
-        found = ladder.match_ids.claim(match_ids := matches.match_id, matches.sizes.tolist(), seats)
+        sizes = matches.sizes * (matches.played_at >= cut)
+        found = ladder.match_ids.claim(match_ids := matches.match_id, sizes.tolist(), seats)
         return match_ids, take_in(ladder, number_history(ladder, matches, found == NONE), found)
     match_ids = [match.match_id for match in matches]
-    found = ladder.match_ids.claim(match_ids, [match.size for match in matches], seats)
+    sizes = [match.size * (cut == NEVER or to_micros(match.played_at) >= cut) for match in matches]
+    found = ladder.match_ids.claim(match_ids, sizes, seats)
     are_new = [row == NONE for row in found.tolist()]
     number = _as_commands_left_them if waiting else number_results
     return match_ids, take_in(ladder, number(ladder, matches, are_new), found)
+
+
+def note_new_time(ladder: Ladder, corrected: Result, was_at: int) -> None:
+    """A match that a correction moves back is not sealed until its first time is past the cut too."""
+    if to_micros(corrected.played_at) < was_at:
+        backdated, ladder.notes_changed = ladder.notes.backdated, True
+        backdated[corrected.match_id] = max(was_at, backdated.get(corrected.match_id, was_at))
 
 
 def _as_commands_left_them(ladder: Ladder, results: Sequence[Result], are_new: list[bool]) -> Incoming:
@@ -95,6 +107,8 @@ def _as_commands_left_them(ladder: Ladder, results: Sequence[Result], are_new: l
     }
     corrected = {place: waiting.result for place, waiting in asked.items() if waiting.result}
     incoming = number_results(ladder, [corrected.get(*given) for given in enumerate(results)], are_new)
+    for place, result in corrected.items():
+        note_new_time(ladder, result, to_micros(results[place].played_at))
     for place, waiting in asked.items():
         match, ladder.notes_changed = incoming.matches[place], True
         match["status"] |= layouts.VOID * waiting.void + layouts.CORRECTED * (place in corrected)

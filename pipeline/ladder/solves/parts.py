@@ -36,6 +36,7 @@ class Snapshot(NamedTuple):
     name: str
     progress: Progress
     state: State
+    opening_players: Rows
 
 
 def anchoring_of(ladder: Ladder | Snapshot) -> Anchoring:
@@ -58,8 +59,9 @@ class Plan(Sequence[Solve]):
 
     def __init__(self, snapshot: Snapshot, solve_id: str) -> None:
         state, players = snapshot.state, snapshot.state.players.rows
+        tallies = snapshot.opening_players["tally"]
         with ThreadPoolExecutor(1) as beside:  # kernels let go of the interpreter
-            measuring = beside.submit(measure, state) if state.settings.insight else None
+            measuring = beside.submit(measure, state, tallies) if state.settings.insight else None
             history = players, state.matches.rows, state.appearances.rows
             solving = beside.submit(
                 Solver(state.settings).solve, *history, state.clock, anchoring_of(snapshot)
@@ -118,7 +120,8 @@ class Plan(Sequence[Solve]):
 
 def plan_solve(ladder: Ladder, solve_id: str) -> Plan:
     """Of the ladder as it is now, whatever becomes of it later."""
-    plan = Plan(Snapshot(ladder.name, ladder.progress, ladder.state), solve_id)
+    opening = ladder.tables["opening_players"].rows
+    plan = Plan(Snapshot(ladder.name, ladder.progress, ladder.state, opening), solve_id)
     plan.ids = ladder.roster.ids.copy()
     return plan
 

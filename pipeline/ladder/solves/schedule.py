@@ -58,5 +58,6 @@ class Schedule:
 def refresh_metrics(ladder: Ladder) -> None:
     """What a solver's metrics engine would have sent."""
     if ladder.settings.insight:
-        for field, values in measure(ladder.state)._asdict().items():
+        measured = measure(ladder.state, ladder.tables["opening_players"].rows["tally"])
+        for field, values in measured._asdict().items():
             ladder.state.players.rows[field] = values

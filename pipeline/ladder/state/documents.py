@@ -5,6 +5,9 @@ from datetime import datetime
 import numpy as np
 from msgspec import Struct
 
+from ladderline.pipeline.insight.metrics import TALLY
+from ladderline.pipeline.rating.layouts import PLAYED_BYTES
+from ladderline.pipeline.rating.units import NEVER
 from ladderline.schemas.events import Result
 from ladderline.schemas.model import ModelSettings
 
@@ -64,6 +67,29 @@ SYNCED = np.dtype([("match", "<i4"), ("version", "<i8")])
 # Of a match that a deleted ladder of this name had: a hash of its id and its fingerprint. They are in order.
 DELETED_MATCH = np.dtype("S16")
 
+# All that is left of a player's sealed matches: where they stood after the last, and some points for a chart.
+OPENING_PLAYER = np.dtype(
+    [
+        ("played", "u1", (PLAYED_BYTES,)),  # the start of their PLAYER row
+        ("tally", TALLY),
+        ("granted_floor", "<i2"),
+        ("rated", "<i4"),  # how many of those matches have a ledger
+        ("first_point", "<i4"),  # among the CAREER_POINT rows
+        ("points", "u1"),
+    ]
+)
+
+# Where a player stood before one of their sealed matches. `number` counts from their first.
+CAREER_POINT = np.dtype(
+    [
+        ("number", "<i4"),
+        ("played_at", "<i8"),
+        *((name, "<f4") for name in ("rating", "peak", "skill", "deviation")),
+        ("granted_floor", "<i2"),
+        ("settled", "?"),
+    ]
+)
+
 
 class Progress(Struct):
     """What changes with nearly every record."""
@@ -79,6 +105,7 @@ class Progress(Struct):
     next_part: int = 0
     smoothed_matches: int = 0  # with no solver: how many counted at the last smoothing,
     smoothed_revision: int = 0  # and the revision then
+    last_match_sent: int = 0  # its record's timestamp, in milliseconds; with no match, the first record's
 
 
 class Turn(Struct):
@@ -89,6 +116,16 @@ class Turn(Struct):
     settings: ModelSettings | None
     keep_floors: bool = True
     soft_reset: float | None = None
+    is_sealed: bool = False  # then `matches` counts back from the first match that is not
+
+
+class Segment(Struct):
+    """A run of sealed matches, and the archive's file that holds them."""
+
+    file: str
+    sha256: str
+    matches: int
+    before: int  # the cut
 
 
 class EndedSeason(Struct):
@@ -164,6 +201,26 @@ class Notes(Struct):
     postponed: list[Postponed] = []
     # The range of matches in which a replay has rewritten a chance or a weight since the ledger was written.
     revised_matches: tuple[int, int] = (0, 0)
+    sealed: list[Segment] = []
+    # By id, the later time that a corrected match was first sent with, and that a retry would have.
+    backdated: dict[str, int] = {}
+    seal_before: tuple[int, int] = (0, NEVER)  # the offset of the latest `archive` command, and its cut
+    snapshot_after: int | None = None  # the offset of the latest record that outdates the archive's snapshot
+
+    @property
+    def cut(self) -> int:
+        """A new match that is dated before this time is refused, since it may be a retry of a sealed one."""
+        return self.sealed[-1].before if self.sealed else NEVER
+
+    @property
+    def sealed_matches(self) -> int:
+        return sum(segment.matches for segment in self.sealed)
+
+    @property
+    def opening_settings(self) -> ModelSettings:
+        """Those in force after the last sealed match."""
+        changes = (turn.settings for turn in reversed(self.turns) if turn.is_sealed and turn.settings)
+        return next(changes, self.first_settings)
 
     @property
     def settings(self) -> ModelSettings:

@@ -1,6 +1,7 @@
 """A ladder's whole state: the engine's arrays, and the names and records around them."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy, deepcopy
 from functools import cached_property
 
 import msgspec
@@ -11,6 +12,7 @@ from ladderline.pipeline.ladder.state.documents import AuditRecord, Notes, Progr
 from ladderline.pipeline.ladder.state.labels import Labels
 from ladderline.pipeline.ladder.state.match_ids import MatchIds
 from ladderline.pipeline.ladder.state.roster import Roster
+from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating import state as engine_state
 from ladderline.pipeline.rating.state import State
 from ladderline.pipeline.rating.tables import BYTE, Rows, Table
@@ -25,7 +27,16 @@ _OWN_TABLES = {
     "synced": documents.SYNCED,
     "deleted_matches": documents.DELETED_MATCH,
 }
-TABLES = engine_state.TABLES | {"match_ids": BYTE} | _OWN_TABLES
+# The engine's state after the last sealed match, from which a replay starts. Empty if none is sealed.
+OPENING_TABLES = {
+    "opening_players": documents.OPENING_PLAYER,
+    "career_points": documents.CAREER_POINT,
+    "opening_ladder": layouts.LADDER,
+    "opening_pairs": layouts.PAIR,
+    "opening_ladder_weights": layouts.WEIGHT,
+    "opening_player_weights": layouts.WEIGHT,
+}
+TABLES = engine_state.TABLES | {"match_ids": BYTE} | _OWN_TABLES | OPENING_TABLES
 
 
 class Ladder:
@@ -51,7 +62,7 @@ class Ladder:
         self.roster = Roster(ids, names, self.state.players.rows["merged_into"])
         own = {
             table: Table(tables.get(table, np.zeros(0, TABLES[table])), (lengths or {}).get(table))
-            for table in ("match_ids", *_OWN_TABLES)
+            for table in ("match_ids", *_OWN_TABLES, *OPENING_TABLES)
         }
         self.match_ids = MatchIds(own["match_ids"], self.state.matches.rows["id_end"])
         self.adjustments, self.archive, self.audit = own["adjustments"], own["archive"], own["audit"]
@@ -94,6 +105,20 @@ class Ladder:
         players = self.state.players
         old, new, stop = ([], 0, len(players)) if self.rewritten else players.changes()
         return [*old, *range(new, stop)]
+
+    def copy(self) -> "Ladder":
+        tables = {
+            name: table.rows.view(BYTE).copy().view(TABLES[name]) for name, table in self.tables.items()
+        }
+        notes, progress = deepcopy(self.notes), deepcopy(self.progress)
+        return Ladder(self.name, notes, progress, tables, list(self.roster.ids), list(self.roster.names))
+
+    def with_history(self, tables: Mapping[str, Rows]) -> "Ladder":
+        """For reading only: its players and labels, with other matches, appearances, stats and match ids."""
+        other = copy(self)
+        other.state = State(self.settings, {**tables, "players": self.state.players.rows})
+        other.match_ids = MatchIds(Table(tables["match_ids"]), tables["matches"]["id_end"])
+        return other
 
     def become(self, other: "Ladder") -> None:
         """Takes all of `other`'s state as its own."""

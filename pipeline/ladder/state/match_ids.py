@@ -10,7 +10,7 @@ from ladderline.pipeline.compiled import inlined, kernel
 from ladderline.pipeline.rating.tables import NONE, Table
 from ladderline.schemas import limits
 
-NO_ROOM = -2  # for a new match, on a ladder that is full
+NO_ROOM, BARRED = -2, -3  # for a new match: on a ladder that is full, and one that may not be added
 
 # Unknown outside the process, so that no one can send ids that all land in one slot. No result depends on it.
 _SALT = int(np.random.default_rng().integers(2**63))
@@ -30,12 +30,13 @@ class MatchIds:
         """Each id's match number, or NONE."""
         if not (len(self.ends) and ids):  # spares a short command the loading of compiled code
             return np.full(len(ids), NONE, np.int64)
-        return np.maximum(self.claim(ids, [0] * len(ids), -1), NONE)
+        return np.maximum(self.claim(ids, [0] * len(ids), 0), NONE)
 
     def claim(self, ids: list[str], sizes: list[int], seats: int) -> NDArray[np.int64]:
         """As `find`, but an id that is not found is added, and so is found if it comes again.
 
         `sizes` are the matches' players, of whom there is room for `seats` more. Past a limit, gives NO_ROOM.
+        An id whose size is given as 0 is only looked for, and gives BARRED if it is not found.
         """
         encoded, count = list(map(str.encode, ids)), len(self.ends)
         if 2 * (count + len(ids)) >= len(self._slots):
@@ -107,7 +108,9 @@ def _claim(
         match_id = given[read : read + lengths_then_sizes[at]]
         read, slot = read + len(match_id), _slot_of(known, salt, match_id)
         found[at] = slots[slot]
-        if found[at] == NONE and (count >= most_matches or end > most_bytes or seats < 0):
+        if found[at] == NONE and not lengths_then_sizes[len(found) + at]:
+            found[at] = BARRED
+        elif found[at] == NONE and (count >= most_matches or end > most_bytes or seats < 0):
             found[at] = NO_ROOM
         elif found[at] == NONE:
             for byte in match_id:

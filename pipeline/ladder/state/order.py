@@ -49,8 +49,8 @@ def _place_of(ladder: Ladder, turn: Turn) -> int:
 
 
 def turn_places(ladder: Ladder) -> list[tuple[int, Turn]]:
-    """Each turn, after how many matches of the rating order it comes."""
-    turns = ladder.notes.turns
+    """Each turn that is not sealed, after how many matches of the rating order it comes."""
+    turns = [turn for turn in ladder.notes.turns if not turn.is_sealed]
     return list(zip(accumulate((_place_of(ladder, turn) for turn in turns), max), turns, strict=True))
 
 

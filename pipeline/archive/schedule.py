@@ -1,0 +1,66 @@
+"""When a ladder is due to be sealed, or to have a new snapshot."""
+
+from typing import NamedTuple
+
+from ladderline.pipeline.broker.homes import Snapshot
+from ladderline.pipeline.history import DAY
+from ladderline.pipeline.ladder.state.documents import Notes
+from ladderline.pipeline.rating.units import NEVER
+from ladderline.pipeline.store.reader import Summary
+
+# A ladder is sealed once it holds this much more than `keep_days`, so that its files are not tiny.
+_SLACK = 1 / 8
+
+
+class Schedule(NamedTuple):
+    """Of one ladder, at the wall clock's `now`. Its time runs on by that clock while no match arrives."""
+
+    summary: Summary
+    notes: Notes
+    snapshot: Snapshot | None
+    keep_days: float
+    now: float
+
+    @property
+    def _idle_time(self) -> int:
+        sent = self.summary.progress.last_match_sent
+        return max(0, round(self.now * 1e6) - 1000 * sent) if sent > 0 else 0
+
+    @property
+    def _clock(self) -> int:
+        return max(self.summary.clock, self.summary.oldest)  # the first is set only by a match that counts
+
+    @property
+    def _snapshot_offset(self) -> int:
+        return self.snapshot.offset if self.snapshot else 0
+
+    @property
+    def usual_cut(self) -> int:
+        """It never passes the latest match, so the next part of a history that is being imported is taken."""
+        cut = self._clock + self._idle_time - round(self.keep_days * DAY)
+        return min(cut, max(self._clock, self.summary.latest) + 1)
+
+    @property
+    def is_asked_for(self) -> bool:
+        """An `archive` command holds until the next snapshot."""
+        offset, cut = self.notes.seal_before
+        return cut != NEVER and offset >= self._snapshot_offset
+
+    @property
+    def cut(self) -> int:
+        """That of the seal that is due, or NEVER."""
+        asked, oldest = self.notes.seal_before[1] if self.is_asked_for else NEVER, self.summary.oldest
+        is_due = (
+            oldest != NEVER and self._clock + self._idle_time - oldest > (1 + _SLACK) * self.keep_days * DAY
+        )
+        return max(asked, self.usual_cut) if is_due else asked
+
+    @property
+    def needs_snapshot(self) -> bool:
+        """After a seal, an `archive`, an erasure or a deletion; or when an empty ladder holds up the log."""
+        summary, notes, taken_at = self.summary, self.notes, self._snapshot_offset
+        is_outdated = notes.snapshot_after is not None and notes.snapshot_after >= taken_at
+        if self.is_asked_for or (is_outdated and (self.snapshot or notes.sealed or summary.deleted)):
+            return True
+        is_idle = self._idle_time > self.keep_days * DAY
+        return summary.oldest == NEVER and is_idle and summary.progress.offset > taken_at

@@ -1,0 +1,1 @@
+"""Sealing: a ladder drops its oldest matches, and keeps only the state that they left."""

@@ -1,0 +1,343 @@
+"""Sealing on real servers, with each of its steps cut short, and with an archive that fails."""
+
+import os
+import resource
+import signal
+import sys
+import threading
+from collections import Counter
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import psutil
+import pytest
+from pyarrow import parquet
+from redis import Redis
+
+from ladderline.pipeline.archive.archive import LadderArchive
+from ladderline.pipeline.broker.broker import open_reader
+from ladderline.pipeline.ladder.matches.play import play
+from ladderline.pipeline.ladder.standings.rows import standings
+from ladderline.pipeline.ladder.state.ladder import Ladder
+from ladderline.pipeline.store.sealing import SealingBacklog
+from ladderline.schemas.errors import NotReady
+from ladderline.schemas.events import Archive, DeleteLadder, Erase
+from tests.faults.verdict import first_of_each_change, last_rows, rows_of
+from tests.support import dying, s3
+from tests.support.deployment import config_for
+from tests.support.live import START, Live, won
+
+HOUR = 3_600
+
+
+class Site:
+    """One ladder of a match an hour, all in one partition, and what must hold of it."""
+
+    def __init__(self, live, folder):
+        self.live, self.deployment, self.folder, self.sent = live, live.deployment, folder, []
+        self.deployment.configure(
+            archive={"url": str(folder), "trim_log": True},
+            kafka={"partitions": 1},
+            rater={"session_seconds": 1, "audit_seconds": 0.2},
+        )
+
+    def play(self, count):
+        numbers = range(len(self.sent), len(self.sent) + count)
+        self.sent += [won(f"player-{n % 7}", f"player-{7 + n % 5}", n, seconds=n * HOUR) for n in numbers]
+        self.live.append(*self.sent[-count:])
+
+    def ask(self, count):
+        """To seal the first so many matches."""
+        before = START + timedelta(hours=count)
+        return self.live.append(Archive(ladder="main", command_id=os.urandom(8).hex(), before=before)).end
+
+    def snapshot(self, ladder="main"):
+        async def newest(broker):
+            await broker.homes.refresh()
+            return broker.homes.snapshots.get(ladder)
+
+        return self.live.call(self.live.using_broker(newest))
+
+    def unfinished(self):
+        return self.live.call(SealingBacklog(self.live.store).all())
+
+    def problem(self):
+        return self.live.wait_for(
+            lambda: getattr(self.unfinished().get("main"), "problem", None), "a problem"
+        )
+
+    def await_snapshot(self, end, ladder="main"):
+        def is_done():
+            return (snapshot := self.snapshot(ladder)) and snapshot.offset >= end and not self.unfinished()
+
+        self.live.wait_for(is_done, "a snapshot")
+
+    def log_start(self):
+        async def first():
+            async with open_reader(self.deployment.config) as reader:
+                return (await reader.starts("matches"))[0]
+
+        return self.live.call(first())
+
+    def files(self, kind="*"):
+        return sorted(self.folder.glob(f"main/{kind}/*"))
+
+    def refill(self):
+        had = self.live.standings()
+        self.live.lose_redis()
+        self.live.settle()
+        assert self.live.standings() == had
+
+    def check(self, sealed):
+        """Each match is in the archive or the ladder, once, and the log starts at the first that is not sealed."""
+        live, config = self.live, self.deployment.config
+
+        def first_on_log():
+            return next(event["match_id"] for event in live.messages("matches") if event["type"] == "match")
+
+        live.wait_for(
+            lambda: first_on_log() != "m0" and int(first_on_log()[1:]) >= sealed, "the log's trimming"
+        )
+        live.settle()
+        assert (first_on_log(), live.messages("matches")[0]["type"]) == (f"m{sealed}", "match")
+        ladder, whole = live.ladder(), Ladder.new("main", config.defaults)
+        pages = LadderArchive(config.archive, "main").pages(ladder)
+        archived = [match_id for page, rows in pages for match_id in page.match_ids.take(rows)]
+        assert archived == [f"m{n}" for n in range(sealed)]
+        assert len(ladder.state.matches) == len(self.sent) - sealed
+        play(whole, self.sent)
+        assert live.standings() == standings(whole)
+        assert last_rows(live)["main"] == rows_of(standings(whole))
+        first_of_each_change(live)
+        rated = {
+            (one["match_id"], one["sequence"]) for one in live.messages("rating-changes") if one["match_id"]
+        }
+        assert Counter(match_id for match_id, _ in rated) == Counter(match.match_id for match in self.sent)
+
+    def check_folder(self, sealed):
+        """It has nothing left over, so an analyst counts each match once."""
+        self.live.wait_for(lambda: not self.unfinished(), "the archive's tidying")
+        ids = parquet.read_table(self.folder / "main" / "matches")["match_id"].to_pylist()
+        assert Counter(ids) == {f"m{n}": 2 for n in range(sealed)}
+        assert [len(self.files(kind)) for kind in ("snapshots", "players", "commands")] == [1, 1, 1]
+
+
+@pytest.fixture
+def site(live, tmp_path):
+    return Site(live, tmp_path / "archive")
+
+
+def test_a_rater_is_killed_after_each_step_of_a_seal(site):
+    """One seal gets a step further with each rater, while matches go on arriving."""
+    live, deployment = site.live, site.deployment
+    rater = live.rater()
+    site.play(60)
+    site.await_snapshot(site.ask(10))
+    site.check(10)
+    rater.stop()
+    deployment.program, end = (sys.executable, "-m", "tests.support.dying"), site.ask(40)
+    for step in dying.STEPS:
+        site.play(5)
+        process = deployment.start("worker", "rater", variables={"DIE_AFTER": step})
+        live.wait_for(lambda process=process: process.status is not None, f"its death after {step}")
+        assert process.status == -signal.SIGKILL, process.output()
+    live.rater()
+    site.await_snapshot(end)
+    site.check(40)
+    site.check_folder(40)
+    site.refill()
+
+
+def strike_after_each_step(site, monkeypatch, strike):
+    """A seal for each step, which is struck there once."""
+    site.live.rater()
+    site.play(20)
+    for number, step in enumerate(dying.STEPS, 1):
+        struck = threading.Event()
+
+        def once(struck=struck):
+            if not struck.is_set():
+                struck.set()
+                strike()
+
+        with monkeypatch.context() as patch:
+            site.live.wait_for(lambda: not site.unfinished(), "the last seal's end")
+            dying.after(step, once, patch.setattr)
+            site.play(10)
+            end = site.ask(10 * number)
+            site.live.wait_for(struck.is_set, step)
+        site.await_snapshot(end)
+    site.check(10 * len(dying.STEPS))
+    site.check_folder(10 * len(dying.STEPS))
+
+
+def test_redis_is_lost_after_each_step_of_a_seal(site, monkeypatch):
+    script = "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end"
+    with Redis.from_url(site.deployment.config.redis.url) as redis:
+        strike_after_each_step(site, monkeypatch, lambda: redis.eval(script, 0, f"{site.live.store.prefix}*"))
+
+
+def test_kafka_is_killed_after_each_step_of_a_seal(deploy, private_kafka, redis, tmp_path, monkeypatch, soak):
+    """Each start takes some seconds, so only the soak takes every step."""
+    if not soak:
+        monkeypatch.setattr(dying, "STEPS", {"claiming it": dying.STEPS["claiming it"]})
+    servers = config_for(kafka={"bootstrap_servers": [private_kafka.address]}, redis={"url": redis.url})
+    restarts = []
+
+    def restart():
+        for thread in restarts:
+            thread.join()
+        private_kafka.kill()
+        restarts.append(threading.Thread(target=private_kafka.start))
+        restarts[-1].start()
+
+    with closing(Live(deploy(servers))) as live:
+        site = Site(live, tmp_path / "archive")
+        strike_after_each_step(site, monkeypatch, restart)
+        restarts[-1].join()
+        site.refill()
+
+
+def test_rating_goes_on_and_nothing_is_dropped_while_s3_is_away(site, program, tmp_path, monkeypatch):
+    for name, value in s3.VARIABLES.items():
+        monkeypatch.setenv(name, value)
+    live, server = site.live, s3.S3Server(program("weed"), tmp_path / "s3")
+    site.deployment.configure(archive={"url": server.url})
+    live.rater()
+    site.play(50)
+    end = site.ask(20)
+    assert "s3://bucket/ladders" in site.problem()
+    site.play(10)
+    live.settle()
+    assert (len(live.ladder().state.matches), site.log_start()) == (60, 0)
+    try:
+        server.start()
+        site.await_snapshot(site.ask(20))
+        assert site.snapshot().offset > end
+        site.check(20)
+        site.await_snapshot(site.ask(30))
+        site.check(30)
+        site.refill()
+        from pyarrow.fs import FileSelector
+
+        found = server.files.get_file_info(FileSelector("bucket/ladders/main", recursive=True))
+        kinds = Counter(info.path.split("/")[-2] for info in found if info.is_file)
+        assert kinds == {"matches": 2, "snapshots": 1, "players": 1, "commands": 1}
+    finally:
+        server.kill()
+
+
+@pytest.mark.parametrize(
+    ("room", "kept"), [(2_000, 400), (25_000, 380)], ids=["for matches", "for a snapshot"]
+)
+def test_rating_goes_on_and_the_log_stays_while_the_archive_is_full(site, room, kept):
+    """The system refuses the rater's writes past a file's first bytes, as a full disk does."""
+    live, rater = (
+        site.live,
+        site.deployment.start("worker", "rater", variables={"LADDERLINE_LOG_LEVEL": "error"}),
+    )
+    site.play(390)
+    live.settle()
+    psutil.Process(rater.pid).rlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
+    site.ask(20)
+    assert f"cannot write {site.folder}/main/" in site.problem()
+    site.play(10)
+    live.settle()
+    assert (len(live.ladder().state.matches), site.log_start(), site.snapshot()) == (kept, 0, None)
+    psutil.Process(rater.pid).rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    site.await_snapshot(site.ask(20))
+    site.check(20)
+    site.check_folder(20)
+
+
+def test_a_refill_waits_for_a_snapshot_that_is_missing_or_damaged_and_names_it(site):
+    live, rater = site.live, site.live.rater()
+    site.play(50)
+    site.await_snapshot(site.ask(20))
+    site.check(20)
+    had, [path] = live.standings(), site.files("snapshots")
+    content = path.read_bytes()
+    path.unlink()
+    live.lose_redis()
+    for state in ("missing", "damaged"):
+        live.wait_for(lambda state=state: f"{path} is {state}" in (rater.process.problem or ""), "the error")
+        with pytest.raises(NotReady):
+            live.standings()
+        path.write_bytes(content[:500] + bytes([content[500] ^ 1]) + content[501:])
+    path.write_bytes(content)
+    live.settle()
+    live.wait_for(live.stored, "the refill")
+    assert live.standings() == had
+
+
+def test_an_erased_id_leaves_the_archive_and_a_refill_does_not_bring_it_back(site):
+    def texts():
+        tables = [parquet.read_table(path) for path in site.files()]
+        return "".join(repr(table.to_pydict()) for table in tables)
+
+    site.live.rater()
+    site.play(50)
+    site.await_snapshot(site.ask(20))
+    assert "player-3" in texts()
+    site.await_snapshot(site.live.append(Erase(ladder="main", command_id="erase", players=["player-3"])).end)
+    assert "player-3" not in texts()
+    site.refill()
+    assert "player-3" not in {row.player for row in site.live.standings()}
+
+
+def test_the_log_is_trimmed_only_to_what_every_ladder_of_the_partition_has_sealed(site):
+    live = site.live
+    live.rater()
+    site.play(10)
+    other = live.append(won("a", "b", 0, "other")).end - 1
+    site.play(40)
+    site.await_snapshot(site.ask(30))
+    live.wait_for(site.log_start, "the log's trimming")
+    assert site.log_start() == other
+    had = live.standings("other")
+    site.refill()
+    assert live.standings("other") == had
+    site.await_snapshot(live.append(DeleteLadder(ladder="other", command_id="delete")).end, "other")
+    site.check(30)
+    site.refill()
+    assert live.call(live.store.ladders()) == ["main"]
+
+
+def test_a_deleted_ladders_matches_and_players_leave_the_archive(site):
+    site.live.rater()
+    site.play(50)
+    site.await_snapshot(site.ask(20))
+    site.await_snapshot(site.live.append(DeleteLadder(ladder="main", command_id="delete")).end)
+    assert not site.files("matches")
+    assert [len(parquet.read_table(path)) for path in site.files("players")] == [0]
+
+
+def test_a_ladder_is_sealed_by_its_own_time_with_no_command(site):
+    site.deployment.configure(archive={"keep_days": 2})
+    site.play(101)  # the last is at hour 100, so the cut falls just after hour 52
+    site.live.rater()
+    site.await_snapshot(101)
+    site.check(53)
+
+
+def test_an_idle_ladder_is_sealed_by_the_wall_clock_and_frees_its_log(site):
+    live = site.live
+    site.deployment.configure(archive={"keep_days": 2 / 86_400})
+    live.rater()
+    end = live.append(*(won("a", "b", number, seconds=0) for number in range(5))).end
+    live.wait_for(lambda: site.log_start() == live.ends()[0] > end, "the whole log's trimming")
+    assert not len(live.ladder().state.matches)
+    site.refill()
+    live.append(won("a", "b", 5, seconds=(datetime.now(UTC) - START).total_seconds()))
+    live.settle()
+    assert {row.matches for row in live.standings()} == {6}
+
+
+def test_an_archive_is_not_shared_with_another_installation(site):
+    site.folder.mkdir()
+    (site.folder / "installation.txt").write_text("another")
+    site.live.rater()
+    site.play(20)
+    site.ask(10)
+    assert "another installation" in site.problem()
+    assert not site.files()
