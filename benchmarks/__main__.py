@@ -9,7 +9,7 @@ import click
 
 NAMES = (
     *("engine", "command_line", "solve", "particles", "queue", "day", "library", "ladder_file"),
-    *("api", "pipeline", "matchmaker", "ladders", "scale"),
+    *("api", "pipeline", "matchmaker", "ladders", "scale", "years"),
 )
 
 

@@ -201,6 +201,19 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'ladderline_archive_behind_seconds', values: 0+60x90}
+    alert_rule_test:
+      - {alertname: LadderlineSealingBehind, eval_time: 70m}
+      - alertname: LadderlineSealingBehind
+        eval_time: 71m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "A seal, a snapshot or a trim of the log has been due for over an hour."
+              runbook: docs/how-to/runbook.md#ladderlinesealingbehind
+
+  - interval: 1m
+    input_series:
       - {series: 'ladderline_ladder_unsolved{ladder="a"}', values: 1x60}
       - {series: 'ladderline_ladder_solve_timestamp_seconds{ladder="a"}', values: 0+60x10 600x50}
       - {series: 'ladderline_ladder_unsolved{ladder="idle"}', values: 0x60}

@@ -154,6 +154,14 @@ groups:
           summary: "Ladder {{ $labels.ladder }} has used over 80% of its room for matches."
           runbook: docs/how-to/runbook.md#ladderlineladdernearlyfull
 
+      - alert: LadderlineSealingBehind
+        expr: max(ladderline_archive_behind_seconds) > 3600
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "A seal, a snapshot or a trim of the log has been due for over an hour."
+          runbook: docs/how-to/runbook.md#ladderlinesealingbehind
+
       - alert: LadderlineSolveOverdue
         expr: |
           max by (ladder) (ladderline_ladder_unsolved) == 1

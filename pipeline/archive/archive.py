@@ -124,9 +124,6 @@ class LadderArchive:
             ladder.notes.seal_before = 0, NEVER
         return ladder
 
-    def check_snapshot(self, snapshot: Snapshot) -> None:
-        self.folder.check(SNAPSHOTS, snapshot.file, snapshot.sha256)
-
     def tidy(self, notes: Notes, epoch: int, newest: Snapshot) -> None:
         """Removes earlier snapshots, and matches whose seal was passed over or whose ladder was deleted.
 
@@ -136,7 +133,7 @@ class LadderArchive:
         folder, sealed = self.folder, {segment.file: segment for segment in notes.sealed}
         listed = {kind: folder.listed(kind) for kind in (SNAPSHOTS, PLAYERS, COMMANDS, MATCHES)}
         if newest.file not in listed[SNAPSHOTS].values():
-            self.check_snapshot(newest)
+            folder.check(SNAPSHOTS, newest.file, newest.sha256)
         for kind, names in listed.items():
             # A snapshot at the newest's own offset was claimed after it, and does not count.
             kept, end = [newest.file], (newest.epoch, newest.offset + 1)

@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 from pyarrow import parquet
+from pyarrow.fs import FileSelector
 from redis import Redis
 
 from ladderline.pipeline.archive.archive import LadderArchive
@@ -22,6 +23,7 @@ from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.store.sealing import SealingBacklog
 from ladderline.schemas.errors import NotReady
 from ladderline.schemas.events import Archive, DeleteLadder, Erase
+from tests.faults.test_lost_log import restore
 from tests.faults.verdict import first_of_each_change, last_rows, rows_of
 from tests.support import dying, s3
 from tests.support.deployment import config_for
@@ -85,11 +87,12 @@ class Site:
     def refill(self):
         had = self.live.standings()
         self.live.lose_redis()
+        self.live.wait_for(self.live.stored, "the refill")
         self.live.settle()
         assert self.live.standings() == had
 
     def check(self, sealed):
-        """Each match is in the archive or the ladder, once, and the log starts at the first that is not sealed."""
+        """Each match is in the archive or the ladder, once, and the log starts at the first unsealed one."""
         live, config = self.live, self.deployment.config
 
         def first_on_log():
@@ -218,8 +221,6 @@ def test_rating_goes_on_and_nothing_is_dropped_while_s3_is_away(site, program, t
         site.await_snapshot(site.ask(30))
         site.check(30)
         site.refill()
-        from pyarrow.fs import FileSelector
-
         found = server.files.get_file_info(FileSelector("bucket/ladders/main", recursive=True))
         kinds = Counter(info.path.split("/")[-2] for info in found if info.is_file)
         assert kinds == {"matches": 2, "snapshots": 1, "players": 1, "commands": 1}
@@ -260,7 +261,9 @@ def test_a_refill_waits_for_a_snapshot_that_is_missing_or_damaged_and_names_it(s
     path.unlink()
     live.lose_redis()
     for state in ("missing", "damaged"):
-        live.wait_for(lambda state=state: f"{path} is {state}" in (rater.process.problem or ""), "the error")
+        live.wait_for(
+            lambda state=state: f"{path} is {state}" in (rater.process.why_not_ready() or ""), "the error"
+        )
         with pytest.raises(NotReady):
             live.standings()
         path.write_bytes(content[:500] + bytes([content[500] ^ 1]) + content[501:])
@@ -268,6 +271,48 @@ def test_a_refill_waits_for_a_snapshot_that_is_missing_or_damaged_and_names_it(s
     live.settle()
     live.wait_for(live.stored, "the refill")
     assert live.standings() == had
+
+
+def test_a_backup_of_redis_from_before_the_trimmed_log_gives_way_to_the_snapshot(site):
+    live, rater = site.live, site.live.rater()
+    site.play(10)
+    live.settle()
+    backup = {
+        key: live.call(live.store.redis.dump(key)) for key in live.redis_keys() if ":workers" not in key
+    }
+    site.play(40)
+    site.await_snapshot(site.ask(30))
+    site.check(30)
+    rater.stop()
+    live.lose_redis()
+    for key, dumped in backup.items():
+        live.call(live.store.redis.restore(key, 0, dumped))
+    live.rater()
+    site.play(5)
+    site.check(30)
+
+
+@pytest.mark.parametrize("kept", [0, 25], ids=["every match", "the later matches, and the seal"])
+def test_a_sealed_ladder_stays_whole_when_kafka_loses(site, tmp_path, kept):
+    site.deployment.configure(archive={"trim_log": False}, rater={"rescue_dir": str(tmp_path / "rescued")})
+    live, rater = site.live, site.live.rater()
+    site.play(20)
+    site.await_snapshot(site.ask(10))
+    backup = {"matches": {0: kept}, "homes": live.ends("homes")}
+    site.play(30)
+    site.await_snapshot(site.ask(40))  # which removes the snapshot that the backup names
+    had = live.standings()
+    rater.stop()
+    with restore(live, backup) as site.live:
+        site.live.rater()
+        site.live.wait_for(lambda: site.snapshot().epoch > 1 and not site.unfinished(), "a later snapshot")
+        site.live.settle()
+        assert site.live.standings() == had
+        site.check_folder(40)
+        site.refill()
+        site.play(1)
+        site.live.settle()
+        assert sum(row.matches for row in site.live.standings()) == 2 * 51
 
 
 def test_an_erased_id_leaves_the_archive_and_a_refill_does_not_bring_it_back(site):

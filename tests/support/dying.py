@@ -1,4 +1,4 @@
-"""The steps of a seal. As a program, it is `ladderline` that kills itself after the one that DIE_AFTER names."""
+"""The steps of a seal. As a program, it is `ladderline`, killed after the step that DIE_AFTER names."""
 
 import inspect
 import os

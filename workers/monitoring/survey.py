@@ -110,10 +110,8 @@ class Survey:
             found.append(Reading(metrics.LADDERS, len(names)))
             if shares := await memory_used(self._store.redis, self._store.address):
                 found.append(Reading(metrics.REDIS_USED, max(shares.values())))
-            if self._config.archive.url:
-                found.append(
-                    Reading(metrics.ARCHIVE_BEHIND, behind_by(await SealingBacklog(self._store).all()))
-                )
+            unfinished = await SealingBacklog(self._store).all() if self._config.archive.url else {}
+            found.append(Reading(metrics.ARCHIVE_BEHIND, behind_by(unfinished)))
             async with self._changed.since_last_time() as changed:
                 for name, stored in (await self._store.heads(changed)).items():
                     self._sizes[name] = stored.length("matches") if stored else 0

@@ -60,9 +60,9 @@ class Archiver:
             or look.offset != offset
             or look.good_until < time.monotonic()
         ]
-        for name, head in (await self._reading.store.heads(names)).items():
+        for head in (await self._reading.store.heads(names)).values():
             if head and not head.is_refilling and self._is_open() and self._needs_visit(head):
-                await self._visit(name, head.progress.offset)
+                await self._visit(head)
         if not self._failing:
             await self._trimmer.advance(self._is_open)
 
@@ -92,23 +92,23 @@ class Archiver:
         seconds = min(self._config.keep_days * 86_400 / 16, 3_600)
         self._looks[name] = _Look(offset, time.monotonic() + seconds, held_up_by)
 
-    async def _visit(self, name: str, offset: int) -> None:
-        started, archive = time.monotonic(), LadderArchive(self._config, name)
+    async def _visit(self, head: StoredLadder) -> None:
+        name, started, offset = head.name, time.monotonic(), head.progress.offset
+        archive, is_done = LadderArchive(self._config, name), False
         await self._backlog.begin(name)
         try:
             await asyncio.to_thread(archive.claim_for, self._broker.homes.first_claim or "")
-            if not await self._catch_up(name, archive):
-                return
+            is_done = await self._catch_up(name, archive)
         except ArchiveError as error:
             metrics.ARCHIVE_FAILURES.inc()
             _log.warning("ladder %r is not archived: %s", name, error)
             self._failing.add(name)
             self._looks.pop(name, None)
             await self._backlog.fail(name, str(error), offset)
-        else:
+        if is_done:
             self._failing.discard(name)
             await self._backlog.finish(name)
-        finally:
+        if not is_done or self._schedule(head, head.summary).cut == NEVER:  # seals are far apart as it is
             rest = min(_REST_TO_WORK * (time.monotonic() - started), _LONGEST_REST)
             self._rests[name] = time.monotonic() + rest, offset
 

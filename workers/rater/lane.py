@@ -166,7 +166,8 @@ class Lane:
             ladder = await self._writer.take_over() or Ladder.new(home.ladder, home.settings)
         if ladder.progress.offset < stored.get(home.ladder, 0):
             raise Behind(home.ladder, ladder.progress.offset, stored[home.ladder])
-        if (snapshot := self._reading.snapshot_of(home.ladder)) and snapshot.offset > ladder.progress.offset:
+        snapshot = self._reading.snapshot_of(home.ladder)
+        if snapshot and ladder.progress.offset < max(snapshot.offset, 1):
             ladder = await asyncio.to_thread(archive_of(self._broker.config, home.ladder).load, snapshot)
             ladder.rewritten, self._writer.is_refilling, self._writer.published = True, True, 0
             await self._writer.commit(ladder, [])

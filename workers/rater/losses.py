@@ -87,9 +87,6 @@ async def recover(
     offsets = await store.offsets({*own, *(name for name in listed if name not in homes.known)})
     ahead = [name for name, at in offsets.items() if at.stored > (whole_to if name in homes.known else 0)]
     has_archive, first = bool(broker.config.archive.url), (await consumer.beginning_offsets([which]))[which]
-    for name in ahead if has_archive else ():
-        if snapshot := homes.snapshots.get(name):  # or Redis would be emptied for a refill that cannot start
-            await asyncio.to_thread(archive_of(broker.config, name).check_snapshot, snapshot)
     if ahead and first > has_archive * homes.archived_to(number):
         raise ServiceError(
             f"partition {number} of {which.topic} has lost records from about offset {whole_to}, and has "
@@ -106,6 +103,10 @@ async def recover(
         if ladder := await writers[name].take_over_with(load_whole):
             await asyncio.to_thread(rescue.save, ladder)
             epoch, players[name] = max(epoch, ladder.progress.epoch + 1), ladder.roster.ids
+            if has_archive and (ladder.notes.sealed or name in homes.snapshots):
+                # The log alone may no longer make it, and the snapshot that `homes` names may be an old one.
+                snapshot = await asyncio.to_thread(archive_of(broker.config, name).write_snapshot, ladder)
+                await homes.claim([snapshot], replacing=homes.snapshots.get(name))
         progressed()
     _report(which, whole_to, epoch, rescue)
 
