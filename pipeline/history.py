@@ -88,7 +88,7 @@ class Participants:
         return len(self.player)
 
     def take(self, rows: Numbers) -> "Participants":
-        return Participants(*(_take(getattr(self, column.name), rows) for column in fields(self)))
+        return Participants(*_taken([getattr(self, column.name) for column in fields(self)], rows))
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ class History:
 
     def take(self, rows: Sequence[int] | NDArray[np.integer]) -> "History":
         picked = np.asarray(rows, np.int64)
-        own = (_take(getattr(self, column.name), picked) for column in fields(self)[:-1])
+        own = _taken([getattr(self, column.name) for column in fields(self)[:-1]], picked)
         return History(*own, self.participants.take(spans(self.starts[picked], self.sizes[picked])))  # type: ignore[call-arg]
 
     def with_participants(self, **columns: Any) -> "History":
@@ -178,25 +178,27 @@ class History:
         """
         matches, count = len(match_id), len(player)
         sizes, side = _column(sizes, matches, np.int64), _column(side, count, np.uint8)
-        score, left = _column(score, count, np.float64), _column(left, count, np.bool_)
-        match_of, firsts = np.repeat(np.arange(matches), sizes), starts_of(sizes)[:-1]
+        left = _column(left, count, np.bool_)
+        starts, advantage = starts_of(sizes), _column(advantage, count, np.bool_)
 
         def in_whole_match(holds: NDArray[np.bool_]) -> NDArray[np.bool_]:
-            return np.logical_and.reduceat(holds, firsts)[match_of]
+            if holds.all() or not holds.any():
+                return holds
+            return np.repeat(np.logical_and.reduceat(holds, starts[:-1]), sizes)
 
-        rank, advantage = _column(rank, count, np.float64), _column(advantage, count, np.bool_)
-        rank = _ranks(match_of, side, np.where(in_whole_match(~np.isnan(rank)), rank, -score), left)
-        unscored = (sizes == 2)[match_of] & ~in_whole_match(~np.isnan(score))
-        if len(bare := np.flatnonzero(unscored)):
-            lead = rank[bare].reshape(-1, 2).astype(np.int64)
-            score[bare] = (lead[:, ::-1] - lead + 1).ravel() / 2
+        rank, score = (np.broadcast_to(np.asarray(given, np.float64), count) for given in (rank, score))
+        rank = _ranks(starts, side, np.where(in_whole_match(~np.isnan(rank)), rank, -score), left)
+        unscored = np.repeat(sizes == 2, sizes) & ~in_whole_match(~np.isnan(score))
+        duels, score = rank[unscored].reshape(-1, 2), score.copy()
+        score[unscored] = (1 + duels[:, ::-1] - duels).ravel() / 2
+        blank = [] if name and race and party and role and group else [""] * count  # one list serves them all
         participants = Participants(
             player,
-            name or [""] * count,
-            race or [""] * count,
-            party or [""] * count,
-            role or [""] * count,
-            group or [""] * count,
+            name or blank,
+            race or blank,
+            party or blank,
+            role or blank,
+            group or blank,
             _column(share, count, np.float64),
             left,
             _column(bot, count, np.bool_),
@@ -213,7 +215,7 @@ class History:
             format or [""] * matches,
             _column(importance, matches, np.float64),
             _column(rated, matches, np.bool_),
-            unscored[firsts],
+            unscored[starts[:-1]],
             sizes,
             participants,
         )
@@ -312,8 +314,15 @@ def _alternating(first: list[str], second: list[str]) -> list[str]:
 
 def _take(column: Any, rows: Numbers) -> Any:
     if isinstance(column, list):
-        return list(map(column.__getitem__, rows.tolist()))
+        return list(map(column.__getitem__, rows.data))
     return column.take(rows)
+
+
+def _taken(columns: list[Any], rows: Numbers) -> list[Any]:
+    """Columns that are one list stay so."""
+    distinct = {id(column): column for column in columns}
+    taken = {key: _take(column, rows) for key, column in distinct.items()}
+    return [taken[id(column)] for column in columns]
 
 
 def _join(parts: Sequence[Any]) -> Any:
@@ -327,19 +336,21 @@ def _join(parts: Sequence[Any]) -> Any:
 
 
 def _ranks(
-    match_of: Numbers, side: NDArray[np.uint8], behind: NDArray[np.float64], left: NDArray[np.bool_]
+    starts: Numbers, side: NDArray[np.uint8], behind: NDArray[np.float64], left: NDArray[np.bool_]
 ) -> NDArray[np.uint8]:
     """Each participant's rank, where a side that is less far `behind` finished ahead."""
-    opens = np.ones(len(side), np.bool_)
-    opens[1:] = (side[1:] != side[:-1]) | (match_of[1:] != match_of[:-1])
-    firsts = np.flatnonzero(opens)
-    match, behind = match_of[firsts], np.where(np.logical_and.reduceat(left, firsts), np.inf, behind[firsts])
-    order = np.lexsort((behind, match))
-    differs = np.ones(len(order), np.bool_)
-    differs[1:] = (behind[order[1:]] != behind[order[:-1]]) | (match[1:] != match[:-1])
-    places, ranks = np.arange(len(order)), np.empty(len(order), np.uint8)
-    ranks[order] = 1 + np.maximum.accumulate(places * differs) - (places - side[firsts])
-    return np.asarray(ranks[np.cumsum(opens) - 1])
+    opens = np.ones(len(side) + 1, np.bool_)
+    opens[1:-1], opens[starts] = side[1:] != side[:-1], True
+    behind = behind[opens[:-1]]
+    if left.any():
+        behind[np.logical_and.reduceat(left, np.flatnonzero(opens[:-1]))] = np.inf
+    counts = side[starts[1:] - 1].astype(np.int64) + 1
+    first_sides, ranks = starts_of(counts)[:-1], np.empty(len(behind), np.uint8)
+    for count in np.flatnonzero(np.bincount(counts)):  # all the matches with that many sides, at once
+        sides = first_sides[counts == count] + np.arange(count)[:, None]
+        own = behind[sides]
+        ranks[sides] = 1 + (own[:, None] < own).sum(axis=0, dtype=np.uint8)
+    return ranks if opens.all() else np.repeat(ranks, np.diff(np.flatnonzero(opens)))
 
 
 def _events(history: History, ladder: str) -> Iterator[Match]:

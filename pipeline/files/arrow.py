@@ -14,8 +14,10 @@ _FAILURES = (pa.ArrowException, OSError, LookupError, ValueError, OverflowError,
 _EXACT_IN_FLOAT32 = 2**24
 
 
-def _narrow_as_text(value: np.float32) -> str:
-    return f"{value:.16e}" if abs(value) > _EXACT_IN_FLOAT32 else as_text(float(str(value)))  # 0.1 stays 0.1
+def _narrow_as_text(value: float | None) -> str:
+    """Of a 32-bit float: 0.1 stays 0.1, and one that has lost digits is not taken for a whole id."""
+    narrow = np.float32(value)
+    return f"{narrow:.16e}" if abs(narrow) > _EXACT_IN_FLOAT32 else as_text(float(str(narrow)))
 
 
 def _cells(column: pa.ChunkedArray) -> Cells:
@@ -28,11 +30,8 @@ def _cells(column: pa.ChunkedArray) -> Cells:
     elif pa.types.is_nested(array.type) or isinstance(array, pa.ExtensionArray):
         return Cells.of(map(as_text, array.to_pylist()))
     coded = array.dictionary_encode()
-    narrow = pa.types.is_float32(coded.dictionary.type)
-    values = [
-        *(_narrow_as_text(np.float32(v)) if narrow else as_text(v) for v in coded.dictionary.to_pylist()),
-        "",
-    ]
+    spelling = _narrow_as_text if pa.types.is_float32(coded.dictionary.type) else as_text
+    values = [*map(spelling, coded.dictionary.to_pylist()), ""]
     indices = coded.indices.cast(pa.int32())
     if indices.null_count:
         indices = indices.fill_null(len(values) - 1)
@@ -42,11 +41,8 @@ def _cells(column: pa.ChunkedArray) -> Cells:
 def _sheet(name: str, schema: pa.Schema, rows: int, read: Callable[[int], pa.Table]) -> Sheet:
     """`read` gives one column of the schema. A struct `winner` with an `id` has the column `winner.id`."""
     source.check_limit(name, rows, source.ROWS, "rows")
-    places = [
-        (at, inner, part.name)
-        for at, field in enumerate(schema)
-        for inner, part in enumerate(field.flatten())
-    ]
+    parts = [field.flatten() for field in schema]
+    places = [(at, inner, part.name) for at, own in enumerate(parts) for inner, part in enumerate(own)]
 
     def cells(column: int, length: int) -> Cells:
         at, inner, title = places[column]
@@ -95,18 +91,13 @@ def open_parquet(name: str, raw: bytes) -> Sheet:
     from pyarrow import parquet
 
     try:
-        schema = parquet.read_schema(pa.BufferReader(raw))
+        file = parquet.ParquetFile(pa.BufferReader(raw))
+        schema, titles = file.schema_arrow, file.schema_arrow.names
         # Text stays coded, or one long value in every row would take more memory than the limits allow.
-        flat = [
-            leaf.path
-            for leaf in parquet.read_metadata(pa.BufferReader(raw)).schema
-            if leaf.path in schema.names
-        ]
+        flat = {leaf.path for leaf in file.schema}.intersection(titles)
         file = parquet.ParquetFile(pa.BufferReader(raw), read_dictionary=flat)
     except _FAILURES as error:
         raise InputError(f"{name}: not a Parquet file that can be read ({error})") from None
     size = sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups))
     source.check_limit(name, size, source.FILE_BYTES, "bytes once decompressed")
-    return _sheet(
-        name, schema, file.metadata.num_rows, lambda at: file.read([schema.names[at]], use_threads=False)
-    )
+    return _sheet(name, schema, file.metadata.num_rows, lambda at: file.read([titles[at]], use_threads=False))

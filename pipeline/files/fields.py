@@ -8,28 +8,14 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ladderline.pipeline.files.grid import Cells, Lines, Mask, Runs, Sheet, counted, quoted, some, tidy
+from ladderline.pipeline.files.grid import Cells, Lines, Mask, Runs, Sheet, counted, listed, quoted, tidy
 from ladderline.pipeline.files.options import ReadOptions
-from ladderline.pipeline.files.refusals import LISTED, BadRows, Note, Refusal, Way
-from ladderline.pipeline.files.tables import is_guarded
+from ladderline.pipeline.files.refusals import LISTED, SKIPPED_SHARE, BadRows, Note, Refusal, Way
+from ladderline.pipeline.files.tables import unguarded
 from ladderline.schemas import limits
 
 T = TypeVar("T")
 FAULT = "fault"  # a field that says why a row could not be split into cells
-
-
-class Unsettled(ValueError):
-    """A cell that puts its whole column in doubt. Its arguments are the cause, and then any ways out."""
-
-
-def _cleaned(cells: Cells, guarded: bool, exact: bool) -> Cells:
-    values = cells.values
-    together = "".join(values)
-    if not exact:
-        values = list(map(str.strip if together.isascii() else tidy, values))
-    if guarded and "'" in together:
-        values = [value[1:] if is_guarded(value) else value for value in values]
-    return Cells(cells.codes, values)
 
 
 @dataclass(frozen=True)
@@ -50,11 +36,14 @@ class Table:
     def read(
         cls, sheet: Sheet, positions: Mapping[str, int], options: ReadOptions, *, exact: bool = False
     ) -> "Table":
+        """Cells lose their outer spaces, unless they are `exact`, and their guards against formulas."""
         wanted = sorted(set(positions.values()))
         lines, columns, faults = sheet.load(wanted)
-        loaded = {
-            at: _cleaned(c, bool(sheet.separator), exact) for at, c in zip(wanted, columns, strict=True)
-        }
+        loaded = {}
+        for at, own in zip(wanted, columns, strict=True):
+            together = "".join(own.values)
+            own = own if exact else own.respelled(str.strip if together.isascii() else tidy)
+            loaded[at] = own.respelled(unguarded) if sheet.separator and "'" in together else own
         headers = {field: tidy(sheet.header[at]) for field, at in positions.items()}
         cells = {field: loaded[at] for field, at in positions.items()}
         if faults:
@@ -70,7 +59,7 @@ class Table:
 
     def __getitem__(self, field: str) -> Cells:
         """A field that the file lacks is empty in every row."""
-        return self.cells.get(field) or Cells(np.zeros(len(self), np.int32), [""])
+        return self.cells.get(field) or Cells(np.broadcast_to(np.int32(0), len(self)), [""])
 
     def having(self, field: str, cells: Cells, like: str = "") -> "Table":
         """With these cells for a field. Messages use its header, or that of the field `like`."""
@@ -94,12 +83,13 @@ class Table:
     def ordered_by(self, keys: Lines) -> "Table":
         return self.take(np.argsort(keys, kind="stable")) if (keys[1:] < keys[:-1]).any() else self
 
+    def mention_skipped(self, rows: Mask, reason: str) -> None:
+        if lines := sorted(set(self.lines[rows].tolist())):
+            amount, where = counted(len(lines), "row"), listed(self.unit, lines)
+            self.notes.append(f"{self.name}: skipped {amount} {reason} ({where})")
+
     def skipping(self, rows: Mask, reason: str) -> "Table":
-        """Leaves rows out, and says so."""
-        if rows.any():
-            lines = np.unique(self.lines[rows]).tolist()
-            where = f"{self.unit}{'s' * (len(lines) > 1)} {some(lines)}"
-            self.notes.append(f"{self.name}: skipped {counted(len(lines), 'row')} {reason} ({where})")
+        self.mention_skipped(rows, reason)
         return self.without(rows)
 
     def blank(self, fields: Iterable[str], *, headed: bool = False) -> Mask:
@@ -127,13 +117,20 @@ class Table:
 
     def refuse(self, rows: Mask, cause: str | Callable[[int], str], field: str = "", *ways: Way) -> None:
         """Raises BadRows if there are any. The cause follows the row's cell for `field`, if that is given."""
-        if rows.any():
-            bad, causes = np.flatnonzero(rows), {}
-            lines, firsts = np.unique(self.lines[bad], return_index=True)
-            for row in bad[firsts[:LISTED]].tolist():
-                told = cause if isinstance(cause, str) else cause(row)
-                causes[int(self.lines[row])] = f"{self.shown(field, row)} {told}" if field else told
-            raise BadRows(self.name, self.unit, lines, causes, *ways)
+        if not rows.any():
+            return
+        bad, causes = np.flatnonzero(rows), {}
+        lines, firsts = np.unique(self.lines[bad], return_index=True)
+        for row in bad[firsts[:LISTED]].tolist():
+            told = cause if isinstance(cause, str) else cause(row)
+            causes[int(self.lines[row])] = f"{self.shown(field, row)} {told}" if field else told
+        # A column that is wrong too often for its rows to be skipped may not hold what its header says.
+        if (
+            field not in ("", "player", "played_at", "side")
+            and self.matches.anywhere(rows).mean() > SKIPPED_SHARE
+        ):
+            ways += (self.dropping(field),)
+        raise BadRows(self.name, self.unit, lines, causes, *ways)
 
     def stating(self, field: str, runs: Runs, values: NDArray[Any], given: Mask, *ways: Way) -> Lines:
         """The row that states each row's value. A match or a side need say a thing only once."""
@@ -145,7 +142,6 @@ class Table:
             other = f"{quoted(self[field][rows[row]])} at {self.unit} {self.lines[rows[row]]}"
             return f"differs from {other}, of the same {whose}"
 
-        ways += () if field == "played_at" else (self.dropping(field),)
         self.refuse(given & (values != values[rows]), cause, field, *ways)
         return rows
 
@@ -158,8 +154,11 @@ class Table:
     def parse(
         self, field: str, convert: Callable[[str], object], dtype: DTypeLike, *ways: Way
     ) -> NDArray[Any]:
-        """`convert` of each row's text. Its ValueError completes the sentence `field "text" …`."""
-        problems: dict[str, ValueError] = {}
+        """`convert` of each row's text. Its error completes the sentence `field "text" …`.
+
+        A ValueError makes a bad row. A Refusal puts the whole column in doubt, so it is never skipped.
+        """
+        cells, problems = self[field], dict[str, ValueError]()
 
         def attempt(text: str) -> object:
             try:
@@ -168,34 +167,21 @@ class Table:
                 problems[text] = error.with_traceback(None)
                 return 0
 
-        cells = self[field]
         parsed = cells.map(attempt, dtype)
         if problems:
-            bad = cells.map(problems.__contains__, bool)
-            unsettled = cells.map(lambda text: isinstance(problems.get(text), Unsettled), bool)
-            if unsettled.any():
-                cause, *settling = problems[cells[row := int(unsettled.argmax())]].args
-                self.fail(row, f"{self.shown(field, row)} {cause}", *settling)
-            # A column that is often unreadable may hold something else than its header says.
-            if bad.sum() > 0.1 * len(bad) and not field.startswith("play"):
-                ways += (self.dropping(field),)
-            self.refuse(bad, lambda row: str(problems[cells[row]]), field, *ways)
+            doubts = {text: error for text, error in problems.items() if isinstance(error, Refusal)}
+            for row in np.flatnonzero(cells.among(doubts))[:1]:
+                self.fail(row, f"{self.shown(field, row)} {doubts[cells[row]]}", *doubts[cells[row]].ways)
+            self.refuse(cells.among(problems), lambda row: str(problems[cells[row]]), field, *ways)
         return parsed
 
     def texts(self, field: str) -> list[str]:
         """Ids or labels, each within the limit that events have."""
-        if field not in self:
-            return [""] * len(self)
         cells = self[field]
         if max(map(len, cells.values), default=0) > limits.ID_BYTES // 4:
-            self.parse(field, _within_limit, bool)
+            too_long = cells.map(lambda text: len(text.encode()) > limits.ID_BYTES, bool)
+            self.refuse(too_long, f"is longer than {limits.ID_BYTES} bytes", field)
         return cells.tolist()
-
-
-def _within_limit(text: str) -> bool:
-    if len(text.encode()) > limits.ID_BYTES:
-        raise ValueError(f"is longer than {limits.ID_BYTES} bytes")
-    return True
 
 
 def sifted(table: Table, read: Callable[[Table], T], note: Note) -> T:
@@ -211,8 +197,8 @@ def sifted(table: Table, read: Callable[[Table], T], note: Note) -> T:
             bad = bad + more if bad else more
             rest = rest.without(np.isin(rest.groups, rest.groups[np.isin(rest.lines, more.lines)]))
     if bad:
-        matches = len(table.matches.sizes)
-        bad.settle(matches - len(rest.matches.sizes), matches, table.options, note)
+        matches = len(table.matches)
+        bad.settle(matches - len(rest.matches), matches, table.options, note)
     for line in rest.notes:
         note(line)
     return found

@@ -8,9 +8,15 @@ from typing import Any, Protocol
 from ladderline.pipeline.files import source
 from ladderline.pipeline.files.delimited import open_delimited
 from ladderline.pipeline.files.grid import HeaderScore, Sheet
-from ladderline.pipeline.files.json_lines import Records, looks_like_json, open_objects, open_records
 from ladderline.pipeline.files.options import ReadOptions
-from ladderline.pipeline.files.pgn import looks_like_pgn, open_pgn
+from ladderline.pipeline.files.records import (
+    Records,
+    looks_like_json,
+    looks_like_pgn,
+    open_json,
+    open_objects,
+    open_pgn,
+)
 from ladderline.pipeline.files.refusals import Note
 from ladderline.schemas.errors import InputError
 
@@ -29,8 +35,6 @@ class ArrowTable(Protocol):
 
 
 Source = source.Path | ArrowTable | Sequence[Any]  # the last holds rows or events, as a JSON array would
-
-
 Opener = Callable[[ReadOptions, HeaderScore, Callable[[Sheet], bool], Note], Sheet | Records]
 
 
@@ -68,6 +72,4 @@ def _open(
         raise InputError(f"{name}: the file is empty")
     if looks_like_pgn(text):
         return open_pgn(name, text, options.columns.values(), note)
-    return (
-        open_records(name, text) if looks_like_json(name, text) else open_delimited(name, text, score, note)
-    )
+    return open_json(name, text) if looks_like_json(name, text) else open_delimited(name, text, score, note)

@@ -6,11 +6,11 @@ A history repeats its players, maps and days, so work done per distinct value is
 import functools
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
-from itertools import count
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import msgspec
@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ladderline.pipeline.files.refusals import LISTED
+from ladderline.pipeline.history import starts_of
 
 Mask = NDArray[np.bool_]
 Lines = NDArray[np.int64]
@@ -42,6 +43,10 @@ def some(items: Sequence[object], most: int = 5) -> str:
 
 def all_quoted(texts: Iterable[str]) -> str:
     return some([quoted(text.strip()) for text in texts if text.strip()], LISTED)
+
+
+def listed(unit: str, numbers: Sequence[int]) -> str:
+    return f"{unit}{'s' * (len(numbers) > 1)} {some(numbers)}"
 
 
 def counted(amount: int, noun: str, plural: str = "") -> str:
@@ -92,7 +97,7 @@ def as_text(value: object) -> str:
 class Cells:
     """A column: row `i` holds `values[codes[i]]`. A value may be in no row, or be listed twice."""
 
-    codes: NDArray[np.int32]
+    codes: NDArray[Any]  # whole numbers, often of one byte
     values: list[str]
 
     @classmethod
@@ -110,6 +115,9 @@ class Cells:
             return np.full(len(self.codes), converted[0])
         return converted.take(self.codes)
 
+    def among(self, texts: Container[str]) -> Mask:
+        return self.map(texts.__contains__, bool)
+
     def respelled(self, spelling: Callable[[str], str]) -> "Cells":
         return Cells(self.codes, list(map(spelling, self.values)))
 
@@ -123,7 +131,10 @@ class Cells:
 
     def only(self, rows: Mask) -> "Cells":
         """With the other rows empty."""
-        return Cells(np.where(rows, self.codes, np.int32(len(self.values))), [*self.values, ""])
+        return Cells(
+            np.where(rows, self.codes, np.min_scalar_type(len(self.values)).type(len(self.values))),
+            [*self.values, ""],
+        )
 
     def numbers(self) -> NDArray[np.int32]:
         """Equal for the rows that hold the same text."""
@@ -141,11 +152,11 @@ class Cells:
     @classmethod
     def stacked(cls, columns: Sequence["Cells"]) -> "Cells":
         """One below the other."""
-        if len(columns) == 1:
-            return columns[0]
-        offsets = np.cumsum([0, *(len(column.values) for column in columns[:-1])]).tolist()
-        codes = np.concatenate([c.codes + offset for c, offset in zip(columns, offsets, strict=True)])
-        return cls(codes, [value for column in columns for value in column.values])
+        values = list(chain.from_iterable(column.values for column in columns))
+        offsets = starts_of([len(column.values) for column in columns]).astype(
+            np.min_scalar_type(len(values))
+        )
+        return cls(np.concatenate([own.codes + offsets[at] for at, own in enumerate(columns)]), values)
 
     def joined(self, other: "Cells", combine: Callable[[str, str], str]) -> "Cells":
         width = max(len(other.values), 1)
@@ -169,30 +180,39 @@ def first_alike(*columns: NDArray[np.integer]) -> Lines:
 class Runs:
     """Adjacent rows that belong together: a match's, or a side's."""
 
-    firsts: Lines
-    sizes: Lines
+    bounds: Lines  # where each run starts, and then where the last ends
 
     @classmethod
     def along(cls, numbers: NDArray[np.integer]) -> "Runs":
-        firsts = np.flatnonzero(np.append(True, numbers[1:] != numbers[:-1])[: len(numbers)])
-        return cls(firsts, np.diff(firsts, append=len(numbers)))
+        opens = np.ones(len(numbers) + 1, bool)
+        opens[1:-1] = numbers[1:] != numbers[:-1]
+        return cls(np.flatnonzero(opens))
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    @property
+    def firsts(self) -> Lines:
+        return self.bounds[:-1]
+
+    @functools.cached_property
+    def sizes(self) -> Lines:
+        return np.diff(self.bounds)
 
     @functools.cached_property
     def of(self) -> Lines:
         """Each row's run."""
-        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+        return np.repeat(np.arange(len(self)), self.sizes)
 
     def over(self, combine: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
         """For each row, the values of its run combined."""
-        return values if len(self.firsts) == len(values) else combine.reduceat(values, self.firsts)[self.of]
+        return (
+            values if len(self) == len(values) else combine.reduceat(values, self.firsts).repeat(self.sizes)
+        )
 
     def anywhere(self, holds: Mask) -> Mask:
         """For each row, whether this holds somewhere in its run."""
-        if not holds.any() or holds.all():
-            return holds
-        runs = np.zeros(len(self.sizes), bool)
-        runs[self.of[holds]] = True
-        return runs.take(self.of)
+        return self.over(np.logical_or, holds) if holds.any() and not holds.all() else holds
 
     def differing(self, values: Floats) -> float:
         """The share of the runs of several rows whose values differ."""
@@ -207,6 +227,11 @@ def find_header(rows: Sequence[Sequence[str]], score: HeaderScore) -> tuple[int,
         if best[0] < _SURE_SCORE or at + best[2] <= _HEADER_HEIGHT:
             best = max(best, (score(row), min(sum(map(bool, row)), 2), -at))
     return best
+
+
+def top_of(rows: Sequence[Sequence[str]]) -> Callable[[int], list[str]]:
+    """A sheet's `top`, from the rows below its header."""
+    return lambda at: [row[at] if at < len(row) else "" for row in rows[:SAMPLED_ROWS]]
 
 
 class Loaded(NamedTuple):
@@ -226,20 +251,6 @@ class Sheet:
     top: Callable[[int], list[str]]
     separator: str = ""  # if people type it: its header may be missing, and cells guarded against formulas
     tabs: Sequence[str] = ()  # of a workbook: this sheet's title, and then the others'
-
-    @classmethod
-    def of_records(
-        cls, name: str, unit: str, lines: list[int], rows: list[dict[str, Any]], faults: Mapping[int, str]
-    ) -> "Sheet":
-        header = list({key: None for row in rows for key in row})
-
-        def load(columns: list[int]) -> Loaded:
-            cells = [Cells.of(as_text(row.get(header[at])) for row in rows) for at in columns]
-            return Loaded(np.array(lines, np.int64), cells, faults)
-
-        return cls(
-            name, unit, header, load, lambda at: [as_text(row.get(header[at])) for row in rows[:SAMPLED_ROWS]]
-        )
 
     @functools.cached_property
     def sample(self) -> Callable[[int], list[str]]:

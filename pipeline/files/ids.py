@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.files.grid import Cells
+from ladderline.pipeline.files.grid import Cells, Runs
 from ladderline.pipeline.history import History, starts_of
 
 Digests = NDArray[np.uint64]
@@ -52,9 +52,8 @@ def _label(text: str) -> str:
 
 
 def _bits(numbers: NDArray[np.float64]) -> Digests:
-    return np.where(np.isnan(numbers), np.inf, numbers + 0.0).view(
-        np.uint64
-    )  # adding zero turns -0.0 into 0.0
+    """Adding zero turns -0.0 into 0.0."""
+    return np.where(np.isnan(numbers), np.inf, numbers + 0.0).view(np.uint64)
 
 
 def _digest(*words: NDArray[Any]) -> Digests:
@@ -66,37 +65,18 @@ def _digest(*words: NDArray[Any]) -> Digests:
 
 def content_digests(history: History, *, races: bool = True) -> Digests:
     """Equal for matches that say the same. Beyond duels, the order of sides and players does not count."""
-    each, a = history.participants, history.starts[:-1]
-    b = a + 1
-    player, race, score = (
-        _texts(each.player, str),
-        _texts(each.race if races else [""] * len(each), _label),
-        _bits(each.score),
-    )
-    labels, importance = (
-        (_texts(history.map, _label), _texts(history.format, _label)),
-        _bits(history.importance),
-    )
+    each, a, b = history.participants, history.starts[:-1], history.starts[:-1] + 1
+    player, race = _texts(each.player, str), _texts(each.race if races else [""] * len(each), _label)
+    score, importance = _bits(each.score), _bits(history.importance)
+    labels = _texts(history.map, _label), _texts(history.format, _label)
     advantage = each.advantage[a].astype(np.int64) - each.advantage[b] + 1
-    digests = _digest(
-        history.played_at,
-        player[a],
-        player[b],
-        race[a],
-        race[b],
-        *labels,
-        score[a],
-        score[b],
-        importance,
-        advantage,
-    )
+    players = player[a], player[b], race[a], race[b]
+    digests = _digest(history.played_at, *players, *labels, score[a], score[b], importance, advantage)
     duels = (history.sizes == 2) & (history.result == (np.sign(each.score[a] - each.score[b]) + 1) / 2)
     if duels.all():
         return digests
-    opens = np.diff(history.match_of * 256 + each.side, prepend=-1) != 0
-    sides = _digest(
-        np.add.reduceat(_digest(player, race, score, each.rank, each.advantage), np.flatnonzero(opens))
-    )
+    firsts = Runs.along(history.match_of * 256 + each.side).firsts
+    sides = _digest(np.add.reduceat(_digest(player, race, score, each.rank, each.advantage), firsts))
     line_ups = np.add.reduceat(sides, starts_of(history.sides)[:-1])
     return np.where(duels, digests, _digest(history.played_at, line_ups, *labels, importance))
 

@@ -7,9 +7,9 @@ from decimal import Decimal
 
 import numpy as np
 
-from ladderline.pipeline.files.fields import Table, Unsettled
+from ladderline.pipeline.files.fields import Table
 from ladderline.pipeline.files.grid import Floats, fold, is_missing
-from ladderline.pipeline.files.refusals import Way
+from ladderline.pipeline.files.refusals import Refusal, Way
 from ladderline.schemas import limits
 
 _SPELLINGS = {  # a number with an exponent has no marks for thousands
@@ -44,7 +44,7 @@ def _is_numeric(text: str) -> bool:
 
 def _unrounded(text: str) -> bool:
     if "+" in text and _is_numeric(text) and float(text) >= (_ROUNDED_FROM if len(text) < 22 else 2**24):
-        raise Unsettled("is an id that a spreadsheet has rounded, or a float has; store ids as text")
+        raise Refusal("is an id that a spreadsheet has rounded, or a float has; store ids as text")
     return True
 
 
@@ -89,18 +89,16 @@ def read_numbers(
     def number(text: str) -> float:
         if is_missing(text):
             return math.nan
-        found = readings(text)
-        if not found:
+        if not (found := readings(text)):
             raise ValueError("is not a number")
         possible = [found[mark]] if mark in found else list(found.values())
         if whole and not (possible := [value for value in possible if value.is_integer()]):
             raise ValueError("is not a whole number")
-        within = {value for value in possible if low <= value <= high}
-        if not within:
+        if not (within := {value for value in possible if low <= value <= high}):
             raise ValueError(f"is not from {low:,g} to {high:,g}")
         if len(within) > 1:
             either = " or ".join(f"{value:g}" for value in sorted(within))
-            raise Unsettled(f"could be {either}", *(Way(f"for {v:g}", decimal=m) for m, v in found.items()))
+            raise Refusal(f"could be {either}", *(Way(f"for {v:g}", decimal=m) for m, v in found.items()))
         return within.pop()
 
     return table.parse(field, number, np.float64)

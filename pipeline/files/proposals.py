@@ -50,14 +50,12 @@ def _one_row_a_player(sheet: Sheet, kinds: dict[str, list[int]]) -> list[Guess]:
     cells = {at: Cells.of(sheet.top(at)).take(rows) for own in kinds.values() for at in own}
     runs = {at: Runs.along(cells[at].codes) for at in sorted(cells) if len(rows)}
     keys = [
-        at
-        for at, own in runs.items()
-        if 2 * (own.sizes == 1).sum() < len(own.sizes) and at not in kinds["result"]
+        at for at, own in runs.items() if 2 * (own.sizes == 1).sum() < len(own) and at not in kinds["result"]
     ]
-    for key in sorted(keys, key=lambda at: (at in kinds["text"], -len(runs[at].sizes))):
+    for key in sorted(keys, key=lambda at: (at in kinds["text"], -len(runs[at]))):
         matches = runs[key]
         variety = {at: len({*zip(matches.of, cells[at].codes, strict=True)}) for at in cells}
-        varied = [at for at in cells if variety[at] >= 1.5 * len(matches.sizes)]
+        varied = [at for at in cells if variety[at] >= 1.5 * len(matches)]
         texts = sorted({*varied} & {*kinds["text"]}, key=lambda at: (-variety[at], at))
         deciders = [("result", at) for at in varied if at in kinds["result"]]
         for at in (at for at in varied if at in kinds["number"]):

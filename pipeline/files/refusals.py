@@ -14,10 +14,11 @@ from ladderline.schemas.errors import InputError
 
 Found = TypeVar("Found", bound=Sized)
 Note = Callable[[str], None]
+Reader = Callable[[ReadOptions, Note], Found]
 
 LISTED = 20
 _FEW = 3  # bad matches that a small file may lose, if they are no more than half of it
-_SKIPPED_SHARE = 0.1
+SKIPPED_SHARE = 0.1
 _TRIALS, _STEPS = 24, 3  # readings of a refused file in all, and refusals that one way out may pass
 
 
@@ -77,7 +78,7 @@ class BadRows(Refusal):
 
     def settle(self, lost: int, matches: int, options: ReadOptions, note: Note) -> None:
         """Refuses the file, or says what was skipped: `lost` of its `matches`."""
-        if lost > max(_SKIPPED_SHARE * matches, min(_FEW, matches / 2)):
+        if lost > max(SKIPPED_SHARE * matches, min(_FEW, matches / 2)):
             self.cause += (
                 f". Skipping would lose {lost:,} of {matches:,} matches, and is for a tenth of a file at most"
             ) * options.skip_bad_rows
@@ -95,9 +96,9 @@ def _may_follow(way: Way, refusal: Refusal) -> bool:
     return not any(way.columns.values()) and not (way.columns and isinstance(refusal, BadRows))
 
 
-def with_ways_out(read: Callable[[ReadOptions, Note], Found], options: ReadOptions, note: Note) -> Found:
+def with_ways_out(read: Reader[Found], given: ReadOptions | None, note: Note | None) -> Found:
     """`read`'s answer, or its refusal with the options under which it does read something."""
-    trials = iter(range(_TRIALS))
+    options, trials = given or ReadOptions(), iter(range(_TRIALS))
 
     def working(way: Way, steps: int) -> Iterator[Way]:
         tried = replace(options, columns={**options.columns, **way.columns}, **way.options)
@@ -113,7 +114,7 @@ def with_ways_out(read: Callable[[ReadOptions, Note], Found], options: ReadOptio
                 yield from working(way + then, steps - 1)
 
     try:
-        return read(options, note)
+        return read(options, note or (lambda _: None))
     except Refusal as refusal:
         distinct = {str(way): way for way in refusal.ways}.values()
         if found := [str(each) for way in distinct for each in islice(working(way, _STEPS), 2)]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ladderline.pipeline.files import outcomes
 from ladderline.pipeline.files.columns import COLOUR
@@ -33,17 +34,23 @@ class Results:
     scores: Floats  # NaN where there is none
     unscored: Mask  # whether its match may be level only for want of a result
 
+    def take(self, rows: Mask | Lines) -> "Results":
+        sides = Runs.along(self.sides.of[rows])
+        return Results(
+            self.table.take(rows), sides, self.places[rows], self.scores[rows], self.unscored[rows]
+        )
+
     def skipping(self, rows: Mask, reason: str) -> "Results":
-        if not rows.any():
-            return self
-        table, kept = self.table.skipping(rows, reason), ~rows
-        sides = Runs.along(self.sides.of[kept])
-        return Results(table, sides, self.places[kept], self.scores[kept], self.unscored[kept])
+        self.table.mention_skipped(rows, reason)
+        return self.take(~rows) if rows.any() else self
 
     @property
-    def side(self) -> Lines:
-        """From 0 in each match."""
-        return self.sides.of - np.repeat(self.sides.of[self.table.matches.firsts], self.table.matches.sizes)
+    def side(self) -> NDArray[np.uint8]:
+        """From 0 in each match. The count may wrap round, since no match has 256 sides."""
+        opens = np.zeros(len(self.table), np.uint8)
+        opens[self.sides.firsts] = 1
+        counts, matches = opens.cumsum(dtype=np.uint8), self.table.matches
+        return counts - counts[matches.firsts].repeat(matches.sizes)
 
     def check_scored(self) -> None:
         if self.unscored.any() and not self.table.options.unscored:
@@ -103,14 +110,14 @@ def _in_sides(table: Table) -> tuple[Table, Runs, Floats]:
         order = np.argsort(first_alike(table.groups, numbers), kind="stable")
         table, places, keys = table.take(order), places[order], keys[order]
     sides, field = Runs.along(keys), "rank" if "rank" in table else "result"
-    if len(sides.sizes) < len(table):
+    if len(sides) < len(table):
         places = places[table.stating(field, sides, places, ~np.isnan(places))]
     return table, sides, places
 
 
 def _scores(table: Table, sides: Runs, places: Floats) -> Floats:
     (scores,) = read_scores(table, ["own_score" if "own_score" in table else "score"])
-    if len(sides.sizes) == len(table):
+    if len(sides) == len(table):
         return scores
     # A few that differ are slips of typing. Where places decide, less is at stake.
     if "own_score" in table or sides.differing(scores) > (0.5 if np.isnan(places).all() else 0.02):
@@ -189,10 +196,10 @@ def _check_shapes(found: Results) -> None:
             return "plays against themself"
 
         table.refuse(first != np.arange(len(table)), twice, "player")
-    sides = np.diff(found.sides.of[matches.firsts], append=len(found.sides.sizes))
     heads = replace(table, lines=table.lines[matches.firsts])
     most = f"a match has up to {limits.PARTICIPANTS} players, and this one has"
     heads.refuse(matches.sizes > limits.PARTICIPANTS, lambda at: f"{most} {matches.sizes[at]:,}")
+    sides = found.side[matches.bounds[1:] - 1] + 1
     heads.refuse(sides < 2, "a match needs two sides, and this one has one")
     in_two_teams = ((sides == 2) & (matches.sizes > 2)).sum() > (sides == 3).sum() > 0
     if in_two_teams and "side" not in table.options.columns and len(np.unique(table.lines)) == len(table):

@@ -70,9 +70,8 @@ def seated(table: Table, plan: Plan, split: Split | None = None) -> Table:
         """Only where a seat may be left empty do "-" and "none" mean that it is."""
         return bool(text) and not (width > 2 and (is_missing(text) or fold(text) in ("none", "nan")))
 
-    rows, seats = np.column_stack(
-        [table[f"player_{seat}"].map(is_taken, bool) for _, seat in plan.seats]
-    ).nonzero()
+    taken = np.column_stack([table[f"player_{seat}"].map(is_taken, bool) for _, seat in plan.seats])
+    rows, seats = np.divmod(np.flatnonzero(taken), width)
     long = replace(table.lacking(*(f for f in table.cells if f.startswith(own))).take(rows), groups=rows)
     places = seats * len(table) + rows
     for field in (*_OF_A_SEAT, *_OF_A_SIDE):
@@ -80,7 +79,7 @@ def seated(table: Table, plan: Plan, split: Split | None = None) -> Table:
         if any(name in table for name in names):
             cells = Cells.stacked([table[name] for name in names]).take(places)
             long = long.having(field, cells, like=names[0] if width == 1 else "")
-    long = long.having("side", Cells(seats.astype(np.int32), [side for side, _ in plan.seats]))
+    long = long.having("side", Cells(seats.astype(np.uint16), [side for side, _ in plan.seats]))
     long = exploded(long, split, _OF_A_SEAT) if split else long
     if split or plan.has_teams:  # in singles, one player may fill both of a side's positions
         first = first_alike(long.groups, long["side"].numbers(), long["player"].numbers())

@@ -30,7 +30,7 @@ def _in_sides(long: Table, plan: Plan, *, alone: bool = True) -> Table:
         return long.lacking("side") if alone and "result" in long else long
     scores = long["score"].respelled(lambda text: f"{number_in(text):.15g}")
     sizes = np.unique(first_alike(long.groups, scores.numbers()), return_counts=True)[1]
-    if len(sizes) == 2 * len(long.matches.sizes) > 2 and (sizes > 1).mean() > 0.9:
+    if len(sizes) == 2 * len(long.matches) > 2 and (sizes > 1).mean() > 0.9:
         long.remarks.append("those with the same score are one side")
         return long.having("side", scores)
     return long
@@ -63,7 +63,7 @@ def lists(table: Table, plan: Plan) -> Table:
 def _look_like_ids(long: Table, scores: Floats) -> bool:
     """Whether a sheet could be of other numbers than players' scores. Ids would fill two columns or more."""
     names = Cells.of(long["player"].tolist())
-    filled = np.bincount(names.codes) / len(long.matches.sizes)
+    filled = np.bincount(names.codes) / len(long.matches)
     if filled.min() == 1 and 2 * sum(bool(_NO_NAME.search(name)) for name in names.values) >= len(filled):
         return True
     full, usual = (

@@ -23,7 +23,7 @@ COLUMNS = 16_384  # a spreadsheet's own limit
 SHEET_CELLS = 100_000_000  # the rectangle that a sheet's cells span
 
 _GZIP = b"\x1f\x8b"
-_PIECE = 2**24
+_PIECE = 2**18
 _LEGACY = {"cp1252": "Western", "cp1251": "Cyrillic", "cp949": "Korean", "cp932": "Japanese"}
 
 
@@ -39,12 +39,10 @@ def check_limit(name: str, amount: int, limit: int, unit: str) -> None:
 
 
 def _drain(stream: BinaryIO, name: str, limit: int, unit: str) -> bytes:
-    pieces, size = [], 0
-    while piece := stream.read(_PIECE):
-        size += len(piece)
-        check_limit(name, size, limit, unit)
-        pieces.append(piece)
-    return b"".join(pieces)
+    content = io.BytesIO()
+    while content.write(stream.read(_PIECE)):
+        check_limit(name, content.tell(), limit, unit)
+    return content.getvalue()
 
 
 def read_bytes(path: Path) -> bytes:

@@ -32,9 +32,9 @@ def guard_formula(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def is_guarded(text: str) -> bool:
-    """Whether the text starts with an apostrophe that `guard_formula` would have put there."""
-    return text.startswith("'") and _FORMULA.match(text, 1) is not None
+def unguarded(text: str) -> str:
+    """Without an apostrophe that `guard_formula` would have put before it."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
 
 
 @dataclass(frozen=True)

@@ -200,7 +200,7 @@ def two_sides(table: Table, plan: Plan) -> Table:
 
     def each_sides(values: Floats, texts: list[str]) -> Cells:
         """The texts are for a side's own 0, 0.5, 1, NaN and −1."""
-        codes = np.where(np.isnan(values), 3, np.where(values < 0, 4, 2 * values)).astype(np.int32)
+        codes = np.where(np.isnan(values), 3, np.where(values < 0, 4, 2 * values)).astype(np.int8)
         return Cells(np.column_stack([codes, np.where(codes < 3, 2 - codes, codes)]).ravel()[sides], texts)
 
     long = long.lacking("result", "winner", "team").having(

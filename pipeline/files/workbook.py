@@ -5,12 +5,27 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from ladderline.pipeline.files import grid, source
-from ladderline.pipeline.files.grid import Cells, Loaded, Sheet, all_quoted, as_text, counted, fold, quoted
+from ladderline.pipeline.files import source
+from ladderline.pipeline.files.grid import (
+    HEADER_WITHIN,
+    SAMPLED_ROWS,
+    Cells,
+    HeaderScore,
+    Loaded,
+    Sheet,
+    all_quoted,
+    as_text,
+    counted,
+    find_header,
+    fold,
+    quoted,
+    top_of,
+)
 from ladderline.pipeline.files.refusals import Note, Refusal, Way
 from ladderline.schemas.errors import InputError
 
@@ -25,38 +40,31 @@ _DIGITS_KEPT = 15
 _FAILURES = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
-def _column_number(letters: bytes) -> int:
-    return sum(26**place * (letter - 64) for place, letter in enumerate(reversed(letters)))
-
-
-def _inspect(name: str, raw: bytes, note: Note) -> None:
-    """Checks the limits first, since the library lays out a sheet's whole rectangle in memory."""
-    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-        parts = archive.infolist()
-        if not any(part.filename.startswith("xl/") for part in parts):
-            raise InputError(
-                f"{name}: a zip archive, but no xlsx workbook; unpack it, or save it as xlsx or CSV"
-            )
-        source.check_limit(
-            name, sum(p.file_size for p in parts), source.FILE_BYTES, "bytes once decompressed"
+def _check_cells(name: str, xml: bytes) -> None:
+    """Of a sheet, before the library lays out its whole rectangle in memory."""
+    letters = max(_FAR_CELL.findall(xml), key=lambda own: (len(own), own), default=b"Z")
+    width = sum(26**place * (letter - 64) for place, letter in enumerate(reversed(letters)))
+    height = max(map(int, _ROW.findall(xml)), default=0)
+    if width * height > source.SHEET_CELLS:
+        raise InputError(
+            f"{name}: a sheet spans {height:,} rows by {width:,} columns, and the limit is "
+            f"{source.SHEET_CELLS:,} cells; delete stray cells far from the table"
         )
-        errors = 0
-        for part in parts:
-            xml = archive.read(part)  # fails if the part is not of the size that it declares
-            if part.filename.startswith("xl/worksheets/"):
-                width = max(map(_column_number, set(_FAR_CELL.findall(xml))), default=26)
-                height = max(map(int, _ROW.findall(xml)), default=0)
-                if width * height > source.SHEET_CELLS:
-                    raise InputError(
-                        f"{name}: a sheet spans {height:,} rows by {width:,} columns, and the limit is "
-                        f"{source.SHEET_CELLS:,} cells; delete stray cells far from the table"
-                    )
-                for found in _FAR_BELOW_ZERO.finditer(xml):
-                    if cell := _FORMATTED_CELL.search(
-                        xml, xml.rfind(b"<c ", 0, found.start()), found.start()
-                    ):
-                        raise InputError(f"{name}: cell {cell[1].decode()} {_EXTREME}")
-                errors += xml.count(_ERROR_CELL)
+    for found in _FAR_BELOW_ZERO.finditer(xml):
+        if cell := _FORMATTED_CELL.search(xml, xml.rfind(b"<c ", 0, found.start()), found.start()):
+            raise InputError(f"{name}: cell {cell[1].decode()} {_EXTREME}")
+
+
+def _inspect(name: str, archive: zipfile.ZipFile, note: Note) -> None:
+    parts, errors = archive.infolist(), 0
+    if not any(part.filename.startswith("xl/") for part in parts):
+        raise InputError(f"{name}: a zip archive, but no xlsx workbook; unpack it, or save it as xlsx or CSV")
+    source.check_limit(name, sum(p.file_size for p in parts), source.FILE_BYTES, "bytes once decompressed")
+    for part in parts:
+        xml = archive.read(part)  # fails if the part is not of the size that it declares
+        if part.filename.startswith("xl/worksheets/"):
+            _check_cells(name, xml)
+            errors += xml.count(_ERROR_CELL)
     if errors:
         note(f"{name}: the workbook has {counted(errors, 'cell')} with an error such as #N/A, read as empty")
 
@@ -67,35 +75,31 @@ def _text(value: object) -> str:
     return f"{value:.16e}" if rounded else as_text(value)
 
 
-def _sheet(name: str, tab: CalamineSheet, tabs: list[str], score: grid.HeaderScore) -> tuple[Sheet, int]:
+def _sheet(name: str, tab: CalamineSheet, tabs: list[str], score: HeaderScore) -> tuple[Sheet, int]:
     """A sheet, and the number of its header's row if anything is above that."""
-    top = tab.to_python(skip_empty_area=False, nrows=grid.HEADER_WITHIN + grid.SAMPLED_ROWS)
-    head = [list(map(_text, row)) for row in top] or [[]]
-    first = 1 - grid.find_header(head, score)[2]
 
-    def load(columns: list[int]) -> Loaded:
+    def rows(most: int | None) -> list[Any]:
         try:
-            body = tab.to_python(skip_empty_area=False)[first:]
+            return tab.to_python(skip_empty_area=False, nrows=most)
         except OverflowError:
             raise InputError(f"{name}: a cell {_EXTREME}") from None
+
+    def load(columns: list[int]) -> Loaded:
+        body = rows(None)[first:]
         cells = [Cells.of(_text(row[at]) for row in body) for at in columns]
         return Loaded(first + 1 + np.arange(len(body)), cells, {})
 
-    sample, titles = head[first:][: grid.SAMPLED_ROWS], sorted(tabs, key=tab.name.__ne__)
-    sheet = Sheet(name, "row", head[first - 1], load, lambda at: [row[at] for row in sample], ",", titles)
+    head = [list(map(_text, row)) for row in rows(HEADER_WITHIN + SAMPLED_ROWS)] or [[]]
+    first, titles = 1 - find_header(head, score)[2], sorted(tabs, key=tab.name.__ne__)
+    sheet = Sheet(name, "row", head[first - 1], load, top_of(head[first:]), ",", titles)
     return sheet, first * any(map(any, head[: first - 1]))
 
 
 def open_workbook(
-    name: str,
-    raw: bytes,
-    wanted: str | None,
-    score: grid.HeaderScore,
-    fits: Callable[[Sheet], bool],
-    note: Note,
+    name: str, raw: bytes, wanted: str | None, score: HeaderScore, fits: Callable[[Sheet], bool], note: Note
 ) -> Sheet:
     try:
-        _inspect(name, raw, note)
+        _inspect(name, zipfile.ZipFile(io.BytesIO(raw)), note)
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         listed = [tab for tab in book.sheets_metadata if tab.typ == SheetTypeEnum.WorkSheet]
         tabs = [tab.name for tab in listed]
@@ -104,8 +108,6 @@ def open_workbook(
         sheets = [_sheet(name, book.get_sheet_by_name(title), tabs, score) for title in named]
     except InputError:
         raise
-    except OverflowError:
-        raise InputError(f"{name}: a cell {_EXTREME}") from None
     except _FAILURES as error:
         raise InputError(f"{name}: not a workbook that can be read ({error})") from None
     if not sheets:

@@ -68,7 +68,7 @@ def test_no_csv_cell_starts_a_formula_and_the_guard_can_be_undone(text):
     written = "".join(tables.csv_lines(["a", "b"], [[text, -1.5]]))
     _, (cell, number) = csv.reader(io.StringIO(written, newline=""))
     assert not cell.lstrip().startswith(tuple("=+-@"))
-    assert (cell[1:] if tables.is_guarded(cell) else cell, number) == (text, "-1.5")
+    assert (tables.unguarded(cell), number) == (text, "-1.5")
 
 
 def test_our_own_csv_reads_back_as_the_same_players(read):
