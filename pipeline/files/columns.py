@@ -78,21 +78,18 @@ def count_known(row: Sequence[str], mapped: Mapping[str, str]) -> int:
     return sum(is_known(key, cell) for key, cell in cells.items() if key)
 
 
-def is_field(name: str, fields: Collection[str]) -> bool:
-    return re.sub(f"^{STAT}.+", f"{STAT}NAME", name) in fields
-
-
 def check_mapping(
     mapped: Mapping[str, str], fields: Collection[str], sheets: Sequence[tuple[str, list[str]]]
 ) -> None:
-    """Files may differ in their headers, so what `--column` names need only be under one name and header."""
+    """`sheets` are files' names and headers. These may differ, so a column need only be in one of them."""
     for name, header in mapped.items():
-        if header and not is_field(name, fields):
+        is_field = re.sub(f"^{STAT}.+", f"{STAT}NAME", name) in fields
+        if header and not is_field:
             raise InputError(
                 f"--column: there is no field {quoted(name)}; the fields are {', '.join(fields)}"
             )
         titles = header.split(",") if name in SEVERAL else [header]
-        for title in titles if header else [name] * (not is_field(name, fields)):
+        for title in titles if header else [name] * (not is_field):
             if not any(titled(own, title) for _, own in sheets):
                 has = f"{sheets[-1][0]} has {all_quoted(sheets[-1][1])}" if sheets else "events have none"
                 raise Refusal(f"--column: no column {quoted(title)}; {has}")
@@ -111,29 +108,21 @@ class Columns:
     """A sheet's columns: those that `--column` names or drops, and the `free` ones, for a layout."""
 
     def __init__(self, sheet: Sheet, mapped: Mapping[str, str]) -> None:
-        self.sheet, self.mapped = sheet, mapped
-        self.keys = list(map(key_of, sheet.header))
-        single = {
-            field: titled(sheet.header, title) for field, title in mapped.items() if field not in SEVERAL
-        }
-        self.given = {field: self.only(columns, field) for field, columns in single.items() if columns}
+        self.sheet, self.mapped, self.keys = sheet, mapped, list(map(key_of, sheet.header))
         self.listed = {
-            field: [
-                self.only(own, field)
-                for title in mapped[field].split(",")
-                if (own := titled(sheet.header, title))
-            ]
-            for field in SEVERAL
-            if mapped.get(field)
+            field: self._named(field, mapped[field].split(",")) for field in SEVERAL if mapped.get(field)
         }
-        self.dropped = {
-            at for name, title in mapped.items() if not title for at in titled(sheet.header, name)
-        }
-        taken = {*self.given.values(), *self.dropped, *(at for own in self.listed.values() for at in own)}
+        single = {field: title for field, title in mapped.items() if field not in SEVERAL}
+        self.given = {field: at for field, title in single.items() for at in self._named(field, [title])}
+        self.dropped = {at for name in mapped if not mapped[name] for at in titled(sheet.header, name)}
+        taken = self.dropped.union(self.given.values(), *self.listed.values())
         self.free = [at for at in range(len(self.keys)) if at not in taken]
         self.by_key: dict[str, list[int]] = defaultdict(list)
         for at in self.free:
             self.by_key[self.keys[at]].append(at)
+
+    def _named(self, field: str, titles: list[str]) -> list[int]:
+        return [self.only(own, field) for title in titles if (own := titled(self.sheet.header, title))]
 
     def holds(self, at: int, kind: Callable[[str], object]) -> bool:
         """Whether a column's first cells are of a kind, but for a few slips, which are bad rows."""
@@ -145,33 +134,27 @@ class Columns:
 
     def only(self, columns: Sequence[int], field: str) -> int:
         """One of some columns, if they are copies of each other."""
-        sheet = self.sheet
-        if len(columns) > 1 and not (
-            sheet.sample(columns[0]) and len({(*sheet.top(c),) for c in columns}) == 1
+        sheet, pair = self.sheet, columns[:2]
+        if len(columns) == 1 or (
+            sheet.sample(pair[0]) and len({tuple(sheet.top(at)) for at in columns}) == 1
         ):
-            one, other = columns[:2]
-            ways = [
-                Way(f"for column {at + 1}", {sheet.called(rest): "" for rest in columns if rest != at})
-                if field not in self.mapped
-                else Way(f"for column {at + 1}", {field: sheet.called(at)})
-                for at in (one, other)
-            ]
-            shown = (
-                f"columns {one + 1} and {other + 1} ({all_quoted([sheet.header[one], sheet.header[other]])})"
+            return pair[0]
+        ways = []
+        for at in pair:
+            dropping = {sheet.called(other): "" for other in columns if other != at}
+            ways.append(
+                Way(f"for column {at + 1}", {field: sheet.called(at)} if field in self.mapped else dropping)
             )
-            raise Refusal(f"{sheet.name}: {shown} could each be {field}", *ways, advice="rename one")
-        return columns[0]
+        shown = f"columns {pair[0] + 1} and {pair[1] + 1} ({all_quoted(sheet.header[at] for at in pair)})"
+        raise Refusal(f"{sheet.name}: {shown} could each be {field}", *ways, advice="rename one")
 
     def is_unread(self, field: str) -> bool:
         """`--column score=` leaves out every side's score, and so does `--column score_a=`."""
+        if field.startswith("player_") or field in self.given:  # a player's seat is left out by its header
+            return False
         part = re.sub(r"_(?:[ab]|[\d.]+)\d*$", "", field)
         names = (field, part, *(("score_a", "score_b") if part == "score" else ()))
-        # A player's seat is left out by its header.
-        return (
-            not field.startswith("player_")
-            and field not in self.given
-            and any(self.mapped.get(name) == "" for name in names)
-        )
+        return "" in map(self.mapped.get, names)
 
     def taking(self, fields: Mapping[str, str], found: Mapping[str, int]) -> dict[str, int]:
         """`found`, with a column for each of these fields that has one."""

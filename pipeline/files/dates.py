@@ -166,11 +166,11 @@ def _moment(text: str, orders: tuple[str, ...]) -> datetime:
     if moments[1:]:
         cause = f"could be {moments[0].date()} or {moments[1].date()}, and no other date settles the order"
         raise Refusal(cause, *(Way(f"for {_ORDER_NAMES[order]}", date_order=order) for order in orders))
-    if not _days(written, (orders[0], "dmy", "mdy")):
-        raise ValueError("is not a day that exists")
-    if not _days(written, orders[:1]):
+    if _days(written, orders[:1]):
+        return moments[0]
+    if _days(written, ("dmy", "mdy")):
         raise ValueError(f"is not a date when read {_ORDER_NAMES[orders[0]]}, as this file is")
-    return moments[0]
+    raise ValueError("is not a day that exists")
 
 
 def is_date(text: str) -> bool:

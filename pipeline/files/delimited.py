@@ -1,26 +1,14 @@
 """CSV and TSV. The header is the row near the top that names the most known columns, under any separator."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from ladderline.pipeline.files import source
-from ladderline.pipeline.files.grid import (
-    HEADER_WITHIN,
-    SAMPLED_ROWS,
-    Cells,
-    HeaderScore,
-    Lines,
-    Loaded,
-    Sheet,
-    counted,
-    find_header,
-    listed,
-    top_of,
-)
+from ladderline.pipeline.files import grid, source
+from ladderline.pipeline.files.grid import Cells, Lines, Loaded, Sheet, counted, listed
 from ladderline.pipeline.files.refusals import Note
 from ladderline.pipeline.history import starts_of
 from ladderline.schemas.errors import InputError
@@ -59,9 +47,8 @@ def _parse(
 
     # Short of memory, Arrow's parser aborts the process. Asking for its share first raises MemoryError.
     np.empty(_PARSER_BYTES * len(text) + _PARSER_THREAD_BYTES, np.uint8)
-    types = {
-        str(at): pa.string() if at in unique else pa.dictionary(pa.int32(), pa.string()) for at in wanted
-    }
+    coded = pa.dictionary(pa.int32(), pa.string())
+    types = {str(at): pa.string() if at in unique else coded for at in wanted if at < width}
     table = csv.read_csv(
         pa.BufferReader(text),
         csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=[*map(str, range(width))]),
@@ -81,7 +68,8 @@ def _parse(
         ragged |= zip(rows, zip(*map(Cells.tolist, again), strict=True), strict=True)
 
     def column(at: int) -> Cells:
-        parts = [_cells(chunk) for chunk in table[str(at)].chunks if len(chunk)]
+        blank = [Cells(np.zeros(len(table), np.uint8), [""])]
+        parts = [_cells(chunk) for chunk in table[str(at)].chunks if len(chunk)] if at < width else blank
         if len(parts) == 1 and not ragged:
             return parts[0]
         rest = Cells.of(row[at] if at < len(row) else "" for row in ragged.values())
@@ -123,12 +111,12 @@ def _first_lines(name: str, text: bytes, first: int, separator: str, width: int)
     return first + starts[:-1]
 
 
-def open_delimited(name: str, text: bytes, score: HeaderScore, note: Note) -> Sheet:
+def open_delimited(name: str, text: bytes, score: grid.HeaderScore, note: Note) -> Sheet:
     """`text` is UTF-8, and not empty."""
-    top = text[:_HEAD_LENGTH].splitlines(keepends=True)[: HEADER_WITHIN + SAMPLED_ROWS]
+    top = text[:_HEAD_LENGTH].splitlines(keepends=True)[: grid.HEADER_WITHIN + grid.SAMPLED_ROWS]
     head = b"".join(top).decode(errors="ignore").encode() + b"\n"
     splits = {mark: _rows(head, mark) for mark in _SEPARATORS if mark == "," or mark.encode() in head}
-    ranks = {mark: find_header(rows, score) for mark, rows in splits.items()}
+    ranks = {mark: grid.find_header(rows, score) for mark, rows in splits.items()}
     separator = max(ranks, key=ranks.__getitem__)
     rows, at = splits[separator], -ranks[separator][2]
     above, below = (sum(1 + sum(map(_line_ends, row)) for row in rows[:end]) for end in (at, at + 1))
@@ -140,26 +128,32 @@ def open_delimited(name: str, text: bytes, score: HeaderScore, note: Note) -> Sh
         note(f"{name}: the header is line {above + 1}; what is above it is not read")
     # A quote that is left open in the last row shows only if it has another line to run on into.
     ending = b"\n" * (not text.endswith(b"\n")) + b"\n" * (b'"' in text or below == len(top))
-    text, width, sample = _tightened(text + ending, separator), len(rows[at]), top_of(rows[at + 1 :])
+    text, width, sample = _tightened(text + ending, separator), len(rows[at]), grid.top_of(rows[at + 1 :])
     start = sum(map(len, text[: _HEAD_LENGTH + 2].splitlines(keepends=True)[:below]))
+    # Every row may lack its last cells, or have one too many.
+    [(usual, _)] = Counter([len(row) for row in rows[at + 1 :] if row[1:]] or [width]).most_common(1)
 
     def load(wanted: list[int]) -> Loaded:
         height = text.count(b"\n") + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0) - below
         source.check_limit(name, height - text.endswith(b"\n\n"), source.ROWS, "lines")
-        unique = [at for at in wanted if len(set(sample(at))) == SAMPLED_ROWS]
-        columns, ragged = _parse(memoryview(text)[start:], separator, width, wanted, unique)
+        source.check_limit(name, usual * height, source.FILE_BYTES, "cells")
+        unique = [at for at in wanted if len(set(sample(at))) == grid.SAMPLED_ROWS]
+        asked = [*wanted, *range(width, usual)]
+        columns, ragged = _parse(memoryview(text)[start:], separator, usual, asked, unique)
         lines = below + 1 + np.arange(height)
         if len(columns[0].codes) != height:
-            source.check_limit(name, width * height, source.FILE_BYTES, "cells")
-            lines = _first_lines(name, text[start:], below + 1, separator, width)
-        if short := [row for row, cells in ragged.items() if len(cells) < width and "".join(cells).strip()]:
-            where = listed("line", np.sort(lines[short]).tolist())
+            lines = _first_lines(name, text[start:], below + 1, separator, usual)
+        if not ragged and usual == width:
+            return Loaded(lines, columns, {})
+        widths, filled = np.full(len(lines), usual), [cells.map(str.strip, bool) for cells in columns]
+        widths[list(ragged)] = list(map(len, ragged.values()))
+        if short := lines[(widths < width) & np.any(filled, axis=0)].tolist():
             rows_cut = f"{counted(len(short), 'row')} shorter than the header"
-            note(f"{name}: {rows_cut}, read with the last cells empty ({where})")
-        cause = (
-            f"cells, but the header has {width}; put double quotes around a value that holds {separator!r}"
-        )
-        long = {row: len(cells) for row, cells in ragged.items() if "".join(cells[width:]).strip()}
-        return Loaded(lines, columns, {int(lines[row]): f"{own} {cause}" for row, own in long.items()})
+            note(f"{name}: {rows_cut}, read with the last cells empty ({listed('line', short)})")
+        long = np.flatnonzero(np.any(filled[len(wanted) :], axis=0)).tolist()
+        long += [row for row, cells in ragged.items() if "".join(cells[width:]).strip()]
+        cause = f"but the header has {width}; put double quotes around a value that holds {separator!r}"
+        faults = {int(lines[row]): f"{widths[row]} cells, {cause}" for row in long}
+        return Loaded(lines, columns[: len(wanted)], faults)
 
     return Sheet(name, "line", list(rows[at]), load, sample, separator)

@@ -264,9 +264,8 @@ class Sheet:
         """How `--column` names a column: by its header, or by its number if that would not do."""
         title = self.header[column].strip()
         alone = sum(fold(other) == fold(title) for other in self.header) == 1
-        return (
-            title if title and alone and title.isprintable() and not {*",="} & {*title} else f"#{column + 1}"
-        )
+        typable = title and title.isprintable() and not {*",="} & {*title}
+        return title if alone and typable else f"#{column + 1}"
 
 
 def tidy(text: str) -> str:

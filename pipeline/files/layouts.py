@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
-from ladderline.pipeline.files import players, several
 from ladderline.pipeline.files.columns import (
     COLOUR,
     GAME,
@@ -23,10 +22,11 @@ from ladderline.pipeline.files.grid import all_quoted, fold, quoted
 from ladderline.pipeline.files.headings import COLOURS, PARTS, finishing_place, heading, key_of
 from ladderline.pipeline.files.numbers import readings
 from ladderline.pipeline.files.outcomes import AT_HOME, is_draw, is_own_result, is_place, scoreline
+from ladderline.pipeline.files.players import players
 from ladderline.pipeline.files.refusals import Refusal, Way
 from ladderline.pipeline.files.results import DECIDERS
 from ladderline.pipeline.files.seating import LineUps, Seating
-from ladderline.pipeline.files.seats import Fit, Plan
+from ladderline.pipeline.files.seats import Fit, Plan, finishers, free_for_all, lists, score_sheet
 from ladderline.pipeline.files.two_sides import two_sides
 
 SHEET_PLAYERS = 1_000  # columns of a score sheet
@@ -286,12 +286,12 @@ def _score_sheet(columns: Columns, _seating: Seating) -> Plan | None:
 
 LAYOUTS = (
     Layout("two-sides", "a row has two sides", _two_sides, two_sides),
-    Layout("players", "each row is one player's", _players, players.players),
-    Layout("score-sheet", "the headers are players", _score_sheet, several.score_sheet),
-    Layout("free-for-all", "a row's players each play for themselves", _free_for_all, several.free_for_all),
+    Layout("players", "each row is one player's", _players, players),
+    Layout("score-sheet", "the headers are players", _score_sheet, score_sheet),
+    Layout("free-for-all", "a row's players each play for themselves", _free_for_all, free_for_all),
     Layout("halves", "the first half of a row's players are one side", _halves, two_sides),
-    Layout("lists", "one cell lists the players", _lists, several.lists),
-    Layout("finishers", "a row lists players as they finished", _finishers, several.finishers),
+    Layout("lists", "one cell lists the players", _lists, lists),
+    Layout("finishers", "a row lists players as they finished", _finishers, finishers),
 )
 
 

@@ -4,11 +4,12 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
+from itertools import chain
 
 import numpy as np
 
 from ladderline.pipeline.files.fields import Table
-from ladderline.pipeline.files.grid import Cells, as_text, quoted
+from ladderline.pipeline.files.grid import Cells, as_text, is_missing, quoted
 from ladderline.pipeline.files.refusals import Way
 from ladderline.pipeline.history import spans, starts_of
 
@@ -38,9 +39,12 @@ def splitter(patterns: Collection[str]) -> Split:
     return lambda text: [part for part in map(str.strip, between.split(text)) if part]
 
 
+_AT_ANY_SEPARATOR = splitter(_SEPARATORS.values())
+
+
 def any_separator(text: str) -> list[str]:
     """For a cell that is known to list players."""
-    return _items(text) if _LIST.fullmatch(text) else splitter(_SEPARATORS.values())(text)
+    return _items(text) if _LIST.fullmatch(text) else _AT_ANY_SEPARATOR(text)
 
 
 def _roaming(line_ups: Mapping[str, list[str]], by_place: bool) -> float:
@@ -63,7 +67,7 @@ def _verdict(table: Table, texts: set[str], shown: str, pattern: str) -> tuple[s
     joined = sorted(text for text, names in line_ups.items() if len(names) > 1)
     if not joined:
         return "", ""
-    a, b = (table[field].map(set(joined).__contains__, bool) for field in ("player_a", "player_b"))
+    a, b = (table[field].among(set(joined)) for field in ("player_a", "player_b"))
     facing = (a & b).sum() >= 0.9 * (a | b).sum() and a.mean() > 0.5  # as pairs play pairs
     in_names = shown not in _SEPARATORS or (shown == "," and ", " in joined[0])
     roaming = _roaming(line_ups, by_place=in_names)
@@ -95,36 +99,43 @@ def find_split(table: Table) -> Split | None:
         shown: _verdict(table, texts, shown, pattern) for shown, pattern in tried.items() if shown in together
     }
     chosen = [shown for shown, (verdict, _) in found.items() if verdict == "teams"]
-    for shown, (verdict, cell) in found.items():
+    for shown, (verdict, cell) in () if chosen else found.items():
         teams = Way("for teams", team_separator=f" {shown} " if shown.isalpha() else shown)
-        if verdict == "open" and not chosen:
-            row = np.any([table[f"player_{side}"].map(cell.__eq__, bool) for side in "ab"], 0).argmax()
-            table.fail(
-                int(row),
-                f"{quoted(cell)} could be one name or a team",
-                teams,
-                Way("for names", team_separator=""),
-            )
-        if verdict == "remark" and not chosen:
+        if verdict == "open":
+            row = int((table["player_a"].among([cell]) | table["player_b"].among([cell])).argmax())
+            cause = f"{quoted(cell)} could be one name or a team"
+            table.fail(row, cause, teams, Way("for names", team_separator=""))
+        if verdict == "remark":
             table.remarks.append(f"{quoted(cell)} is one name (give {teams})")
     if not chosen:
         return None
     # Beside teams, another separator counts if it joins players who are known.
-    known = {name for text in texts for name in splitter([_SEPARATORS[shown] for shown in chosen])(text)}
-    for shown in [shown for shown in _SEPARATORS if shown in found and shown not in chosen]:
+    others = [shown for shown in _SEPARATORS if shown in found and shown not in chosen]
+    known = set[str]().union(
+        *map(splitter([_SEPARATORS[shown] for shown in chosen]), texts if others else ())
+    )
+    for shown in others:
         parts = [names for names in map(splitter([_SEPARATORS[shown]]), known) if len(names) > 1]
         chosen += [shown] * (2 * sum(not known.isdisjoint(names) for names in parts) > len(parts))
     table.remarks.append(f"team-mates are separated by {' or '.join(map(quoted, chosen))}")
     return splitter([_SEPARATORS[shown] for shown in chosen])
 
 
-def exploded(table: Table, split: Split, fields: Collection[str]) -> Table:
-    """A row for each player in a cell, with their part of each of these fields that lists as many."""
-    counts = table["player"].map(lambda text: len(split(text)), np.int64)
-    long = table.take(np.repeat(np.arange(len(table)), counts))
+def exploded(table: Table, split: Split, fields: Collection[str], *, strict: bool = False) -> Table:
+    """A row for each player in a cell, with their part of each of these fields that lists as many.
+
+    `fields` start with "player". If `strict`, a cell that lists more or fewer makes a bad row.
+    """
     for field in filter(table.__contains__, fields):
-        parts, codes = list(map(split, table[field].values)), table[field].codes
-        sizes, names = np.array(list(map(len, parts)), np.int64), [name for own in parts for name in own]
-        each = Cells(spans(starts_of(sizes)[codes], counts).astype(np.int32), names)
-        long = long.having(field, each.only(np.repeat(sizes[codes] == counts, counts)))
+        cells, parts = table[field], list(map(split, table[field].values))
+        sizes, names = np.array(list(map(len, parts)), np.int64), Cells.of(chain.from_iterable(parts))
+        if field == "player":
+            counts = sizes[cells.codes]
+            long = table.take(np.repeat(np.arange(len(table)), counts))
+        whole = sizes[cells.codes] == counts
+        if strict and not whole.all():
+            given = (sizes[cells.codes] > 0) & ~cells.map(is_missing, bool)
+            table.refuse(given & ~whole, "does not list one for each player", field)
+        at = np.where(whole.repeat(counts), spans(starts_of(sizes)[cells.codes], counts), -1)
+        long = long.having(field, Cells(np.append(names.codes, len(names.values))[at], [*names.values, ""]))
     return long

@@ -74,15 +74,12 @@ def find_mirrors(
     seen = f"{place(one)} and {place(other)} tell the same match from its two sides"
     sure = share >= _NEARLY_ALL and (kind == "opponent" or len(history) >= _FEWEST_ROWS)
     doubtful = kind == "opponent" and share > 0.5
-    if listing.named and not (
-        len(np.unique(history.participants.score)) > 3 and paired.sum() >= _FEWEST_ROWS
-    ):  # no scores that rematches would hardly repeat
+    scored = len(np.unique(history.participants.score)) > 3  # so that rematches would hardly look alike
+    if listing.named and not (scored and paired.sum() >= _FEWEST_ROWS):
         sure, doubtful = share > 0.98 and paired.sum() >= _FEWEST_UNSCORED, False
     if wanted == "merge" or (sure and kind != "own"):
-        note(
-            f"{seen}: skipped {counted(len(mirrors), 'such row')}, "
-            f"which leaves {counted(len(among) - len(mirrors), 'match', 'matches')} (see --mirrored)"
-        )
+        left = counted(len(among) - len(mirrors), "match", "matches")
+        note(f"{seen}: skipped {counted(len(mirrors), 'such row')}, which leaves {left} (see --mirrored)")
         return mirrors
     if doubtful:
         cause = f"{seen}, or are two games. {paired.sum():,} of {len(history):,} rows pair up so"

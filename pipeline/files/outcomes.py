@@ -134,20 +134,19 @@ def side_called(text: str, words: Mapping[str, str]) -> str:
 
 def named_in(table: Table, field: str, split: Split | None = None) -> Mask:
     """With one row a player: whether the field names or lists this one, or their team."""
-    names = [own for own in ("player", "name", "team") if own in table]
+    names, cells = [own for own in ("player", "name", "team") if own in table], table[field]
     named = np.zeros(len(table), bool)
     for spelling in (str, label_key):  # exact first, to tell "Ann" from "ann"
-        if not (found := table.matches.anywhere(named)).all():
-            named |= np.any([table.same(field, own, spelling) for own in names], axis=0) & ~found
-    lists = {text: {*map(label_key, (split or any_separator)(text))} for text in table[field].values}
-    rest = ~table.matches.anywhere(named) & table[field].map(lambda t: bool(lists[t] - {label_key(t)}), bool)
-    for own in names:
-        listing = (
-            table[field]
-            .take(rest)
-            .joined(table[own].take(rest), lambda t, n: "1" * (label_key(n) in lists[t]))
-        )
-        named[rest] |= listing.map(bool, bool)
+        if (rest := ~table.matches.anywhere(named)).any():
+            named |= np.any([table.same(field, own, spelling) for own in names], axis=0) & rest
+    if (rest := ~table.matches.anywhere(named)).any():
+        lists = {text: {*map(label_key, (split or any_separator)(text))} for text in cells.take(rest).used()}
+        rest &= cells.among({text for text, listed in lists.items() if listed - {label_key(text)}})
+        for own in names:
+            pairs = cells.take(rest).joined(
+                table[own].take(rest), lambda t, n: "1" * (label_key(n) in lists[t])
+            )
+            named[rest] |= pairs.map(bool, bool)
     return named
 
 
@@ -166,7 +165,7 @@ def with_winners(table: Table, words: Mapping[str, str], split: Split | None, *,
     named = named if named.any() else names_own_side(table, "winner", words)
     decided, drawn = table.matches.anywhere(named), winner.map(is_draw, bool)
     unknown = ~decided & ~drawn & ~winner.map(is_undecided, bool)
-    table.refuse(unknown, "is none of the match's players", "winner", table.dropping("winner"))
+    table.refuse(unknown, "is none of the match's players", "winner")
     if by_side:
         sides = first_alike(table.groups, table["side"].numbers())
         named = np.isin(sides, sides[named])

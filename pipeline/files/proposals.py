@@ -49,9 +49,8 @@ def _one_row_a_player(sheet: Sheet, kinds: dict[str, list[int]]) -> list[Guess]:
     rows = np.flatnonzero([any(row) for row in zip(*map(sheet.top, kinds["text"]), strict=True)])
     cells = {at: Cells.of(sheet.top(at)).take(rows) for own in kinds.values() for at in own}
     runs = {at: Runs.along(cells[at].codes) for at in sorted(cells) if len(rows)}
-    keys = [
-        at for at, own in runs.items() if 2 * (own.sizes == 1).sum() < len(own) and at not in kinds["result"]
-    ]
+    repeating = [at for at, own in runs.items() if 2 * (own.sizes == 1).sum() < len(own)]
+    keys = [at for at in repeating if at not in kinds["result"]]
     for key in sorted(keys, key=lambda at: (at in kinds["text"], -len(runs[at]))):
         matches = runs[key]
         variety = {at: len({*zip(matches.of, cells[at].codes, strict=True)}) for at in cells}
@@ -75,20 +74,18 @@ def _guesses(sheet: Sheet, kinds: dict[str, list[int]]) -> list[Guess]:
     names = {at: {name for text in sheet.sample(at) for name in any_separator(text)} for at in kinds["text"]}
     pooled = [at for at in names if any(other != at and names[at] & names[other] for other in names)]
     rows = list(zip(*map(sheet.top, pooled), strict=True))
-    winner = [
-        at
-        for n, at in enumerate(pooled)
-        if all(is_missing(r[n]) or is_draw(r[n]) or r[n] in r[:n] for r in rows)
-    ]
+    fresh = {
+        n for row in rows for n, t in enumerate(row) if not (is_missing(t) or is_draw(t) or t in row[:n])
+    }
+    winner = [at for n, at in enumerate(pooled) if n not in fresh]
     players = [at for at in pooled if at not in winner]
     if not players[1:] and (guesses := _one_row_a_player(sheet, kinds)):
         return guesses
     if not players[1:] or len(rows) < _FEW_ROWS:  # too few names may have come twice
         players = [at for at in names if at not in winner]
     scores = [at for at in kinds["number"] if players and at > players[0]]
-    results = [{"winner": winner[:1]}] * bool(winner) + [
-        {"score_a": scores[:1], "score_b": scores[1:2]}
-    ] * bool(scores[1:])
+    results = [{"winner": winner[:1]}] * bool(winner)
+    results += [{"score_a": scores[:1], "score_b": scores[1:2]}] * bool(scores[1:])
     results += [{"result": [at]} for at in kinds["result"] + scores]
     half, field = len(players) // 2, "side" if players[2:] else "player"
     if results and len(players) in (2, 4):
@@ -102,12 +99,10 @@ def _guesses(sheet: Sheet, kinds: dict[str, list[int]]) -> list[Guess]:
 
 def _is_data(sheet: Sheet, titles: dict[int, str], *, surely: bool) -> bool:
     """Whether the header is like the rows below. It `surely` is if it has a date, or recurs in a column."""
-    rows = [
-        row
-        for row in zip(*map(sheet.top, titles), strict=True)
-        if [*map(str.strip, row)] != [*titles.values()]
-    ]
-    below = {at: [text for row in rows if (text := row[n].strip())] for n, at in enumerate(titles)}
+    rows = [list(map(str.strip, row)) for row in zip(*map(sheet.top, titles), strict=True)]
+    below = {
+        at: [row[n] for row in rows if row[n] and row != [*titles.values()]] for n, at in enumerate(titles)
+    }
     kinds = [(_kind(titles[at]), _kind(own[0])) for at, own in below.items() if own]
     if ("text", "date") in kinds or ("text", "number") in kinds or ("date", "date") in kinds:
         return ("date", "date") in kinds and ("text", "date") not in kinds
@@ -129,35 +124,21 @@ def check_header(sheet: Sheet, *, surely: bool) -> None:
         for nth, at in enumerate(own, 1):
             ordinal = f"{nth}{('st', 'nd', 'rd', 'th')[min(nth, 4) - 1]}"
             line[at] = ordinal if field == "finishers" else f"{field}_player{nth}" if own[1:] else field
-    shown = sheet.separator.join(line)
-    fix = (
-        f"Add this as the first line, if it names the columns rightly: {shown}"
-        if {*line} - {"", "date"}
-        else _HEADERS
-    )
-    first = all_quoted(titles.values())
-    raise Refusal(f"{sheet.name}: there is no header, since the row ({first}) is like the others. {fix}")
+    adding = f"Add this as the first line, if it names the columns rightly: {sheet.separator.join(line)}"
+    cause = f"there is no header, since the row ({all_quoted(titles.values())}) is like the others"
+    raise Refusal(f"{sheet.name}: {cause}. {adding if set(line) - {'', 'date'} else _HEADERS}")
 
 
 def unknown_layout(columns: Columns, wanted: str | None) -> Refusal:
     sheet, mapped = columns.sheet, columns.mapped
     for at in columns.free[:_WIDEST]:
         if both := next(filter(_BOTH_SIDES.search, [*sheet.sample(at)[:3], sheet.header[at]]), None):
-            return Refusal(
-                f"{sheet.name}: {quoted(both)} has both sides in one cell; give each a column. {_HEADERS}"
-            )
-    kinds = _by_kind(sheet, [at for at in range(len(sheet.header)) if at not in columns.dropped])
-    ways = [
-        Way(
-            when,
-            {
-                field: ",".join(map(sheet.called, own))
-                for field, own in guess.items()
-                if own and field not in mapped
-            },
-        )
-        for when, guess in _guesses(sheet, kinds)
-    ]
+            cause = f"{quoted(both)} has both sides in one cell; give each a column"
+            return Refusal(f"{sheet.name}: {cause}. {_HEADERS}")
+    kinds, ways = _by_kind(sheet, [at for at in range(len(sheet.header)) if at not in columns.dropped]), []
+    for when, guess in _guesses(sheet, kinds):
+        titles = {field: ",".join(map(sheet.called, own)) for field, own in guess.items() if own}
+        ways.append(Way(when, {field: titles[field] for field in titles if field not in mapped}))
     what = f"do not fit the layout {wanted}" if wanted else "do not say who played, or who won"
     cause = f"{sheet.name}: the headers {all_quoted(sheet.header)} {what}"
     if ways:

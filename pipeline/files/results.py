@@ -1,5 +1,6 @@
 """Sides, places and scores, from the table with one row a player that every layout becomes."""
 
+import functools
 import re
 from dataclasses import dataclass, replace
 
@@ -52,13 +53,18 @@ class Results:
         counts, matches = opens.cumsum(dtype=np.uint8), self.table.matches
         return counts - counts[matches.firsts].repeat(matches.sizes)
 
+    @functools.cached_property
+    def extremes(self) -> tuple[Floats, Floats]:
+        """The best and the worst place in each row's match."""
+        return self.table.matches.over(np.minimum, self.places), self.table.matches.over(
+            np.maximum, self.places
+        )
+
     def check_scored(self) -> None:
         if self.unscored.any() and not self.table.options.unscored:
             ways = [Way("if it has no result", unscored="skip"), Way("if it is a draw", unscored="draw")]
-            if (
-                not np.isnan(self.scores[self.unscored]).all()
-                and not self.table.blank(["rank", "result"]).all()
-            ):
+            ranked = not self.table.blank(["rank", "result"]).all()
+            if ranked and not np.isnan(self.scores[self.unscored]).all():
                 ways.append(Way("to go by the other columns", {"score": ""}))
             self.table.fail(int(self.unscored.argmax()), "nobody won or scored in this match", *ways)
 
@@ -173,7 +179,7 @@ def _without_byes(found: Results) -> Results:
     byes = table["player"].map(lambda text: bool(_BYE.fullmatch(text)), bool)
     if table.options.keep_byes or not byes.any():
         return found
-    played = (found.places < matches.over(np.maximum, found.places)) | (found.scores >= 1)
+    played = (found.places < found.extremes[1]) | (found.scores >= 1)
     own = Cells.of(table["player"].take(byes).tolist())
     real = np.bincount(own.codes, (played & matches.anywhere(~byes))[byes]) > 0.1 * np.bincount(own.codes)
     if real.any():

@@ -87,13 +87,12 @@ def _by_winner(rows: _Rows, scored: Floats) -> Floats:
             return _or(numbers if lead > 0 else 1 - numbers, by_side)  # the scores show which side is 1
         ways = [own_result, Way("if 0 is the first player", {"won_b": titles["winner"]})]
         if 2 in numbers:
-            ways = [
-                Way("if 1 is the first", {"player_a": titles["player_b"], "player_b": titles["player_a"]})
-            ]
+            swapped = {"player_a": titles["player_b"], "player_b": titles["player_a"]}
+            ways = [Way("if 1 is the first", swapped)]
         table.fail(row := int(unsided.argmax()), f"{table.shown('winner', row)} could be either side", *ways)
     teams = len(rows.seats) > 2 * len(table)  # one of whose players may be called "1"
     outcome, unknown = (by_name, unnamed) if unnamed.sum() + teams <= unsided.sum() else (by_side, unsided)
-    ways = [own_result, table.dropping("winner")] if unknown.mean() > 0.5 else []
+    ways = [own_result] if unknown.mean() > 0.5 else []
     table.refuse(unknown, 'is neither of the row\'s sides, nor "draw"', "winner", *ways)
     if "result" in table:  # beside a winner it may be anything: "resignation", or "2-1" with the winner first
         is_line = table["result"].map(lambda text: scoreline(text)[0] >= 0, bool)
@@ -117,8 +116,7 @@ def _declared(rows: _Rows, scored: Floats) -> Floats:
         if (two := unknown & table["result"].map("2".__eq__, bool)).mean() > 0.1:
             way = Way("if it numbers the winning side", {"winner": table.headers["result"]})
             table.fail(row := int(two.argmax()), f"{table.shown('result', row)} is not 1, 0 or 0.5", way)
-        ways = [table.dropping("result")] if unknown.mean() > 0.5 else []
-        table.refuse(unknown, "is not 1, 0 or 0.5, nor either player's name", "result", *ways)
+        table.refuse(unknown, "is not 1, 0 or 0.5, nor either player's name", "result")
     elif "won_a" in table or "won_b" in table:
         a, b = (table.parse(field, outcomes.result_of, np.float64) for field in ("won_a", "won_b"))
         table.refuse(a + b > 1, "both sides are marked as having won")
@@ -146,18 +144,14 @@ def _results(rows: _Rows) -> tuple[Floats, Cells]:
     def both(row: int) -> str:
         return f"{table.shown('score_a', row)} and {table.shown('score_b', row)}"
 
-    table.refuse(
-        (np.isnan(a) != np.isnan(b)) & np.isnan(declared), lambda row: f"{both(row)}: one is missing"
-    )
-    table.refuse(
-        (np.abs(declared - scored) > 0)
-        & (scored != 0.5),  # level beside a winner is a shoot-out or a forfeit
-        lambda row: f"{both(row)} do not agree with who won",
-        "",
-        Way("if the lowest score wins", best_score="low"),
-        Way("if those are not the match's scores", {"score": ""}),
-        *(table.dropping(field) for field in ("won_a", "won_b") if field in table),
-    )
+    one_missing = (np.isnan(a) != np.isnan(b)) & np.isnan(declared)
+    table.refuse(one_missing, lambda row: f"{both(row)}: one is missing")
+    ways = [Way("if the lowest score wins", best_score="low")]
+    ways += [Way("if those are not the match's scores", {"score": ""})]
+    ways += [table.dropping(field) for field in ("won_a", "won_b") if field in table]
+    # Level scores beside a winner are a shoot-out or a forfeit.
+    denied = (np.abs(declared - scored) > 0) & (scored != 0.5)
+    table.refuse(denied, lambda row: f"{both(row)} do not agree with who won", "", *ways)
     kept = np.isnan(declared) | (declared == scored)
     return declared, Cells.stacked([table["score_a"].only(kept), table["score_b"].only(kept)])
 
@@ -172,8 +166,7 @@ def _advantage(rows: _Rows, by_custom: str) -> Floats:
         none = cells.map(lambda text: is_missing(text) or keyword(text) in _NO_ADVANTAGE, bool)
         found = np.where(none, 0.5, cells.map(lambda text: _VALUES[side_called(text, words)], np.float64))
         found = _or(rows.named("advantage"), found) if np.isnan(found).any() else found
-        cause = "is not a, b, empty or a player's name"
-        table.refuse(np.isnan(found), cause, "advantage", table.dropping("advantage"))
+        table.refuse(np.isnan(found), "is not a, b, empty or a player's name", "advantage")
     elif by_custom:
         table.remarks.append(f"{by_custom} has the advantage")
     return np.where(table.parse("neutral", flag, bool), 0.5, found)
@@ -192,9 +185,8 @@ def two_sides(table: Table, plan: Plan) -> Table:
     sizes = np.bincount(sides, minlength=2 * len(table)).reshape(-1, 2).T
     played = ~table.blank(_DECIDERS) | (plan.sides[0] == "winner")
     for side, size in zip("ab", sizes, strict=True):
-        table.refuse(
-            (size == 0) & played, f"{table.headers[f'player_{side}']} is empty, and a match needs two sides"
-        )
+        title = table.headers[f"player_{side}"]
+        table.refuse((size == 0) & played, f"{title} is empty, and a match needs two sides")
     rows = _Rows(table, long, plan.words(table), split)
     outcome, scores = _results(rows)
 
@@ -203,12 +195,9 @@ def two_sides(table: Table, plan: Plan) -> Table:
         codes = np.where(np.isnan(values), 3, np.where(values < 0, 4, 2 * values)).astype(np.int8)
         return Cells(np.column_stack([codes, np.where(codes < 3, 2 - codes, codes)]).ravel()[sides], texts)
 
-    long = long.lacking("result", "winner", "team").having(
-        "rank", each_sides(outcome, ["2", "1", "1", "", "2"])
-    )
-    long = long.having(
-        "advantage", each_sides(_advantage(rows, _BY_CUSTOM.get(plan.sides, "")), ["", "", "1"])
-    )
+    advantage = _advantage(rows, _BY_CUSTOM.get(plan.sides, ""))
+    long = long.having("rank", each_sides(outcome, ["2", "1", "1", "", "2"]))
+    long = long.having("advantage", each_sides(advantage, ["", "", "1"])).lacking("result", "winner", "team")
     long = long.having("score", scores.take(long.groups + len(table) * (sides & 1)))
     if plan.sides[0] == "winner":
         table.remarks.append("the winner is first")

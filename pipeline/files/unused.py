@@ -6,8 +6,9 @@ import numpy as np
 
 from ladderline.pipeline.files.columns import Columns
 from ladderline.pipeline.files.fields import Table
-from ladderline.pipeline.files.grid import Mask, all_quoted, first_alike, fold, is_missing, label_key
+from ladderline.pipeline.files.grid import Mask, Sheet, all_quoted, fold, is_missing, label_key, quoted
 from ladderline.pipeline.files.headings import MATES, Heading, heading
+from ladderline.pipeline.files.line_ups import any_separator
 from ladderline.pipeline.files.numbers import number_in, readings
 from ladderline.pipeline.files.outcomes import CALLED_OFF, is_draw, keyword, named_in, names_own_side
 from ladderline.pipeline.files.refusals import Note, Refusal, Way
@@ -37,14 +38,15 @@ def _spells_a_draw(text: str) -> bool:
 
 def _decoded(table: Table, plan: Plan, won: Mask, decided: Mask, key: str) -> Mask:
     """Takes each value of a code, in any language, to pick those who mostly won where it stands."""
-    cells = table["other"]
+    cells, nobody = table["other"], np.zeros(len(table), bool)
+    if len(cells.used()) > 2 + table.matches.sizes.max():
+        return nobody
     seats = table["side"].numbers() if plan.seats else np.zeros(len(table), np.int32)
-    codes = first_alike(cells.respelled(label_key).numbers(), seats)
-    picked = (2 * np.bincount(codes, won & decided) > np.bincount(codes, decided))[codes] & ~table.blank(
-        ["other"]
-    )
-    if len(cells.used()) > 2 + table.matches.sizes.max() or len(np.unique(seats[picked])) <= bool(plan.seats):
-        return np.zeros(len(table), bool)
+    codes = cells.respelled(label_key).numbers() * (int(seats.max()) + 1) + seats
+    picked = (2 * np.bincount(codes, won & decided) > np.bincount(codes, decided))[codes]
+    picked &= ~table.blank(["other"])
+    if np.count_nonzero(np.bincount(seats[picked])) <= bool(plan.seats):
+        return nobody
     # Under `home_win`, the value for false stands beside every draw, and denies none.
     is_flag = plan.seats and not key.endswith("winner") and len(cells.take(picked & ~decided).used()) == 1
     return picked & decided if is_flag else picked
@@ -52,28 +54,30 @@ def _decoded(table: Table, plan: Plan, won: Mask, decided: Mask, key: str) -> Ma
 
 def _contradicted(found: Results, table: Table, plan: Plan, key: str) -> Mask:
     """The rows of the matches whose result the column `other`, headed `key`, denies."""
-    matches, sides, said = table.matches, found.sides.of, _SAYS_WHO_WON.search(key)
-    best, worst = (matches.over(extreme, found.places) for extreme in (np.minimum, np.maximum))
+    matches, sides, said, cells = table.matches, found.sides, _SAYS_WHO_WON.search(key), table["other"]
+    best, worst = found.extremes
     decided, won = best < worst, found.places == (worst if said and said["loser"] else best)
-    wrong: Mask = ~decided & table["other"].map(lambda text: keyword(text) in _NOT_PLAYED, bool)
+    wrong: Mask = ~decided & cells.map(lambda text: keyword(text) in _NOT_PLAYED, bool)
     if said or plan.sides[0] == "winner":
-        wrong |= decided & table["other"].map(_spells_a_draw, bool)
+        wrong |= decided & cells.map(_spells_a_draw, bool)
     table = table.having(
-        "other", table["other"].respelled(lambda t: "" if is_missing(t) or is_draw(t) else t)
+        "other", cells.respelled(lambda text: "" if is_missing(text) or is_draw(text) else text)
     )
     filled, fewest = ~table.blank(["other"]), _FEWEST_NAMED
     if not filled.any():
         return wrong
+    is_flag = table["other"].used() <= {"", "0", "1"}
 
     def covers(picked: Mask) -> bool:
-        return not table["other"].used() <= {"", "0", "1"} and matches.anywhere(picked)[filled].mean() >= 0.8
+        return not is_flag and matches.anywhere(picked)[filled].mean() >= 0.8
 
     if not (by_name := covers(picked := named_in(table, "other"))):
         by_name, fewest = covers(picked := names_own_side(table, "other", plan.words(table))), _FEWEST_CODED
         picked = picked if by_name else _decoded(table, plan, won, decided, key)
-    denied: Mask = matches.anywhere(picked) & matches.anywhere(won & ~np.isin(sides, sides[picked]))
-    one_winner = matches.over(np.add, won / found.sides.sizes[sides]) < 1.5
-    errors = denied[matches.firsts][(matches.anywhere(picked) & one_winner)[matches.firsts]]
+    told = matches.anywhere(picked)
+    denied: Mask = told & matches.anywhere(won & ~sides.anywhere(picked))
+    one_winner = np.bincount(matches.of[sides.firsts], won[sides.firsts]) == 1
+    errors = denied[matches.firsts][told[matches.firsts] & one_winner]
     if said and (by_name or 0 < len(errors) >= 5 * errors.sum()):
         return wrong | denied
     if fewest == _FEWEST_NAMED and len(errors) >= max(_FEWEST_CODED, 10 * errors.sum()):
@@ -81,43 +85,53 @@ def _contradicted(found: Results, table: Table, plan: Plan, key: str) -> Mask:
     return wrong | np.asarray(denied & ~decided) if len(errors) >= fewest and not errors.any() else wrong
 
 
-def _check_results(columns: Columns, plan: Plan, found: Results, unused: list[int]) -> None:
+def _playing(sheet: Sheet, plan: Plan) -> list[set[str]]:
+    """Who is named in each of the first rows."""
+    named = [sheet.top(at) for field, at in plan.positions.items() if field.startswith(("player", "name"))]
+    return [set(map(fold, row)) for row in zip(*named, strict=True)]
+
+
+def _suspects(columns: Columns, plan: Plan, found: Results, unused: list[int]) -> list[int]:
+    """The columns whose header or first cells may say who won. Only these are worth reading whole."""
+    sheet, table, suspects = columns.sheet, found.table, []
+    names = set(map(label_key, {*table["player"].values, *table["name"].values}))
+    most_codes = (4 + table.matches.sizes[0]) * np.equal(*found.extremes).any()
+    playing = _playing(sheet, plan) if plan.seats else []
+    ids = [{number_in(name) for text in own for name in any_separator(text)} for own in playing]
+    for at in unused:
+        key, cells = columns.keys[at], set(map(label_key, set(sheet.sample(at))))
+        naming = 2 * len(cells & names) > len(cells)
+        if naming and ids and columns.is_numeric(at):  # an age or a seed is an id too, but seldom of its row
+            rows = zip(sheet.top(at), ids, strict=False)
+            naming = 4 * sum(number_in(text) in own for text, own in rows) > len(sheet.sample(at))
+        telling = naming or 0 < len(cells) <= most_codes or any(map(_spells_a_draw, cells))
+        if not _BYSTANDERS.search(key) and not _OF_SOMETHING_ELSE.search(key):
+            suspects += [at] if telling or _SAYS_WHO_WON.search(key) else []
+    return suspects
+
+
+def _check_results(columns: Columns, plan: Plan, found: Results, suspects: list[int]) -> None:
     sheet, table = columns.sheet, found.table
     table = table if plan.seats else table.having("team", table["side"])
-    names = set(map(label_key, table["player"].values + table["name"].values))
-    drawn = (
-        table.matches.over(np.minimum, found.places) == table.matches.over(np.maximum, found.places)
-    ).any()
-
-    def may_tell(at: int) -> bool:
-        key, cells = columns.keys[at], set(map(label_key, sheet.sample(at)))
-        coded = drawn and 0 < len(cells) <= 4 + table.matches.sizes[0]
-        telling = coded or 2 * len(cells & names) > len(cells) or any(map(_spells_a_draw, cells))
-        other = _BYSTANDERS.search(key) or _OF_SOMETHING_ELSE.search(key)
-        return not other and bool(telling or _SAYS_WHO_WON.search(key))
-
-    suspects = list(filter(may_tell, unused))
-    lines, loaded, _ = sheet.load(suspects) if suspects else (table.lines, [], {})
+    lines, loaded, _ = sheet.load(suspects)
+    rows = np.searchsorted(lines, table.lines)
     for at, cells in zip(suspects, loaded, strict=True):
-        own = table.having("other", cells.respelled(str.strip).take(np.searchsorted(lines, table.lines)))
-        if (wrong := _contradicted(found, own, plan, columns.keys[at])).any():
-            row, title = int(wrong.argmax()), sheet.called(at)
-            ways = [
-                Way(
-                    "to go by it",
-                    {"winner": title} | {f: "" for f in ("rank", "result") if f in plan.positions},
-                )
-            ]
-            if found.scores[row] >= 0 and found.places[table.groups == table.groups[row]].std():
-                ways.append(ways[0] + Way("not by the scores", {"score": ""}))
-            if keyword(own["other"][row]) in _NOT_PLAYED:
-                ways = [Way("if such matches have no result", unscored="skip")]
-            elif plan.sides[0] == "winner" and is_draw(own["other"][row]):
-                ways = [Way("to go by it", {"result": title})]
-            elif (said := _SAYS_WHO_WON.search(columns.keys[at])) and said["loser"]:
-                ways = [Way("if the lowest score wins", best_score="low")]
-            cause = f"the column {all_quoted([title])} is not used, and contradicts the result that was read"
-            table.fail(row, cause, *ways, Way("if it means something else", {title: ""}))
+        own = table.having("other", cells.respelled(str.strip).take(rows))
+        if not (wrong := _contradicted(found, own, plan, columns.keys[at])).any():
+            continue
+        row, title, said = int(wrong.argmax()), sheet.called(at), _SAYS_WHO_WON.search(columns.keys[at])
+        replaced = dict.fromkeys(filter(plan.positions.__contains__, ("rank", "result")), "")
+        ways = [Way("to go by it", {"winner": title} | replaced)]
+        if keyword(own["other"][row]) in _NOT_PLAYED:
+            ways = [Way("if such matches have no result", unscored="skip")]
+        elif plan.sides[0] == "winner" and is_draw(own["other"][row]):
+            ways = [Way("to go by it", {"result": title})]
+        elif said and said["loser"]:
+            ways = [Way("if the lowest score wins", best_score="low")]
+        elif found.scores[row] >= 0 and found.extremes[0][row] < found.extremes[1][row]:
+            ways.append(ways[0] + Way("not by the scores", {"score": ""}))
+        cause = f"the column {quoted(title)} is not used, and contradicts the result that was read"
+        table.fail(row, cause, *ways, Way("if it means something else", {title: ""}))
 
 
 def _check_sets(columns: Columns, plan: Plan, unused: list[int]) -> None:
@@ -126,34 +140,30 @@ def _check_sets(columns: Columns, plan: Plan, unused: list[int]) -> None:
     if "score_a" not in found or found.keys() & {"winner", "result"} or "score_a" in columns.given:
         return
     headings = {(h.side, h.word): at for at in unused if (h := heading(sheet.header[at])) and not h.seat}
-    read = [heading(sheet.header[found[field]]) or Heading("") for field in ("score_a", "score_b")]
+    scores = [found["score_a"], found["score_b"]]
+    read = [heading(sheet.header[at]) or Heading("") for at in scores]
     for word in ("sets", "games") if read[0].word in ("points", "pts") else ("sets",):
         if len(pair := [headings[h.side, word] for h in read if (h.side, word) in headings]) == 2:
-            wanted = [found["score_a"], found["score_b"], *pair]
-            a, b, other_a, other_b = (
-                cells.map(number_in, np.float64) for cells in sheet.load(wanted).columns
+            a, b, sets_a, sets_b = (
+                cells.map(number_in, float) for cells in sheet.load(scores + pair).columns
             )
-            if (np.abs(np.sign(a - b) - np.sign(other_a - other_b)) > 0).any():
+            if (np.abs(np.sign(a - b) - np.sign(sets_a - sets_b)) > 0).any():
                 one, two = map(sheet.called, pair)
-                ways = (
-                    Way("to go by them", {"score_a": one, "score_b": two}),
-                    Way("if not", {one: "", two: ""}),
-                )
                 cause = f"the columns {all_quoted([one, two])} are not used, and contradict the scores"
-                raise Refusal(f"{sheet.name}: {cause}", *ways)
+                way = Way("to go by them", {"score_a": one, "score_b": two})
+                raise Refusal(f"{sheet.name}: {cause}", way, Way("if not", {one: "", two: ""}))
 
 
 def _check_players(columns: Columns, plan: Plan, players: set[str], unused: list[int], note: Note) -> None:
-    sheet, mates, alike = columns.sheet, [], []
-    seated = [sheet.top(at) for field, at in plan.positions.items() if field.startswith(("player", "name"))]
+    sheet, playing, mates, alike = columns.sheet, _playing(columns.sheet, plan), [], []
     for at in unused:
         if _BYSTANDERS.search(columns.keys[at]) or not (cells := sheet.sample(at)):
             continue
         if (meaning := heading(sheet.header[at])) and meaning.part == "player" and MATES & set(meaning.seat):
             mates.append(at)
         elif 2 * sum(text in players and not readings(text) for text in cells) > len(cells):
-            rows = zip(sheet.top(at), *seated, strict=False)
-            others = sum(fold(text) not in ("", *map(fold, playing)) for text, *playing in rows)
+            rows = zip(sheet.top(at), playing, strict=False)
+            others = sum(fold(text) not in own for text, own in rows if text.strip())
             alike += [at] * (2 * others > len(cells))
     more = list(map(sheet.called, sorted(mates + alike)))
     seen = f"{sheet.name}: {all_quoted(more)} may hold more players"
@@ -173,4 +183,5 @@ def check_unused(columns: Columns, plan: Plan, found: Results, used: set[int], n
         if plan.sides[0]:
             _check_players(columns, plan, found.table["player"].used(), unused, note)
             _check_sets(columns, plan, unused)
-        _check_results(columns, plan, found, unused)
+        if suspects := _suspects(columns, plan, found, unused):
+            _check_results(columns, plan, found, suspects)

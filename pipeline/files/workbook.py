@@ -10,22 +10,8 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from ladderline.pipeline.files import source
-from ladderline.pipeline.files.grid import (
-    HEADER_WITHIN,
-    SAMPLED_ROWS,
-    Cells,
-    HeaderScore,
-    Loaded,
-    Sheet,
-    all_quoted,
-    as_text,
-    counted,
-    find_header,
-    fold,
-    quoted,
-    top_of,
-)
+from ladderline.pipeline.files import grid, source
+from ladderline.pipeline.files.grid import Cells, Loaded, Sheet, all_quoted, as_text, counted, fold, quoted
 from ladderline.pipeline.files.refusals import Note, Refusal, Way
 from ladderline.schemas.errors import InputError
 
@@ -75,7 +61,7 @@ def _text(value: object) -> str:
     return f"{value:.16e}" if rounded else as_text(value)
 
 
-def _sheet(name: str, tab: CalamineSheet, tabs: list[str], score: HeaderScore) -> tuple[Sheet, int]:
+def _sheet(name: str, tab: CalamineSheet, tabs: list[str], score: grid.HeaderScore) -> tuple[Sheet, int]:
     """A sheet, and the number of its header's row if anything is above that."""
 
     def rows(most: int | None) -> list[Any]:
@@ -89,14 +75,19 @@ def _sheet(name: str, tab: CalamineSheet, tabs: list[str], score: HeaderScore) -
         cells = [Cells.of(_text(row[at]) for row in body) for at in columns]
         return Loaded(first + 1 + np.arange(len(body)), cells, {})
 
-    head = [list(map(_text, row)) for row in rows(HEADER_WITHIN + SAMPLED_ROWS)] or [[]]
-    first, titles = 1 - find_header(head, score)[2], sorted(tabs, key=tab.name.__ne__)
-    sheet = Sheet(name, "row", head[first - 1], load, top_of(head[first:]), ",", titles)
+    head = [list(map(_text, row)) for row in rows(grid.HEADER_WITHIN + grid.SAMPLED_ROWS)] or [[]]
+    first, titles = 1 - grid.find_header(head, score)[2], sorted(tabs, key=tab.name.__ne__)
+    sheet = Sheet(name, "row", head[first - 1], load, grid.top_of(head[first:]), ",", titles)
     return sheet, first * any(map(any, head[: first - 1]))
 
 
 def open_workbook(
-    name: str, raw: bytes, wanted: str | None, score: HeaderScore, fits: Callable[[Sheet], bool], note: Note
+    name: str,
+    raw: bytes,
+    wanted: str | None,
+    score: grid.HeaderScore,
+    fits: Callable[[Sheet], bool],
+    note: Note,
 ) -> Sheet:
     try:
         _inspect(name, zipfile.ZipFile(io.BytesIO(raw)), note)

@@ -58,6 +58,7 @@ def test_a_time_column_is_joined_to_the_date(times):
 def test_one_date_settles_the_order_for_the_whole_file(times):
     assert times("01/02/2024", "13/02/2024")[0] == "2024-02-01 00:00:00"
     assert times("01/02/2024", "02/13/2024")[0] == "2024-01-02 00:00:00"
+    assert times("Thu 01/02/2024", "Tue 13/02/2024")[0] == "2024-02-01 00:00:00"
     assert times("12/02/24", "13/02/24")[0] == "2024-02-12 00:00:00"
 
 

@@ -201,11 +201,12 @@ def test_a_broken_file_is_refused_with_its_cause(read, cause):
         ("FILE_BYTES", 9_000, gzip.compress(b"\n" * 10_000), "once decompressed"),
         ("FILE_BYTES", 9_000, SAVED_AS["xlsx"], "once decompressed"),
         ("GZIP_ANY_RATIO_BYTES", 9_000, gzip.compress(b"\n" * 1_000_000), "once decompressed"),
+        ("FILE_BYTES", 9_000, CSV + "\n" * 2_000, "more than 9,000 cells"),
         ("ROWS", 1, CSV, "more than 1 lines"),
         ("ROWS", 1, SAVED_AS["Parquet"], "more than 1 rows"),
         ("COLUMNS", 5, SAVED_AS["JSON Lines"], "more than 5 distinct keys"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_file_past_a_limit_is_refused(read, monkeypatch, limit, value, content, message):
     monkeypatch.setattr(source, limit, value)
@@ -251,3 +252,20 @@ def test_a_large_file_keeps_its_ids_and_names_its_bad_line(read):
     assert (history.match_id[-1], history.participants.player[-2]) == ("match-number-39999", f"x{39_999 % 7}")
     with pytest.raises(InputError, match='line 40002: player "y" plays against themself'):
         read(text + "last,2025-01-31,y,y")
+
+
+@pytest.mark.parametrize("count", [127, 128, 255, 256, 257])
+def test_names_stay_apart_where_their_numbers_outgrow_a_byte(read, count):
+    rows = [(f"w{n // 2}", f"l{n // 2}", n // 2 + 1, 0) for n in range(2 * count)]
+    each = read("\n".join(["p1,p2,score1,score2", *(",".join(map(str, row)) for row in rows)])).participants
+    assert each.player == [name for row in rows for name in row[:2]]
+    assert each.score.tolist() == [score for row in rows for score in row[2:]]
+
+
+def test_every_row_may_be_shorter_or_longer_than_the_header(told, read, notes):
+    assert told("winner,loser,map,notes\na,b\nb,c\nc,d,Mesa") == ["a>b", "b>c", "c>d"]
+    assert "3 rows shorter than the header" in notes[0]
+    assert read("winner,loser,map,notes\na,b\nb,c\nc,d,Mesa").map == ["", "", "Mesa"]
+    assert told("winner,loser\na,b,\nb,c,\nc,d") == ["a>b", "b>c", "c>d"]
+    with pytest.raises(InputError, match="line 3: 3 cells, but the header has 2"):
+        told("winner,loser\na,b,\nLee, Ann,c\nc,d,")

@@ -206,3 +206,12 @@ def test_a_workbooks_refusal_names_its_other_sheets(ways_out):
     message, readings = ways_out(workbook(Plan=broken, Rules=[["Be kind"]], Games=games))
     assert 'in the sheet "Plan"; there is also "Rules", "Games"' in message
     assert readings == ["b>a"]
+
+
+@pytest.mark.parametrize("spelling", ["{}", "{}.0"])
+def test_a_column_of_the_winners_numbers_is_noticed_among_other_numbers(ways_out, spelling):
+    rows = [(n, n + 1, 2, 1, n + 5, n) for n in range(3, 20)] + [(3, 4, 1, 1, 9, 4)]
+    body = (",".join([*map(spelling.format, row[:2]), *map(str, row[2:])]) for row in rows)
+    message, readings = ways_out("\n".join(["p1,p2,score1,score2,Age,Kazanan", *body]))
+    assert 'line 19: the column "Kazanan"' in message
+    assert readings[0].endswith(" 4>3")
