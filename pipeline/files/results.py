@@ -51,7 +51,7 @@ class Results:
         opens = np.zeros(len(self.table), np.uint8)
         opens[self.sides.firsts] = 1
         counts, matches = opens.cumsum(dtype=np.uint8), self.table.matches
-        return counts - counts[matches.firsts].repeat(matches.sizes)
+        return np.asarray(counts - counts[matches.firsts].repeat(matches.sizes))
 
     @functools.cached_property
     def extremes(self) -> tuple[Floats, Floats]:

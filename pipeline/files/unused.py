@@ -43,7 +43,7 @@ def _decoded(table: Table, plan: Plan, won: Mask, decided: Mask, key: str) -> Ma
         return nobody
     seats = table["side"].numbers() if plan.seats else np.zeros(len(table), np.int32)
     codes = cells.respelled(label_key).numbers() * (int(seats.max()) + 1) + seats
-    picked = (2 * np.bincount(codes, won & decided) > np.bincount(codes, decided))[codes]
+    picked: Mask = (2 * np.bincount(codes, won & decided) > np.bincount(codes, decided))[codes]
     picked &= ~table.blank(["other"])
     if np.count_nonzero(np.bincount(seats[picked])) <= bool(plan.seats):
         return nobody
