@@ -63,10 +63,11 @@ def heroes(state: State) -> list[Hero]:
     days = np.maximum(ladder["hero_clock"] - weights["clock"], 0) / DAY
     picks = weights["accumulator"] * 0.5 ** (days / PICKS_HALF_LIFE)
     lapsed = weights["variance"] + settings.hero_variance * days / settings.hero_days
+    variances = np.maximum(np.minimum(lapsed, settings.hero_variance), weights["variance"])
     columns = (
         key_parts(weights["key"])[2],
         ladder["hero_coefficient"] * (weights["value"] - np.average(weights["value"], weights=picks)),
-        ladder["hero_coefficient"] * np.sqrt(np.minimum(lapsed, settings.hero_variance)),
+        ladder["hero_coefficient"] * np.sqrt(variances),
         weights["matches"],
         np.minimum(picks / ladder["hero_matches"], 1.0),
     )

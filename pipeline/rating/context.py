@@ -80,6 +80,9 @@ def recall_fits(arrays: Arrays, match: Row, own: Row, player: Row, against: int,
     if own.role:
         key = weight_key(IN_ROLE, own.player, own.role, 0)
         _recall(fits[FIT_ROLE], weights, key, settings.role_variance, settings, now)
+        # A player's only role has the weight 0, by `_centre`. Its variance would only widen their skill's.
+        if not fits[FIT_ROLE].value and (fits[FIT_ROLE].matches or not player.matches):
+            fits[FIT_ROLE].variance = 0.0
     if own.advantage:
         key, prior = weight_key(OWN_ADVANTAGE, own.player, 0, 0), settings.advantage_variance
         _recall(fits[FIT_ADVANTAGE], weights, key, OWN_ADVANTAGE_SHARE * prior, settings, now)
@@ -167,6 +170,8 @@ def learn_fits(arrays: Arrays, owner: Row, fits: Rows, lesson: Lesson, now: int)
         elif belief.row == NONE:
             owner.last_map_weight = belief.row = new_row(weights, belief.key, owner.last_map_weight)
         _step(weights, belief, lesson, arrays.settings[0], now)
+        if fit == FIT_ROLE and not belief.variance:  # which is all still to learn, once they have another
+            weights.rows[belief.row].variance = arrays.settings[0].role_variance
         if fit == FIT_AGAINST_RACE or fit == FIT_ROLE:  # noqa: SIM109 (`in` is slow to compile)
             last = owner.last_lasting_weight if fit == FIT_ROLE else owner.last_race_weight
             _centre(weights, owner, term_of(belief.key), last)

@@ -12,7 +12,9 @@ from ladderline.pipeline.rating.units import days_since, halved
 from ladderline.pipeline.rating.weights import HERO, Lesson, new_row, recall, revise, weight_key
 
 PICKS_HALF_LIFE = 60.0  # days
-_BOUND = 4.0
+_BOUND, _WIDEST = 4.0, 1.0  # on a weight, and on its variance after a change
+_RECENT_INFORMATION = 4.0  # what `recent` remembers: about 100 picks in a game of five a side
+_RECENT_NOISE = 3 / (2 * _RECENT_INFORMATION)  # three times its variance by chance
 
 
 @inlined
@@ -43,10 +45,20 @@ def recall_heroes(arrays: Arrays, match: Row, lineup: Rows) -> None:
             if hero.side != NONE:
                 key, prior = weight_key(HERO, 0, race, 0), settings.hero_variance
                 recall(hero, arrays.ladder_weights, key, prior, settings.hero_days, match.played_at)
+                if hero.row >= 0:  # a change may have left it wider than the prior
+                    hero.variance = max(hero.variance, arrays.ladder_weights.rows[hero.row].variance)
                 uneven = max(0.0, count * hero.side_squares - hero.total**2) / (count - 1)
                 hero.side, hero.told = NONE, uneven / hero.seat_squares
             side.heroes += weight * hero.value
             side.variance += weight * weight * hero.told * hero.variance
+
+
+@inlined
+def _watch_for_change(weight: Row, was: float, lesson: Lesson) -> None:
+    """Where a hero's latest picks disagree with its weight beyond chance, its variance widens to match."""
+    pull = lesson.pull + lesson.information * (was - weight.recent)
+    weight.recent += pull / (_RECENT_INFORMATION + lesson.information)
+    weight.variance = max(weight.variance, min((weight.recent - weight.value) ** 2 - _RECENT_NOISE, _WIDEST))
 
 
 @inlined
@@ -73,6 +85,7 @@ def learn_heroes(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> Non
             weights.rows[hero.row].accumulator = picks + 1
             lesson = Lesson(stayed * hero.pull, stayed * hero.told * hero.information, 0.0, weight)
             revise(weights, hero, lesson, _BOUND, now)
+            _watch_for_change(weights.rows[hero.row], hero.value, lesson)
     if not ladder.hero_matches:
         ladder.hero_clock = now
     ladder.hero_matches = (

@@ -178,6 +178,7 @@ WEIGHT = np.dtype(
         ("clock", "<i8"),
         ("matches", "<f4"),
         ("accumulator", "<f4"),  # RMSProp's G; or a hero's picks, faded to `clock`
+        ("recent", "<f4"),  # what a hero's latest picks alone say that it is worth
         ("previous", "<i4"),
     ]
 )

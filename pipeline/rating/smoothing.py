@@ -1,8 +1,8 @@
 """The solve's smoother, in which later results revise earlier ones.
 
 It has a small model of its own: skills that drift, and sides as in the engine. It filters the history once,
-and then smooths it by expectation propagation. A player's gap is their smoothed mean less their filtered one.
-So when one league's best lose abroad, the whole league is lowered, which no filter can do.
+smooths it by expectation propagation, and then lets `leagues` shift each player. A player's gap is the result
+less their filtered mean. So when one league's best lose abroad, the whole league is lowered.
 """
 
 import math
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.compiled import inlined, kernel
+from ladderline.pipeline.rating import leagues
 from ladderline.pipeline.rating.layouts import UNCOUNTED
 from ladderline.pipeline.rating.lineups import lineup_of, pair_weight
 from ladderline.pipeline.rating.tables import Row, Rows
@@ -19,12 +20,20 @@ from ladderline.schemas import limits
 
 FEWEST_MATCHES = 200
 FIRST_VARIANCE = 0.25
-_DAILY_VARIANCE = 2e-4
-_SWEEPS = 4
-_LEAST_NEW, _MOST_NEW, _NEW_AN_APPEARANCE = 0.02, 0.5, 1 / 2_000_000
+_DAILY_VARIANCE = 5e-5
+_SWEEPS = 2
+_LEAST_NEW, _MOST_NEW, _NEW_AN_APPEARANCE = 0.04, 0.5, 1 / 2_000_000
 _NOTICEABLE = 0.005  # log-odds, or about a point
 
-_GAME = np.dtype([("first", "u4"), ("end", "u4"), ("weight", "f4"), ("sides", "u4")])
+_GAME = np.dtype(
+    [
+        *((name, "u4") for name in ("first", "end")),  # its links
+        *((name, "f4") for name in ("weight", "information")),  # the second is its sides' mean h
+        ("sides", "u2"),
+        ("has_early", "?"),
+    ],
+    align=True,
+)
 # An appearance. Evidence on a skill is a precision, and a pull: that precision times the mean that it says.
 _LINK = np.dtype(
     [
@@ -34,10 +43,21 @@ _LINK = np.dtype(
         *((name, "f4") for name in ("precision", "pull")),  # this match's evidence
         *((name, "f4") for name in ("later_precision", "later_pull")),  # that of the player's later ones
         ("half_points", "u2"),
-        ("side", "u2"),
+        ("side", "u1"),
+        ("is_early", "?"),  # whether it is one of the matches that make the player's company
     ]
 )
 _BELIEF = np.dtype([("mean", "f8"), ("variance", "f8")])
+# A player's belief, with the sums over their matches that `leagues` reads.
+_PLAYER = np.dtype(
+    [
+        *_BELIEF.descr,
+        ("force", "f8"),  # f·g/d
+        ("information", "f8"),  # f²·h
+        ("company", "f8"),  # over their early matches, of the other players' mean skill
+        ("early", "f8"),  # how many of those they have had
+    ]
+)
 _EVIDENCE = np.dtype([("precision", "f8"), ("pull", "f8")])
 _SIDE = np.dtype([(name, "f8") for name in ("mean", "variance", "beaten", "pull", "information", "damping")])
 
@@ -64,24 +84,29 @@ def smoothed_gaps(players: Rows, matches: Rows, appearances: Rows) -> NDArray[np
         return np.zeros(len(players))
     order = counted[np.argsort(matches["played_at"][counted], kind="stable")]
     games, links = np.empty(len(order), _GAME), np.zeros(int(matches["participants"].sum()), _LINK)
-    clocks = np.full(len(players), NEVER)
-    games = games[: _pack(matches, appearances, order, clocks, games, links)]
-    first = np.empty(len(players), _BELIEF)
+    clocks, counts = np.full(len(players), NEVER), np.zeros(len(players), np.int64)
+    games = games[: _pack(matches, appearances, order, clocks, counts, games, links)]
+    links = links[: games["end"].max(initial=0)]
+    first = np.zeros(len(players), _PLAYER)
     first["mean"] = np.nan_to_num(players["seed"]) + players["seed_shift"]
     first["variance"] = np.minimum(players["seed_variance"], FIRST_VARIANCE)
     sides, seats = np.empty(limits.PARTICIPANTS, _SIDE), np.empty(limits.PARTICIPANTS, _BELIEF)
 
-    def means() -> NDArray[np.float64]:
+    def forward() -> Rows:
         beliefs = first.copy()
         _pass_forward(games, links, beliefs, sides, seats)
-        return beliefs["mean"]
+        return beliefs
 
-    smoothed = filtered = means()
-    links = links[: games["end"].max(initial=0)]
+    filtered = forward()["mean"]
     for _ in range(_SWEEPS):
-        _pass_backward(links, np.zeros(len(players), _EVIDENCE))
-        smoothed = means()
-    return smoothed - filtered
+        later = np.zeros(len(players), _EVIDENCE)
+        _pass_backward(links, later)
+        smoothed = forward()
+    starts = (first["mean"] / first["variance"] + later["pull"]) / (
+        1 / first["variance"] + later["precision"]
+    )
+    shifts = leagues.league_shifts(games, links, smoothed, starts, first, np.isnan(players["seed"]))
+    return np.asarray(smoothed["mean"] + shifts - filtered)
 
 
 @kernel
@@ -90,6 +115,7 @@ def _pack(
     appearances: Rows,
     order: NDArray[np.intp],
     clocks: NDArray[np.int64],
+    counts: NDArray[np.int64],
     games: Rows,
     links: Rows,
 ) -> int:
@@ -104,12 +130,15 @@ def _pack(
             continue
         game = games[count]
         game.first, game.end, game.weight, game.sides = end, end + len(lineup), weight, match.sides
+        game.has_early = False
         for own in lineup:
             link, end = links[end], end + 1
             link.player, link.coefficient = own.player, own.weight
             link.side, link.half_points = own.side, own.half_points
             link.drift = _DAILY_VARIANCE * days_since(clocks[own.player], match.played_at)
-            clocks[own.player] = match.played_at
+            link.is_early = counts[own.player] < leagues.EARLY_MATCHES
+            game.has_early |= link.is_early
+            clocks[own.player], counts[own.player] = match.played_at, counts[own.player] + 1
         count += 1
     return count
 
@@ -139,6 +168,7 @@ def _weigh(game: Row, sides: Rows) -> None:
 def _pass_forward(games: Rows, links: Rows, beliefs: Rows, sides: Rows, seats: Rows) -> None:
     """Works each game's evidence out again from all but itself, and takes `beliefs` to the last."""
     for game in games:
+        total = 0.0
         for number in range(game.sides):
             sides[number].mean = sides[number].variance = 0.0
         for at in range(game.first, game.end):
@@ -152,8 +182,14 @@ def _pass_forward(games: Rows, links: Rows, beliefs: Rows, sides: Rows, seats: R
             )
             side.mean += link.coefficient * seat.mean
             side.variance += link.coefficient**2 * seat.variance
-            side.beaten = link.half_points / 2
+            side.beaten, total = link.half_points / 2, total + seat.mean
         _weigh(game, sides)
+        pulls = informations = 0.0
+        for number in range(game.sides):
+            pulls += sides[number].pull / sides[number].damping
+            informations += sides[number].information
+        # A lobby's pulls do not quite cancel, and what is left would move a whole league.
+        net_pull, game.information = pulls / game.sides, informations / game.sides
         for at in range(game.first, game.end):
             link = links[at]
             belief, seat, side = beliefs[link.player], seats[at - game.first], sides[link.side]
@@ -168,6 +204,11 @@ def _pass_forward(games: Rows, links: Rows, beliefs: Rows, sides: Rows, seats: R
                 kept * (belief.mean + belief.variance * pull),
                 kept * belief.variance,
             )
+            belief.force += link.coefficient * (side.pull / side.damping - net_pull)
+            belief.information += information
+            if link.is_early:
+                belief.company += (total - seat.mean) / (game.end - game.first - 1.0)
+                belief.early += 1
 
 
 @kernel

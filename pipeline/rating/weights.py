@@ -70,7 +70,7 @@ def new_row(weights: View, key: int, last: int) -> int:
     """For a key that has none. It starts at 0, linked after the row `last`."""
     row = insert(weights, key)
     weight = weights.rows[row]
-    weight.value, weight.variance, weight.matches = 0.0, math.inf, 0.0
+    weight.value, weight.variance, weight.matches, weight.recent = 0.0, math.inf, 0.0, 0.0
     weight.accumulator, weight.clock, weight.previous = _FRESH_ACCUMULATOR, NEVER, last
     return row
 

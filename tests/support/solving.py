@@ -6,6 +6,8 @@ import msgspec
 import networkx as nx
 import numpy as np
 from hypothesis import strategies as st
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.ladder.solves.parts import anchoring_of, apply_solve, plan_solve
@@ -25,6 +27,13 @@ def solution_of(ladder):
 def gaps_of(ladder):
     state = ladder.state
     return smoothed_gaps(state.players.rows, state.matches.rows, state.appearances.rows)
+
+
+def ideal_fit(won, known, coefficients):
+    """The likeliest worth of one term, where the rest of each edge is `known`, and its standard error."""
+    worth = brentq(lambda x: coefficients @ (won - expit(known + x * coefficients)), -10, 10)
+    chances = expit(known + worth * coefficients)
+    return worth, (coefficients**2 @ (chances * (1 - chances))) ** -0.5
 
 
 def sent(parts):

@@ -55,6 +55,7 @@ def eased(mean, value, count, w, rate):
 class Textbook:
     def __init__(self):
         self.players, self.weights, self.sittings, self.margins = defaultdict(Player), {}, {}, {}
+        self.recent = defaultdict(float)
         self.traits, self.traits_known = np.zeros(3), np.zeros(3)
         self.signals, self.signals_known = np.zeros(9), np.zeros((9, 9))
         self.count = self.draws = self.level = self.origin = self.day = 0.0
@@ -136,6 +137,7 @@ class Textbook:
         heroes = {}
         for race in () if all(races) else {seat.race for side in sides for seat in side.seats}:
             hero = heroes[race] = self.weight(("hero", race), day)
+            hero.variance = max(hero.variance, self.weights.get(hero.key, (0, 0))[1])
             picks = np.array([sum(seat.race == race for seat in side.seats) for side in sides])
             hero.f = picks * [side.f for side in sides]
             hero.squares = hero.f * [side.f for side in sides]
@@ -326,7 +328,11 @@ class Textbook:
         self.logs = np.clip(self.logs + q_pull / (self.q_evidence + np.array([2, 5])), [-3, -1.5], [3, 1.5])
         for hero in self.heroes:
             g, h = np.transpose([(side.g, side.h) for side in sides])
-            self.revise(hero, hero.f @ g, hero.told * hero.squares @ h, w, day)
+            told, recent = hero.told * hero.squares @ h, self.recent[hero.key]
+            self.revise(hero, hero.f @ g, told, w, day)
+            recent = self.recent[hero.key] = recent + (hero.f @ g + told * (hero.value - recent)) / (4 + told)
+            value, variance, *rest = self.weights[hero.key]
+            self.weights[hero.key] = value, max(variance, min((recent - value) ** 2 - 3 / 8, 1)), *rest
         pull, information = (sums / (1 + doubts @ information) for sums in (pull, information))
         self.traits = self.traits + doubts[:3] * pull[:3]
         sure = max(0, 1 - 9 * doubts[0] / self.traits[0] ** 2) if self.traits[0] else 0

@@ -17,19 +17,26 @@ from ladderline.schemas.errors import InputError
 from ladderline.schemas.model import ModelSettings
 from tests.support.duels import START, duels, random_pairs, rated, win
 from tests.support.shapes import game, played
+from tests.support.solving import ideal_fit
 
 COUNT, ROLES = 12_000, ["top", "jungle", "mid", "carry", "support"]
-A, B = "0,1,2,3,4", "5,6,7,8,9"
+A, B, SIGNS = "0,1,2,3,4", "5,6,7,8,9", np.repeat([1, -1], 5)
 
 
 @pytest.fixture(scope="module")
-def history():
+def planted():
     """h0 is worth 0.45 to a side, as is h1 until halfway, then −0.45. Player 0 is 1.5 worse as support."""
     random = np.random.default_rng(3)
     who, heroes = (np.argsort(random.random((COUNT, pool)))[:, :10] for pool in (40, 100))
     role, late = np.tile(np.arange(10) % 5, (COUNT, 1)), np.arange(COUNT)[:, None] >= COUNT // 2
     strength = random.normal(0, 0.5, 40)[who] + (heroes == 0) + (heroes == 1) * np.where(late, -1, 1)
-    won = win(random, (strength - 1.5 * ((who == 0) & (role == 4))) @ np.repeat([1, -1], 5) / 5**0.5)
+    edge = (strength - 1.5 * ((who == 0) & (role == 4))) @ SIGNS / 5**0.5
+    return who, heroes, role, edge, win(random, edge)
+
+
+@pytest.fixture(scope="module")
+def history(planted):
+    who, heroes, role, _, won = planted
     return History.of_columns(
         list(map(str, range(COUNT))),
         START + np.arange(COUNT) * DAY // 50,
@@ -57,13 +64,17 @@ def heroes_of(ladder):
 
 
 @pytest.mark.parametrize("learner", ["filter", "rmsprop"])
-def test_a_strong_hero_is_found_and_so_is_one_that_is_weakened(history, learner):
+def test_a_strong_hero_is_found_and_so_is_one_that_is_weakened(planted, history, learner):
+    """The bound is twice the standard error of a fit that is told all else, and the day of the change."""
+    _, picks, _, edge, won = planted
     ladder, _ = after(history[: COUNT // 2], context_learner=learner)
     assert heroes_of(ladder)["h1"].low > 50
     play(ladder, history[COUNT // 2 :])
     heroes = heroes_of(ladder)
-    assert heroes["h0"].points == pytest.approx(0.45 * POINTS, rel=0.4)
-    assert heroes["h1"].points < -15  # 600 picks tell about 64% of a change, from +50 toward −78
+    for hero, worth, since in ((0, 5**-0.5, 0), (1, -(5**-0.5), COUNT // 2)):
+        signs = (picks[since:] == hero) @ SIGNS
+        _, error = ideal_fit(won[since:], edge[since:] - worth * signs, signs)
+        assert heroes[f"h{hero}"].points == pytest.approx(worth * POINTS, abs=2 * error * POINTS)
     assert sum(row.low > 50 or row.high < 50 for row in heroes.values()) < 10
     assert [row.pick_percent for row in heroes.values()] == pytest.approx([10] * 100, abs=1.5)
 
@@ -88,6 +99,16 @@ def test_a_player_who_is_worse_in_one_role_is_found_and_is_queued_so(source):
     skills = asyncio.run(entrants(source, ["0"], ["Support", "mid", "coach"]))["0"].skill
     assert skills["Support"] - skills["coach"] == pytest.approx(edges["support"])
     assert skills["coach"] == asyncio.run(entrants(source, ["0"]))["0"].skill
+
+
+def test_roles_change_nothing_while_each_player_keeps_to_one():
+    def sides(n):
+        return [[{"id": f"{team}{role}", "role": role} for role in ROLES] for team in (n % 3, 3 + n % 4)]
+
+    with_roles, without = (
+        played([game(n, *sides(n)) for n in range(30)], role_variance=it)[1] for it in (0.1, 0)
+    )
+    assert with_roles["expected"].tolist() == without["expected"].tolist()
 
 
 def test_a_prediction_names_the_parts_of_heroes_and_roles(source):

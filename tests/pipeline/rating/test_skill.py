@@ -48,12 +48,18 @@ def test_the_drift_moves_toward_how_fast_skills_really_change(daily_variance, lo
 
 @pytest.mark.parametrize("variance", [0.3, 2.0])
 def test_a_newcomers_variance_moves_toward_how_much_newcomers_really_differ(variance):
-    """It is learnt for how well it predicts, and so runs high where newcomers differ much."""
+    """A first step is in proportion to v₀/d, so that is what must match the truth.
+
+    An ideal fit to 3,000 players, each known to a variance of 0.3, has a relative error of
+    √(2/3,000)·(1 + 0.3/variance): 5% and 3%. The bound is twice the larger.
+    """
     random, count = np.random.default_rng(1), 30_000
     a, b = (side + np.arange(count) // 10 for side in random_pairs(random, 40, count))
     skill = random.normal(0, variance**0.5, 3_100)
     ladder, _ = rated(duels(a, b, win(random, skill[a] - skill[b]), np.arange(count) / 100))
-    assert 0.8 < np.exp(ladder.state.ladder.rows["log_start"][0]) / variance < 1.5
+    learnt = np.exp(ladder.state.ladder.rows["log_start"][0])
+    damping = 1 + 2 * learnt / 4 / (1 + np.pi * 2 * learnt / 8)  # d = 1 + 2·v₀·c²/4, between two newcomers
+    assert learnt / damping == pytest.approx(variance, rel=0.1)
 
 
 def test_a_planted_gain_from_experience_is_recovered():

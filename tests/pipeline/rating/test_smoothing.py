@@ -4,60 +4,73 @@ from scipy.optimize import minimize
 from scipy.special import log_expit
 
 from ladderline.pipeline.ladder.offline import rate_history
-from ladderline.pipeline.ladder.standings.rows import standings
-from ladderline.pipeline.rating import layouts, smoothing
+from ladderline.pipeline.rating import layouts, leagues, smoothing
 from ladderline.schemas.events import SeededPlayer
 from ladderline.schemas.model import ModelSettings
 from tests.support.duels import duels, random_pairs, rated, varied, win
-from tests.support.solving import gaps_of
+from tests.support.shapes import game, played
+from tests.support.solving import gaps_of, ideal_fit
 
 
-def test_with_no_drift_smoothing_agrees_with_a_bradley_terry_fit():
-    """In either order of the matches, on which a filter alone depends."""
+@pytest.mark.parametrize("size", [1, 3])
+def test_with_no_drift_smoothing_agrees_with_a_bradley_terry_fit_whose_prior_is_each_players_company(size):
+    """Players join one by one, each likely to be better than the last, so that company matters."""
     random, count = np.random.default_rng(0), 1_500
-    truth, (a, b) = random.normal(0, 0.8, 60), random_pairs(random, 60, count)
-    won = win(random, truth[a] - truth[b])
+    who = np.argsort(random.random((count, 20)))[:, : 2 * size] + np.arange(count)[:, None] * 41 // count
+    truth, f = random.normal(np.arange(60) / 40, 0.4), np.repeat([1, -1], size) / size**0.5
+    who = np.where(win(random, truth[who] @ f)[:, None], who, who[:, ::-1])  # the winners first
 
-    def filtered(order):
-        means, variances = np.zeros(60), np.full(60, smoothing.FIRST_VARIANCE)
-        for pair, result in zip(np.c_[a, b][order], won[order], strict=True):
-            own, certainty = variances[pair], (1 + np.pi * variances[pair].sum() / 8) ** -0.5
-            chance = np.exp(log_expit(certainty * (means[pair] @ [1, -1])))
-            information = certainty**2 * chance * (1 - chance)
-            damping = 1 + information * own.sum()
-            means[pair] += own * [1, -1] * certainty * (result - chance) / damping
-            variances[pair] *= 1 - own * information / damping
-        return means
+    filtered, variances = np.zeros(60), np.full(60, smoothing.FIRST_VARIANCE)
+    for lineup in who:
+        own = variances[lineup]
+        certainty = (1 + np.pi * own @ f**2 / 8) ** -0.5
+        chance = np.exp(log_expit(certainty * (filtered[lineup] @ f)))
+        information = certainty**2 * chance * (1 - chance)
+        damping = 1 + information * own @ f**2
+        filtered[lineup] += own * f * certainty * (1 - chance) / damping
+        variances[lineup] *= 1 - own * f**2 * information / damping
+
+    early = [who[(who == n).any(axis=1)][: leagues.EARLY_MATCHES] for n in range(60)]
+    company = [rows[rows != n] for n, rows in enumerate(early)]
+    company = np.array([np.bincount(others, minlength=60) / len(others) for others in company])
+    met = np.minimum(np.count_nonzero(company, axis=1), 18)
 
     def loss(z):
-        return z @ z / (2 * smoothing.FIRST_VARIANCE) - log_expit((2 * won - 1) * (z[a] - z[b])).sum()
+        leads = z - met / (met + 2) * (company @ z)
+        return leads @ leads / (2 * leagues.COMPANY_VARIANCE) - log_expit(z[who] @ f).sum()
 
     fit = minimize(loss, np.zeros(60)).x
-    for order in (slice(None), slice(None, None, -1)):
-        ladder, _ = rated(duels(a[order], b[order], won[order]))
-        smoothed = filtered(order) + gaps_of(ladder)[[ladder.roster.rows[str(n)] for n in range(60)]]
-        assert np.std(smoothed - fit) < 0.5 * np.std(filtered(order) - fit)
+    ladder, _ = played([game(n, *sides) for n, sides in enumerate(who.reshape(count, 2, size).tolist())])
+    smoothed = filtered + gaps_of(ladder)[[ladder.roster.rows[str(n)] for n in range(60)]]
+    assert np.std(smoothed - fit) < 0.1 * np.std(filtered - fit)
 
 
-def test_two_leagues_that_seldom_meet_are_set_apart():
-    """The second is weaker by 1.5, or 260 points. Only its best eight ever play abroad."""
+@pytest.mark.parametrize("planted", [0, 1.5])
+def test_two_leagues_that_seldom_meet_are_set_as_far_apart_as_their_meetings_say(planted):
+    """The second is weaker by 1.5, or 260 points, or not at all. Only its best eight ever play abroad."""
     random, count = np.random.default_rng(0), 12_000
-    truth = np.tile(np.linspace(0.8, -0.8, 40), 2) - np.repeat([0, 1.5], 40)
+    at_home = np.tile(np.linspace(0.8, -0.8, 40), 2)
     a, b = (side + 40 * (np.arange(count) % 2) for side in random_pairs(random, 40, count))
     abroad = random.random(count) < 0.02
     a[abroad], b[abroad] = random.integers(8, size=(2, abroad.sum())) + np.array([[0], [40]])
-    history = duels(a, b, win(random, truth[a] - truth[b]), np.arange(count) / 30)
+    won = win(random, at_home[a] - at_home[b] + planted * abroad)
+    ladder = rate_history(duels(a, b, won, np.arange(count) / 30), "test", ModelSettings())
 
-    def lead(**chosen):
-        rows = standings(rate_history(history, "test", ModelSettings(**chosen)))
-        return sum(row.rating * (1 if int(row.player) < 40 else -1) for row in rows) / 40
+    # The ideal is told every skill at home, and fits the one number that is left.
+    ideal, error = ideal_fit(won[abroad], (at_home[a] - at_home[b])[abroad], np.ones(abroad.sum()))
+    players, first = ladder.state.players.rows, np.where(np.array(ladder.roster.ids, int) < 40, 1, -1) / 40
+    assert first @ (players["skill"] + players["gap"]) == pytest.approx(ideal, abs=error)
+    assert first @ players["rating"] == pytest.approx(ideal, abs=2 * error)
 
-    ladder, _ = rated(history)
-    first = np.where(np.array(ladder.roster.ids, int) < 40, 1, -1) / 40
-    skills = ladder.state.players.rows["skill"]
-    # Forty players' priors hold a league's mean, so 240 matches abroad can show only a part of it.
-    assert 0 < 1.5 * first @ skills < first @ (skills + gaps_of(ladder)) < 1.5
-    assert lead() > lead(smoothing=False) > 0
+
+def test_one_upset_does_not_carry_off_two_friends_who_otherwise_only_meet_each_other():
+    """Each one's prior holds their shared level by (1 − ⅓)²/0.15, which is 3. A result pulls by under 1."""
+    random = np.random.default_rng(0)
+    a, b = random_pairs(random, 20, 600)
+    ladder, _ = rated(
+        duels([*a, *["x"] * 41], [*b, *["y"] * 40, 19], [*win(random, (a - b) / 5), *[1, 0] * 20, 1])
+    )
+    assert 0 < gaps_of(ladder)[ladder.roster.rows["y"]] < 1 / 6
 
 
 def test_smoothing_moves_no_skill():
@@ -80,7 +93,7 @@ def test_gaps_are_finite_between_the_wildest_seeds():
     assert np.isfinite(gaps_of(rate_history(history, "test", ModelSettings(), seeds))).all()
 
 
-@pytest.mark.parametrize(("matches", "most"), [(10_000, 51), (300_000, 15), (10**8, 3)])
+@pytest.mark.parametrize(("matches", "most"), [(10_000, 26), (300_000, 15), (10**8, 3)])
 def test_all_of_a_historys_smoothings_cost_a_fixed_multiple_of_the_last(matches, most):
     smoothed = cost = 0
     for count in np.geomspace(1, matches, 20_000).astype(int).tolist():
