@@ -28,11 +28,6 @@ def to_datetime(micros: int) -> datetime:
     return _EPOCH + _MICROSECOND * micros
 
 
-def to_datetimes(micros: NDArray[np.int64]) -> Iterator[datetime]:
-    """Several times faster than one by one."""
-    return map(_EPOCH.__add__, micros.astype("m8[us]").tolist())
-
-
 def starts_of(counts: ArrayLike) -> Numbers:
     """Where runs of these lengths start when laid end to end, and then where the last ends."""
     each = np.asarray(counts)

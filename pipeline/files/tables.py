@@ -162,20 +162,3 @@ def table_rows(rows: Iterable[Row], columns: Sequence[Column | str] = ()) -> lis
         cells = [safe_text(column.title or column.key), *(_shown(value, column.spec) for value in values)]
         laid_out.append(_aligned(cells, right=any(map(_is_number, values))))
     return ["  ".join(line).rstrip(" ") for line in zip(*laid_out, strict=True)]
-
-
-def table_result(result: object) -> list[str]:
-    """The lines of one result: a name and a value on each, with nested parts indented."""
-    fields = msgspec.to_builtins(result, enc_hook=plain, builtin_types=[datetime])
-    if not fields:
-        return []
-    lines = []
-    labels = _aligned([_shown(key) for key in fields], right=False)
-    for label, value in zip(labels, fields.values(), strict=True):
-        if value and isinstance(value, dict):
-            lines += [label.rstrip(), *(f"  {line}" for line in table_result(value))]
-        elif value and isinstance(value, list | tuple) and all(isinstance(item, dict) for item in value):
-            lines += [label.rstrip(), *(f"  {line}" for line in table_rows(value))]
-        else:
-            lines.append(f"{label}  {_shown(value) or '-'}")
-    return lines

@@ -42,10 +42,9 @@ def test_no_rows_are_an_empty_list_or_a_header():
     assert "".join(tables.csv_rows([], ["a", "b"])) == "a,b\n"
 
 
-def test_a_result_shows_its_nested_parts():
-    result = {"gain": 0.123456, "advice": {"k": 24}, "arms": [{"name": "\x1b", "ok": True}]}
-    expected = ["gain    0.1235", "advice", "  k  24", "arms", "  name  ok", "  \\x1b  yes"]
-    assert tables.table_result(result) == expected
+def test_a_table_shows_nested_values_as_text():
+    row = {"gain": 0.123456, "advice": {"k": 24}, "arms": ["\x1b", True]}
+    assert tables.table_rows([row])[1].split() == ["0.1235", "k=24", "\\x1b,", "yes"]
 
 
 @pytest.mark.parametrize("text", ["<script>", "=SUM(A1)", "[bold]x", "{x}", "a/b", "투혼", "👩\u200d🔧"])
