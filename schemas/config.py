@@ -148,7 +148,7 @@ class ArchiveConfig(Section, frozen=True):
     ] = None
     keep_days: Annotated[
         float,
-        Meta(gt=0, le=1_000_000, description="Matches are sealed once they are this old, in match time."),
+        Meta(gt=0, le=100_000, description="Matches are sealed once they are this old, in match time."),
     ] = 400.0
     trim_log: Annotated[bool, says("Whether to delete from `matches` what the archive has.")] = False
 

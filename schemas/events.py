@@ -105,6 +105,7 @@ class Command(Struct, kw_only=True, omit_defaults=True):
 
     No one checks an event for typos: a void, correction or ban of something unknown waits for it to arrive.
     An applied command gives at least one message on `rating-changes`, and a refused one goes to `rejects`.
+    No void, correction, ban or merge reaches a match that has been sealed into the archive.
     """
 
     ladder: Id
@@ -197,7 +198,7 @@ class SetFloor(Command, kw_only=True, tag="set-floor"):
 
 
 class Season(Command, kw_only=True, tag="season"):
-    """Ends a season: archives the standings under `name`, and resets context and season counts."""
+    """Ends a season: keeps the standings under `name`, and resets context and season counts."""
 
     name: Id | None = None
     keep_floors: bool = True

@@ -32,6 +32,9 @@ class Report(Struct):
     status: Literal["applied", "repeat", "dry-run", "sent"]
     waiting: Annotated[list[str], says("Matches that it names, which have yet to arrive.")]
     moved: Annotated[list[Move], says("Each player once: changes of tier first, and then the greatest.")]
+    sealed_before: Annotated[
+        datetime | None, says("Of a ban, a merge or their undoing: it did not reach the sealed matches.")
+    ] = None
 
 
 class Recorded(Struct):

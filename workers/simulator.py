@@ -75,7 +75,7 @@ async def _visit(stored: StoredLadder, store: Store, broker: Broker) -> None:
 
 def _version(stored: StoredLadder) -> str | None:
     """Changes with matches, commands and settings. A solve moves no skill, so it changes no policy."""
-    if not stored.length("matches"):
+    if not (stored.length("matches") or stored.notes.sealed):
         return None
     settings = stored.notes.settings
     lengths = f"{stored.length('matches')}:{stored.length('audit')}"

@@ -22,14 +22,14 @@ _MAY_NEED_NO_SERVER = {
     *("rate", "backtest", "sample", "theory", "experiments"),
     *("advise", "health", "player", "predict", "bracket", "balance", "balance-teams", "report", "tiers"),
 }
-_ONLY_FOR_SERVERS = {"up", "demo", "worker", "status", "tail", "revoke-key"}
+_ONLY_FOR_SERVERS = {"up", "demo", "worker", "status", "tail", "revoke-key", "archive"}
 _TASKS = {
     "Try it": ("demo", "sample"),
     "Rate a file, with no server": ("rate", "backtest"),
     "Send results to a ladder": ("record", "publish", "seed"),
     "Look at a ladder": ("standings", "player", "predict", "balance", "seasons", "report", "export", "tail"),
     "Correct a ladder": ("void", "correct", "rename", "merge", "unmerge", "ban", "unban", "erase", "audit"),
-    "Manage a ladder": ("season", "tiers", "set-floor", "solve", "rebuild", "delete-ladder"),
+    "Manage a ladder": ("season", "tiers", "set-floor", "solve", "rebuild", "archive", "delete-ladder"),
     "Make matches": ("balance-teams", "bracket", "advise", "health", "theory", "experiments"),
     "Run the servers": ("up", "worker", "serve", "status", "revoke-key"),
 }

@@ -53,6 +53,9 @@ def publish_ladder(config: Config, stored: Ladder, name: str, *, dry_run: bool) 
         )
         _check(stored, live)
         had, applied = set(_match_ids(live)), set(live.command_fingerprints)
+        had.update(
+            stored.match_ids.take(np.flatnonzero(stored.state.matches.rows["played_at"] < live.notes.cut))
+        )
         counts = Counts(name, len(stored.state.matches) - len(had), len(had), 0, 0)
         if any(turn.settings for turn in stored.notes.turns):
             note("The file's settings changed along the way. The latest will hold from the first match.")

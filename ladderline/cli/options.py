@@ -23,8 +23,8 @@ class Number(click.FloatRange):
         return number
 
 
-def moment(text: str | None, zone: str) -> datetime | None:
-    """The value of `--played-at`. `zone` is that of a time which names none."""
+def moment(text: str | None, zone: str, option: str = "--played-at") -> datetime | None:
+    """The value of an option. `zone` is that of a time which names none."""
     from ladderline.pipeline.files.dates import time_zone
 
     if text is None:
@@ -32,7 +32,7 @@ def moment(text: str | None, zone: str) -> datetime | None:
     try:
         given = datetime.fromisoformat(text)
     except ValueError:
-        raise click.UsageError(f"--played-at: {text!r} is not a time such as 2026-03-01T18:04") from None
+        raise click.UsageError(f"{option}: {text!r} is not a time such as 2026-03-01T18:04") from None
     return given if given.tzinfo else given.replace(tzinfo=time_zone(zone))
 
 

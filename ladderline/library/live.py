@@ -13,12 +13,14 @@ from ladderline.library.forking import fork_safe_lock
 from ladderline.library.line import CLOSED, Line
 from ladderline.library.methods import Methods
 from ladderline.pipeline.broker.topics import CHANGES
+from ladderline.pipeline.client.archiving import sealed_histories
 from ladderline.pipeline.client.copies import load_copy
 from ladderline.pipeline.client.delivery import PATIENCE_SECONDS
 from ladderline.pipeline.client.ladders import Ladders
 from ladderline.pipeline.client.recording import record
 from ladderline.pipeline.entry.names import Bearers
 from ladderline.pipeline.history import to_datetime
+from ladderline.pipeline.ladder.sealing.afresh import SealedPages
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.views.matches import match_number
 from ladderline.pipeline.views.search import bearers_of
@@ -101,6 +103,9 @@ class LiveLadder(Methods):
     def _whole(self, use: Callable[[Ladder], T]) -> T:
         line = self._line(kafka=False)
         return use(line.call(load_copy(line.store, self.name)) or self._empty())
+
+    def _sealed(self, ladder: Ladder) -> SealedPages | None:
+        return sealed_histories(self._config, ladder)
 
     def _bearers(self, texts: Sequence[str]) -> Bearers:
         return self._view(lambda source: bearers_of(source, texts))

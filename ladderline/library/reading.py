@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from ladderline.library.rows import Standings
 from ladderline.pipeline.entry.matches import Sides, id_of, match_from
 from ladderline.pipeline.entry.names import Bearers, id_meant, possible_names, with_ids
+from ladderline.pipeline.ladder.sealing.afresh import SealedPages
 from ladderline.pipeline.ladder.standings.rows import player_rows
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.views.accounts import account_of
@@ -51,6 +52,10 @@ class Reading(ABC):
 
     @abstractmethod
     def _whole(self, use: Callable[[Ladder], T]) -> T: ...
+
+    def _sealed(self, ladder: Ladder) -> SealedPages | None:
+        """Only a live ladder has sealed matches."""
+        return None
 
     @abstractmethod
     def _bearers(self, texts: Sequence[str]) -> Bearers: ...
@@ -131,7 +136,10 @@ class Reading(ABC):
         if at is None:
             return Standings(self._view(view, with_metrics=True))
         moment = table.moment_of(at)
-        return Standings(self._whole(lambda ladder: at_once(view(table.as_it_stood(ladder, moment)))))
+        past = self._whole(
+            lambda ladder: at_once(view(table.as_it_stood(ladder, moment, self._sealed(ladder))))
+        )
+        return Standings(past)
 
     def player(self, player: str | int) -> Standing:
         """Their row of the standings, by id or display name. Raises NotFound for one who has none."""

@@ -14,6 +14,7 @@ from ladderline.pipeline.broker import signatures
 from ladderline.pipeline.broker.broker import Broker, Receipt, open_reader
 from ladderline.pipeline.broker.reading import Reader
 from ladderline.pipeline.broker.topics import CHANGES, MATCHES, REJECTS
+from ladderline.pipeline.client.archiving import check_archive_for, wait_until_archived
 from ladderline.pipeline.client.copies import existing_copy, load_copy
 from ladderline.pipeline.client.delivery import PATIENCE_SECONDS, NotRatedYet, wait_until_rated
 from ladderline.pipeline.client.ladders import Submitted
@@ -25,7 +26,7 @@ from ladderline.pipeline.ladder.commands.apply import Handler, apply_command
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.store.store import Store
 from ladderline.schemas.errors import Error, InputError, ServiceError
-from ladderline.schemas.events import Command, Event, Match, Rebuild
+from ladderline.schemas.events import Archive, Command, Event, Match, Rebuild
 from ladderline.schemas.messages import RatingChange, Reject
 
 T = TypeVar("T")
@@ -53,6 +54,8 @@ class Client:
         receipt, unsent = Receipt(ladder, await self.broker.partition_for(ladder), 0), iter(events)
         with self.progress("Publishing", total) as bar:
             while run := list(islice(unsent, _EVENTS_A_SEND)):
+                for command in (event for event in run if isinstance(event, Archive | Rebuild)):
+                    await check_archive_for(command, self.store, self.broker.config)
                 last = await self.broker.append(ladder, run, receipt.partition)  # type: ignore[arg-type]
                 receipt = last._replace(has_commands=last.has_commands or receipt.has_commands)
                 bar.advance(len(run))
@@ -125,7 +128,7 @@ class Client:
     async def submit(self, ladder: str, events: Sequence[Match | Command]) -> Submitted:
         """Raises NotRatedYet, once Kafka has the events, if `patience` runs out."""
         change_marks, reject_marks = await self.broker.ends(CHANGES), await self.broker.ends(REJECTS)
-        await self.wait_for(await self.send(ladder, events, len(events)))
+        await self.wait_for(receipt := await self.send(ladder, events, len(events)))
         headings = set(map(heading_of, events))
         changes = {
             (change.epoch, change.sequence): change
@@ -133,6 +136,9 @@ class Client:
             if Heading(change.ladder, change.match_id, change.command_id) in headings
         }
         rejects = refused(events, await self._since(reject_marks, REJECTS, ladder, Reject))
+        if changes and any(isinstance(event, Archive) for event in events):
+            with self.progress("Sealing", None):
+                await wait_until_archived(self.store, self.broker, receipt, self.patience)
         return Submitted([changes[key] for key in sorted(changes)], {at: reason for at, _, reason in rejects})
 
     async def deliver(

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from copy import deepcopy
 from datetime import UTC, datetime
 from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -32,7 +31,7 @@ from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.views.source import MemorySource, Source, at_once
 from ladderline.schemas.decoding import decode_event
 from ladderline.schemas.errors import InputError
-from ladderline.schemas.events import Command, Configure, Event, Match, Rebuild, Solve
+from ladderline.schemas.events import Archive, Command, Configure, Event, Match, Rebuild, Solve
 from ladderline.schemas.messages import RatingChange
 
 if TYPE_CHECKING:
@@ -132,6 +131,8 @@ class HeldLadder:
     def _carry_out(self, event: Event) -> tuple[list[RatingChange], list[tuple[int, str]]]:
         ladder, audited = self.ladder, len(self.ladder.audit)
         raw, now = msgspec.json.encode(event), int(time.time() * 1000)
+        if isinstance(event, Archive):
+            return [], [(0, "type: only a live ladder has an archive")]
         try:  # as a rater would read it
             entry = Entry(ladder.progress.offset, now, decode_event(raw, now), raw)
         except InputError as refusal:
@@ -157,7 +158,7 @@ class HeldLadder:
         with self.reading():
             if ladder != self.ladder.name or (self.ladder.is_deleted and not may_be_new):
                 raise no_ladder(ladder, [] if self.ladder.is_deleted else [self.ladder.name])
-            return self.ladder if tables else copy_of(self.ladder)
+            return self.ladder if tables else self.ladder.copy()
 
     async def check_can_command(self, ladder: str) -> None:
         """Whoever has the ladder may command it."""
@@ -194,7 +195,7 @@ class HeldFile(HeldLadder):
         lock: "threading.RLock | None" = None,
     ) -> None:
         self.file, self._empty, self._settings = file, empty, dict(settings)
-        super().__init__(copy_of(empty), lock)
+        super().__init__(empty.copy(), lock)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -206,7 +207,7 @@ class HeldFile(HeldLadder):
     @contextmanager
     def _writing(self) -> Iterator[None]:
         with self.lock:
-            with self.file.writing(lambda: copy_of(self._empty)) as ladder:
+            with self.file.writing(self._empty.copy) as ladder:
                 if ladder is not self.ladder:
                     self._adopt(ladder)
                 if self._lacks_settings:
@@ -235,11 +236,3 @@ def _rebuild(ladder: Ladder, command: Rebuild) -> Effect:
     effect = rebuild_in_place(ladder, command)
     ladder.state.players.rows["merged_for_good"] = for_good
     return effect
-
-
-def copy_of(ladder: Ladder) -> Ladder:
-    tables = {
-        name: table.rows.view("u1").copy().view(table.rows.dtype) for name, table in ladder.tables.items()
-    }
-    notes, progress, roster = deepcopy(ladder.notes), deepcopy(ladder.progress), ladder.roster
-    return Ladder(ladder.name, notes, progress, tables, list(roster.ids), list(roster.names))

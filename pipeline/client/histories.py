@@ -1,13 +1,15 @@
 """Lets a ladder file be given wherever a file of matches can."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from ladderline.pipeline.history import History
 from ladderline.pipeline.ladder.matches.stored import stored_history
+from ladderline.pipeline.ladder.sealing.seal import Page
 from ladderline.pipeline.ladder.solves.schedule import refresh_metrics
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.ladder.state.order import rating_order
@@ -33,6 +35,15 @@ def as_matches(sources: Sequence[Any]) -> list[Any]:
 
 
 def _events_in(ladder: Ladder) -> list[dict[str, Any]]:
-    order = rating_order(ladder)
-    history = stored_history(ladder, order[ladder.state.matches.rows["status"][order] & STRUCK == 0])
+    history = standing_history([(ladder, rating_order(ladder))])
     return list(map(msgspec.to_builtins, history.events(ladder.name)))
+
+
+def standing_history(pages: Iterable[Page]) -> History:
+    """Less the matches that are void or banned."""
+    return History.joined(
+        [
+            stored_history(part, rows[part.state.matches.rows["status"][rows] & STRUCK == 0])
+            for part, rows in pages
+        ]
+    )

@@ -7,10 +7,11 @@ from ladderline.pipeline.client.ladders import Ladders
 from ladderline.pipeline.entry.parts import checked_parts
 from ladderline.pipeline.entry.typos import check_names, matches_named, unseen_matches
 from ladderline.pipeline.files.grid import quoted
+from ladderline.pipeline.history import to_datetime
 from ladderline.pipeline.ladder.commands.apply import is_repeat
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.schemas.errors import InputError, NotRatedYet
-from ladderline.schemas.events import Command, Rebuild, Seed
+from ladderline.schemas.events import Ban, Command, Merge, Rebuild, Seed, Unban, Unmerge
 from ladderline.schemas.messages import RatingChange
 from ladderline.schemas.operating import Report, moves_in
 
@@ -46,6 +47,8 @@ async def operate(
         check_names(copy, part)
     waiting = unseen_matches(copy, matches_named(command))
     report = Report(ladder, command.type, command.command_id, "repeat", waiting, [])
+    if copy.notes.sealed and kind in (Ban, Unban, Merge, Unmerge):
+        report.sealed_before = to_datetime(copy.notes.cut)
     if not parts:
         return report
     if dry:

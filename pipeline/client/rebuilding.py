@@ -3,46 +3,27 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 from ladderline.pipeline.broker.broker import Broker, open_reader
 from ladderline.pipeline.broker.signatures import HEADER
 from ladderline.pipeline.broker.topics import MATCHES
+from ladderline.pipeline.client.archiving import with_archive
 from ladderline.pipeline.client.entries import read_entries
 from ladderline.pipeline.client.upgrades import LoggedUpgrades
 from ladderline.pipeline.ladder.commands.apply import Handler
-from ladderline.pipeline.ladder.commands.effects import Effect
 from ladderline.pipeline.ladder.log import Entry
 from ladderline.pipeline.ladder.rebuild import read_into, rebuild_in_place, take_over
-from ladderline.pipeline.ladder.sealing.afresh import SealedPages
 from ladderline.pipeline.ladder.state.documents import ENGINE
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.ladder.upgrades.earlier import EarlierLadder
-from ladderline.schemas.config import Config
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.events import Command, Rebuild
-
-if TYPE_CHECKING:
-    from ladderline.pipeline.archive.archive import LadderArchive
 
 
 class Rebuilt(NamedTuple):
     handler: Handler  # for the command; it refuses if the log is not whole
     unverified: set[str]  # ids of commands that the ladder applied, which this config's keys cannot check
-
-
-def archive_of(config: Config, ladder: str) -> "LadderArchive":
-    from ladderline.pipeline.archive.archive import LadderArchive  # Parquet's library is slow to load
-
-    return LadderArchive(config.archive, ladder)
-
-
-def with_archive(
-    handler: Callable[[Ladder, Any, SealedPages], Effect], config: Config, ladder: Ladder
-) -> Handler:
-    """For a command that rates the sealed matches again. After an ArchiveError, it must be redone."""
-    sealed = partial(archive_of(config, ladder.name).histories, ladder)
-    return lambda given, command: handler(given, command, sealed)
 
 
 async def read_again(broker: Broker, ladder: Ladder, end: int, on_progress: Callable[[int], None]) -> Rebuilt:
@@ -57,7 +38,7 @@ async def read_again(broker: Broker, ladder: Ladder, end: int, on_progress: Call
         first = (await reader.starts(MATCHES))[home.partition]
     await homes.refresh()
     if ladder.notes.sealed or (first and ladder.name in homes.snapshots):
-        return Rebuilt(with_archive(rebuild_in_place, broker.config, ladder), set())
+        return Rebuilt(with_archive(rebuild_in_place, broker.config), set())
     if first > homes.archived_to(home.partition):
         return Rebuilt(_refuse, set())
     unread, signature_failed = set(ladder.command_fingerprints), False

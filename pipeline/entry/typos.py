@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from ladderline.pipeline.files.grid import quoted
 from ladderline.pipeline.files.ids import is_derived
+from ladderline.pipeline.history import to_datetime
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.rating.tables import NONE
 from ladderline.schemas.errors import InputError
@@ -79,6 +80,8 @@ def check_matches(ladder: Ladder, match_ids: list[str], advice: str = "") -> Non
     if missing := unseen_matches(ladder, match_ids):
         if is_derived(missing[0]):
             advice = "; for a file with no match_id column, use `publish --sync`"
+        if ladder.notes.sealed:
+            advice = f"; if it is from before {to_datetime(ladder.notes.cut):%Y-%m-%d}, it is sealed{advice}"
         raise InputError(
             f"ladder {quoted(ladder.name)} has no match {quoted(missing[0])}{_others(missing)}{advice}"
         )

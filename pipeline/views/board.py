@@ -43,7 +43,7 @@ async def summary(source: Source) -> LadderSummary:
         source.name,
         await version_of(source),
         (await source.board(0, 0))[1],
-        source.length("matches"),
+        source.length("matches") + notes.sealed_matches,
         time_of(source.frame.latest),
         len(notes.seasons),
         notes.races,
@@ -64,6 +64,7 @@ async def summary(source: Source) -> LadderSummary:
         settings.advantage_variance > 0,
         notes.groups,
         settings.non_demotion,
+        time_of(notes.cut),
     )
 
 

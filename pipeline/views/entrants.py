@@ -72,11 +72,14 @@ async def seeds_from(source: Source, ids: Sequence[str]) -> list[SeededPlayer]:
 
 
 async def latest_match_ids(source: Source, since: int, most: int) -> tuple[dict[int, str], int]:
-    """By number, the last `most` of the matches from `since` on; and how many matches the ladder has."""
-    end = source.length("matches")
-    numbers = np.arange(max(since, end - most), end)
+    """By number, the last `most` of the matches from `since` on; and how many matches the ladder has.
+
+    That count and `since` include the sealed matches, so a seal does not shift them.
+    """
+    end, sealed = source.length("matches"), source.notes.sealed_matches
+    numbers = np.arange(max(since - sealed, end - most, 0), end)
     ids = (await match_ids_of(source, numbers))[1] if len(numbers) else []
-    return dict(zip(numbers.tolist(), ids, strict=True)), end
+    return dict(zip(numbers.tolist(), ids, strict=True)), sealed + end
 
 
 async def results_for(source: Source, players: Mapping[int, str]) -> dict[int, float]:

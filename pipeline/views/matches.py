@@ -12,7 +12,7 @@ from ladderline.pipeline.ladder.matches.stored import as_given
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.lineups import lineups_of, outcomes_of
 from ladderline.pipeline.rating.tables import Rows
-from ladderline.pipeline.views.accounts import label_name
+from ladderline.pipeline.views.accounts import label_name, time_of
 from ladderline.pipeline.views.source import NotFound, Source
 from ladderline.schemas.answers.matches import Outcome, PlayedMatch, Rival, Uncounted
 
@@ -148,5 +148,12 @@ class MatchIndex:
 async def match_number(source: Source, match_id: str) -> int:
     number = await (await source.kept(MatchIndex)).find(source, match_id)
     if number is None:
-        raise NotFound(f"the ladder has no match {match_id!r}; one that was just sent may be on its way")
+        sealed = (
+            f", and one from before {cut:%Y-%m-%d} is in the archive"
+            if (cut := time_of(source.notes.cut))
+            else ""
+        )
+        raise NotFound(
+            f"the ladder has no match {match_id!r}; one that was just sent may be on its way{sealed}"
+        )
     return number

@@ -68,6 +68,7 @@ async def head_to_head(
     oldest = int(own["match"][-1]) if len(own) else source.length("matches")
     others, theirs, complete = await _back_to(source, busier, oldest)
     complete &= not len(own) or bool(own["previous"][-1] == NONE)
+    complete &= max(first.row["first_played"], second.row["first_played"]).item() >= source.notes.cut
     if fewer is not first:
         numbers, own, theirs = others, theirs, own
 

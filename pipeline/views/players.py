@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from ladderline.pipeline.history import to_datetime
-from ladderline.pipeline.ladder.standings.changes import steps_of_ledger
+from ladderline.pipeline.ladder.sealing.opening import career_points
 from ladderline.pipeline.ladder.standings.positions import present_stands
 from ladderline.pipeline.ladder.standings.rows import player_rows
+from ladderline.pipeline.ladder.state.documents import CAREER_POINT
 from ladderline.pipeline.rating.layouts import NO_FLOOR, STAND
 from ladderline.pipeline.rating.tables import NONE, Rows
 from ladderline.pipeline.rating.units import POINTS
@@ -73,26 +74,53 @@ async def profile(source: Source, player: str, *, flags: bool = False) -> Profil
     )
 
 
+async def _sealed_points(source: Source, account: Account) -> tuple[Rows, int]:
+    """The player's CAREER_POINT rows, and how many rated matches those span."""
+    if account.number >= source.length("opening_players"):
+        return np.zeros(0, CAREER_POINT), 0
+    [(first, count, rated)] = (await source.take("opening_players", [account.number]))[
+        ["first_point", "points", "rated"]
+    ].tolist()
+    return await source.rows("career_points", first, first + count), rated
+
+
+async def _recent_points(source: Source, appearances: Rows, first_number: int, most: int) -> Rows:
+    """From a player's rated appearances, oldest first."""
+    steps = np.linspace(0, len(appearances) - 1, min(len(appearances), most)).round().astype(np.int64)
+    points = career_points(appearances[steps], await source.take("matches", appearances["match"][steps]))
+    points["number"] = first_number + steps
+    return points
+
+
 async def chart(source: Source, player: str, matches: int = REACH) -> Chart:
+    """Of their latest `matches`. With REACH, it also has all that is left of their sealed ones."""
     account = await account_of(source, player)
     _, rows = await source.walk("appearances", int(account.row["last_appearance"]), matches)
     complete = not len(rows) or bool(rows["previous"][-1] == NONE)
-    rated = np.flatnonzero(~np.isnan(rows["rating_before"]))[::-1]
-    if not len(rated):
+    early, before = await _sealed_points(source, account) if complete else (np.zeros(0, CAREER_POINT), 0)
+    if matches < REACH:
+        is_shown = early["number"] >= before + len(rows) - matches
+        early, complete = early[is_shown], complete and bool(is_shown.all())
+    rated = rows[~np.isnan(rows["rating_before"])][::-1]
+    points = np.concatenate(
+        [early, await _recent_points(source, rated, before, CHART_POINTS - 1 - len(early))]
+    )
+    if not len(points):
         return Chart([], [], [], [], [], [], complete, [], [])
-    steps = np.linspace(0, len(rated) - 1, min(len(rated), CHART_POINTS - 1)).round().astype(np.int64)
-    rows = rows[rated[steps]]
-    played = await source.take("matches", rows["match"])
-    played_at = played["played_at"]
+    played_at = points["played_at"]
     # A late match is drawn where it was rated. One dated far ahead does not take the later ones with it.
     reached = np.maximum.accumulate(np.where(played_at > source.frame.clock, played_at.min(), played_at))
     times = [*reached[:-1].tolist(), max(int(reached[-1]), int(played_at[-1]))]
-    stands = np.append(steps_of_ledger(rows, played)["before"], np.zeros(1, STAND))
+    stands = np.zeros(len(points) + 1, STAND)
+    for field in STAND.names or ():
+        stands[field][:-1] = points[field]
     positions = present_stands(source.frame.rules, stands)
     positions[-1] = source.frame.present(account.rows)["position"][0]
     return Chart(
-        [*steps.tolist(), len(rated)],
-        list(map(to_datetime, [*times, times[-1]])),
+        (np.append(points["number"], before + len(rated)) - points["number"][0]).tolist(),
+        list(
+            map(to_datetime, [*times, times[-1] if len(rated) else max(times[-1], int(account.row["clock"]))])
+        ),
         positions["score"].tolist(),
         positions["skill"].tolist(),
         positions["deviation"].tolist(),

@@ -1,6 +1,7 @@
 """The standings as one list: everyone's or some players', now or as they stood at an earlier time."""
 
 import copy
+from collections.abc import Iterator, Mapping
 from datetime import UTC, date, datetime, time
 
 import msgspec
@@ -9,10 +10,12 @@ from msgspec.structs import asdict
 
 from ladderline.pipeline.history import to_micros
 from ladderline.pipeline.ladder.corrections.replay import Replay
+from ladderline.pipeline.ladder.sealing.afresh import SealedPages, rate_sealed_afresh
 from ladderline.pipeline.ladder.standings.rows import standings_of
 from ladderline.pipeline.ladder.state.ladder import Ladder, read_audit
 from ladderline.pipeline.ladder.state.order import rating_order, turn_places
-from ladderline.pipeline.rating.layouts import UNCOUNTED
+from ladderline.pipeline.rating.layouts import UNCOUNTED, VOID
+from ladderline.pipeline.rating.tables import Rows
 from ladderline.pipeline.views.accounts import account_of
 from ladderline.pipeline.views.search import EVERYONE, Filter, passing
 from ladderline.pipeline.views.source import MemorySource, NotFound, Source
@@ -55,22 +58,27 @@ def moment_of(given: datetime | date | str, field: str = "at") -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def as_it_stood(ladder: Ladder, moment: datetime) -> Source:
+def as_it_stood(ladder: Ladder, moment: datetime, sealed: SealedPages | None = None) -> Source:
     """Enough for the standings. The matches played by then are rated again, and the ladder is not changed.
 
-    Matches that have since been corrected, voided or banned count as they do now.
+    Matches that have since been corrected, voided or banned count as they do now. A moment before the
+    cut needs the `sealed` matches.
     """
+    if is_sealed := to_micros(moment) < ladder.notes.cut:
+        assert sealed
+        ladder = _opening_at(ladder, to_micros(moment), sealed)
     order, audit = rating_order(ladder), read_audit(ladder.audit.rows)
     matches = ladder.state.matches.rows
     is_later = matches["played_at"][order] > to_micros(moment)
-    if not is_later.any() and all(record.sent_at <= moment for record in audit):
+    if not (is_sealed or is_later.any()) and all(record.sent_at <= moment for record in audit):
         return MemorySource(ladder)
     count = int(np.flatnonzero(~is_later).max(initial=-1)) + 1
     too_late = order[:count][is_later[:count] & (matches["status"][order[:count]] & UNCOUNTED == 0)]
 
     # A season that ended right after the last of those matches may have ended after the moment.
     ended = sum(record.type == "season" and record.sent_at <= moment for record in audit)
-    turns, seasons = [], 0
+    turns = [turn for turn in ladder.notes.turns if turn.is_sealed]
+    seasons = sum(turn.settings is None for turn in turns)
     for place, turn in turn_places(ladder):
         seasons += turn.settings is None
         if place > count or (place == count and turn.settings is None and seasons > ended):
@@ -92,7 +100,8 @@ def as_it_stood(ladder: Ladder, moment: datetime) -> Source:
         for line, record in zip(ladder.audit.rows.tobytes().split(b"\n"), audit, strict=False)
         if record.sent_at <= moment
     )
-    changes = ladder.adjustments.rows
+    floors, changes = ladder.tables["opening_players"].rows["granted_floor"], ladder.adjustments.rows
+    players["granted_floor"][: len(floors)] = floors
     changes = changes[
         (changes["appearances"] < seats)
         | ((changes["appearances"] == seats) & (changes["audit_start"] < by_then))
@@ -101,3 +110,18 @@ def as_it_stood(ladder: Ladder, moment: datetime) -> Source:
     tables = {"players": players, "ladder": replay.state.ladder.rows}
     roster = ladder.roster
     return MemorySource(Ladder(ladder.name, earlier.notes, ladder.progress, tables, roster.ids, roster.names))
+
+
+def _opening_at(ladder: Ladder, time: int, sealed: SealedPages) -> Ladder:
+    """A copy whose sealed matches are only those played by then. They are rated afresh, with new solves."""
+
+    def by_then(least: int) -> Iterator[Mapping[str, Rows]]:
+        for history in sealed(least):
+            history["matches"]["status"][history["matches"]["played_at"] > time] |= VOID
+            yield history
+
+    earlier = ladder.copy()
+    earlier.notes.turns = [turn for turn in earlier.notes.turns if turn.is_sealed and turn.clock < time]
+    earlier.adjustments.truncate(0)
+    rate_sealed_afresh(earlier, by_then)
+    return earlier

@@ -15,7 +15,7 @@ class LadderSummary(Struct):
     ladder: str
     version: str
     players: Annotated[int, says("Those on the leaderboard.")]
-    matches: Annotated[int, says("Those stored, whether or not they count.")]
+    matches: Annotated[int, says("Those stored or sealed, whether or not they count.")]
     last_played_at: datetime | None
     seasons: Annotated[int, says("How many have ended.")]
     races: list[str]
@@ -38,6 +38,9 @@ class LadderSummary(Struct):
     learns_advantage: bool
     groups: list[str]
     non_demotion: Annotated[bool, says("Whether a tier is that of the peak, and not of the rating.")]
+    sealed_before: Annotated[
+        datetime | None, says("The cut. Earlier matches are in the archive, and not in lists of matches.")
+    ] = None
 
 
 class FilteredStanding(Standing):

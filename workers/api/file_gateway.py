@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from typing import NoReturn, TypeVar
 
-from ladderline.pipeline.client.held import HeldFile, copy_of
+from ladderline.pipeline.client.held import HeldFile
 from ladderline.pipeline.client.operating import dry_run
 from ladderline.pipeline.client.submission import Heading, heading_of
 from ladderline.pipeline.matchmaking.policy import policy_of
@@ -66,7 +66,7 @@ class FileGateway(Gateway):
             last = self._policy if self._policy and self._policy.ladder == ladder else None
             is_due = time.monotonic() - self._advised[0] >= self._interval and version != self._advised[1]
             if last is None or is_due:
-                copy = await self._in_turn([ladder], lambda: copy_of(self._held.ladder))
+                copy = await self._in_turn([ladder], lambda: self._held.ladder.copy())
                 earlier = last.health if last else None
                 has_matches = len(copy.state.matches) > 0
                 self._policy = await asyncio.to_thread(policy_of, copy, earlier) if has_matches else None

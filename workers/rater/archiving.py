@@ -25,6 +25,7 @@ from ladderline.workers.rater.trimming import Trimmer
 # A ladder as it is stored and published; or None while it has commands to settle, or rows to publish.
 CopyOf = Callable[[str], Awaitable[tuple[Ladder, Summary] | None]]
 
+MOST_MATCHES = 5_000_000  # in one seal, since the ladder waits while it replays them
 _POLL_SECONDS = 0.05
 _REST_TO_WORK = 10  # so a stream of erasures, or a failing archive, takes a tenth of a rater's time at most
 _LONGEST_REST = 600
@@ -94,7 +95,11 @@ class Archiver:
 
     async def _visit(self, head: StoredLadder) -> None:
         name, started, offset = head.name, time.monotonic(), head.progress.offset
-        archive, is_done = LadderArchive(self._config, name), False
+        archive, was_due, is_done = (
+            LadderArchive(self._config, name),
+            self._schedule(head, head.summary),
+            False,
+        )
         await self._backlog.begin(name)
         try:
             await asyncio.to_thread(archive.claim_for, self._broker.homes.first_claim or "")
@@ -107,8 +112,10 @@ class Archiver:
             await self._backlog.fail(name, str(error), offset)
         if is_done:
             self._failing.discard(name)
+            if was_due.is_asked_for and not self._failing:
+                await self._trimmer.advance(self._is_open)  # whoever asked waits for this too
             await self._backlog.finish(name)
-        if not is_done or self._schedule(head, head.summary).cut == NEVER:  # seals are far apart as it is
+        if not is_done or was_due.cut == NEVER:  # seals are far apart as it is
             rest = min(_REST_TO_WORK * (time.monotonic() - started), _LONGEST_REST)
             self._rests[name] = time.monotonic() + rest, offset
 
@@ -132,7 +139,7 @@ class Archiver:
         if (copied := await self._copy_of(name)) is None:
             return None
         ladder, due = copied[0], self._schedule(*copied)
-        if len(rows := await asyncio.to_thread(sealable, ladder, due.cut)):
+        if len(rows := (await asyncio.to_thread(sealable, ladder, due.cut))[:MOST_MATCHES]):
             seal = await asyncio.to_thread(archive.write_oldest, ladder, rows, due.cut)
             del ladder, copied, due  # applying the seal takes memory too
             end = (await self._broker.append(name, [seal])).end

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ladderline.pipeline.broker.homes import Home, Vacancy
+from ladderline.pipeline.client.archiving import archive_of, with_archive
 from ladderline.pipeline.client.entries import Refusal
-from ladderline.pipeline.client.rebuilding import archive_of, read_again, with_archive
+from ladderline.pipeline.client.rebuilding import read_again
 from ladderline.pipeline.client.remains import clear_remains
 from ladderline.pipeline.ladder.commands.apply import Handler, is_repeat
 from ladderline.pipeline.ladder.commands.corrections import rerate
@@ -207,8 +208,8 @@ class Lane:
     async def _apply(self, ladder: Ladder, batch: list[Entry]) -> tuple[Outcome, list[Outgoing]]:
         event = batch[0].event
         handler = await self._rebuilt(ladder, event, batch[0].offset) if isinstance(event, Rebuild) else None
-        if isinstance(event, Rerate) and ladder.notes.sealed:
-            handler = with_archive(rerate, self._broker.config, ladder)
+        if isinstance(event, Rerate):
+            handler = with_archive(rerate, self._broker.config)
 
         def apply() -> tuple[Outcome, list[Outgoing]]:
             outcome = apply_batch(ladder, batch, handler, self._preparation)

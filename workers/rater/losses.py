@@ -12,7 +12,7 @@ from ladderline.pipeline.broker.broker import Broker
 from ladderline.pipeline.broker.homes import Loss
 from ladderline.pipeline.broker.reading import Reader
 from ladderline.pipeline.broker.topics import MATCHES
-from ladderline.pipeline.client.rebuilding import archive_of
+from ladderline.pipeline.client.archiving import archive_of
 from ladderline.pipeline.store.marks import Mark, Marks, digest_of
 from ladderline.pipeline.store.outbox import outbox_entries
 from ladderline.pipeline.store.store import Checkpoint, Store

@@ -23,6 +23,7 @@ from ladderline.schemas.config import Config
 if TYPE_CHECKING:
     from ladderline.pipeline.evaluation.backtest import Backtest, Tuning
     from ladderline.pipeline.evaluation.scoring import Difference
+    from ladderline.pipeline.files.histories import Reading
 
 _NAMES = {
     "ladderline": "Ladderline",
@@ -51,7 +52,7 @@ _TERMS = [
 
 
 @click.command()
-@history_files()
+@history_files(required=False)
 @click.option("--tune", is_flag=True, help="Fit the settings to the training rows, and print them as config.")
 @click.option(
     "--predictions",
@@ -68,14 +69,15 @@ def backtest(
     """Score predictions on a history, beside Elo, Glicko-2, TrueSkill and openskill.
 
     Each day's matches are predicted from the days before. The first 70% of the matches tune the other
-    systems, and the rest are scored. Needs no server.
+    systems, and the rest are scored. With a FILE, it needs no server. With none, it scores the matches of the
+    live --ladder, and reads those that are sealed from the archive.
     """
     from ladderline.pipeline.evaluation import backtest as evaluation
     from ladderline.pipeline.evaluation.predictions import prediction_table
 
     if predictions:
         check_destination("--predictions", predictions, files.paths)
-    reading = files.reading()
+    reading = files.reading() if files else _of_ladder(config, ladder)
     own_section = ladder != "default" or ladder in config.ladders
     with progress("Passes over the matches") as bar:
         outcome = evaluation.backtest(
@@ -91,6 +93,21 @@ def backtest(
         print_json(outcome.result)
     else:
         _print_report(outcome.result, reading.dated)
+
+
+def _of_ladder(config: Config, name: str) -> "Reading":
+    """Its matches in order of time, less those that are void or banned."""
+    from itertools import chain
+
+    from ladderline.cli.sending import existing_copy
+    from ladderline.pipeline.client.archiving import sealed_pages
+    from ladderline.pipeline.client.histories import standing_history
+    from ladderline.pipeline.files.histories import Reading
+    from ladderline.pipeline.ladder.state.order import rating_order
+
+    copy = existing_copy(config, name)
+    history = standing_history(chain(sealed_pages(config, copy), [(copy, rating_order(copy))]))
+    return Reading(history.take(history.played_at.argsort(kind="stable")), None, dated=True)
 
 
 def _interval(gap: "Difference") -> str | None:

@@ -63,8 +63,10 @@ def standings(
         if at is None:
             rows, rank_by = view_live(config, ladder, view)
         else:
-            moment = table.moment_of(at, "--at")
-            rows, rank_by = at_once(view(table.as_it_stood(existing_copy(config, ladder), moment)))
+            from ladderline.pipeline.client.archiving import sealed_histories
+
+            moment, copy = table.moment_of(at, "--at"), existing_copy(config, ladder)
+            rows, rank_by = at_once(view(table.as_it_stood(copy, moment, sealed_histories(config, copy))))
     except NoSuchLadder as missing:
         print_standings([], output)
         if output == "table" and with_store(config, Store.ladders):

@@ -55,7 +55,7 @@ def _unseen(text: str) -> Callable[[Function], Function]:
     return click.option("--unseen", is_flag=True, help=text)
 
 
-def _operation(
+def operation_options(
     command: Function, ladder_parameter: Callable[[Function], Function] = ladder_option
 ) -> Function:
     """Adds the shared options. The command gets them as its first argument."""
@@ -88,7 +88,7 @@ def _ids(given: tuple[str, ...], path: str | None, noun: str) -> list[str]:
 @click.argument("match_ids", nargs=-1, metavar="MATCH_ID...")
 @_id_file
 @_unseen("Void a match that has yet to arrive, when it does.")
-@_operation
+@operation_options
 def void(operation: "Operation", match_ids: tuple[str, ...], id_file: str | None, unseen: bool) -> None:
     """Take matches out of every count. They stay in the history, marked void.
 
@@ -127,7 +127,7 @@ def void(operation: "Operation", match_ids: tuple[str, ...], id_file: str | None
 )
 @click.option("--restore", is_flag=True, help="Count a void match again.")
 @_unseen("Allow a match that has yet to arrive, or a player who is new.")
-@_operation
+@operation_options
 @history_files(metavar="(MATCH_ID | FILE...)")
 def correct(operation: "Operation", files: Files, restore: bool, unseen: bool, **flags: Any) -> None:
     """Put one match right with the flags below, or many from files that have their ids.
@@ -162,7 +162,7 @@ def correct(operation: "Operation", files: Files, restore: bool, unseen: bool, *
 @click.argument("players", nargs=-1, metavar="PLAYER...")
 @_id_file
 @_unseen("Ban a player who has yet to play.")
-@_operation
+@operation_options
 def ban(operation: "Operation", players: tuple[str, ...], id_file: str | None, unseen: bool) -> None:
     """Take players' matches, past and future, out of every count, until `unban`.
 
@@ -175,7 +175,7 @@ def ban(operation: "Operation", players: tuple[str, ...], id_file: str | None, u
 @click.command()
 @click.argument("players", nargs=-1, metavar="PLAYER...")
 @_id_file
-@_operation
+@operation_options
 def unban(operation: "Operation", players: tuple[str, ...], id_file: str | None) -> None:
     """Take a ban back. The players' matches count again, those played meanwhile too."""
     operation.run(events.Unban, {"players": _ids(players, id_file, "player")})
@@ -184,7 +184,7 @@ def unban(operation: "Operation", players: tuple[str, ...], id_file: str | None)
 @click.command()
 @click.argument("player")
 @click.argument("into")
-@_operation
+@operation_options
 def merge(operation: "Operation", player: str, into: str) -> None:
     """Give PLAYER's matches, past and future, to the account INTO, until `unmerge`.
 
@@ -196,7 +196,7 @@ def merge(operation: "Operation", player: str, into: str) -> None:
 
 @click.command()
 @click.argument("player")
-@_operation
+@operation_options
 def unmerge(operation: "Operation", player: str) -> None:
     """Take a merge back. PLAYER is the id that was merged away, and gets its own matches again.
 
@@ -208,7 +208,7 @@ def unmerge(operation: "Operation", player: str) -> None:
 @click.command()
 @click.argument("player")
 @click.argument("name")
-@_operation
+@operation_options
 def rename(operation: "Operation", player: str, name: str) -> None:
     """Set a display name, which no match then changes. An empty NAME lets matches name the player again."""
     operation.run(events.Rename, {"player": player, "name": name})
@@ -218,12 +218,12 @@ def rename(operation: "Operation", player: str, name: str) -> None:
 @click.argument("players", nargs=-1, metavar="PLAYER...")
 @_id_file
 @click.option("--all-ladders", is_flag=True, help="Erase them from every ladder that has them.")
-@_operation
+@operation_options
 def erase(operation: "Operation", players: tuple[str, ...], id_file: str | None, all_ladders: bool) -> None:
     """Swap players' ids and names for anonymous ids. Their matches stay, and Kafka's log keeps the ids.
 
     The id, and every id merged with it, becomes one such as `anonymous-17`, and nobody's rating moves. It
-    leaves Redis, the API and later exports, and gets a tombstone on the `ratings` topic.
+    leaves Redis, the API, the archive and later exports, and gets a tombstone on the `ratings` topic.
 
     Publishing an old file does not bring the id back. A new match under it starts a new player, who is not
     banned. This cannot be undone.
@@ -242,7 +242,7 @@ def erase(operation: "Operation", players: tuple[str, ...], id_file: str | None,
 @click.command("set-floor", context_settings=_NUMBERS_MAY_BE_NEGATIVE)
 @click.argument("player")
 @click.argument("floor")
-@_operation
+@operation_options
 def set_floor(operation: "Operation", player: str, floor: str) -> None:
     """Move a player's floor to FLOOR points, or remove it with `none`."""
     try:
@@ -263,11 +263,11 @@ def set_floor(operation: "Operation", player: str, floor: str) -> None:
     metavar="SHARE",
     help="Pull ratings this share of the way to the middle, clear floors, and start placement matches.",
 )
-@_operation
+@operation_options
 def season(
     operation: "Operation", name: str | None, keep_floors: bool | None, soft_reset: float | None
 ) -> None:
-    """End the season: archive the standings, and reset context and season counts.
+    """End the season: keep its standings, and reset context and season counts.
 
     The context is what the ladder has learnt about maps, races and the side advantage. This cannot be undone.
     """
@@ -285,7 +285,7 @@ def season(
 @click.option("--name", help="One player's display name.")
 @click.option("--floor", type=_FLOOR, metavar="POINTS", help="One player's floor.")
 @click.option("--skip-played", is_flag=True, help="Leave out those who have already played.")
-@_operation
+@operation_options
 def seed(operation: "Operation", files: Files, rating: float | None, skip_played: bool, **more: Any) -> None:
     """Start a player from RATING, or many from a file, before their first match.
 
@@ -322,13 +322,15 @@ def seed(operation: "Operation", files: Files, rating: float | None, skip_played
 @click.option(
     "--config-settings", is_flag=True, help="Use the model settings in this config, and not the ladder's own."
 )
-@_operation
+@operation_options
 def rebuild(operation: "Operation", config_settings: bool) -> None:
     """Recreate a ladder from Kafka's log under one set of settings, and switch to it. Floors are kept.
 
     It reads the log from the start, beside the live ladder, and applies the commands again. Past seasons are
     kept, and `epoch` rises. The ladder's latest settings hold from the first match, unless you give
     --config-settings. It is refused if Kafka no longer has the start of the log.
+
+    A ladder with sealed matches is rated again from the archive and its own history, and not from the log.
     """
 
     def fields(copy: "Ladder") -> dict[str, Any]:
@@ -342,17 +344,18 @@ def rebuild(operation: "Operation", config_settings: bool) -> None:
 
 @click.command("delete-ladder")
 @click.option("--yes", is_flag=True, help="Really delete it.")
-@functools.partial(_operation, ladder_parameter=ladder_argument)
+@functools.partial(operation_options, ladder_parameter=ladder_argument)
 def delete_ladder(operation: "Operation", yes: bool) -> None:
     """Remove a ladder, with all its players and matches. This cannot be undone, so `export` it first.
 
-    The ladder leaves Redis, and gets tombstones on the compacted topics. A retry of an old match does not
-    bring it back. A new match, or publishing a file, starts the ladder again at a higher `epoch`.
+    The ladder leaves Redis and the archive, and gets tombstones on the compacted topics. A retry of an old
+    match does not bring it back. A new match, or publishing a file, starts the ladder again at a higher
+    `epoch`.
     """
     from ladderline.pipeline.files.grid import counted, quoted
 
     def fields(copy: "Ladder") -> dict[str, Any]:
-        players, matches = len(copy.state.players), len(copy.state.matches)
+        players, matches = len(copy.state.players), len(copy.state.matches) + copy.notes.sealed_matches
         size = (
             f"{quoted(copy.name)} has {counted(players, 'player')} and {counted(matches, 'match', 'matches')}"
         )

@@ -123,14 +123,15 @@ def export(config: Config, ladder: str) -> None:
 
     Published to an empty ladder with the same, unchanged settings, an export gives the same skills. Ratings
     and floors are worked out afresh. Bans, merged ids, void matches and the audit are not carried over.
-    `rate` reads only the matches.
+    `rate` reads only the matches. Sealed matches are read from the archive, a page at a time.
     """
     from ladderline.cli.progress import progress
     from ladderline.cli.sending import existing_copy
+    from ladderline.pipeline.client.archiving import sealed_pages
     from ladderline.pipeline.sync.export import export_lines
 
     copy = existing_copy(config, ladder)
     if any(turn.settings for turn in copy.notes.turns):
         note("The ladder's settings changed along the way, so rating this again gives other skills.")
     with progress("Exporting"):
-        write(export_lines(copy))
+        write(export_lines(copy, sealed_pages(config, copy)))

@@ -39,6 +39,8 @@ def status(config: Config, wait: float, output: str) -> None:
     The `matches` topic expires and [kafka] allow_expiry is not set, or a topic could lose records with one
     broker, as with three replicas and min.insync.replicas=1.
 
+    A seal, a snapshot or a trim of the log has been due for an hour. Before that, its cause is a note.
+
     It also notes a rater with no signing key, a silent bootstrap address, a topic's lesser risks, a Redis
     that is 80% full, and the last hour's dropped labels, bad signatures and matches from the future.
     """
@@ -73,7 +75,11 @@ def _print_screen(found: "Status") -> None:
         lag = f"{found.lag.records:,} records, the oldest waiting for {found.lag.age_seconds:,.1f} s"
     else:
         lag = "none"
+    lines = ["", f"Lag: {lag}"]
+    if archive := found.archive:
+        behind = f"{archive.behind_seconds:,.0f} s behind" if archive.behind_seconds else "none behind"
+        lines.append(f"Archive: {archive.sealed_matches:,} matches sealed in {archive.location}; {behind}")
     verdict = "All is well." if found.ok else "Not well."
     if found.ok and any(worker.takes_unsigned_commands for worker in found.workers):
         verdict = "Rating is well, but commands need no signature."
-    print_lines("", f"Lag: {lag}", *(f"Note: {note}" for note in found.notes), verdict)
+    print_lines(*lines, *(f"Note: {note}" for note in found.notes), verdict)

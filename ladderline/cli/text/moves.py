@@ -66,7 +66,12 @@ def print_report(report: Report, output: str) -> None:
     if report.type == "delete-ladder":
         headlines["applied"] = f"Deleted the ladder {quoted(report.ladder)}."
         headlines["dry-run"] = "Dry run: all of that would be deleted. Nothing was sent."
+    if report.type == "archive":
+        headlines["applied"] = "Sealed. The archive has a new snapshot of the ladder."
+        headlines["dry-run"] = "Dry run: nothing was sent."
     print_lines(headlines[report.status])
+    if report.sealed_before:
+        print_lines(f"Matches from before {report.sealed_before:%Y-%m-%d} are sealed, and stay as they were.")
     if report.waiting:
         print_lines(f"It waits for {counted(len(report.waiting), 'match', 'matches')} not yet seen.")
     if report.moved:

@@ -1,7 +1,6 @@
 """What a ladder keeps in place of its sealed matches. Its size follows the players, and not the matches."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ladderline.pipeline.history import DAY, starts_of
 from ladderline.pipeline.insight.metrics import tallies_of
@@ -32,11 +31,11 @@ def opening_after(ladder: Ladder, count: int, adjustments: int) -> dict[str, Row
     players["granted_floor"][changes["player"]] = changes["granted_floor_after"]  # each player's last holds
     matches = take(ladder.state.matches.rows, rating_order(ladder)[:count])
     players["tally"] = tallies_of(ladder.state, matches, int(state.ladder.rows["season"][0]), had["tally"])
-    tables["career_points"] = _career_points(ladder, matches, players)
+    tables["career_points"] = _thinned_careers(ladder, matches, players)
     return tables
 
 
-def _career_points(ladder: Ladder, matches: Rows, players: Rows) -> Rows:
+def _thinned_careers(ladder: Ladder, matches: Rows, players: Rows) -> Rows:
     """Adds points from these matches, thins each player's out, and updates their OPENING_PLAYER row."""
     appearances, seats = ladder.state.appearances.rows, lineups_of(matches)
     seats = seats[~np.isnan(appearances["rating_before"][seats])]
@@ -48,7 +47,8 @@ def _career_points(ladder: Ladder, matches: Rows, players: Rows) -> Rows:
     strides = 2 ** np.ceil(np.log2(np.maximum(players["rated"] / MOST_POINTS, 1))).astype(np.int64)
 
     is_chosen = numbers % strides[owners] == 0
-    new = _points_before(ladder, seats[is_chosen])
+    own = take(appearances, seats[is_chosen])
+    new = career_points(own, take(ladder.state.matches.rows, own["match"]))
     new["number"] = numbers[is_chosen]
     points = np.concatenate([ladder.tables["career_points"].rows, new])
     owners = np.concatenate([np.arange(len(players)).repeat(players["points"]), owners[is_chosen]])
@@ -58,10 +58,10 @@ def _career_points(ladder: Ladder, matches: Rows, players: Rows) -> Rows:
     return take(points, chosen[np.argsort(owners[chosen], kind="stable")])
 
 
-def _points_before(ladder: Ladder, seats: NDArray[np.int64]) -> Rows:
-    own = take(ladder.state.appearances.rows, seats)
-    matches, points = take(ladder.state.matches.rows, own["match"]), np.zeros(len(seats), CAREER_POINT)
-    stands, points["played_at"] = steps_of_ledger(own, matches)["before"], matches["played_at"]
+def career_points(appearances: Rows, matches: Rows) -> Rows:
+    """An unnumbered CAREER_POINT for each rated appearance, given its match."""
+    points, stands = np.zeros(len(appearances), CAREER_POINT), steps_of_ledger(appearances, matches)["before"]
+    points["played_at"] = matches["played_at"]
     for field in STAND.names or ():
         points[field] = stands[field]
     return points

@@ -17,8 +17,6 @@ from ladderline.pipeline.rating.lineups import lineups_of
 from ladderline.pipeline.rating.tables import NONE, take
 from ladderline.schemas.events import Seal
 
-MOST_MATCHES = 5_000_000  # in one seal, since the ladder waits while it replays them
-
 # What was sent, or set by a command. Nothing that is worked out is here, since processors may differ in it.
 _OF_MATCH = ("played_at", "importance", "map", "format", "stats", "status", "participants", "unscored")
 _OF_APPEARANCE = (
@@ -34,7 +32,7 @@ def sealable(ladder: Ladder, cut: int) -> NDArray[np.int64]:
     times, backdated = ladder.state.matches.rows["played_at"].copy(), ladder.notes.backdated
     for row, time in zip(ladder.match_ids.find(list(backdated)).tolist(), backdated.values(), strict=True):
         times[row] = max(times[row], time)
-    order = rating_order(ladder)[:MOST_MATCHES]
+    order = rating_order(ladder)
     return order[: np.append(times[order] >= cut, True).argmax()]
 
 

@@ -84,7 +84,8 @@ CAREER_POINT = np.dtype(
     [
         ("number", "<i4"),
         ("played_at", "<i8"),
-        *((name, "<f4") for name in ("rating", "peak", "skill", "deviation")),
+        *((name, "<f8") for name in ("rating", "peak")),  # which may lie just at a tier's start
+        *((name, "<f4") for name in ("skill", "deviation")),
         ("granted_floor", "<i2"),
         ("settled", "?"),
     ]

@@ -152,12 +152,14 @@ function historyCard(player, memory) {
 
   const refresh = latestOnly(read, ({ entries, next, cut }) => {
     shown = entries;
+    const sealed = app.ladder.sealed_before;
     const lead = hint(`Open a row to see why the ${headlineName().toLowerCase()} moved.`);
     swap(body, entries.length ? [lead, h(".entries", entries.map(entryRow))] : empty("No matches yet."));
     swap(
       more,
       next !== null && button("Show older", older),
       cut && hint("Older changes are not in this report."),
+      next === null && sealed && hint(`Matches from before ${sealed.slice(0, 10)} are in the archive.`),
     );
   });
   function older() {
