@@ -50,8 +50,11 @@ def stack_environment() -> dict[str, str]:
 
 def read_settings(path: Path) -> tomlkit.TOMLDocument:
     """Only what the file sets, with its comments. Raises InputError if it is not a valid config."""
-    load_config(path, {})
-    return tomlkit.parse(path.read_text("utf-8-sig"))
+    archive = load_config(path, {}).archive.url
+    document: Any = tomlkit.parse(path.read_text("utf-8-sig"))
+    if archive:  # a folder is named from this file's, and the settings go on to another file
+        document["archive"]["url"] = archive
+    return document  # type: ignore[no-any-return]
 
 
 class ConfigFile:

@@ -20,6 +20,7 @@ from ladderline.cli.viewing import (
 from ladderline.schemas.config import Config
 
 if TYPE_CHECKING:
+    from ladderline.pipeline.ladder.state.documents import Notes
     from ladderline.pipeline.views.source import Source
     from ladderline.schemas.answers.odds import MatchPrediction
     from ladderline.schemas.answers.players import HistoryPage, Profile
@@ -141,25 +142,24 @@ def player(subject: Subject, who: str, last: int, output: str) -> None:
     """
     from ladderline.cli.text.player import print_history_csv, print_player
     from ladderline.pipeline.views import history, players
+    from ladderline.pipeline.views.accounts import time_of
 
-    async def view(source: "Source") -> "tuple[Profile, HistoryPage, str]":
+    async def view(source: "Source") -> "tuple[Profile, HistoryPage, Notes]":
         found = await player_called(source, who)
         profile = await players.profile(source, found, flags=True)
-        return (
-            profile,
-            await history.history(source, found, last, reasons=True),
-            source.frame.settings.rank_by,
-        )
+        return profile, await history.history(source, found, last, reasons=True), source.notes
 
-    profile, page, rank_by = subject.view(view)
+    profile, page, notes = subject.view(view)
     if output == "json":
         print_json(asdict(profile) | {"history": page.entries})
     elif output == "csv":
         print_history_csv(page.entries)
     else:
-        print_player(profile, page.entries, rank_by)
+        print_player(profile, page.entries, notes.settings.rank_by)
     if page.next:
         note("There are earlier matches or commands; --last shows more.")
+    elif (cut := time_of(notes.cut)) and profile.first_played_at and profile.first_played_at < cut:
+        note(f"Their matches from before {cut:%Y-%m-%d} are in the archive.")
 
 
 @click.command()

@@ -80,8 +80,8 @@ def store(ladder: Ladder, matches: Matches) -> tuple[list[str], Rows]:
     if isinstance(matches, History):
         if waiting:
             return store(ladder, list(matches.events(ladder.name)))
-        sizes = matches.sizes * (matches.played_at >= cut)
-        found = ladder.match_ids.claim(match_ids := matches.match_id, sizes.tolist(), seats)
+        sizes = (matches.sizes * (matches.played_at >= cut)).tolist()
+        found = ladder.match_ids.claim(match_ids := matches.match_id, sizes, seats)
         return match_ids, take_in(ladder, number_history(ladder, matches, found == NONE), found)
     match_ids = [match.match_id for match in matches]
     sizes = [match.size * (cut == NEVER or to_micros(match.played_at) >= cut) for match in matches]

@@ -19,6 +19,9 @@ from ladderline.pipeline.ladder.solves.parts import plan_solve
 from ladderline.pipeline.ladder.solves.schedule import refresh_metrics
 from ladderline.pipeline.ladder.state.order import rating_order
 from ladderline.pipeline.sync.export import export_lines
+from ladderline.pipeline.views.players import chart
+from ladderline.pipeline.views.source import MemorySource, at_once
+from ladderline.pipeline.views.standings import as_it_stood, standings
 from ladderline.schemas.events import Rebuild, Rerate
 from ladderline.schemas.model import ModelSettings
 from tests.support.ladder_log import START, LadderLog, contents, figures, match, some_matches
@@ -262,3 +265,38 @@ def test_backfilled_matches_are_sealed_before_the_later_ones_that_arrived_first(
     assert kept_ids(log) == [f"m{n}" for n in range(50, 100)]
     times = stored_history(log.ladder, np.arange(50)).played_at
     assert times.min() == to_micros(day(5))
+
+
+def chart_points(log, *arguments):
+    found = at_once(chart(MemorySource(log.ladder), "p1", *arguments))
+    return found.complete, list(zip(found.step, found.at, found.rating, found.peak, found.floor, strict=True))
+
+
+@pytest.mark.parametrize("cut", [30, 200], ids=["some matches", "all of them"])
+def test_a_chart_still_spans_the_career(archive, cut):
+    log = LadderLog(*some_matches(600))
+    (_, whole), recent = chart_points(log), chart_points(log, 10)
+    seal(log, archive, day(10))
+    seal(log, archive, day(cut))
+    is_complete, points = chart_points(log)
+    assert is_complete
+    assert (points[0], points[-1]) == (whole[0], whole[-1])
+    assert MOST_POINTS // 2 < len(points) < len(whole)
+    assert set(points) <= set(whole)
+    assert (chart_points(log, 10) == recent) == (cut == 30)
+
+
+@pytest.mark.parametrize("days", [3, 12, 25, 33], ids=lambda days: f"day {days} of 40, cut at 20")
+def test_the_standings_at_an_earlier_time_are_the_same_on_either_side_of_the_cut(archive, days):
+    log = LadderLog(*some_matches(100))
+    log.command("season")
+    log.send(*some_matches(300, first=100))
+
+    def then():
+        past = as_it_stood(log.ladder, day(days), partial(archive.histories, log.ladder))
+        return figures(at_once(standings(past)))
+
+    had = then()
+    seal(log, archive, day(20))
+    assert then() == had
+    assert sum(count for name, count in had.items() if name.endswith(" matches")) == 2 * (10 * days + 1)
