@@ -11,6 +11,7 @@ from datetime import datetime
 import msgspec
 import numpy as np
 
+from ladderline.pipeline.history import to_micros
 from ladderline.pipeline.ladder.commands.effects import conclude
 from ladderline.pipeline.ladder.commands.strikes import settle
 from ladderline.pipeline.ladder.commands.upkeep import set_floor
@@ -67,7 +68,7 @@ def kept_of(earlier: EarlierLadder) -> Kept:
 def upgrade_records(
     ladder: str, kept: Kept, upgrade_id: str, offset: int, record_bytes: int
 ) -> list[Upgrade]:
-    """To be sent in order."""
+    """The records that carry what is `kept`, in order. None is longer than `record_bytes`."""
     packed = zlib.compress(msgspec.msgpack.encode(kept))
     each = max(min(record_bytes, limits.COMMAND_BYTES) - _ENVELOPE_BYTES, 256) * 3 // 4  # it goes as base64
     parts = [packed[at : at + each] for at in range(0, len(packed), each)]
@@ -115,6 +116,8 @@ def apply_upgrade(
         len(state.matches),
     )
     notes.deleted_at = 0 if earlier.notes.deletions else None
+    # Redis had none of these three, so a ladder that has read its log drops them too.
+    notes.backdated, notes.snapshot_after, progress.last_match_sent = {}, None, to_micros(sent_at) // 1000
     state.matches.rows["unscored"] = look_unscored(state.matches.rows, state.appearances.rows)
     state.interventions.truncate(0)  # which only a ladder that has read its log has
     progress.revision = kept.revision  # which the solves note
@@ -131,7 +134,7 @@ def apply_upgrade(
 
 
 def upgraded(earlier: EarlierLadder, sent_at: datetime) -> Ladder:
-    """For a ladder that has no log."""
+    """Upgrades a ladder that has no log, such as a saved one."""
     apply_upgrade(earlier, kept_of(earlier), "upgrade", sent_at)
     return earlier.ladder
 
