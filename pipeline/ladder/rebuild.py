@@ -64,9 +64,9 @@ def take_over(fresh: Ladder, live: Ladder, command: Rebuild) -> Effect:
     before = Before(renumbered, live.state.players.rows, frame_of(live))
     for field in ("kept_peak", "granted_floor"):
         fresh.state.players.rows[field][renumbered] = before.rows[field]
-    fresh.archive.rewrite(0, live.archive.rows)
-    fresh.archive.rows["player"], fresh.notes.seasons = (
-        renumbered[live.archive.rows["player"]],
+    fresh.final_standings.rewrite(0, live.final_standings.rows)
+    fresh.final_standings.rows["player"], fresh.notes.seasons = (
+        renumbered[live.final_standings.rows["player"]],
         live.notes.seasons,
     )
     for counter in ("epoch", "sequence", "revision"):

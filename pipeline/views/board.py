@@ -23,7 +23,7 @@ from ladderline.schemas.answers.board import (
 )
 from ladderline.schemas.messages import Standing
 
-_ARCHIVED = (
+_FINAL_FIELDS = (
     *("score", "skill", "deviation", "matches", "wins", "losses", "draws"),
     *("season_matches", "rating", "ranked", "season_wins", "season_losses", "season_draws"),
 )
@@ -160,7 +160,7 @@ async def season_standings(source: Source, season: int, offset: int, limit: int)
                 floor=floor,
                 peak=None if np.isnan(row["peak"]) else float(row["peak"]),
                 tier_name=tier_names[row["held"]],
-                **{field: row[field].item() for field in _ARCHIVED},
+                **{field: row[field].item() for field in _FINAL_FIELDS},
             )
         )
     more = end if end < ended.players else None

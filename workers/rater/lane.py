@@ -33,7 +33,7 @@ from ladderline.workers.rater.reading import Behind, Reading
 from ladderline.workers.rater.repairs import Doubt, listed_in
 
 
-class Kept(NamedTuple):
+class HeldOver(NamedTuple):
     """A ladder that stays in memory through a rebalance, in case its partition does not move."""
 
     ladder: Ladder
@@ -48,7 +48,7 @@ class Lane:
     cleared only after it is published.
     """
 
-    def __init__(self, reading: Reading, home: Home, kept: Kept | None = None) -> None:
+    def __init__(self, reading: Reading, home: Home, kept: HeldOver | None = None) -> None:
         self._reading, self._home = reading, home
         self._broker, self._store = reading.broker, reading.store
         self._writer = LadderWriter(self._store, home.ladder)
@@ -96,11 +96,11 @@ class Lane:
             return False
         return self._reading.stored[ladder.name] >= self._settle_end
 
-    def keep(self) -> Kept | None:
+    def keep(self) -> HeldOver | None:
         """Once it has stopped. None if that cut a step short."""
         if self._ladder is None or self.is_in_use:
             return self._kept
-        return Kept(self._ladder, self._writer, self.used_at)
+        return HeldOver(self._ladder, self._writer, self.used_at)
 
     def progressed(self) -> None:
         self.progress_at = time.monotonic()

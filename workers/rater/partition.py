@@ -27,14 +27,14 @@ from ladderline.schemas import limits
 from ladderline.schemas.errors import ServiceError
 from ladderline.schemas.events import Archive, Configure, Erase, Match
 from ladderline.workers import metrics
-from ladderline.workers.rater.lane import Kept, Lane
+from ladderline.workers.rater.audit_sample import AuditSample
+from ladderline.workers.rater.fair_share import FairSemaphore
+from ladderline.workers.rater.lane import HeldOver, Lane
 from ladderline.workers.rater.losses import LogCheck, recover
 from ladderline.workers.rater.reading import Behind, Reading
 from ladderline.workers.rater.repairs import Repairs
 from ladderline.workers.rater.tasks import Tasks
-from ladderline.workers.rater.turns import Turns
 from ladderline.workers.rater.upgrading import upgrade_ladders
-from ladderline.workers.rater.witnesses import Witnesses
 
 if TYPE_CHECKING:
     from ladderline.workers.rater.archiving import Archiver
@@ -58,9 +58,9 @@ class Partition:
         broker: Broker,
         store: Store,
         repairs: Repairs,
-        turns: Turns,
+        turns: FairSemaphore,
         log_check: LogCheck,
-        kept: dict[str, Kept],
+        kept: dict[str, HeldOver],
     ) -> None:
         self.which, self.number, self._consumer = which, which.partition, consumer
         self.config, self.broker, self.store = broker.config, broker, store
@@ -75,8 +75,8 @@ class Partition:
         self._tended: set[str] = set()
         self._tending = asyncio.Lock()
         self._unfinished: dict[str, int] = {}  # for each running lane, an offset that it has not passed
-        self._quick_turns, self._slow_turns = turns, Turns(_SLOW_STEPS_AT_ONCE)
-        self._witnesses = Witnesses(store.node_of)
+        self._quick_turns, self._slow_turns = turns, FairSemaphore(_SLOW_STEPS_AT_ONCE)
+        self._audit_sample = AuditSample(store.node_of)
         self._changed: set[str] = set()  # which the other workers have yet to be told of
         self._deleted: set[str] = set()
         self._to_list: list[str] = []  # which audits register again, in turn
@@ -141,7 +141,7 @@ class Partition:
         self._has_opened, self._changed = True, set(stored)
         self._deleted = {name for name, offset in offsets.items() if offset.deleted}
         for name in sorted(stored, key=stored.__getitem__):
-            self._witnesses.wrote(name)
+            self._audit_sample.wrote(name)
             if offsets[name].published < stored[name] or offsets[name].postponed:
                 self._wake(name, start)
         for name, offset in (
@@ -192,7 +192,7 @@ class Partition:
         await self.tasks.stop(grace_seconds)
         metrics.forget_partition(self.number)
 
-    def keep(self) -> dict[str, Kept]:
+    def keep(self) -> dict[str, HeldOver]:
         """Once it is closed: the ladders in memory that are as Redis has them."""
         return {name: kept for name, lane in self._lanes.items() if (kept := lane.keep())}
 
@@ -329,7 +329,7 @@ class Partition:
         self._hold_or_fetch()
         lane.progressed()
         self._progressed()
-        self._witnesses.wrote(name)
+        self._audit_sample.wrote(name)
         self._changed.add(name)
         (self._deleted.add if lane.is_deleted else self._deleted.discard)(name)
         if name not in self._tended and lane.needs_tending and self.is_open:
@@ -384,7 +384,7 @@ class Partition:
         self._check_homes()
         written = self._consumer.highwater(self.which) or 0  # past `end` while a transaction is open
         metrics.CONSUMER_LAG.labels(self.number).set(max(0, max(end, written) - self.done))
-        expected = {name: reading.stored[name] for name in self._witnesses.call(reading.stored)}
+        expected = {name: reading.stored[name] for name in self._audit_sample.next(reading.stored)}
         finished = expected.keys() - self._unfinished.keys() if reading.is_current else set()
         for name, offsets in (await self.store.offsets(expected)).items():
             # A backup made between a commit and its publishing has the right offset, and a full outbox.

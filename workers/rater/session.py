@@ -18,14 +18,14 @@ from ladderline.pipeline.store.writer import Replaced
 from ladderline.schemas.errors import ArchiveError
 from ladderline.workers import metrics
 from ladderline.workers.process import Process, back_off
-from ladderline.workers.rater.lane import Kept
+from ladderline.workers.rater.fair_share import FairSemaphore
+from ladderline.workers.rater.lane import HeldOver
 from ladderline.workers.rater.losses import LogCheck
 from ladderline.workers.rater.origin import check_origin
 from ladderline.workers.rater.partition import MATCHES_AT_ONCE, Partition
 from ladderline.workers.rater.reading import Behind
 from ladderline.workers.rater.repairs import Repairs
 from ladderline.workers.rater.tasks import Tasks
-from ladderline.workers.rater.turns import Turns
 
 _RECORDS_A_FETCH = 10_000
 _GRACE_SECONDS = 5  # for a batch to finish. Cutting one short is safe, and only repeats work.
@@ -53,12 +53,12 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         log_check: LogCheck,
     ) -> None:
         self._process, self._store, self._broker, self._consumer = process, store, broker, consumer
-        self._repairs, self._turns = repairs, Turns(MATCHES_AT_ONCE)
+        self._repairs, self._turns = repairs, FairSemaphore(MATCHES_AT_ONCE)
         self._log_check, self.tasks = log_check, Tasks()
         self._handing_over = asyncio.Lock()
         self._keepers: list[asyncio.Task[None]] = []
         self._partitions: dict[TopicPartition, Partition] = {}
-        self._kept: dict[TopicPartition, dict[str, Kept]] = {}
+        self._kept: dict[TopicPartition, dict[str, HeldOver]] = {}
         self._progress: dict[TopicPartition, float] = {}
         self._in_group = self._leaving = False
 

@@ -101,9 +101,11 @@ def season(ladder: Ladder, command: Season) -> Effect:
     settings, frame = ladder.settings, frame_of(ladder)
     order = board_order(state.players.rows, ladder.roster.ids, frame)
     notes.seasons.append(
-        EndedSeason(name, state.latest, len(ladder.archive), len(order), settings.tier_width, settings.tiers)
+        EndedSeason(
+            name, state.latest, len(ladder.final_standings), len(order), settings.tier_width, settings.tiers
+        )
     )
-    rows, archived = frame.present(take(state.players.rows, order)), ladder.archive.add(len(order))
+    rows, archived = frame.present(take(state.players.rows, order)), ladder.final_standings.add(len(order))
     archived["player"], archived["ranked"] = order, rows["ranked"]
     for field in ("score", "skill", "deviation", "rating", "peak", "floor", "held"):
         archived[field] = rows["position"][field]

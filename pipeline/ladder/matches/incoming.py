@@ -103,7 +103,7 @@ def number_results(ladder: Ladder, results: Sequence[Result], are_new: Iterable[
 
 
 def hash_history(history: History) -> Incoming:
-    """As for matches none of which is new."""
+    """The matches with hashes in place of their text, and no numbers. That is enough to tell a repeat."""
     each = history.participants
     matches, seats = np.zeros(len(history), _MATCH), np.zeros(len(each), _SEAT)
     matches["played_at"], matches["importance"] = history.played_at, history.importance

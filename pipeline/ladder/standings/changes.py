@@ -159,7 +159,7 @@ def labelled_changes(
 def _season_end(ladder: Ladder) -> Iterator[SeasonEnd]:
     """The latest season's, in at least one part."""
     number, ended = len(ladder.notes.seasons), ladder.notes.seasons[-1]
-    archived = ladder.archive.rows[ended.first_row : ended.first_row + ended.players]
+    archived = ladder.final_standings.rows[ended.first_row : ended.first_row + ended.players]
     for at in range(0, max(ended.players, 1), PLAYERS_A_MESSAGE):
         rows = archived[at : at + PLAYERS_A_MESSAGE]
         ids = [ladder.roster.ids[player] for player in rows["player"].tolist()]

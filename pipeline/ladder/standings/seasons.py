@@ -12,7 +12,7 @@ from ladderline.schemas.model import ModelSettings
 
 
 def final_places(ended: EndedSeason, archived: Rows, ids: Sequence[str], first_rank: int) -> list[FinalPlace]:
-    """For a run of the season's ARCHIVED rows, under the names that its tiers had."""
+    """For a run of the season's FINAL_STANDING rows, under the names that its tiers had."""
     tier_names = rules_of(ModelSettings(tiers=ended.tiers)).tier_names
     rows = archived[["ranked", "rating", "floor", "held", "peak", "season_matches"]].tolist()
     return [

@@ -36,7 +36,7 @@ ADJUSTMENT = np.dtype(
 )
 
 # A player's place when a season ended, in points. Each season's rows are in order of rank.
-ARCHIVED = np.dtype(
+FINAL_STANDING = np.dtype(
     [
         ("player", "<i4"),
         ("score", "<f8"),
@@ -132,7 +132,7 @@ class Segment(Struct):
 class EndedSeason(Struct):
     name: str
     clock: int
-    first_row: int  # among the ARCHIVED rows
+    first_row: int  # among the FINAL_STANDING rows
     players: int
     tier_width: int
     tiers: dict[str, int] = {}  # the setting, as it was

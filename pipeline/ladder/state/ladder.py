@@ -21,7 +21,7 @@ from ladderline.schemas.model import ModelSettings
 
 _OWN_TABLES = {
     "adjustments": documents.ADJUSTMENT,
-    "archive": documents.ARCHIVED,
+    "archive": documents.FINAL_STANDING,  # past seasons' standings, under the name that formats 1 and 2 gave
     "audit": BYTE,
     "sources": documents.SOURCE,
     "synced": documents.SYNCED,
@@ -65,7 +65,7 @@ class Ladder:
             for table in ("match_ids", *_OWN_TABLES, *OPENING_TABLES)
         }
         self.match_ids = MatchIds(own["match_ids"], self.state.matches.rows["id_end"])
-        self.adjustments, self.archive, self.audit = own["adjustments"], own["archive"], own["audit"]
+        self.adjustments, self.final_standings, self.audit = own["adjustments"], own["archive"], own["audit"]
         self.sources, self.synced, self.deleted_matches = (
             own["sources"],
             own["synced"],

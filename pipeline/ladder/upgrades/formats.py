@@ -216,7 +216,7 @@ def _boundary_below(points: NDArray[np.float64], width: int) -> NDArray[np.float
 
 def _name_past_tiers(ladder: Ladder, old: Rows) -> None:
     """As they were shown. No peak was kept."""
-    archive, settings = ladder.archive.rows, ladder.settings
+    archive, settings = ladder.final_standings.rows, ladder.settings
     archive["peak"] = np.nan
     floored = archive["floor"] != NO_FLOOR
     is_shown = floored | old["settled"] if "settled" in (old.dtype.names or ()) else floored

@@ -17,7 +17,7 @@ from ladderline.pipeline.ladder.commands.strikes import settle
 from ladderline.pipeline.ladder.commands.upkeep import set_floor
 from ladderline.pipeline.ladder.corrections.afresh import rate_afresh
 from ladderline.pipeline.ladder.standings.changes import note_before
-from ladderline.pipeline.ladder.state.documents import ARCHIVED, AuditRecord, EndedSeason, Turn
+from ladderline.pipeline.ladder.state.documents import FINAL_STANDING, AuditRecord, EndedSeason, Turn
 from ladderline.pipeline.ladder.state.labels import Labels
 from ladderline.pipeline.ladder.state.ladder import Ladder, read_audit
 from ladderline.pipeline.ladder.upgrades import release_2
@@ -59,7 +59,7 @@ def kept_of(earlier: EarlierLadder) -> Kept:
     players = ladder.state.players.rows[list(_KEPT_PLAYER.names or ())].astype(_KEPT_PLAYER)
     return Kept(
         *(progress.epoch, progress.sequence, progress.revision),
-        *(players.tobytes(), ladder.archive.rows.tobytes(), ladder.audit.rows.tobytes()),
+        *(players.tobytes(), ladder.final_standings.rows.tobytes(), ladder.audit.rows.tobytes()),
         {field: list(ladder.labels[field].names) for field in _NUMBERED},
         *(notes.first_settings, notes.turns, notes.seasons),
     )
@@ -143,7 +143,7 @@ def _restore(ladder: Ladder, kept: Kept) -> None:
     notes, players = ladder.notes, np.frombuffer(kept.players, _KEPT_PLAYER)
     ladder.state.players.rows[list(_KEPT_PLAYER.names or ())] = players
     for table, stored in (
-        (ladder.archive, np.frombuffer(kept.archive, ARCHIVED)),
+        (ladder.final_standings, np.frombuffer(kept.archive, FINAL_STANDING)),
         (ladder.audit, np.frombuffer(kept.audit, BYTE)),
     ):
         table.truncate(0)
@@ -175,7 +175,7 @@ def _count_past_seasons(ladder: Ladder) -> None:
     """0.1 kept no season's wins, losses and draws."""
     matches, appearances = ladder.state.matches.rows, ladder.state.appearances.rows
     for number, ended in enumerate(ladder.notes.seasons):
-        archived = ladder.archive.rows[ended.first_row :][: ended.players]
+        archived = ladder.final_standings.rows[ended.first_row :][: ended.players]
         if not (archived["season_wins"] + archived["season_losses"] + archived["season_draws"]).any():
             seasons = np.where(matches["status"] & UNCOUNTED, NONE, matches["season"].astype(np.int64))
             theirs = appearances[(seasons == number)[appearances["match"]]]

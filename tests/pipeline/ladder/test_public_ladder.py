@@ -210,13 +210,13 @@ def test_a_soft_reset_starts_afresh_and_placement_brings_players_back():
         assert row.rating - middle == pytest.approx(0.25 * (was[player].rating - middle))
         assert (row.skill, row.wins) == (was[player].skill, was[player].wins)
         assert (row.floor, row.ranked, row.placement, row.season_wins) == (None, False, Placement(0, 5), 0)
-    archived = log.ladder.archive.rows
+    archived = log.ladder.final_standings.rows
     assert archived["season_wins"].tolist() == [row.wins for row in was.values()]
     log.send(*league(60, seed=1, first=600, day=120))
     assert all(row.ranked and row.tier_name for row in log.standings.values())
     assert np.mean([abs(row.rating - was[player].rating) for player, row in log.standings.items()]) < 35
     log.command("season")
-    assert log.ladder.archive.rows["season_wins"][8:].sum() == 60
+    assert log.ladder.final_standings.rows["season_wins"][8:].sum() == 60
 
 
 def test_a_seasons_final_standings_are_published_once_and_before_its_reset():

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from ladderline.pipeline.together import Together
-from ladderline.workers.rater.turns import Turns
-from ladderline.workers.rater.witnesses import Witnesses
+from ladderline.workers.rater.audit_sample import AuditSample
+from ladderline.workers.rater.fair_share import FairSemaphore
 
 
 def test_callers_share_a_run_and_each_gets_its_own_result_or_error():
@@ -58,7 +58,7 @@ def turns_taken(queues, meanwhile=lambda: None, cancelled=()):
     """The order in which ladders with these queues go, one at a time."""
 
     async def work():
-        turns, order = Turns(10), []
+        turns, order = FairSemaphore(10), []
 
         async def step(number):
             async with turns.take(10, queues[number]):
@@ -92,10 +92,10 @@ def test_a_ladder_that_is_cancelled_as_it_is_given_its_turn_passes_it_on():
 
 def test_an_audit_of_idle_ladders_reads_a_few_and_always_each_servers_latest():
     ladders = [f"{server}{number}" for server in "ab" for number in range(100)]
-    witnesses = Witnesses(lambda ladder: ladder[0])
+    sample = AuditSample(lambda ladder: ladder[0])
     for ladder in [*ladders, "a7"]:
-        witnesses.wrote(ladder)
-    assert witnesses.call(ladders) == set(ladders)
-    audits = [witnesses.call(ladders) for _ in range(50)]
+        sample.wrote(ladder)
+    assert sample.next(ladders) == set(ladders)
+    audits = [sample.next(ladders) for _ in range(50)]
     assert all({"a7", "b99"} <= called and len(called) <= 8 for called in audits)
     assert set().union(*audits) == set(ladders)

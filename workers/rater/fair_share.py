@@ -5,12 +5,12 @@ from collections.abc import AsyncIterator, Sized
 from contextlib import asynccontextmanager
 from itertools import cycle
 
-# Turns go in order of arrival, but one in this many to the ladder with least to do, which a burst on others
+# FairSemaphore go in order of arrival, but one in this many to the ladder with least to do, which a burst on others
 # then hardly holds up.
 _ONE_IN = 8
 
 
-class Turns:
+class FairSemaphore:
     """A semaphore whose holders have weights. The last one in may take it past its capacity."""
 
     def __init__(self, capacity: int) -> None:

@@ -7,7 +7,7 @@ _LATEST = 2  # of each server
 _OTHERS = 4  # of the rest, in turn
 
 
-class Witnesses:
+class AuditSample:
     """A server that loses a write loses every later one. So a ladder written long ago is safe for as long as
     the one written last is.
     """
@@ -22,12 +22,12 @@ class Witnesses:
         self._written.pop(ladder, None)
         self._written[ladder] = None
 
-    def call(self, ladders: Iterable[str]) -> set[str]:
+    def next(self, ladders: Iterable[str]) -> set[str]:
         """Those to check now, out of all the `ladders`."""
         self._others = self._others or list(ladders)
-        called = {*self._written, *self._others[-_OTHERS:]}.union(*self._latest.values())
+        chosen = {*self._written, *self._others[-_OTHERS:]}.union(*self._latest.values())
         del self._others[-_OTHERS:]
         for ladder in self._written:
             self._latest[self._node_of(ladder)].append(ladder)
         self._written = {}
-        return called
+        return chosen
