@@ -86,7 +86,7 @@ class Store:
             await self.redis.srem(self.prefix + "ladders", *names)
 
     async def list_all(self, ladders: Iterable[str]) -> None:
-        """Lists every ladder, once. Until a rater has, a missing ladder may only be waiting for its refill."""
+        """Lists every ladder, once. Until then, a missing ladder may only be waiting for its refill."""
         if not await self.redis.sismember(self.prefix + "ladders", _WHOLE):
             await self.register([*ladders, _WHOLE])
 

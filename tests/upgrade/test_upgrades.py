@@ -308,3 +308,26 @@ def test_an_old_backup_of_redis_and_an_empty_one_are_both_upgraded(live, old):
     await_upgrades(live, old)
     for row, was in zip(msgspec.to_builtins(live.standings()), before, strict=True):
         assert row == was
+
+
+def test_upgraded_ladders_are_sealed_whole_and_refilled_once_their_old_records_are_trimmed(
+    live, console, old
+):
+    live.deployment.configure(archive={"url": "ladders", "trim_log": True, "keep_days": 50_000})
+    live.rater()
+    await_upgrades(live, old)
+
+    def shown():
+        commands = (["export"], ["audit"], ["seasons"])
+        return [console.run(*command, ladder=name).stdout for name in old["shown"] for command in commands]
+
+    had = shown()
+    for name in live.call(live.store.ladders()):
+        console.run("archive", "--before", datetime.now(UTC).isoformat(), ladder=name)
+        assert live.stored(name).length("matches") == 0
+    live.wait_for(lambda: not live.records("matches"), "the whole log's trimming")
+    assert shown()[::3] == had[::3]
+    before, had = state_of(live), shown()
+    live.lose_redis()
+    await_upgrades(live, old)
+    assert (state_of(live), shown()) == (before, had)

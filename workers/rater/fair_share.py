@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Sized
 from contextlib import asynccontextmanager
 from itertools import cycle
 
-# FairSemaphore go in order of arrival, but one in this many to the ladder with least to do, which a burst on others
+# Turns go in order of arrival, but one in this many to the ladder with least to do, which a burst on others
 # then hardly holds up.
 _ONE_IN = 8
 
