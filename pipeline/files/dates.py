@@ -102,6 +102,8 @@ def _split(text: str) -> tuple[str, re.Match[str] | None]:
 
 
 def _named_day(text: str, order: str) -> date:
+    if not _MONTH.search(text):
+        raise ValueError
     from dateutil import parser
 
     # The parser fills what is missing from a default, so two defaults show whether anything was.
@@ -109,7 +111,7 @@ def _named_day(text: str, order: str) -> date:
         parser.parse(text, default=default, ignoretz=True, yearfirst=order == "ymd")
         for default in (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
     )
-    if one != other or not _MONTH.search(text) or one.hour or one.minute:  # "6pm" is no time that is read
+    if one != other or one.hour or one.minute:  # "6pm" is no time that is read
         raise ValueError
     return one.date()
 

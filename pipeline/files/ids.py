@@ -96,8 +96,8 @@ def side_digests(history: History) -> tuple[Digests, Digests, Digests]:
 def occurrences(digests: Digests) -> Digests:
     """How many rows with the same digest came before each."""
     order = np.argsort(digests, kind="stable")
-    occurrence = np.empty(len(digests), np.uint64)
-    occurrence[order] = np.arange(len(digests)) - np.searchsorted(digests[order], digests[order])
+    runs, occurrence = Runs.along(digests[order]), np.empty(len(digests), np.uint64)
+    occurrence[order] = np.arange(len(digests)) - runs.firsts.repeat(runs.sizes)
     return occurrence
 
 
@@ -105,8 +105,7 @@ def derive_ids(digests: Digests) -> list[str]:
     """An id for each row, in which the second of two identical rows differs from the first."""
     numbers = _absorb(digests, occurrences(digests))
     alphabet = np.frombuffer(_ALPHABET.encode(), np.uint8)
-    letters = np.full((len(digests), len(_PREFIX) + _DIGITS + 1), ord(" "), np.uint8)
-    letters[:, : len(_PREFIX)] = np.frombuffer(_PREFIX.encode(), np.uint8)
+    letters = np.tile(np.frombuffer(f"{_PREFIX}{'0' * _DIGITS} ".encode(), np.uint8), (len(digests), 1))
     for place in range(_DIGITS):
-        letters[:, -2 - place] = alphabet[(numbers >> np.uint64(5 * place)) & np.uint64(31)]
+        letters[:, -2 - place] = alphabet.take((numbers >> np.uint64(5 * place)).astype(np.uint8) & 31)
     return letters.tobytes().decode().split()

@@ -1,8 +1,9 @@
 """Numbers as people write them: 1.5, 1,5, 1,250.5 and 1 250,5."""
 
+import functools
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -24,7 +25,8 @@ _ROUNDED_FROM = 1e11  # where spreadsheets begin to show only six digits
 _TO_PYTHON = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
 
 
-def readings(text: str) -> dict[str, float]:
+@functools.lru_cache(maxsize=4096)
+def readings(text: str) -> Mapping[str, float]:
     """The text's value under each decimal mark with which it is a number."""
     if _PLAIN.fullmatch(text):
         return {"point": float(text)}
