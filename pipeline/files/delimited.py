@@ -147,7 +147,9 @@ def open_delimited(name: str, text: bytes, score: grid.HeaderScore, note: Note) 
             return Loaded(lines, columns, {})
         widths, filled = np.full(len(lines), usual), [cells.map(str.strip, bool) for cells in columns]
         widths[list(ragged)] = list(map(len, ragged.values()))
-        if short := lines[(widths < width) & np.any(filled, axis=0)].tolist():
+        written = np.any(filled, axis=0)
+        written[list(ragged)] = [bool("".join(cells).strip()) for cells in ragged.values()]
+        if short := lines[(widths < width) & written].tolist():
             rows_cut = f"{counted(len(short), 'row')} shorter than the header"
             note(f"{name}: {rows_cut}, read with the last cells empty ({listed('line', short)})")
         long = np.flatnonzero(np.any(filled[len(wanted) :], axis=0)).tolist()

@@ -93,7 +93,7 @@ def read_numbers(
             return math.nan
         if not (found := readings(text)):
             raise ValueError("is not a number")
-        possible = [found[mark]] if mark in found else list(found.values())
+        possible = [found[mark]] if mark and mark in found else list(found.values())
         if whole and not (possible := [value for value in possible if value.is_integer()]):
             raise ValueError("is not a whole number")
         if not (within := {value for value in possible if low <= value <= high}):

@@ -269,3 +269,8 @@ def test_every_row_may_be_shorter_or_longer_than_the_header(told, read, notes):
     assert told("winner,loser\na,b,\nb,c,\nc,d") == ["a>b", "b>c", "c>d"]
     with pytest.raises(InputError, match="line 3: 3 cells, but the header has 2"):
         told("winner,loser\na,b,\nLee, Ann,c\nc,d,")
+
+
+def test_a_last_row_that_is_cut_before_its_players_is_pointed_out(told, notes):
+    assert told("event,winner,loser\nOpen,a,b\nOp") == ["a>b"]
+    assert "1 row shorter than the header" in notes[0]
