@@ -57,10 +57,10 @@ class Schedule(NamedTuple):
 
     @property
     def needs_snapshot(self) -> bool:
-        """After a seal, an `archive`, an erasure or a deletion; or when an empty ladder holds up the log."""
+        """After a seal, an `archive` or an erasure; or when a deleted or idle ladder holds up the log."""
         summary, notes, taken_at = self.summary, self.notes, self._snapshot_offset
         is_outdated = notes.snapshot_after is not None and notes.snapshot_after >= taken_at
-        if self.is_asked_for or (is_outdated and (self.snapshot or notes.sealed or summary.deleted)):
+        if self.is_asked_for or (is_outdated and (self.snapshot or notes.sealed)):
             return True
-        is_idle = self._idle_time > self.keep_days * DAY
-        return summary.oldest == NEVER and is_idle and summary.progress.offset > taken_at
+        is_over = summary.deleted or (summary.oldest == NEVER and self._idle_time > self.keep_days * DAY)
+        return is_over and summary.progress.offset > taken_at
