@@ -43,13 +43,14 @@ def terms_in(schedule: Schedule) -> list[str]:
     raced, latest = seats[["player", "race"]][seats["race"] > 0], np.zeros(schedule.players, np.int64)
     latest[raced["player"]] = raced["race"]
     points = seats["points"][~np.isnan(seats["points"])]
+    in_teams = matches["participants"] > matches["sides"]
     has_many_races = len(np.unique(raced["race"])) > FEW_RACES
     present = {
         "matchup": two_sided & differ(races) & (np.minimum.reduceat(races, firsts) > 0),
         "against_race": two_sided & (np.maximum.reduceat(races, firsts) > 0),
         "own_race": raced["race"] != latest[raced["player"]],
         "heroes": (np.maximum.reduceat(highest, firsts) > 0)
-        & (has_many_races | ~two_sided | (np.minimum.reduceat(races, firsts) == 0)),
+        & (has_many_races | ~two_sided | (in_teams & (np.minimum.reduceat(races, firsts) == 0))),
         "roles": seats["role"],
         "on_map": matches["map"],
         "advantage": seats["advantage"],

@@ -9,12 +9,11 @@ from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.rating.layouts import SIGNALS
 from ladderline.pipeline.rating.lineups import pair_weight, side_at
-from ladderline.pipeline.rating.state import Arrays
 from ladderline.pipeline.rating.statistics import statistics_in_use
-from ladderline.pipeline.rating.tables import NONE, Row, Rows
+from ladderline.pipeline.rating.tables import NONE, Row, Rows, View
 from ladderline.pipeline.rating.units import NEVER
 from ladderline.pipeline.rating.weights import Lesson, new_row, revise, running_mean
-from ladderline.pipeline.rating.workspace import BY_FORMAT, FIRST_STAT
+from ladderline.pipeline.rating.workspace import BY_FORMAT, FIRST_STAT, Workspace
 
 REACH = 4.0  # no signal is larger, so that an upset between wild seeds cannot throw the weights
 FORMAT_PRIOR = 0.02
@@ -63,25 +62,27 @@ def tenure(player: Row, now: int) -> float:
 
 
 @inlined
-def _lone_signal(arrays: Arrays, match: Row, side: Row, at: int) -> float:
+def _lone_signal(sides: Rows, match: Row, side: Row, at: int) -> float:
     """The side's signal for the format's weight or a statistic's, which stand outside the covariance."""
     if at == BY_FORMAT:
         return side.signals[OVERALL]  # type: ignore[no-any-return]
     gaps = 0.0
     for other in range(match.sides):
-        gaps += side.stats[at - FIRST_STAT] - arrays.work.sides[other].stats[at - FIRST_STAT]
+        gaps += side.stats[at - FIRST_STAT] - sides[other].stats[at - FIRST_STAT]
     return gaps
 
 
 @inlined
-def learn_calibration(arrays: Arrays, match: Row, weight: float) -> None:
+def learn_calibration(
+    settings: Row, ladder: Row, weights: View, work: Workspace, match: Row, weight: float
+) -> None:
     """A Kalman step with the weights' full covariance, in which each side reports its mean opponent.
 
     The covariance is kept as the prior less `signals_known`, so that a new ladder's row is all zeros.
     It is symmetric, and only its lower triangle is used.
     """
-    ladder, sides, shared = arrays.ladder[0], arrays.work.sides, arrays.work.shared
-    known, lone = ladder.signals_known, range(BY_FORMAT, FIRST_STAT + statistics_in_use(arrays))
+    sides, shared = work.sides, work.shared
+    known, lone = ladder.signals_known, range(BY_FORMAT, FIRST_STAT + statistics_in_use(settings, ladder))
     # Of two sides, the second only mirrors the first.
     reports = 1 if match.sides == 2 else match.sides
     each, damping = 1 / (match.sides - 1), 1.0
@@ -89,7 +90,7 @@ def learn_calibration(arrays: Arrays, match: Row, weight: float) -> None:
     for number in range(reports):
         side, variance = sides[number], 0.0
         for at in lone:
-            variance += shared[at].variance * _lone_signal(arrays, match, side, at) ** 2
+            variance += shared[at].variance * _lone_signal(work.sides, match, side, at) ** 2
         for signal in range(SIGNALS):
             value = side.signals[signal]
             covariance = (_PRIORS[signal] - known[signal, signal]) * value
@@ -117,24 +118,24 @@ def learn_calibration(arrays: Arrays, match: Row, weight: float) -> None:
         belief, pull, information = shared[at], 0.0, 0.0
         for number in range(reports):
             side = sides[number]
-            value = _lone_signal(arrays, match, side, at)
+            value = _lone_signal(work.sides, match, side, at)
             pull += side.fitted_surprise * value
             information += side.fitted_information * value * value
         if belief.row == NONE:
-            belief.row = new_row(arrays.ladder_weights, belief.key, NONE)
-        revise(arrays.ladder_weights, belief, Lesson(pull, information, 0.0, weight), REACH, match.played_at)
+            belief.row = new_row(weights, belief.key, NONE)
+        revise(weights, belief, Lesson(pull, information, 0.0, weight), REACH, match.played_at)
 
 
 @inlined
-def note_opponents(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
+def note_opponents(ladder: Row, players: Rows, sides: Rows, match: Row, lineup: Rows, weight: float) -> None:
     """Comes before the players' own steps."""
-    ladder, sides, total = arrays.ladder[0], arrays.work.sides, 0.0
+    total = 0.0
     for number in range(match.sides):
         total += sides[number].skill
     for at in range(match.participants):
         own = lineup[at]
         player, others = (
-            arrays.players.rows[own.player],
+            players[own.player],
             (total - sides[side_at(match, lineup, at)].skill) / (match.sides - 1),
         )
         player.opposition = running_mean(

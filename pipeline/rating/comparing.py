@@ -7,9 +7,8 @@ from ladderline.pipeline.rating.lineups import first_seat, pair_weight
 from ladderline.pipeline.rating.margins import margin_scale, margin_stretch, note_agreement, target_lean
 from ladderline.pipeline.rating.odds import Odds, odds_of
 from ladderline.pipeline.rating.rematch import swap_of
-from ladderline.pipeline.rating.state import Arrays
-from ladderline.pipeline.rating.tables import Row, Rows
-from ladderline.pipeline.rating.workspace import LANES, SUMS
+from ladderline.pipeline.rating.tables import Row, Rows, View
+from ladderline.pipeline.rating.workspace import LANES, SUMS, Workspace
 
 # The lines of the totals, in the order of `_tally`'s parts. The signals come after them.
 _LEAN, _TARGET, _PUBLISHED, _PUBLISHED_SPREAD, _CERTAINTY, _GRADIENT = range(6)
@@ -74,14 +73,16 @@ def _tally_pairs(card: Row, totals: Row, sides: int, scale: float, stretch: floa
 
 
 @inlined
-def compare_sides(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
+def compare_sides(
+    settings: Row, ladder: Row, weights: View, work: Workspace, match: Row, lineup: Rows, weight: float
+) -> None:
     """Gives each side its sums over the others, and the ladder how widely results scatter."""
-    ladder, sides, card = arrays.ladder[0], arrays.work.sides, arrays.work.card[0]
+    sides, card = work.sides, work.card[0]
     for at in range(match.sides):
         own = lineup[first_seat(match, sides, at)]
         card.rank[at], card.points[at] = own.rank, own.points
-    totals = arrays.work.totals[0]
-    scale = margin_scale(arrays, match, lineup, weight)
+    totals = work.totals[0]
+    scale = margin_scale(settings, weights, work.sides, match, lineup, weight)
     stretch = margin_stretch(ladder) if scale else 1.0
     _tally_pairs(card, totals, match.sides, scale, stretch)
     by_result = by_margin = 0.0

@@ -10,7 +10,7 @@ import numpy as np
 
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.rating.races import has_own_races
-from ladderline.pipeline.rating.state import Arrays, State
+from ladderline.pipeline.rating.state import State
 from ladderline.pipeline.rating.tables import NONE, Row, Rows, View, touch
 from ladderline.pipeline.rating.weights import (
     ADVANTAGE,
@@ -45,6 +45,7 @@ from ladderline.pipeline.rating.workspace import (
     HAS_ADVANTAGE,
     IN_PARTY,
     SIZE,
+    Workspace,
 )
 
 OWN_ADVANTAGE_SHARE = 0.2  # how much players differ in their use of the advantage, as a share of its variance
@@ -63,9 +64,11 @@ def _recall(belief: Row, weights: View, key: int, prior: float, settings: Row, n
 
 
 @inlined
-def recall_fits(arrays: Arrays, match: Row, own: Row, player: Row, against: int, fits: Rows) -> None:
+def recall_fits(
+    settings: Row, ladder: Row, weights: View, match: Row, own: Row, player: Row, against: int, fits: Rows
+) -> None:
     """How the match suits the player of the appearance `own`. `against` is the other side's race."""
-    settings, weights, now = arrays.settings[0], arrays.player_weights, match.played_at
+    now = match.played_at
     for fit in range(FITS):
         leave_out(fits[fit])
     if against:
@@ -74,7 +77,7 @@ def recall_fits(arrays: Arrays, match: Row, own: Row, player: Row, against: int,
     if match.map:
         key = weight_key(ON_MAP, own.player, match.map, 0)
         _recall(fits[FIT_ON_MAP], weights, key, settings.map_variance, settings, now)
-    if own.race and own.race != player.usual_race and has_own_races(player, arrays.ladder[0]):
+    if own.race and own.race != player.usual_race and has_own_races(player, ladder):
         key = weight_key(OWN_RACE, own.player, own.race, 0)
         _recall(fits[FIT_OWN_RACE], weights, key, settings.own_race_variance, settings, now)
     if own.role:
@@ -89,10 +92,10 @@ def recall_fits(arrays: Arrays, match: Row, own: Row, player: Row, against: int,
 
 
 @inlined
-def recall_shared(arrays: Arrays, match: Row) -> None:
+def recall_shared(settings: Row, weights: View, work: Workspace, match: Row) -> None:
     """The ladder's own context weights, for the features in which the sides differ."""
-    settings, weights, now = arrays.settings[0], arrays.ladder_weights, match.played_at
-    sides, shared = arrays.work.sides, arrays.work.shared
+    now = match.played_at
+    sides, shared = work.sides, work.shared
     for feature, term, prior in (
         (HAS_ADVANTAGE, ADVANTAGE, settings.advantage_variance),
         (SIZE, UNEVEN, settings.uneven_variance),
@@ -157,8 +160,7 @@ def _centre(weights: View, owner: Row, term: int, last: int) -> None:
 
 
 @inlined
-def learn_fits(arrays: Arrays, owner: Row, fits: Rows, lesson: Lesson, now: int) -> None:
-    weights = arrays.player_weights
+def learn_fits(settings: Row, weights: View, owner: Row, fits: Rows, lesson: Lesson, now: int) -> None:
     for fit in range(FITS):
         belief = fits[fit]
         if not belief.key:
@@ -169,23 +171,22 @@ def learn_fits(arrays: Arrays, owner: Row, fits: Rows, lesson: Lesson, now: int)
             owner.last_lasting_weight = belief.row = new_row(weights, belief.key, owner.last_lasting_weight)
         elif belief.row == NONE:
             owner.last_map_weight = belief.row = new_row(weights, belief.key, owner.last_map_weight)
-        _step(weights, belief, lesson, arrays.settings[0], now)
+        _step(weights, belief, lesson, settings, now)
         if fit == FIT_ROLE and not belief.variance:  # which is all still to learn, once they have another
-            weights.rows[belief.row].variance = arrays.settings[0].role_variance
+            weights.rows[belief.row].variance = settings.role_variance
         if fit == FIT_AGAINST_RACE or fit == FIT_ROLE:  # noqa: SIM109 (`in` is slow to compile)
             last = owner.last_lasting_weight if fit == FIT_ROLE else owner.last_race_weight
             _centre(weights, owner, term_of(belief.key), last)
 
 
 @inlined
-def learn_shared(arrays: Arrays, feature: int, lesson: Lesson, now: int) -> None:
+def learn_shared(settings: Row, weights: View, shared: Rows, feature: int, lesson: Lesson, now: int) -> None:
     """For a feature from HAS_ADVANTAGE on whose weight plays a part."""
-    weights, shared = arrays.ladder_weights, arrays.work.shared
     belief, all_maps = shared[feature], shared[ALL_MAPS]
     for _ in range(2 if term_of(belief.key) == MATCHUP else 1):
         if belief.row == NONE:
             belief.row = new_row(weights, belief.key, NONE)
-        _step(weights, belief, lesson, arrays.settings[0], now)
+        _step(weights, belief, lesson, settings, now)
         # The matchup over all maps learns as if it had stood in for the map's own.
         pull = lesson.pull + lesson.information * (belief.value - all_maps.value)
         belief, lesson = all_maps, Lesson(pull, lesson.information, lesson.gradient, lesson.weight)

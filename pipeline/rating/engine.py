@@ -134,7 +134,7 @@ def rate_rows(
             if solve_period and ladder.place != solved_at and _opens_period(ladder, match, solve_period):
                 cause = _NEEDS_SOLVE
                 break
-            if not has_room_for(arrays, match.participants, match.stats):
+            if not has_room_for(arrays, np.int64(match.participants), np.int64(match.stats)):  # type: ignore[arg-type]
                 break
             _rate_row(arrays, record, match, steps[filled:], first_time)
             filled += match.participants
@@ -191,7 +191,8 @@ def _rate_row(arrays: Arrays, record: Record, match: Row, steps: Rows, first_tim
     weight = _rate_match(arrays, facts_of(match), lineup, steps)
     match.weight, match.season = weight, arrays.ladder[0].season
     if match.stats and arrays.settings[0].statistics:
-        learn_forms(arrays, lineup, record.stats[match.first_stat : match.first_stat + match.stats], weight)
+        stats = record.stats[match.first_stat : match.first_stat + match.stats]
+        learn_forms(arrays.ladder[0], arrays.players.rows, arrays.player_weights, lineup, stats, weight)
     if first_time:
         for at in range(len(lineup)):
             _write_ledger(arrays.players.rows[lineup[at].player], lineup[at], steps[at])
@@ -205,10 +206,10 @@ def _rate_match(arrays: Arrays, match: Row, lineup: Rows, steps: Rows) -> float:
     advance_clock(ladder, now)
     fade_drift(ladder, days_since(clock, ladder.clock))
     size_up(arrays, match, lineup, players[:0])
-    weight = rematch_weight(arrays, match, lineup)
-    compare_sides(arrays, match, lineup, weight)
+    weight = rematch_weight(arrays.settings[0], ladder, arrays.pairs, arrays.work.sides, match, lineup)
+    compare_sides(arrays.settings[0], ladder, arrays.ladder_weights, arrays.work, match, lineup, weight)
 
-    worth, context, heroes = worth_of(arrays), 0.0, 0.0
+    worth, context, heroes = worth_of(ladder), 0.0, 0.0
     for number in range(match.sides):
         context, heroes = (
             context + arrays.work.sides[number].context,
@@ -225,14 +226,15 @@ def _rate_match(arrays: Arrays, match: Row, lineup: Rows, steps: Rows) -> float:
     for at in range(match.participants):
         own = lineup[at]
         player = players[own.player]
-        note_usual(arrays, player, true_skill(player, ladder) + ladder.origin, now, 1 / match.participants)
-    keep_usual(arrays, match, weight)
+        strength = true_skill(player, ladder) + ladder.origin
+        note_usual(arrays.work.usual[0], player, strength, now, 1 / match.participants)
+    keep_usual(ladder, arrays.work, match, weight)
     for at in range(match.participants):
         own = lineup[at]
         player = players[own.player]
         player.aim = aim_of(player, true_skill(player, ladder) + ladder.origin, ladder, worth, now)
         pay(player, player.aim + ladder.centre, steps[at])
-        _close_step(arrays, match, own, steps[at])
+        _close_step(arrays.settings[0], ladder, players, match, own, steps[at])
     return weight
 
 
@@ -258,9 +260,9 @@ def _open_step(arrays: Arrays, match: Row, own: Row, seat: Row, side: Row, step:
 
 
 @inlined
-def _close_step(arrays: Arrays, match: Row, own: Row, step: Row) -> None:
-    settings, player, outcome = arrays.settings[0], arrays.players.rows[own.player], outcome_of(match, own)
-    note_pause(arrays.ladder[0], player, match.played_at)
+def _close_step(settings: Row, ladder: Row, players: Rows, match: Row, own: Row, step: Row) -> None:
+    player, outcome = players[own.player], outcome_of(match, own)
+    note_pause(ladder, player, match.played_at)
     if player.first_played == NEVER:
         player.first_played = match.played_at
     player.clock = max(player.clock, match.played_at)

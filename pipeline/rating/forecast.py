@@ -39,9 +39,9 @@ def _share(own: Row) -> float:
 
 
 @inlined
-def _take_seats(arrays: Arrays, match: Row, lineup: Rows) -> float:
+def _take_seats(settings: Row, sides: Rows, match: Row, lineup: Rows) -> float:
     """Finds each side's players. Returns what a side's coefficients add up to."""
-    sides, sizes = arrays.work.sides, 0.0
+    sizes = 0.0
     for at in range(match.participants):
         own = lineup[at]
         side = sides[side_at(match, lineup, at)]
@@ -56,7 +56,7 @@ def _take_seats(arrays: Arrays, match: Row, lineup: Rows) -> float:
         return 1.0
     for number in range(match.sides):
         sizes += max(sides[number].size, 1.0)
-    return (sizes / match.sides) ** arrays.settings[0].team_exponent  # type: ignore[no-any-return]
+    return (sizes / match.sides) ** settings.team_exponent  # type: ignore[no-any-return]
 
 
 @inlined
@@ -72,7 +72,7 @@ def _size_up_side(arrays: Arrays, match: Row, lineup: Rows, players: Rows, numbe
     for at in seats_of(match, work.sides, number):
         own, seat, fits = lineup[at], work.seats[at], work.fits[at]
         player = players[at] if len(players) else arrays.players.rows[own.player]
-        recall_fits(arrays, match, own, player, against, fits)
+        recall_fits(settings, ladder, arrays.player_weights, match, own, player, against, fits)
         look_at(seat, player, ladder, settings, fits[FIT_ON_MAP], now)
         part = 1.0 if match.participants == match.sides else _share(own) / side.size
         seat.weight = weight = scale * part
@@ -102,12 +102,12 @@ def _size_up_side(arrays: Arrays, match: Row, lineup: Rows, players: Rows, numbe
 def size_up(arrays: Arrays, match: Row, lineup: Rows, players: Rows) -> None:
     """Fills the workspace. `players` are the line-up's rows in order, or none to read the state's own."""
     settings, work = arrays.settings[0], arrays.work
-    scale = _take_seats(arrays, match, lineup)
+    scale = _take_seats(settings, arrays.work.sides, match, lineup)
     for number in range(match.sides):
         _size_up_side(arrays, match, lineup, players, number, scale)
     recall_traits(work.shared, arrays.ladder[0], settings, per_player(match) ** 2)
-    recall_shared(arrays, match)
-    recall_heroes(arrays, match, lineup)
+    recall_shared(settings, arrays.ladder_weights, work, match)
+    recall_heroes(settings, arrays.ladder[0], arrays.ladder_weights, work, match, lineup)
     recall_statistics(arrays, match, lineup)
     key = weight_key(FORMAT, 0, match.format, 0)
     recall(
@@ -128,4 +128,4 @@ def size_up(arrays: Arrays, match: Row, lineup: Rows, players: Rows) -> None:
         for trait in range(TRAITS):
             side.strength += work.shared[trait].value * side.features[trait]
         side.strength += side.context
-    lay_out(arrays, match)
+    lay_out(settings, arrays.ladder[0], work, match)

@@ -1,15 +1,15 @@
 """Heroes: one weight for each race, which the whole ladder shares, and which follows the game's changes.
 
-It plays no part where two sides of one race each meet in a game of few races, since the matchup says it all.
+In a game of few races it plays no part in a duel, or between two sides of one race each: those are matchups.
 """
 
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.rating.lineups import side_at
 from ladderline.pipeline.rating.races import has_many_races
-from ladderline.pipeline.rating.state import Arrays
-from ladderline.pipeline.rating.tables import NONE, Row, Rows, touch
+from ladderline.pipeline.rating.tables import NONE, Row, Rows, View, touch
 from ladderline.pipeline.rating.units import days_since, halved
 from ladderline.pipeline.rating.weights import HERO, Lesson, new_row, recall, revise, weight_key
+from ladderline.pipeline.rating.workspace import Workspace
 
 PICKS_HALF_LIFE = 60.0  # days
 _BOUND, _WIDEST = 4.0, 1.0  # on a weight, and on its variance after a change
@@ -18,13 +18,17 @@ _RECENT_NOISE = 3 / (2 * _RECENT_INFORMATION)  # three times its variance by cha
 
 
 @inlined
-def recall_heroes(arrays: Arrays, match: Row, lineup: Rows) -> None:
+def recall_heroes(
+    settings: Row, ladder: Row, weights: View, work: Workspace, match: Row, lineup: Rows
+) -> None:
     """Adds the heroes' worth and its variance to each side, once the seats have their coefficients."""
-    settings, work, count = arrays.settings[0], arrays.work, match.sides
+    count = match.sides
     card, heroes = work.card[0], work.heroes
     card.picks = 0
-    has_matchup = count == 2 and work.sides[0].race != 0 and work.sides[1].race != 0
-    if not settings.hero_variance or (has_matchup and not has_many_races(arrays.ladder[0])):
+    is_matchup = match.participants == 2 or (
+        count == 2 and work.sides[0].race != 0 and work.sides[1].race != 0
+    )
+    if not settings.hero_variance or (is_matchup and not has_many_races(ladder)):
         return
     for at in range(match.participants):
         hero = heroes[lineup[at].race]
@@ -44,9 +48,9 @@ def recall_heroes(arrays: Arrays, match: Row, lineup: Rows) -> None:
             hero, weight, side = heroes[race], work.seats[at].weight, work.sides[side_at(match, lineup, at)]
             if hero.side != NONE:
                 key, prior = weight_key(HERO, 0, race, 0), settings.hero_variance
-                recall(hero, arrays.ladder_weights, key, prior, settings.hero_days, match.played_at)
+                recall(hero, weights, key, prior, settings.hero_days, match.played_at)
                 if hero.row >= 0:  # a change may have left it wider than the prior
-                    hero.variance = max(hero.variance, arrays.ladder_weights.rows[hero.row].variance)
+                    hero.variance = max(hero.variance, weights.rows[hero.row].variance)
                 uneven = max(0.0, count * hero.side_squares - hero.total**2) / (count - 1)
                 hero.side, hero.told = NONE, uneven / hero.seat_squares
             side.heroes += weight * hero.value
@@ -62,9 +66,11 @@ def _watch_for_change(weight: Row, was: float, lesson: Lesson) -> None:
 
 
 @inlined
-def learn_heroes(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
+def learn_heroes(
+    ladder: Row, weights: View, work: Workspace, match: Row, lineup: Rows, weight: float
+) -> None:
     """For a match with picks, once its sides are weighed. A match with a leaver says nothing of them."""
-    ladder, work, weights, now = arrays.ladder[0], arrays.work, arrays.ladder_weights, match.played_at
+    now = match.played_at
     coefficients, stayed = 0.0, 1.0
     for at in range(match.participants):
         hero, side = work.heroes[lineup[at].race], work.sides[side_at(match, lineup, at)]

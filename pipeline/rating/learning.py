@@ -36,9 +36,9 @@ def _evidence(ladder: Row) -> float:
 
 
 @inlined
-def _weigh_sides(arrays: Arrays, match: Row, weight: float, evidence: float) -> float:
+def _weigh_sides(sides: Rows, shared: Rows, match: Row, weight: float, evidence: float) -> float:
     """Sets each side's g, h, gaps and the d of its own players alone. Returns the shared weights' d."""
-    sides, shared, count = arrays.work.sides, arrays.work.shared, match.sides
+    count = match.sides
     each = 1 / (count - 1)
     for feature in range(FEATURES):
         if shared[feature].key:
@@ -64,10 +64,10 @@ def _weigh_sides(arrays: Arrays, match: Row, weight: float, evidence: float) -> 
 
 
 @inlined
-def _shared_lesson(arrays: Arrays, match: Row, feature: int, weight: float, damping: float) -> Lesson:
+def _shared_lesson(sides: Rows, match: Row, feature: int, weight: float, damping: float) -> Lesson:
     pull = information = surprise = 0.0
     for number in range(match.sides):
-        side = arrays.work.sides[number]
+        side = sides[number]
         gap = side.gaps[feature]
         pull += side.pull * gap / side.own_damping
         information += side.information * gap * gap / side.own_damping
@@ -110,10 +110,10 @@ def learn(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
     settings, ladder, work, now = arrays.settings[0], arrays.ladder[0], arrays.work, match.played_at
     players, sides, count = arrays.players.rows, work.sides, match.sides
     if settings.calibrate:
-        learn_calibration(arrays, match, weight)
-    note_opponents(arrays, match, lineup, weight)
+        learn_calibration(settings, ladder, arrays.ladder_weights, work, match, weight)
+    note_opponents(ladder, players, arrays.work.sides, match, lineup, weight)
     evidence = _evidence(ladder)
-    damping = _weigh_sides(arrays, match, weight, evidence)
+    damping = _weigh_sides(arrays.work.sides, arrays.work.shared, match, weight, evidence)
 
     by_drift = drift_pull = drift_information = by_start = start_pull = start_information = 0.0
     for number in range(count):
@@ -138,7 +138,7 @@ def learn(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
                 players[own.player],
                 _own_lesson(settings, match, own, seat, side, weight, evidence),
             )
-            learn_fits(arrays, player, work.fits[at], lesson, now)
+            learn_fits(settings, arrays.player_weights, player, work.fits[at], lesson, now)
             track_slopes(player, seat, of_drift, of_start, lesson)
             learn_mean(player, ladder, seat, side, lesson)
     if settings.adapt_drift:
@@ -146,15 +146,15 @@ def learn(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> None:
     if settings.adapt_start:
         learn_start(ladder, (1 - 1 / count) * start_pull, (1 - 1 / count) * start_information)
     if work.card[0].picks:
-        learn_heroes(arrays, match, lineup, weight)
+        learn_heroes(ladder, arrays.ladder_weights, work, match, lineup, weight)
 
     for feature in range(FEATURES):
         if work.shared[feature].key:
-            lesson = _shared_lesson(arrays, match, feature, weight, damping)
+            lesson = _shared_lesson(arrays.work.sides, match, feature, weight, damping)
             if feature < TRAITS:
                 learn_trait(ladder, feature, work.shared[feature], lesson)
             else:
-                learn_shared(arrays, feature, lesson, now)
+                learn_shared(settings, arrays.ladder_weights, arrays.work.shared, feature, lesson, now)
     for at in range(match.participants):
         own = lineup[at]
         if own.race:

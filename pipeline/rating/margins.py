@@ -6,7 +6,6 @@ import numpy as np
 
 from ladderline.pipeline.compiled import inlined, seldom
 from ladderline.pipeline.rating.lineups import first_seat
-from ladderline.pipeline.rating.state import Arrays
 from ladderline.pipeline.rating.tables import NONE, Row, Rows, View, find, touch
 from ladderline.pipeline.rating.units import lean_of
 from ladderline.pipeline.rating.weights import MARGIN, NO_MARGIN, new_row, running_mean, weight_key
@@ -52,16 +51,15 @@ def _usual(weights: View, key: int) -> tuple[float, float]:
 
 
 @inlined
-def margin_scale(arrays: Arrays, match: Row, lineup: Rows, weight: float) -> float:
+def margin_scale(settings: Row, weights: View, sides: Rows, match: Row, lineup: Rows, weight: float) -> float:
     """The log-odds that a point of margin is worth in this format, or 0 if the scores carry no margin."""
-    sides, weights = arrays.work.sides, arrays.ladder_weights
     count, total, squares, highest, bare = 0, 0.0, 0.0, 0.0, True
     for side in range(match.sides):
         points = np.float64(lineup[first_seat(match, sides, side)].points)
         if not math.isnan(points):
             count, total, highest = count + 1, total + points, max(highest, abs(points))
             bare &= points == 0 or points == 0.5 or points == 1  # `in` is slow to compile
-    if count < 2 or not arrays.settings[0].margins:
+    if count < 2 or not settings.margins:
         return 0.0
     size = 1 + int(math.log(max((highest or 1.0) / _SMALLEST_SCORE, 1.0)) / _CLASS_WIDTH)
     overall, on_map = (

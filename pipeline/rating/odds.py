@@ -10,10 +10,9 @@ from typing import NamedTuple
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.rating.calibration import BEND, ON_MAP, REACH, Signals, within
 from ladderline.pipeline.rating.layouts import SIGNALS
-from ladderline.pipeline.rating.state import Arrays
 from ladderline.pipeline.rating.tables import Row
 from ladderline.pipeline.rating.units import lean_of
-from ladderline.pipeline.rating.workspace import BY_FORMAT, FEATURES, FIT_ON_MAP
+from ladderline.pipeline.rating.workspace import BY_FORMAT, FEATURES, FIT_ON_MAP, Workspace
 
 
 class Odds(NamedTuple):
@@ -29,9 +28,9 @@ class Odds(NamedTuple):
 
 
 @inlined
-def lay_out(arrays: Arrays, match: Row) -> None:
-    ladder, shared, card = arrays.ladder[0], arrays.work.shared, arrays.work.card[0]
-    heard = 1.0 * arrays.settings[0].calibrate
+def lay_out(settings: Row, ladder: Row, work: Workspace, match: Row) -> None:
+    shared, card = work.shared, work.card[0]
+    heard = 1.0 * settings.calibrate
     card.level, card.level_reach = ladder.level, 2.0 if ladder.matches else 0.0
     card.by_format = heard * shared[BY_FORMAT].value
     for signal in range(SIGNALS):
@@ -39,7 +38,7 @@ def lay_out(arrays: Arrays, match: Row) -> None:
     for feature in range(FEATURES):
         card.doubts[feature] = shared[feature].variance
     for at in range(match.sides):
-        side = arrays.work.sides[at]
+        side = work.sides[at]
         card.strength[at], card.variance[at], card.skill[at] = side.strength, side.variance, side.skill
         card.on_map[at], card.by_stats[at] = side.fits[FIT_ON_MAP], heard * side.by_stats
         card.gap[at] = side.gap

@@ -14,10 +14,9 @@ from ladderline.pipeline.rating.calibration import opposition, tenure
 from ladderline.pipeline.rating.learning import relief_of
 from ladderline.pipeline.rating.lineups import per_player
 from ladderline.pipeline.rating.momentum import gain_and_damping
-from ladderline.pipeline.rating.state import Arrays
 from ladderline.pipeline.rating.tables import Row
 from ladderline.pipeline.rating.weights import running_mean
-from ladderline.pipeline.rating.workspace import BY_FORMAT
+from ladderline.pipeline.rating.workspace import BY_FORMAT, Workspace
 
 _CATCH_UP = 0.5  # the share of what is owed that a match pays
 _WITH_RESULT, _AGAINST_RESULT = 2.0, 0.5  # but no more than this many times the result's own points
@@ -37,8 +36,7 @@ class Worth(NamedTuple):
 
 
 @inlined
-def worth_of(arrays: Arrays) -> Worth:
-    ladder = arrays.ladder[0]
+def worth_of(ladder: Row) -> Worth:
     weights = ladder.signal_weights
     scale = 1 + weights[calibration.OVERALL] + weights[calibration.DOUBT] * ladder.usual_doubt
     scale = max(_LEAST_SCALE, scale + ladder.usual_format)
@@ -79,9 +77,8 @@ def first_rating(target: float, player: Row, ladder: Row, worth: Worth) -> float
 
 
 @inlined
-def note_usual(arrays: Arrays, player: Row, strength: float, now: int, weight: float) -> None:
+def note_usual(sums: Row, player: Row, strength: float, now: int, weight: float) -> None:
     """Adds a player's part to the sums that `keep_usual` takes in."""
-    sums = arrays.work.usual[0]
     sums.strength += weight * strength
     sums.activity += weight * player.busyness
     sums.opposition += weight * opposition(player)
@@ -90,11 +87,11 @@ def note_usual(arrays: Arrays, player: Row, strength: float, now: int, weight: f
 
 
 @inlined
-def keep_usual(arrays: Arrays, match: Row, weight: float) -> None:
+def keep_usual(ladder: Row, work: Workspace, match: Row, weight: float) -> None:
     """Comes last in a match, when the ladder's count includes it."""
-    ladder, sums, doubt = arrays.ladder[0], arrays.work.usual[0], 0.0
+    sums, doubt = work.usual[0], 0.0
     for number in range(match.sides):
-        doubt += (1 - arrays.work.sides[number].certainty / (match.sides - 1)) / match.sides
+        doubt += (1 - work.sides[number].certainty / (match.sides - 1)) / match.sides
     rate = running_mean(0.0, 1.0, ladder.matches - weight, weight, _TYPICAL_RATE)
     ladder.usual_strength += rate * (sums.strength - ladder.usual_strength)
     ladder.usual_activity += rate * (sums.activity - ladder.usual_activity)
@@ -104,7 +101,7 @@ def keep_usual(arrays: Arrays, match: Row, weight: float) -> None:
     heard = per_player(match) * math.sqrt(per_player(match))
     ladder.usual_faintness += rate * (1 - heard - ladder.usual_faintness)
     ladder.usual_doubt += rate * (doubt - ladder.usual_doubt)
-    ladder.usual_format += rate * (arrays.work.shared[BY_FORMAT].value - ladder.usual_format)
+    ladder.usual_format += rate * (work.shared[BY_FORMAT].value - ladder.usual_format)
     sums.strength = sums.activity = sums.opposition = sums.tenure = sums.gap = 0.0
 
 

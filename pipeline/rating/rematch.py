@@ -7,8 +7,7 @@ import numpy as np
 from ladderline.pipeline.compiled import inlined
 from ladderline.pipeline.history import DAY
 from ladderline.pipeline.rating.lineups import first_seat, side_at
-from ladderline.pipeline.rating.state import Arrays
-from ladderline.pipeline.rating.tables import NONE, Row, Rows, find, insert, touch
+from ladderline.pipeline.rating.tables import NONE, Row, Rows, View, find, insert, touch
 from ladderline.pipeline.rating.units import NEVER, days_since
 
 FORGOTTEN = 0.01  # a load below this is dropped
@@ -38,24 +37,24 @@ def key_pairs(match: Row, lineup: Rows, sides: Rows) -> range:
 
 
 @inlined
-def rematch_weight(arrays: Arrays, match: Row, lineup: Rows) -> float:
+def rematch_weight(settings: Row, ladder: Row, pairs: View, sides: Rows, match: Row, lineup: Rows) -> float:
     """The weight (w) of the match, which is added to the load of its line-ups. Prepares `swap_of`.
 
     Past the cap a match adds no evidence, but swaps some: the whole sitting counts, and not just its start.
     """
-    sides, weight = arrays.work.sides, 1.0
+    weight = 1.0
     for number in key_pairs(match, lineup, sides):
         side = sides[number]
-        pair = _faded_pair(arrays, side.pair, match.played_at)
+        pair = _faded_pair(settings, ladder, pairs, side.pair, match.played_at)
         lean = lineup[first_seat(match, sides, number)].half_points / (2 * (match.sides - 1)) - 0.5
-        weight = max(0.0, min(1.0, (arrays.settings[0].rematch_cap - pair.load) / 2))
+        weight = max(0.0, min(1.0, (settings.rematch_cap - pair.load) / 2))
         pair.load, count = pair.load + weight, pair.count + 1.0
         side.swapped, side.sitting_lean = (1 - weight) * pair.load / count, pair.lean
         if match.sides == 2:
             sides[1 - number].swapped, sides[1 - number].sitting_lean = side.swapped, -pair.lean
         pair.count, pair.lean = count, pair.lean + (lean - pair.lean) / count
-        lasts = arrays.settings[0].rematch_days * math.log(pair.load / FORGOTTEN)
-        pair.expires = arrays.ladder[0].clock // DAY + 1 + int(lasts)
+        lasts = settings.rematch_days * math.log(pair.load / FORGOTTEN)
+        pair.expires = ladder.clock // DAY + 1 + int(lasts)
     return weight
 
 
@@ -70,22 +69,21 @@ def swap_of(side: Row, result_lean: float, expected_lean: float) -> float:
 
 
 @inlined
-def _faded_pair(arrays: Arrays, key: int, now: int) -> Row:
+def _faded_pair(settings: Row, ladder: Row, pairs: View, key: int, now: int) -> Row:
     """A row expires by the ladder's clock and not the match's, so that backdated rematches are damped too,
     and so that the moment at which an expired row is reused changes nothing.
     """
-    pairs = arrays.pairs
     row = find(pairs, key)
     is_new = row == NONE
     if is_new:
         row = insert(pairs, key)
     touch(pairs, row)
     pair = pairs.rows[row]
-    if is_new or pair.expires < arrays.ladder[0].clock // DAY:
+    if is_new or pair.expires < ladder.clock // DAY:
         pair.load, pair.clock = 0.0, NEVER
     days = days_since(pair.clock, now)
     if days > 0:
-        kept = math.exp(-days / arrays.settings[0].rematch_days)
+        kept = math.exp(-days / settings.rematch_days)
         pair.load, pair.count = kept * pair.load, kept * pair.count
     if pair.load < FORGOTTEN:
         pair.load = pair.count = pair.lean = 0.0

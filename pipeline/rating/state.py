@@ -55,7 +55,7 @@ _JOURNAL_AN_APPEARANCE = (
 
 
 class Arrays(NamedTuple):
-    """The state as kernels see it."""
+    """The state as kernels see it. Give a part only the fields that it reads: all are slow to compile."""
 
     settings: Rows  # one row
     ladder: Rows  # one row

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ladderline.pipeline.compiled import inlined
+from ladderline.pipeline.compiled import inlined, seldom
 from ladderline.pipeline.rating.tables import Row, View, find, insert, touch
 from ladderline.pipeline.rating.units import NEVER, days_since, halved
 
@@ -65,7 +65,7 @@ def recall(belief: Row, weights: View, key: int, prior: float, days: float, now:
         belief.variance = min(prior, weight.variance + lapsed)
 
 
-@inlined
+@seldom
 def new_row(weights: View, key: int, last: int) -> int:
     """For a key that has none. It starts at 0, linked after the row `last`."""
     row = insert(weights, key)
@@ -91,7 +91,7 @@ def revise(weights: View, belief: Row, lesson: Lesson, bound: float, now: int) -
     _store(weights, belief, belief.value + belief.variance * lesson.pull, lesson, bound, now)
 
 
-@inlined
+@seldom
 def descend(weights: View, belief: Row, lesson: Lesson, rate: float, bound: float, now: int) -> None:
     """The paper's RMSProp step. The variance is kept only to say how sure the weight is."""
     touch(weights, belief.row)

@@ -184,9 +184,11 @@ def balance(
     them. `matches` counts a rematch as less than one. Where players switch races often, part of an edge is
     put down to them, so it shows somewhat smaller.
 
-    A game with more than eight races, or with mixed sides, is shown as heroes: how often a side wins with
-    each in place of the average pick. --map shows its matchups instead, and JSON has both.
+    A game with more than eight races is shown as heroes: how often a side wins with each in place of the
+    average pick. --map shows its matchups instead, and JSON has both. With fewer races, those of mixed sides
+    and free-for-alls are shown in that way below the matchups.
     """
+    from ladderline.pipeline.rating.layouts import FEW_RACES
     from ladderline.pipeline.views import learnt
 
     found = subject.view(lambda source: learnt.balance(source, on_map, sort))
@@ -195,8 +197,9 @@ def balance(
     if output == "json":
         print_json(found)
         return
-    if found.heroes and on_map is None:
-        print_rows(found.heroes, output, _HEROES)
+    heroes = found.heroes if on_map is None else []
+    if len(heroes) > FEW_RACES or (heroes and not found.matchups):
+        print_rows(heroes, output, _HEROES)
     else:
         overall = "(all maps)" if output == "table" else None
         rows = [
@@ -205,6 +208,9 @@ def balance(
             for rate in found.matchups
         ]
         print_rows(rows, output, _MATCHUPS, empty="No match this season has had two different races.")
+        if heroes and output == "table":
+            print_lines("")
+            print_rows(heroes, output, _HEROES)
     if output == "table" and (side := found.advantage):
         print_lines(
             "",

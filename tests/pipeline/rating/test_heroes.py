@@ -145,3 +145,8 @@ def test_duels_have_heroes_only_where_there_are_many_races(races, listed):
     heroes = heroes_of(rated(duels(a, b, won, np.arange(count) / 50, race_a=race_a, race_b=race_b))[0])
     assert len(heroes) == listed
     assert not heroes or max(heroes, key=lambda hero: heroes[hero].points) == "0"
+
+
+def test_a_duel_with_a_race_missing_makes_no_hero_among_few_races():
+    ladder, _ = played([game("m", [{"id": "a", "race": "left"}], ["b"])])
+    assert not heroes_of(ladder)
