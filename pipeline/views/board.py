@@ -65,6 +65,7 @@ async def summary(source: Source) -> LadderSummary:
         notes.groups,
         settings.non_demotion,
         time_of(notes.cut),
+        notes.roles,
     )
 
 

@@ -41,6 +41,7 @@ class LadderSummary(Struct):
     sealed_before: Annotated[
         datetime | None, says("The cut. Earlier matches are in the archive, and not in lists of matches.")
     ] = None
+    roles: list[str]
 
 
 class FilteredStanding(Standing):

@@ -3,6 +3,12 @@
 
 const MEETINGS = 20;
 const MOST_MEETINGS = 200; // that the API gives at once
+const FEW_RACES = 8; // a game with more is one of heroes
+
+const optionsOf = (none, names) => [
+  ["", none],
+  ...names.toSorted((x, y) => x.localeCompare(y)).map((name) => [name, name]),
+];
 
 function oddsCard({ sides, probability, parts, notes }) {
   // Rounded once, so that the two add up to 100.
@@ -71,29 +77,21 @@ function meetingsCard(meetings, sides, showMore) {
   );
 }
 
-/** The meetings of exactly these two line-ups, from among those of their first players. */
-async function teamMeetings(a, b, map, limit) {
-  const isTeam = (players, ids) =>
-    players.length === ids.length && players.every(({ player }) => ids.includes(player));
-  const [all, outcomes] = [[], { wins: 0, losses: 0, draws: 0 }];
-  let page = { next: 0 };
-  while (page.next !== null) {
-    page = await app.ask("head-to-head", { a: a[0], b: b[0], map, offset: page.next, limit: MOST_MEETINGS });
-    for (const match of page.latest) {
-      const rival = match.opponents.find(({ player }) => player === b[0]);
-      const theirs = match.opponents.filter(({ side }) => side === rival.side);
-      if (!isTeam([match.own, ...match.team_mates], a) || !isTeam(theirs, b)) continue;
-      all.push(match);
-      outcomes[["losses", "draws", "wins"][Math.sign(rival.place - match.own.place) + 1]]++;
-    }
-  }
-  return {
-    ...page,
-    ...outcomes,
-    together: null,
-    latest: all.slice(0, limit),
-    next: all.length > limit ? limit : null,
-  };
+/** Gives each of a side's players their race or role, from the API's form: one for all, or one for each. */
+function deal(team, kind, text) {
+  const each = text?.split(",") ?? [];
+  team.forEach((entrant, at) => (entrant[kind] = each.length === team.length ? each[at] : text));
+}
+
+/** The other way: `race_a`, `role_a` and so on. */
+function picksOf(teams) {
+  const entries = teams.flatMap((team, at) =>
+    ["race", "role"].map((kind) => {
+      const each = team.filter(({ player }) => player).map((entrant) => entrant[kind] ?? "");
+      return [`${kind}_${"ab"[at]}`, each.some(Boolean) ? each.join(",") : null];
+    }),
+  );
+  return Object.fromEntries(entries);
 }
 
 function whyNoOdds(teams) {
@@ -112,12 +110,28 @@ function compareView({ map, advantage }, memory) {
       ? query.getAll(key).map((player) => entrantFor({ player, name: player }))
       : [entrantFor(null)],
   );
+  const { races, roles } = app.ladder;
+  const kinds = [
+    races.length > FEW_RACES ? ["race", races, "Hero", "Any hero"] : ["race", races, "Race", "Last race"],
+    ["role", roles, "Role", "Any role"],
+  ].filter(([, names]) => names.length > 1);
+  function row(label, entrant) {
+    const field = picker(label, entrant, { onChange: () => changed() });
+    const picks = kinds.map(([kind, names, title, none]) =>
+      choice(title, optionsOf(none, names), entrant[kind], (name) => {
+        entrant[kind] = name;
+        changed();
+      }),
+    );
+    return { ...field, node: h(".entrant", field.node, picks) };
+  }
   const lineUps = teams.map((team, second) => {
     const label = second ? "Second player" : "First player";
-    return lineUp(team, (entrant, at) =>
-      picker(at ? `${label}'s team-mate ${at}` : label, entrant, { onChange: () => changed() }),
-    );
+    for (const [kind] of kinds) deal(team, kind, query.get(`${kind}_${"ab"[second]}`));
+    return lineUp(team, (entrant, at) => row(at ? `${label}'s team-mate ${at}` : label, entrant));
   });
+
+  const asked = () => ({ a: idsOf(teams[0]), b: idsOf(teams[1]), ...picksOf(teams), ...conditions });
 
   let named; // the revision as of which the names are right: a name can change, and an address has only ids
   async function load() {
@@ -126,12 +140,10 @@ function compareView({ map, advantage }, memory) {
     named = revision;
     const reason = whyNoOdds(teams);
     if (reason) return card(null, empty(reason));
-    const odds = await app.ask("prediction", { a: idsOf(teams[0]), b: idsOf(teams[1]), ...conditions });
+    const odds = await app.ask("prediction", asked());
     const [a, b] = odds.sides.map(({ players }) => players.map(({ player }) => player));
-    const [{ map }, limit, alone] = [conditions, memory.meetings ?? MEETINGS, a.length + b.length === 2];
-    const meetings = await (alone
-      ? app.ask("head-to-head", { a, b, map, limit })
-      : teamMeetings(a, b, map, limit));
+    const limit = memory.meetings ?? MEETINGS;
+    const meetings = await app.ask("head-to-head", { a, b, map: conditions.map, limit });
     return h(".columns", oddsCard(odds), meetingsCard(meetings, odds.sides, showMore));
   }
   // A refusal, as of two ids that are one account, leaves the fields there to put it right.
@@ -148,16 +160,13 @@ function compareView({ map, advantage }, memory) {
   }
   function changed(more) {
     if (!result.isConnected) return;
-    const [a, b] = teams.map(idsOf);
-    readdress("compare", { a, b, ...Object.assign(conditions, more) });
+    Object.assign(conditions, more);
+    readdress("compare", asked());
     swap(result); // at once, so that no odds stand under another's name
     attempt(refresh());
   }
 
-  const maps = [
-    ["", "Any map"],
-    ...[...app.ladder.maps].sort((x, y) => x.localeCompare(y)).map((name) => [name, name]),
-  ];
+  const maps = optionsOf("Any map", app.ladder.maps);
   const sides = [
     ["", "Neutral sides"],
     ["a", "First has the advantage"],

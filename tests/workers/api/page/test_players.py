@@ -145,7 +145,7 @@ def test_compare_works_by_keyboard_and_keeps_the_focus(page, sample):
     page.keyboard.press("Enter")
     expect(page.locator(".versus .name")).to_have_text(["a/b", wanted])
     expect(second).to_be_focused()
-    for key in ("Tab", "Tab", "ArrowDown"):
+    for key in ("Tab", "Tab", "Tab", "ArrowDown"):  # past the race, and the button for a team-mate
         page.keyboard.press(key)
     expect(page.locator("main")).to_contain_text("They have not met on ")
     expect(page.get_by_label("Map")).to_be_focused()
@@ -191,6 +191,28 @@ def test_two_teams_meetings_are_those_of_exactly_those_line_ups(page, club):
     expect(page.locator("main")).to_contain_text("2–1a's team's wins and losses in 3 meetings")
     page.goto(own.live("compare", a=["a", "b"], b=["c", "e"]))
     expect(page.locator(".empty")).to_contain_text("These exact line-ups have not met")
+
+
+def test_compare_takes_a_hero_and_a_role_for_each_player_and_keeps_them_in_its_address(page, club):
+    games = [lineup(f"m{at}", [f"a{at}", f"b{at}"], [f"c{at}", f"d{at}"]) for at in range(20)]
+    for at, game in enumerate(games):
+        for seat, player in enumerate(one for side in game["sides"] for one in side["players"]):
+            player |= {"race": f"h{at % 9}{seat}" if seat else "Ace", "role": ["top", "mid"][seat % 2]}
+    own = club(*games)
+    page.set_viewport_size(PHONE)
+    page.goto(own.live("compare", a=["a0", "b0"], b=["a1", "b1"]))
+    page.get_by_label("Hero").nth(1).select_option("Ace")
+    page.get_by_label("Role").nth(2).select_option("mid")
+    asked = {"ladder": own.ladder.name, "a": "a0,b0", "b": "a1,b1", "race_a": ",Ace", "role_b": "mid,"}
+    chance = page.request.get(f"{own.site.url}/v1/prediction", params=asked).json()["probability"]
+    page.reload()
+    expect(page.locator(".factors")).to_contain_text("The heroes picked")
+    expect(page.locator(".versus .chance").first).to_have_text(f"{chance:.0%}")
+    assert [one.input_value() for one in page.locator(".entrant select").all()] == [
+        *("", "", "Ace", ""),
+        *("", "mid", "", ""),
+    ]
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
 def test_a_place_is_good_only_if_it_beat_more_sides_than_it_lost_to(page, club):
