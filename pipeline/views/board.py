@@ -64,8 +64,8 @@ async def summary(source: Source) -> LadderSummary:
         settings.advantage_variance > 0,
         notes.groups,
         settings.non_demotion,
-        time_of(notes.cut),
         notes.roles,
+        time_of(notes.cut),
     )
 
 

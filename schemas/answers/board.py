@@ -38,10 +38,10 @@ class LadderSummary(Struct):
     learns_advantage: bool
     groups: list[str]
     non_demotion: Annotated[bool, says("Whether a tier is that of the peak, and not of the rating.")]
+    roles: list[str]
     sealed_before: Annotated[
         datetime | None, says("The cut. Earlier matches are in the archive, and not in lists of matches.")
     ] = None
-    roles: list[str]
 
 
 class FilteredStanding(Standing):
