@@ -1,5 +1,6 @@
 """What only the HTTP API takes and gives: its limits, problems, requests and receipts."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -131,3 +132,6 @@ class CommandReceipt(Struct):
     ] = []
     reason: str | None = None
     names: Annotated[dict[str, str], says("In a dry run, the display names of `players`, by id.")] = {}
+    sealed_before: Annotated[
+        datetime | None, says("The ladder's cut. No void, correction, ban or merge reaches a sealed match.")
+    ] = None

@@ -27,6 +27,11 @@ def _match_ids(ladder: Ladder) -> list[str]:
 
 
 def _check(stored: Ladder, live: Ladder) -> None:
+    if live.notes.sealed:
+        raise InputError(
+            f"ladder {quoted(live.name)} has sealed matches, which the file's commands could not reach, so "
+            "nothing was sent; give a new --ladder, or publish the file's `export` to add only its matches"
+        )
     if strangers := int((stored.match_ids.find(_match_ids(live)) == NONE).sum()):
         raise InputError(
             f"ladder {quoted(live.name)} has {counted(strangers, 'match', 'matches')} that the file lacks, "
@@ -53,9 +58,6 @@ def publish_ladder(config: Config, stored: Ladder, name: str, *, dry_run: bool) 
         )
         _check(stored, live)
         had, applied = set(_match_ids(live)), set(live.command_fingerprints)
-        had.update(
-            stored.match_ids.take(np.flatnonzero(stored.state.matches.rows["played_at"] < live.notes.cut))
-        )
         counts = Counts(name, len(stored.state.matches) - len(had), len(had), 0, 0)
         if any(turn.settings for turn in stored.notes.turns):
             note("The file's settings changed along the way. The latest will hold from the first match.")

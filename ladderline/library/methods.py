@@ -123,8 +123,17 @@ class Methods(Reading):
         """Writes the whole ladder as a ladder file, for `open` or `load`: at once, or not at all.
 
         Its time grows with the history. Later releases open the file, and a newer or damaged one is refused.
+        A live ladder that has sealed matches cannot be saved.
 
         A ladder in memory does not replace a file that another has changed since this one loaded or saved it,
         or since this one began empty. It raises InputError, so that the other's matches are not lost.
         """
-        self._whole(lambda ladder: save(ladder, os.fspath(path), self._files))
+
+        def write(ladder: Ladder) -> None:
+            if ladder.notes.sealed:
+                raise InputError(
+                    "a ladder file cannot hold sealed matches; `ladderline export` writes them all"
+                )
+            save(ladder, os.fspath(path), self._files)
+
+        self._whole(write)

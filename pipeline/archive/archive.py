@@ -84,8 +84,8 @@ class LadderArchive:
         if segments := segments or ladder.notes.sealed:
             yield from read_matches(self.folder, ladder, segments, least)
 
-    def check_matches(self, notes: Notes) -> None:
-        for segment in notes.sealed:
+    def check_matches(self, segments: list[Segment]) -> None:
+        for segment in segments:
             self.folder.check(MATCHES, segment.file, segment.sha256)
 
     def write_snapshot(self, ladder: Ladder) -> Snapshot:

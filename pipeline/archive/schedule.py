@@ -35,25 +35,21 @@ class Schedule(NamedTuple):
         return self.snapshot.offset if self.snapshot else 0
 
     @property
-    def usual_cut(self) -> int:
-        """It never passes the latest match, so the next part of a history that is being imported is taken."""
-        cut = self._clock + self._idle_time - round(self.keep_days * DAY)
-        return min(cut, max(self._clock, self.summary.latest) + 1)
-
-    @property
     def is_asked_for(self) -> bool:
         """An `archive` command holds until the next snapshot."""
         offset, cut = self.notes.seal_before
         return cut != NEVER and offset >= self._snapshot_offset
 
     @property
+    def asked_cut(self) -> int:
+        return self.notes.seal_before[1] if self.is_asked_for else NEVER
+
+    @property
     def cut(self) -> int:
-        """That of the seal that is due, or NEVER."""
-        asked, oldest = self.notes.seal_before[1] if self.is_asked_for else NEVER, self.summary.oldest
-        is_due = (
-            oldest != NEVER and self._clock + self._idle_time - oldest > (1 + _SLACK) * self.keep_days * DAY
-        )
-        return max(asked, self.usual_cut) if is_due else asked
+        """The time before which matches are due to be sealed, or NEVER."""
+        time, oldest, kept = self._clock + self._idle_time, self.summary.oldest, self.keep_days * DAY
+        is_due = oldest != NEVER and time - oldest > (1 + _SLACK) * kept
+        return max(self.asked_cut, time - round(kept)) if is_due else self.asked_cut
 
     @property
     def needs_snapshot(self) -> bool:

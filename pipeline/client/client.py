@@ -24,6 +24,7 @@ from ladderline.pipeline.client.submission import Heading, heading_of, refused
 from ladderline.pipeline.files.grid import quoted
 from ladderline.pipeline.ladder.commands.apply import Handler, apply_command
 from ladderline.pipeline.ladder.state.ladder import Ladder
+from ladderline.pipeline.store.sealing import PUBLISHING, flagged
 from ladderline.pipeline.store.store import Store
 from ladderline.schemas.errors import Error, InputError, ServiceError
 from ladderline.schemas.events import Archive, Command, Event, Match, Rebuild
@@ -145,10 +146,11 @@ class Client:
         self, ladder: str, events: Callable[[], Iterable[Event]], total: int, *, wait: bool
     ) -> list[tuple[Event, str]] | None:
         marks = await self.broker.ends(REJECTS)
-        receipt = await self.send(ladder, events(), total)
-        if not wait:
-            return None
-        await self.wait_for(receipt)
+        async with flagged(self.store, ladder, PUBLISHING):  # its commands may reach any of its matches
+            receipt = await self.send(ladder, events(), total)
+            if not wait:
+                return None
+            await self.wait_for(receipt)
         rejects = refused(events(), await self._since(marks, REJECTS, ladder, Reject))
         return [(event, reason) for _, event, reason in rejects]
 

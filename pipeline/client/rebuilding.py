@@ -38,7 +38,7 @@ async def read_again(broker: Broker, ladder: Ladder, end: int, on_progress: Call
         first = (await reader.starts(MATCHES))[home.partition]
     await homes.refresh()
     if ladder.notes.sealed or (first and ladder.name in homes.snapshots):
-        return Rebuilt(with_archive(rebuild_in_place, broker.config), set())
+        return Rebuilt(with_archive(rebuild_in_place, broker.config, lambda: on_progress(end)), set())
     if first > homes.archived_to(home.partition):
         return Rebuilt(_refuse, set())
     unread, signature_failed = set(ladder.command_fingerprints), False

@@ -1,7 +1,7 @@
 """Makes a ladder anew from its log, beside the live one, and then takes the live one's place."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -34,15 +34,20 @@ def read_into(fresh: Ladder, entries: Iterable[Entry]) -> list[str]:
     return erased
 
 
-def rebuild_in_place(ladder: Ladder, command: Rebuild, sealed: SealedPages | None = None) -> Effect:
+def rebuild_in_place(
+    ladder: Ladder,
+    command: Rebuild,
+    sealed: SealedPages | None = None,
+    on_progress: Callable[[], None] = lambda: None,
+) -> Effect:
     """One set of settings holds from the first match: the command's, or else the ladder's latest."""
     notes, players, before = ladder.notes, ladder.state.players.rows, note_before(ladder)
     settings = command.settings or ladder.settings
     if settings != ladder.settings or any(turn.settings for turn in notes.turns):
         notes.first_settings, notes.turns = settings, [turn for turn in notes.turns if not turn.settings]
         if sealed:
-            rate_sealed_afresh(ladder, sealed)
-        rate_afresh(ladder)  # the log's solves were made under other settings
+            rate_sealed_afresh(ladder, sealed, on_progress)
+        rate_afresh(ladder, on_progress)  # the log's solves were made under other settings
         players["kept_peak"] = np.fmax(players["kept_peak"], peak_of(before.rows))
     if not settings.non_demotion:
         players["granted_floor"] = NO_FLOOR

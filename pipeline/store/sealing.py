@@ -1,11 +1,19 @@
 """The ladders that a rater has archiving to do for, since when, and what stops it."""
 
+import asyncio
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import msgspec
 
+from ladderline.pipeline.store.connection import REDIS_ERRORS
 from ladderline.pipeline.store.store import Store
+
+# Who is at work on a ladder. While a file is published to it, it is not sealed unless a command asks.
+SEALING, PUBLISHING = "archiver", "publisher"
+_FLAG_SECONDS = 30  # for which the flag of a process that has died stays up
 
 
 class Unfinished(msgspec.Struct):
@@ -40,3 +48,31 @@ class SealingBacklog:
 def behind_by(unfinished: dict[str, Unfinished]) -> float:
     """In seconds."""
     return max([0.0, *(time.time() - each.since for each in unfinished.values())])
+
+
+@asynccontextmanager
+async def flagged(store: Store, ladder: str, role: str) -> AsyncIterator[None]:
+    """Shows other processes that the block is running. It keeps none of them out."""
+    key = store.keys(ladder).of_role(role, "flag")
+
+    async def raise_flag() -> None:
+        with suppress(*REDIS_ERRORS):
+            await store.redis.set(key, 1, ex=_FLAG_SECONDS)
+
+    async def keep_up() -> None:
+        while True:
+            await asyncio.sleep(_FLAG_SECONDS / 10)
+            await raise_flag()
+
+    await raise_flag()
+    keeping = asyncio.create_task(keep_up())
+    try:
+        yield
+    finally:
+        keeping.cancel()
+        with suppress(*REDIS_ERRORS):
+            await store.redis.delete(key)
+
+
+async def is_flagged(store: Store, ladder: str, role: str) -> bool:
+    return bool(await store.redis.exists(store.keys(ladder).of_role(role, "flag")))

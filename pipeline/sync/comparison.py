@@ -4,6 +4,7 @@ A row is compared with what its file last said, and not with what the match says
 commands are never undone.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from itertools import pairwise
@@ -14,10 +15,12 @@ from numpy.typing import NDArray
 from ladderline.pipeline.history import History
 from ladderline.pipeline.ladder.matches.intake import fingerprints
 from ladderline.pipeline.ladder.matches.stored import stored_history
+from ladderline.pipeline.ladder.sealing.seal import Page
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.tables import NONE
 from ladderline.pipeline.sync.departures import Departures, find_departures, games_in
+from ladderline.pipeline.sync.sealed import sealed_rows
 from ladderline.schemas.errors import InputError
 from ladderline.schemas.publishing import VOIDED, Source
 
@@ -37,7 +40,7 @@ class Comparison:
     doubtful: History  # matches that it lacks, which may have gone from it, or be another file's
     left: int  # matches that it lacks, and that nothing in it could count again
     covers_ladder: bool  # whether the ladder holds nothing but rows of this file
-    sealed: int  # rows dated before the ladder's cut, which are passed over as known
+    sealed: int  # rows whose matches are sealed, which are passed over as known
 
 
 def digest(text: str) -> int:
@@ -50,13 +53,26 @@ def _version(match_id: str, fingerprint: int) -> int:
     return digest(f"{fingerprint} {match_id}")
 
 
-def compare(ladder: Ladder, history: History, names: list[str], *, replacing: bool = False) -> Comparison:
+def compare(
+    ladder: Ladder,
+    history: History,
+    names: list[str],
+    *,
+    replacing: bool = False,
+    archive: Callable[[int], Iterable[Page]] | None = None,
+) -> Comparison:
     """`names` are the files' own, without folders. If `replacing`, nothing that they lack is doubtful.
 
-    Raises InputError if a row has the id of what is plainly another match.
+    `archive` gives at least the sealed matches from a time on. Without it, a row's date says whether it is
+    sealed. Raises InputError if a row has the id of what is plainly another match.
     """
-    if sealed := int(np.count_nonzero(history.played_at < ladder.notes.cut)):
-        history = history.take(np.flatnonzero(history.played_at >= ladder.notes.cut))
+    sealed = 0
+    if (is_early := history.played_at < ladder.notes.cut).any():
+        if archive:
+            is_early = sealed_rows(history, archive(int(history.played_at.min())))
+        else:
+            is_early &= ladder.match_ids.find(history.match_id) == NONE
+        sealed, history = int(is_early.sum()), history.take(np.flatnonzero(~is_early))
     latest: dict[int, int] = dict(ladder.synced.rows.tolist())
     ids, rows, same = _identify(ladder, history, latest, races=True)
     if any(history.participants.race) and len(ladder.state.matches) and not same.all():
@@ -76,8 +92,7 @@ def compare(ladder: Ladder, history: History, names: list[str], *, replacing: bo
     source = Source(digest(f"{name} {ids[0] if ids else ''} {len(ids)}"), name, max(len(names), 1))
     found = Departures(source)
     if len(history):
-        unseen = dropped | (ladder.state.matches.rows["played_at"] < ladder.notes.cut)  # not missed now
-        found = find_departures(ladder, history, rows, unseen, source, replace=replacing)
+        found = find_departures(ladder, history, rows, dropped, source, replace=replacing)
     for place, row in found.edited.items():
         rows[place] = row
 

@@ -96,6 +96,12 @@ def _check(copy: Ladder, found: Comparison, consent: Consent) -> None:
             f"of the rows published before, {len(found.now):,} changed and {len(found.gone):,} gone, so "
             "nothing was sent; --sync corrects and voids their matches, and --append leaves them"
         )
+    if early := int(np.count_nonzero(found.new.played_at < copy.notes.cut)):
+        raise InputError(
+            f"{counted(early, 'new row')} would come before the ladder's cut, on "
+            f"{to_datetime(copy.notes.cut):%Y-%m-%d}, so nothing was sent; its matches of then are sealed, "
+            "and not even --backfill can add to them, so leave such rows out"
+        )
     old = found.new.played_at[is_old(found.new.played_at, copy.state.clock)]
     if len(old) and not consent.backfill:
         raise InputError(

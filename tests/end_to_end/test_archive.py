@@ -3,6 +3,7 @@
 import json
 from contextlib import closing
 
+import httpx
 import pytest
 from pyarrow import parquet
 
@@ -55,6 +56,25 @@ def test_publishing_the_old_file_again_adds_nothing_and_voids_nothing(site):
     assert f"Passed over {SEALED} rows" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("row", "changed", "cause"),
+    [
+        ("m99,2024-04-25", "m99,2024-10-25", "'m99' is that of a sealed match at another time"),
+        ("m99,2024-04-25", "other,2024-04-25", "1 new row would come before the ladder's cut, on 2024-05-01"),
+    ],
+)
+def test_a_row_that_might_count_twice_or_not_at_all_stops_its_file(site, tmp_path, row, changed, cause):
+    (file := tmp_path / site.file.name).write_text(site.file.read_text().replace(row, changed))
+    assert cause in site.run("publish", file, "--sync", "--backfill", status=2).stderr
+
+
+def test_an_unsealed_row_that_is_redated_to_before_the_cut_is_corrected_and_not_voided(site, tmp_path):
+    text = site.file.read_text().replace("m110,2024-05-11", "m110,2024-04-11")
+    (file := tmp_path / site.file.name).write_text(text)
+    counts = site.json("publish", file, "--sync", "--dry-run")
+    assert (counts["new"], counts["corrected"], counts["voided"]) == (0, 1, 0)
+
+
 def test_each_command_says_what_it_cannot_reach(site):
     assert "before 2024-05-01 are sealed" in site.run("ban", "p1", "--dry-run").stdout
     assert "before 2024-05-01 are in the archive" in site.run("player", "p1", "--last", "100").stderr
@@ -66,7 +86,19 @@ def test_each_command_says_what_it_cannot_reach(site):
             ladder.record(["p1", "p8"], match_id="m1", played_at="2024-01-02T00:00:00Z")
         with pytest.raises(ladderline.InputError, match="in the future"):
             ladder.command("archive", before="2999-01-01T00:00:00Z")
+        with pytest.raises(ladderline.InputError, match="cannot hold sealed matches"):
+            ladder.save(site.directory / "part.ladder")
         assert sum(row.matches for row in ladder.standings(at="2024-01-31")) == 50
+
+
+def test_the_api_gives_the_cut_with_the_ladder_and_with_a_command(site):
+    site.serve()
+    token = {"Authorization": f"Bearer {site.config.http.operator_token}"}
+    void = {"type": "void", "command_id": "late", "match_ids": ["m1"]}
+    receipt = httpx.post(f"{site.url}/v1/commands", json=void, headers=token, timeout=60).json()
+    summary = httpx.get(f"{site.url}/v1/ladder", timeout=60).json()
+    assert receipt["sealed_before"] == summary["sealed_before"] == "2024-05-01T00:00:00Z"
+    assert summary["matches"] == len(ROWS)
 
 
 def test_whatever_reads_a_damaged_file_names_it_and_gives_no_part_of_the_history(site):

@@ -20,9 +20,10 @@ from ladderline.pipeline.broker.broker import open_reader
 from ladderline.pipeline.ladder.matches.play import play
 from ladderline.pipeline.ladder.standings.rows import standings
 from ladderline.pipeline.ladder.state.ladder import Ladder
-from ladderline.pipeline.store.sealing import SealingBacklog
+from ladderline.pipeline.store.sealing import PUBLISHING, SealingBacklog, flagged
 from ladderline.schemas.errors import NotReady
-from ladderline.schemas.events import Archive, DeleteLadder, Erase
+from ladderline.schemas.events import Archive, Ban, DeleteLadder, Erase, Rebuild
+from ladderline.schemas.model import ModelSettings
 from tests.faults.test_lost_log import restore
 from tests.faults.verdict import first_of_each_change, last_rows, rows_of
 from tests.support import dying, s3
@@ -359,10 +360,51 @@ def test_a_deleted_ladders_matches_and_players_leave_the_archive(site):
 
 def test_a_ladder_is_sealed_by_its_own_time_with_no_command(site):
     site.deployment.configure(archive={"keep_days": 2})
-    site.play(101)  # the last is at hour 100, so the cut falls just after hour 52
+    site.play(101)  # the last is at hour 100, so those up to hour 52 are due
     site.live.rater()
     site.await_snapshot(101)
     site.check(53)
+
+
+def test_a_ladder_is_not_sealed_by_itself_while_a_file_is_published_to_it(site):
+    """A ladder file's bans and voids come after its matches, and must still reach them."""
+    live = site.live
+    site.deployment.configure(archive={"keep_days": 2})
+    live.rater()
+    publishing = flagged(live.store, "main", PUBLISHING)
+    live.call(publishing.__aenter__())
+    site.play(101)
+    site.await_snapshot(live.append(DeleteLadder(ladder="other", command_id="delete")).end, "other")
+    live.append(Ban(ladder="main", command_id="ban", players=["player-0"]))
+    live.settle()
+    assert not live.ladder().notes.sealed
+    live.call(publishing.__aexit__(None, None, None))
+    site.await_snapshot(101)
+    assert sum(row.matches for row in live.standings()) == 2 * (101 - 15)
+
+
+def test_a_seal_that_is_not_asked_for_refuses_nothing_later_than_its_own_matches(site):
+    """So the next part of a history is taken, even after live matches have begun."""
+    live = site.live
+    site.deployment.configure(archive={"keep_days": 30})
+    site.play(10)
+    live.append(won("a", "b", 1_000, seconds=1_000 * HOUR))
+    live.rater()
+    site.await_snapshot(11)
+    site.play(10)
+    live.settle()
+    assert (live.ladder().notes.sealed_matches, live.messages("rejects")) == (10, [])
+
+
+def test_a_refill_after_a_rebuild_needs_no_file_of_matches(site):
+    site.live.rater()
+    site.play(50)
+    site.await_snapshot(site.ask(20))
+    rebuild = Rebuild(ladder="main", command_id="rebuild", settings=ModelSettings(initial_variance=0.2))
+    site.await_snapshot(site.live.append(rebuild).end)
+    site.files("matches")[0].unlink()
+    site.refill()
+    assert "is missing" in site.problem()
 
 
 def test_an_idle_ladder_is_sealed_by_the_wall_clock_and_frees_its_log(site):

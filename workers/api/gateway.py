@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import TypeVar
 
 from ladderline.pipeline.client.tickets import TicketDesk
 from ladderline.pipeline.entry.names import Bearers
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.store.connection import REDIS_ERRORS
-from ladderline.pipeline.views.accounts import names_of
+from ladderline.pipeline.views.accounts import names_of, time_of
 from ladderline.pipeline.views.results import ranks_of
 from ladderline.pipeline.views.search import bearers_of
 from ladderline.pipeline.views.source import MemorySource, NoSuchLadder, NotFound, Source
@@ -113,6 +114,15 @@ class Gateway(ABC):
         ids = [change.player for change in receipt.players]
         with suppress(NotFound):  # a seed or a ban may start a ladder
             receipt.names = await self.view(command.ladder, lambda source: names_of(source, ids))
+        return await self._with_cut(receipt)
+
+    async def _with_cut(self, receipt: CommandReceipt) -> CommandReceipt:
+        async def cut(source: Source) -> datetime | None:
+            return time_of(source.notes.cut)
+
+        if self.config.archive.url:
+            with suppress(Error, *REDIS_ERRORS):  # the command has been sent all the same
+                receipt.sealed_before = await self.view(receipt.ladder, cut)
         return receipt
 
     async def submit_command(self, command: OperatorCommand, *, wait: bool) -> CommandReceipt:
@@ -122,4 +132,4 @@ class Gateway(ABC):
             receipt.status, receipt.reason = "rejected", outcome.reason
         elif outcome.change and finished:
             receipt.status, receipt.moved, receipt.players = "applied", outcome.moved, outcome.change.players
-        return receipt
+        return await self._with_cut(receipt)

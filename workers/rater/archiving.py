@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from ladderline.pipeline.archive.archive import LadderArchive
 from ladderline.pipeline.archive.schedule import Schedule
-from ladderline.pipeline.ladder.sealing.seal import sealable
+from ladderline.pipeline.ladder.sealing.seal import earliest_cut, sealable
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.rating.units import NEVER
 from ladderline.pipeline.store.reader import StoredLadder, Summary
-from ladderline.pipeline.store.sealing import SealingBacklog
+from ladderline.pipeline.store.sealing import PUBLISHING, SEALING, SealingBacklog, flagged, is_flagged
 from ladderline.schemas.errors import ArchiveError
 from ladderline.workers import metrics
 from ladderline.workers.rater.reading import Reading
@@ -63,7 +63,9 @@ class Archiver:
         ]
         for head in (await self._reading.store.heads(names)).values():
             if head and not head.is_refilling and self._is_open() and self._needs_visit(head):
-                await self._visit(head)
+                is_asked_for = self._schedule(head, head.summary).is_asked_for
+                if is_asked_for or not await is_flagged(self._reading.store, head.name, PUBLISHING):
+                    await self._visit(head)
         if not self._failing:
             await self._trimmer.advance(self._is_open)
 
@@ -94,33 +96,35 @@ class Archiver:
         self._looks[name] = _Look(offset, time.monotonic() + seconds, held_up_by)
 
     async def _visit(self, head: StoredLadder) -> None:
-        name, started, offset = head.name, time.monotonic(), head.progress.offset
-        archive, was_due, is_done = (
-            LadderArchive(self._config, name),
-            self._schedule(head, head.summary),
-            False,
-        )
+        name, offset, was_due = head.name, head.progress.offset, self._schedule(head, head.summary)
+        started, rest_to_work = time.monotonic(), _REST_TO_WORK
         await self._backlog.begin(name)
         try:
-            await asyncio.to_thread(archive.claim_for, self._broker.homes.first_claim or "")
-            is_done = await self._catch_up(name, archive)
+            async with flagged(self._reading.store, name, SEALING):
+                is_done = await self._catch_up(name, LadderArchive(self._config, name))
         except ArchiveError as error:
             metrics.ARCHIVE_FAILURES.inc()
             _log.warning("ladder %r is not archived: %s", name, error)
             self._failing.add(name)
             self._looks.pop(name, None)
             await self._backlog.fail(name, str(error), offset)
-        if is_done:
-            self._failing.discard(name)
-            if was_due.is_asked_for and not self._failing:
-                await self._trimmer.advance(self._is_open)  # whoever asked waits for this too
-            await self._backlog.finish(name)
-        if not is_done or was_due.cut == NEVER:  # seals are far apart as it is
-            rest = min(_REST_TO_WORK * (time.monotonic() - started), _LONGEST_REST)
-            self._rests[name] = time.monotonic() + rest, offset
+        else:
+            if is_done:
+                await self._finish(name, was_asked_for=was_due.is_asked_for)
+            if was_due.cut != NEVER:  # seals are far apart as it is
+                rest_to_work = 0 if is_done else 1
+        rest = min(rest_to_work * (time.monotonic() - started), _LONGEST_REST)
+        self._rests[name] = time.monotonic() + rest, offset
+
+    async def _finish(self, name: str, *, was_asked_for: bool) -> None:
+        self._failing.discard(name)
+        if was_asked_for and not self._failing:
+            await self._trimmer.advance(self._is_open)  # whoever asked waits for this too
+        await self._backlog.finish(name)
 
     async def _catch_up(self, name: str, archive: LadderArchive) -> bool:
         """Says whether it got to the end."""
+        await asyncio.to_thread(archive.claim_for, self._broker.homes.first_claim or "")
         while self._is_open() and (head := await self._reading.store.head(name)):
             due = self._schedule(head, head.summary)
             if due.cut != NEVER or due.needs_snapshot:
@@ -140,7 +144,10 @@ class Archiver:
             return None
         ladder, due = copied[0], self._schedule(*copied)
         if len(rows := (await asyncio.to_thread(sealable, ladder, due.cut))[:MOST_MATCHES]):
-            seal = await asyncio.to_thread(archive.write_oldest, ladder, rows, due.cut)
+            if not due.is_asked_for and await is_flagged(self._reading.store, name, PUBLISHING):
+                return None
+            cut = max(due.asked_cut, earliest_cut(ladder, rows))
+            seal = await asyncio.to_thread(archive.write_oldest, ladder, rows, cut)
             del ladder, copied, due  # applying the seal takes memory too
             end = (await self._broker.append(name, [seal])).end
             while (head := await self._reading.store.head(name)) and head.progress.offset < end:

@@ -209,7 +209,7 @@ class Lane:
         event = batch[0].event
         handler = await self._rebuilt(ladder, event, batch[0].offset) if isinstance(event, Rebuild) else None
         if isinstance(event, Rerate):
-            handler = with_archive(rerate, self._broker.config)
+            handler = with_archive(rerate, self._broker.config, self.progressed)
 
         def apply() -> tuple[Outcome, list[Outgoing]]:
             outcome = apply_batch(ladder, batch, handler, self._preparation)

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from functools import partial
 
 import click
 
@@ -56,6 +57,7 @@ def publish(
     from ladderline.cli.sending import with_client
     from ladderline.cli.text import publishing as text
     from ladderline.pipeline.client import recording
+    from ladderline.pipeline.client.archiving import sealed_pages
     from ladderline.pipeline.client.histories import stored_in
     from ladderline.pipeline.client.ladders import Ladders
     from ladderline.pipeline.sync.comparison import TABLES, compare
@@ -77,7 +79,8 @@ def publish(
 
     async def work(client: Ladders) -> Counts:
         copy = await client.copy(ladder, TABLES, may_be_new=True)
-        found = compare(copy, reading.history, names, replacing=replacing)
+        archive = partial(sealed_pages, config, copy) if config.archive.url else None
+        found = compare(copy, reading.history, names, replacing=replacing, archive=archive)
         text.note_differences(found)
         first = is_first(copy, found)
         obstacle = await client.why_not_rerate(ladder) if first else None

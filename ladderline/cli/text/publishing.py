@@ -32,10 +32,7 @@ def note_differences(found: Comparison) -> None:
     if (differing := len(found.now) + len(found.gone) + len(found.doubtful)) > _LISTED:
         note(f"and {differing - _LISTED:,} more")
     if found.sealed:
-        note(
-            f"Passed over {counted(found.sealed, 'row')} dated before the ladder's cut, as already known. "
-            "Its matches of then are sealed, so none can be added or changed, even with --backfill."
-        )
+        note(f"Passed over {counted(found.sealed, 'row')} from before the cut. A sealed match cannot change.")
     if found.left:
         note(
             f"Kept {counted(found.left, 'match', 'matches')} published before that this file lacks, "

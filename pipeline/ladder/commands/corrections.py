@@ -1,5 +1,6 @@
 """Commands that change the history, or rate it again: correct, resort and rerate."""
 
+from collections.abc import Callable
 from copy import deepcopy
 
 import numpy as np
@@ -85,10 +86,15 @@ def resort(ladder: Ladder, _command: Resort) -> Effect:
     return Effect(replay(ladder, None, before))
 
 
-def rerate(ladder: Ladder, _command: Rerate, sealed: SealedPages | None = None) -> Effect:
+def rerate(
+    ladder: Ladder,
+    _command: Rerate,
+    sealed: SealedPages | None = None,
+    on_progress: Callable[[], None] = lambda: None,
+) -> Effect:
     before = note_before(ladder)
     if sealed:
-        rate_sealed_afresh(ladder, sealed)
-    rate_afresh(ladder)
+        rate_sealed_afresh(ladder, sealed, on_progress)
+    rate_afresh(ladder, on_progress)
     ladder.progress.epoch += 1
     return Effect(before, in_ledger=True)

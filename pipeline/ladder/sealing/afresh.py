@@ -17,7 +17,9 @@ SealedPages = Callable[[int], Iterable[Mapping[str, Rows]]]
 STRETCH = 1_000_000  # matches. A solve sees no further back than the start of its stretch.
 
 
-def rate_sealed_afresh(ladder: Ladder, sealed: SealedPages) -> None:
+def rate_sealed_afresh(
+    ladder: Ladder, sealed: SealedPages, on_progress: Callable[[], None] = lambda: None
+) -> None:
     """Gives the ladder a new opening, from which its other matches must then be rated afresh too."""
     notes, start = ladder.notes, -ladder.notes.sealed_matches
     turns = [turn for turn in notes.turns if turn.is_sealed]
@@ -35,8 +37,9 @@ def rate_sealed_afresh(ladder: Ladder, sealed: SealedPages) -> None:
         scratch.state.interventions.extend(due)
         tables = {name: table.rows for name, table in scratch.tables.items()} | dict(history)
         scratch = Ladder(ladder.name, first, scratch.progress, tables, *roster)
-        rate_afresh(scratch)
+        rate_afresh(scratch, on_progress)
         drop_oldest(scratch, end - start)
         start = end
     for name in OPENING_TABLES if notes.sealed else ():
         ladder.tables[name].rewrite(0, scratch.tables[name].rows)
+    notes.snapshot_after = ladder.progress.offset  # or each refill would have to do all this again

@@ -27,13 +27,23 @@ _OF_APPEARANCE = (
 Page = tuple[Ladder, NDArray[np.int64]]  # a ladder, and the rows of some of its matches
 
 
-def sealable(ladder: Ladder, cut: int) -> NDArray[np.int64]:
-    """The rows of the longest run from the first match, in rating order, that is all dated before the cut."""
+def _sent_times(ladder: Ladder) -> NDArray[np.int64]:
+    """Each match's time, or the later one that a retry of it would have."""
     times, backdated = ladder.state.matches.rows["played_at"].copy(), ladder.notes.backdated
     for row, time in zip(ladder.match_ids.find(list(backdated)).tolist(), backdated.values(), strict=True):
         times[row] = max(times[row], time)
+    return times
+
+
+def sealable(ladder: Ladder, cut: int) -> NDArray[np.int64]:
+    """The rows of the longest run from the first match, in rating order, that is all dated before the cut."""
     order = rating_order(ladder)
-    return order[: np.append(times[order] >= cut, True).argmax()]
+    return order[: np.append(_sent_times(ladder)[order] >= cut, True).argmax()]
+
+
+def earliest_cut(ladder: Ladder, rows: NDArray[np.int64]) -> int:
+    """The one that refuses a retry of each of these matches, and as few others as it can."""
+    return int(_sent_times(ladder)[rows].max()) + 1
 
 
 def pages_of(ladder: Ladder, rows: NDArray[np.int64]) -> Iterable[Page]:

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from ladderline.pipeline.history import to_micros
+from ladderline.pipeline.history import History, to_micros
 from ladderline.pipeline.ladder.commands import corrections, strikes
 from ladderline.pipeline.ladder.commands.apply import apply_command
 from ladderline.pipeline.ladder.matches.stored import stored_history
@@ -19,10 +19,11 @@ from ladderline.pipeline.ladder.solves.parts import plan_solve
 from ladderline.pipeline.ladder.solves.schedule import refresh_metrics
 from ladderline.pipeline.ladder.state.order import rating_order
 from ladderline.pipeline.sync.export import export_lines
+from ladderline.pipeline.sync.sealed import sealed_rows
 from ladderline.pipeline.views.players import chart
 from ladderline.pipeline.views.source import MemorySource, at_once
 from ladderline.pipeline.views.standings import as_it_stood, standings
-from ladderline.schemas.events import Rebuild, Rerate
+from ladderline.schemas.events import Match, Rebuild, Rerate
 from ladderline.schemas.model import ModelSettings
 from tests.support.ladder_log import START, LadderLog, contents, figures, match, some_matches
 from tests.support.sealing import archive_in, seal, seal_record
@@ -300,3 +301,19 @@ def test_the_standings_at_an_earlier_time_are_the_same_on_either_side_of_the_cut
     seal(log, archive, day(20))
     assert then() == had
     assert sum(count for name, count in had.items() if name.endswith(" matches")) == 2 * (10 * days + 1)
+
+
+def test_a_row_that_was_synced_is_known_as_sealed_under_its_new_id(archive):
+    games = some_matches(20)
+    log, fixed = LadderLog(*games), match("m3", "p1", "p2", 0.5, day=0.3)
+    log.command("correct", matches=[fixed])
+    seal(log, archive, day(1))
+    rows = [
+        *games[:3],
+        fixed | {"match_id": "from its new text"},
+        match("stranger", "p1", "p2", day=0.3),
+        *games[4:],
+    ]
+    history = History.of(msgspec.convert(rows, list[Match]))
+    expected = [True] * 4 + [False] + [True] * 6 + [False] * 10
+    assert sealed_rows(history, archive.pages(log.ladder)).tolist() == expected
