@@ -5,10 +5,13 @@ newcomer to a strong league is taken for weak, so their team-mates get the credi
 a player is drawn toward those in their first matches instead. That needs no list of leagues.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ladderline.pipeline.compiled import kernel
+from ladderline.pipeline.history import spans, starts_of
 from ladderline.pipeline.rating.laplacian import Vector
 from ladderline.pipeline.rating.tables import Rows
 from ladderline.schemas import limits
@@ -20,6 +23,8 @@ _AVERAGE_PLAYERS, _MOST_MET = 2, 18
 COMPANY_VARIANCE = 0.15  # of the start, about that mean
 _ITERATIONS = 16
 _SETTLED = 1e-12
+
+Operator = Callable[[Vector], Vector]
 
 
 def league_shifts(
@@ -36,18 +41,15 @@ def league_shifts(
     met = np.zeros(count, np.int64)
     _count_company(early_games, links, np.empty((count, _MOST_MET), np.uint32), met)
     likeness = unseeded * met / (met + _AVERAGE_PLAYERS) / np.maximum(smoothed["early"], 1)
-    sides = np.empty(limits.PARTICIPANTS)
+    sides, (of_company, to_company) = np.empty(limits.PARTICIPANTS), _company_of(early_games, links, count)
 
     def prior_force(leads: Vector) -> Vector:
         """From how far each player is above where their prior has them. It pulls their company too."""
         force = -precision * leads
-        _add_company(early_games, links, -likeness * force, force, False)
-        return force
+        return force - to_company(likeness * force)
 
     def resistance(shifts: Vector) -> Vector:
-        company = np.zeros(count)
-        _add_company(early_games, links, shifts, company, True)
-        force = -prior_force(shifts - likeness * company)
+        force = -prior_force(shifts - likeness * of_company(shifts))
         _add_resistance(games, links, shifts, force, sides)
         return force
 
@@ -83,18 +85,20 @@ def _count_company(games: Rows, links: Rows, whom: NDArray[np.uint32], met: NDAr
                 met[player] += is_new
 
 
-@kernel
-def _add_company(games: Rows, links: Rows, values: Vector, sums: Vector, to_early: bool) -> None:
-    """Adds, for each early appearance, the mean of the others' values. Unless `to_early`, the transpose."""
-    for number in range(len(games)):
-        game, total = games[number], 0.0
-        for at in range(game.first, game.end):
-            total += (to_early | links[at].is_early) * values[links[at].player]
-        each = 1 / (game.end - game.first - 1.0)
-        for at in range(game.first, game.end):
-            link = links[at]
-            others = total - (to_early | link.is_early) * values[link.player]
-            sums[link.player] += (link.is_early | (not to_early)) * each * others
+def _company_of(games: Rows, links: Rows, players: int) -> tuple[Operator, Operator]:
+    """What sums, over each player's early matches, the mean of the others' values; and its transpose."""
+    from scipy.sparse import csr_array  # which a history too short to be solved need not load
+
+    sizes = games["end"] - games["first"]
+    seats, shape = spans(games["first"], sizes), (len(games), players)
+    places = links["player"][seats].astype(np.int32), starts_of(sizes).astype(np.int32)
+    everyone = csr_array((np.ones(len(seats)), *places), shape)
+    early = csr_array((links["is_early"][seats] / np.repeat(sizes - 1.0, sizes), *places), shape)
+    to_everyone, to_early, own = everyone.T, early.T, early.sum(axis=0)
+    return (
+        lambda values: to_early @ (everyone @ values) - own * values,
+        lambda values: to_everyone @ (early @ values) - own * values,
+    )
 
 
 @kernel

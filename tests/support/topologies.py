@@ -90,7 +90,7 @@ def redis_sentinel(directory):
         wait_for(lambda: _ask(replica, "INFO")["master_link_status"] == "up", "the replica")
         watch = {
             "sentinel monitor": f"{_SERVICE} {LOOPBACK} {master.port} 1",
-            "sentinel down-after-milliseconds": f"{_SERVICE} 1500",
+            "sentinel down-after-milliseconds": f"{_SERVICE} 3000",
             "sentinel failover-timeout": f"{_SERVICE} 5000",
         }
         sentinel = start(SentinelServer, "sentinel", watch)
