@@ -15,7 +15,7 @@ WHOLE_MATCH = {
     "match_id": "matchid gameid id",
     "played_at": "playedat datetime timestamp date matchdate gamedate dateplayed playedon played finishedat "
     "endedat endtime startedat starttime utcdate eventdate tourneydate createdat tstamp time when day datum "
-    "fecha 날짜",
+    "fecha 날짜 completedat",
     "time": "time timeofday utctime starttime",
     "map": "map mapname surface 맵",
     "format": "format",
@@ -32,7 +32,7 @@ OF_TWO_SIDES = WHOLE_MATCH | {
 OF_A_PLAYER = WHOLE_MATCH | {
     "match_id": "matchid playid gameid raceid id",  # in a log of plays, a game is a title
     "player": "playerid userid accountid steamid driverid player playername username user driver participant "
-    "competitor athlete name",
+    "competitor athlete entrant name nickname gamertag",
     "name": "name playername displayname player username driver",
     "side": "side teamid team teamname teamnumber teamno squadid squad",
     "rank": "positionorder finishposition finishingposition teamplacement rank place placement finish",

@@ -16,6 +16,12 @@ from ladderline.schemas import limits
 
 T = TypeVar("T")
 FAULT = "fault"  # a field that says why a row could not be split into cells
+TOTALS = frozenset(
+    spelling(word) + end
+    for word in ("total", "totals", "grand total", "sum", "average", "```")
+    for spelling in (str.lower, str.upper, str.title)
+    for end in ("", ":")
+)
 
 
 @dataclass(frozen=True)

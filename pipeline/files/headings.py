@@ -23,7 +23,9 @@ _NAMED_SIDES = {
 }
 _INDEXES = {letter: letter for letter in "abcdefgh"} | {"one": "1", "two": "2", "three": "3", "four": "4"}
 _GROUPS = frozenset({"team", "side", "pair", "t", "model", "tm"})
-_PLAYERS = frozenset({"player", "players", "p", "member", "members", "fighter", "user", "spieler", "lineup"})
+_PLAYERS = frozenset(
+    {"player", "players", "p", "member", "members", "fighter", "user", "spieler", "lineup", "entrant"}
+)
 MATES = frozenset({"partner", "teammate", "mate", "ally"})
 _ROLES = MATES | {
     *("attack", "attacker", "att", "offence", "offense", "offensive", "off", "forward", "front", "striker"),

@@ -309,7 +309,8 @@ def _dated(columns: Columns, found: dict[str, int]) -> dict[str, int]:
             fitting += [at] if named or 2 * sum(map(is_date, cells)) > len(cells) else []
     if len(fitting) > 1:
         cause = f"{sheet.name}: {all_quoted(sheet.header[at] for at in fitting)} could each be the date"
-        raise Refusal(cause, *(Way("", {"played_at": sheet.called(at)}) for at in fitting))
+        ways = (Way("", {"played_at": sheet.called(at)}) for at in fitting)
+        raise Refusal(cause, *ways, advice="choose with --column played_at=HEADER")
     return found | {"played_at": fitting[0]} if fitting else found
 
 

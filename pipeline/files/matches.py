@@ -8,7 +8,7 @@ import numpy as np
 from ladderline.pipeline.files import outcomes
 from ladderline.pipeline.files.columns import STAT, Columns, describe
 from ladderline.pipeline.files.dates import read_times
-from ladderline.pipeline.files.fields import FAULT, Table, sifted
+from ladderline.pipeline.files.fields import FAULT, TOTALS, Table, sifted
 from ladderline.pipeline.files.grid import Cells, Floats, Lines, Sheet, counted, is_missing
 from ladderline.pipeline.files.headings import HEROES, key_of
 from ladderline.pipeline.files.layouts import find_layout
@@ -27,12 +27,6 @@ from ladderline.pipeline.history import History, Stats, spans
 from ladderline.schemas import limits
 
 _IDS = ("match_id", "player", "side", "party", "winner", "game")
-_TOTALS = frozenset(
-    spelling(word) + end
-    for word in ("total", "totals", "grand total", "sum", "average", "```")
-    for spelling in (str.lower, str.upper, str.title)
-    for end in ("", ":")
-)
 _OF_A_PLAYER = ("race", "role", "group", "party")
 
 
@@ -125,7 +119,7 @@ def _without_asides(table: Table) -> Table:
     table = table.skipping(table.blank(players, headed=True), "repeating the header")
     asides = table.blank([*players, *keys, FAULT]) | table.blank([*players, *results, FAULT])
     for field in keys:
-        if totals := _TOTALS.intersection(table[field].values):
+        if totals := TOTALS.intersection(table[field].values):
             asides |= table[field].among(totals)
     return table.skipping(asides, "with no match, such as a total")
 

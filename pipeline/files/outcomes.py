@@ -26,7 +26,7 @@ AT_HOME = {
     **dict.fromkeys(("a", "away", "@", "0", "false"), -1),
     **dict.fromkeys(("n", "neutral", ""), 0),
 }
-_SET = re.compile(r"(\d{1,3}) ?[-–:] ?(\d{1,3})(?: ?\(\d{1,3}\))?")
+_SET = re.compile(r"\[?(\d{1,3}) ?[-–:] ?(\d{1,3})(?:\]| ?\(\d{1,3}\))?")  # [10-7] is played for a last set
 _SCORELINE = re.compile(r"(\d{1,9}(?:\.5)?|1/2) ?[-–—:] ?(\d{1,9}(?:\.5)?|1/2)")
 # A number amid words or marks, as in 1st, T2, 第3位 or 4e. Sides that share places may be 5-8.
 _PLACE = re.compile(

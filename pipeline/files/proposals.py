@@ -9,6 +9,7 @@ import numpy as np
 from ladderline.pipeline.files.columns import Columns
 from ladderline.pipeline.files.dates import is_date
 from ladderline.pipeline.files.grid import Cells, Runs, Sheet, all_quoted, is_missing, quoted
+from ladderline.pipeline.files.headings import PARTS, key_of
 from ladderline.pipeline.files.line_ups import any_separator
 from ladderline.pipeline.files.numbers import readings
 from ladderline.pipeline.files.outcomes import is_draw, is_own_result, is_place, place_in, scoreline
@@ -51,7 +52,7 @@ def _one_row_a_player(sheet: Sheet, kinds: dict[str, list[int]]) -> list[Guess]:
     runs = {at: Runs.along(cells[at].codes) for at in sorted(cells) if len(rows)}
     repeating = [at for at, own in runs.items() if 2 * (own.sizes == 1).sum() < len(own)]
     keys = [at for at in repeating if at not in kinds["result"]]
-    for key in sorted(keys, key=lambda at: (at in kinds["text"], -len(runs[at]))):
+    for key in sorted(keys, key=lambda at: (1 in runs[at].sizes[:-1], at in kinds["text"], -len(runs[at]))):
         matches = runs[key]
         variety = {at: len({*zip(matches.of, cells[at].codes, strict=True)}) for at in cells}
         varied = [at for at in cells if variety[at] >= 1.5 * len(matches)]
@@ -62,6 +63,7 @@ def _one_row_a_player(sheet: Sheet, kinds: dict[str, list[int]]) -> list[Guess]:
             best = matches.over(np.fmin, places)
             field = "result" if cells[at].used() == {"0", "1"} else "rank" if (best == 1).all() else "score"
             deciders.insert(len(deciders) * (field == "score"), (field, at))
+        deciders.sort(key=lambda one: PARTS.get(key_of(sheet.header[one[1]])) != "rank")
         if texts and deciders:
             side = [at for at in texts[1:] if variety[at] < 0.75 * len(rows)][-1:]
             known = {"game" if key in kinds["date"] else "match_id": [key], "player": texts[:1], "side": side}
@@ -132,6 +134,11 @@ def check_header(sheet: Sheet, *, surely: bool) -> None:
 def unknown_layout(columns: Columns, wanted: str | None) -> Refusal:
     sheet, mapped = columns.sheet, columns.mapped
     for at in columns.free[:_WIDEST]:
+        if len(cells := sheet.sample(at)) == 1 and "[{" in cells[0]:
+            cause = f"one object, with a list inside {quoted(sheet.header[at])}"
+            return Refusal(
+                f"{sheet.name}: {cause}; if that holds the matches, save it alone, as a JSON array"
+            )
         if both := next(filter(_BOTH_SIDES.search, [*sheet.sample(at)[:3], sheet.header[at]]), None):
             cause = f"{quoted(both)} has both sides in one cell; give each a column"
             return Refusal(f"{sheet.name}: {cause}. {_HEADERS}")

@@ -71,6 +71,8 @@ class Records:
     def sheet(self) -> Sheet:
         """The objects as rows. `{"winner": {"id": 1}}` has the column `winner.id`."""
         rows = list(self.decoded(dict).values())
+        if len({key for row in rows for key in row}) == 1:  # each is wrapped, as in {"match": {…}}
+            rows = [next((inner for inner in row.values() if type(inner) is dict), row) for row in rows]
         for row in rows:
             for key in [key for key, value in row.items() if type(value) is dict]:
                 row.update((f"{key}.{inner}", value) for inner, value in row.pop(key).items())
@@ -125,7 +127,7 @@ def _games(text: str) -> tuple[list[int], list[dict[str, str]]]:
                 line, counted_to = line + text.count("\n", counted_to, found.start()), found.start()
                 lines.append(line)
                 games.append({})
-            games[-1][tag] = "" if not value.strip("?.:") else _ESCAPED.sub(r"\1", value)
+            games[-1][tag] = _ESCAPED.sub(r"\1", value) if "\\" in value else value.strip("?.:") and value
         in_moves = bool(moves) or (in_moves and not tag)
     return lines, games
 
@@ -142,7 +144,7 @@ def open_pgn(name: str, text: bytes, wanted: Collection[str], note: Note) -> She
             day, vague = day.replace("??", "01"), vague + 1
         if day:
             row["Date"] = f"{day} {game['UTCTime']} UTC" if game.get("UTCTime") else day
-        rows.append({tag: value for tag, value in game.items() if fold(tag) in asked} | row)
+        rows.append({tag: value for tag, value in game.items() if fold(tag) in asked} | row if asked else row)
     if vague:
         note(f"{name}: {counted(vague, 'game')} with no day or month, taken as on the first")
     return _sheet(name, "line", lines, rows, {})

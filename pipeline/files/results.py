@@ -152,6 +152,14 @@ def _unscored(table: Table, places: Floats, scores: Floats) -> Mask:
     return unscored[matches.of]
 
 
+def _at_odds(matches: Runs, places: Floats, behind: Floats) -> Mask:
+    """The rows of the matches in which the scores would overrule the places that some sides have."""
+    order = np.lexsort((behind, places, matches.of))
+    odd = np.isnan(places) & matches.anywhere(places == 1) & (behind == matches.over(np.minimum, behind))
+    odd[1:] |= (np.diff(matches.of) == 0) & (np.diff(places[order]) > 0) & (np.diff(behind[order]) <= 0)
+    return matches.anywhere(odd)
+
+
 def _ordered(found: Results) -> Results:
     """With a place for every side. Scores order those whom a result does not."""
     table, matches, places, scores = found.table, found.table.matches, found.places, found.scores
@@ -165,6 +173,13 @@ def _ordered(found: Results) -> Results:
         low, high = ((places == 1) & (scores == matches.over(pick, scores)) for pick in (np.fmin, np.fmax))
         lowest_wins = bool(low.sum() > high.sum())
     behind = np.where(unscored, 0, scores if lowest_wins else -scores)
+    if (unplaced & ~np.isnan(places)).any():
+        lacking = _at_odds(matches, places, behind) & np.isnan(places)
+        field = "rank" if "rank" in table else "result"
+        cause = f"is no {field}, and the scores cannot stand in, since they contradict the others' {field}s"
+        table.refuse(lacking & ("rank" in table or ~matches.anywhere(places == 1)), cause, field)
+        places = np.where(lacking, _LOST, places)  # only the winners are marked
+        unplaced = matches.anywhere(np.isnan(places))
     if "rank" not in table:
         places = places * 2 * len(table) + np.unique(behind * (places == _LOST), return_inverse=True)[1]
     if lowest_wins:

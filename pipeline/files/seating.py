@@ -1,5 +1,6 @@
 """Who sits on which side, where a row is a whole match and its headers say so."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,6 +14,8 @@ Seat = dict[str, int]  # the column of a player, and perhaps of their name, race
 LineUps = dict[str, list[Seat]]  # by side
 
 _PAIRS = ("red b", "left right", "radiant dire", "challenger defender", "own opponent", "winner loser")
+_TALLIES = ("w", "win", "won", "l", "lose", "loss", "lost")  # above these, a count or a flag is no player
+_COUNT_OR_FLAG = re.compile(r"\d{1,3}(?:\.0)?|true|false|yes|no", re.IGNORECASE)
 _ANY = ("", *PARTS)
 _IDS, _NAMES = ("id", "ids", "", *PARTS), ("name", "names", "username", "nickname", "tag", "")
 
@@ -53,6 +56,8 @@ class Seating:
         """A bare `id` is the row's, and beside `Winner`, numbers under `W1` are a set's score."""
         if own == Heading("own", word=own.word):
             return own.word != "name" or any(h.person or h.team for h in self._players["own"])
+        if self.columns.keys[at] in _TALLIES:
+            return self.columns.holds(at, _COUNT_OR_FLAG.fullmatch)
         if own.part != "player" or not own.seat or not self.columns.is_numeric(at):
             return False
         heads = self._parts[own.side, (), "player"]

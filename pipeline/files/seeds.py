@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ladderline.pipeline.files.columns import Columns, check_mapping, describe
-from ladderline.pipeline.files.fields import Table, sifted
+from ladderline.pipeline.files.fields import TOTALS, Table, sifted
 from ladderline.pipeline.files.formats import Opener, Source, opener
 from ladderline.pipeline.files.grid import Floats, Sheet, all_quoted, counted, first_alike
 from ladderline.pipeline.files.headings import key_of
@@ -116,6 +116,8 @@ def _seeds(table: Table, own: bool) -> list[SeededPlayer]:
         return read_numbers(table, field, mark, -limits.RATING, limits.RATING)
 
     table = table.skipping(np.isnan(given("rating")), "with no rating")
+    at_foot = np.logical_and.accumulate(table["player"].among(TOTALS)[::-1])[::-1]
+    table = table.skipping(at_foot & (not own), "with a total or an average")
     table = table if own else whole_ids(table, ["player"])
     table.require("player", "a rating needs a player")
     first = first_alike(table["player"].numbers())

@@ -21,6 +21,7 @@ from ladderline.pipeline.files.seats import Plan, given_split, seated
 _VALUES = {"a": 1.0, "b": 0.0, "": math.nan}
 _NO_ADVANTAGE = ("none", "neither", "neutral", "no", "0")
 _NEVER_TEAMS = re.compile("model|^white$", re.IGNORECASE)  # "maker/model" and "Surname, Name"
+_DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d+:\d\d:00|\d\d?-[A-Z][a-z]{2}$")
 _BY_CUSTOM = {("home", "away"): "the home side", ("white", "black"): "white"}  # who has the advantage
 _DECIDERS = ("result", "winner", "score_a", "score_b", "won_a", "won_b")
 
@@ -116,6 +117,9 @@ def _declared(rows: _Rows, scored: Floats) -> Floats:
         if (two := unknown & table["result"].map("2".__eq__, bool)).mean() > 0.1:
             way = Way("if it numbers the winning side", {"winner": table.headers["result"]})
             table.fail(row := int(two.argmax()), f"{table.shown('result', row)} is not 1, 0 or 0.5", way)
+        if unknown.any():
+            cause = "is a date or a time; if a spreadsheet made it of a score, format the column as text"
+            table.refuse(unknown & table["result"].map(_DATE_OR_TIME.match, bool), cause, "result")
         table.refuse(unknown, "is not 1, 0 or 0.5, nor either player's name", "result")
     elif "won_a" in table or "won_b" in table:
         a, b = (table.parse(field, outcomes.result_of, np.float64) for field in ("won_a", "won_b"))

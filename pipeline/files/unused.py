@@ -10,7 +10,15 @@ from ladderline.pipeline.files.grid import Mask, Sheet, all_quoted, fold, is_mis
 from ladderline.pipeline.files.headings import MATES, Heading, heading
 from ladderline.pipeline.files.line_ups import any_separator
 from ladderline.pipeline.files.numbers import number_in, readings
-from ladderline.pipeline.files.outcomes import CALLED_OFF, is_draw, keyword, named_in, names_own_side
+from ladderline.pipeline.files.outcomes import (
+    CALLED_OFF,
+    is_draw,
+    is_own_result,
+    keyword,
+    named_in,
+    names_own_side,
+    result_of,
+)
 from ladderline.pipeline.files.refusals import Note, Refusal, Way
 from ladderline.pipeline.files.results import Results
 from ladderline.pipeline.files.seats import Plan
@@ -24,6 +32,7 @@ _SAYS_WHO_WON = re.compile(
     "|(?P<loser>losers?|losing|lost|verlierer|perdedor|perdant|敗者|패자))"
     "(?:of.*|player|team|side|name|id|index)*$"
 )
+_OWN_RESULT = re.compile("wl[dt]?|wdl|winlos[se]|wonlost|res|(?:is|has|i)?w[io]n")  # the first of two sides'
 _OF_SOMETHING_ELSE = re.compile(
     r"toss|half|^ht|first(?!place)|^last|(?:set|game|map|round|period|quarter|leg|frame)\d|\d(?:st|nd|rd|th)"
     "|predict|expect|odds|favou?rite|pick|streak|season|career|mvp|serve|break"
@@ -34,6 +43,10 @@ _FEWEST_NAMED, _FEWEST_CODED = 3, 20  # decided matches that a column must follo
 
 def _spells_a_draw(text: str) -> bool:
     return is_draw(text) and text.isalpha() and len(text) > 1
+
+
+def _is_own_result(plan: Plan, key: str) -> bool:
+    return plan.sides[0] not in ("", "winner") and bool(_OWN_RESULT.fullmatch(key))
 
 
 def _decoded(table: Table, plan: Plan, won: Mask, decided: Mask, key: str) -> Mask:
@@ -58,6 +71,11 @@ def _contradicted(found: Results, table: Table, plan: Plan, key: str) -> Mask:
     best, worst = found.extremes
     decided, won = best < worst, found.places == (worst if said and said["loser"] else best)
     wrong: Mask = ~decided & cells.map(lambda text: keyword(text) in _NOT_PLAYED, bool)
+    if _is_own_result(plan, key) and "2" not in cells.values:  # or else it numbers the winning side
+        own = cells.map(lambda text: result_of(text) if is_own_result(text) else np.nan, float)
+        read = np.where(decided, won == table["side"].map("a".__eq__, bool), 0.5)
+        is_no = (own == 0) & key.endswith(("win", "won"))  # which stands beside a draw too
+        wrong |= np.abs(own - read) > 0.5 * is_no
     if said or plan.sides[0] == "winner":
         wrong |= decided & cells.map(_spells_a_draw, bool)
     table = table.having(
@@ -106,7 +124,7 @@ def _suspects(columns: Columns, plan: Plan, found: Results, unused: list[int]) -
             naming = 4 * sum(number_in(text) in own for text, own in rows) > len(sheet.sample(at))
         telling = naming or 0 < len(cells) <= most_codes or any(map(_spells_a_draw, cells))
         if not _BYSTANDERS.search(key) and not _OF_SOMETHING_ELSE.search(key):
-            suspects += [at] if telling or _SAYS_WHO_WON.search(key) else []
+            suspects += [at] if telling or _SAYS_WHO_WON.search(key) or _is_own_result(plan, key) else []
     return suspects
 
 
@@ -126,6 +144,8 @@ def _check_results(columns: Columns, plan: Plan, found: Results, suspects: list[
             ways = [Way("if such matches have no result", unscored="skip")]
         elif plan.sides[0] == "winner" and is_draw(own["other"][row]):
             ways = [Way("to go by it", {"result": title})]
+        elif _is_own_result(plan, columns.keys[at]) and is_own_result(own["other"][row]):
+            ways = [Way("to go by it", {"won_a": title, "score": ""} | replaced)]
         elif said and said["loser"]:
             ways = [Way("if the lowest score wins", best_score="low")]
         elif found.scores[row] >= 0 and found.extremes[0][row] < found.extremes[1][row]:

@@ -78,6 +78,8 @@ def test_a_file_that_can_mean_only_one_thing_is_read(told, name, expected):
         ("Game,Al,Bo,Cy,Di|1,10,10.0,6,6|2,４,10,4,1E+01", "Al+Bo>Cy+Di Bo+Di>Al+Cy"),
         ("home,away,home_score,away_score|a,b,2,1|c,d,0,3|a,d,0,0", "a>b d>c a=d"),
         ("home,away,home_score,away_score,HTR,home_win|a,b,2,1,A,1|c,d,0,3,D,0|a,d,1,1,H,0", "a>b d>c a=d"),
+        ("Player,Opponent,Won,Score|a,b,yes,2-1|a,c,no,1-1|b,c,no,0-1", "a>b a=c c>b"),
+        ("id,player,rank,score|1,a,1,9|1,b,2,5|1,c,,1|1,d,,3", "a>b>d>c"),
         ("team1,team2,toss_winner,winner,win_by_runs|a,b,b,a,20|c,a,c,a,0", "a>b a>c"),
         ("p1,p2,score1,score2,Match Winner|a,b,2,1,a|c,d,0,2,d|a,d,1,1,", "a>b d>c a=d"),
         ("p1,p2,winner,score1,score2|a,b,0,2,1|c,d,1,0,2|a,d,0,0,0", "a>b d>c a>d"),
@@ -103,6 +105,9 @@ def test_spellings_and_columns_that_mean_nothing_change_nothing(told, text, expe
             "Voittaja",
             " ".join(["a>b"] * 19),
         ),
+        ("Player,Opponent,W/L,Score|a,b,W,21-15|a,c,L,21-12", "W/L", "a>b c>a"),
+        ("Player,Opponent,Won?,Score|a,b,Yes,6-1 6-2|a,c,No,6-3 6-3", "Won?", "a>b c>a"),
+        ("p1,p2,score1,score2,WL|a,b,2,1,W|a,c,0,0,L|b,c,1,1,D", "WL", "a>b c>a b=c"),
         ("winner,loser,notes|a,b,|b,c,draw", "notes", "a>b b=c"),
         ("match_id,player,score,Has Won|1,a,5,yes|1,b,5,no|2,a,1,no|2,b,2,yes", "Has Won", "a>b b>a"),
         ("match_id,player,rank,winner|1,a,1,b|1,b,2,b", "winner", "b>a"),
@@ -157,6 +162,10 @@ TEAMS = "match_id,player,team,score|1,a,X,5|1,b,X,5|1,c,Y,3|1,d,Y,3|2,a,X,1|2,d,
         ("Partida,Jugador,Equipo,Fin|1,a,U,W|1,b,U,W|1,c,V,L|1,d,V,L|2,a,U,L|2,c,V,W", ["a+b>c+d c>a"]),
         ("p1,p2,p3,score1,score2,score3,1st,2nd,3rd|a,b,c,3,2,1,c,b,a", ["a>b>c", "c>b>a"]),
         ("p1,p2,result,Result|a,b,1,0", ["a>b", "b>a"]),
+        (
+            "Track,Position,Driver,Grid,Laps|U,1,a,2,57|U,2,b,1,57|U,3,c,3,5|V,1,c,2,50|V,2,a,1,50|V,3,b,3,50",
+            ["a>b>c c>a>b"],
+        ),
         ("Red,Blue,Winner|a,b,1|a,b,2", ["a>b b>a"]),
         ("p1,p2,winner|a,b,1|a,c,0", ["a>b c>a", "b>a a>c"]),
         ("date,winner,loser|01/02/2025,a,b|02/01/2025,b,a|soon,a,c", ["b>a a>b", "a>b b>a"]),
@@ -215,3 +224,38 @@ def test_a_column_of_the_winners_numbers_is_noticed_among_other_numbers(ways_out
     message, readings = ways_out("\n".join(["p1,p2,score1,score2,Age,Kazanan", *body]))
     assert 'line 19: the column "Kazanan"' in message
     assert readings[0].endswith(" 4>3")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("id,player,score,winner|1,a,50,|1,b,50,x|1,c,20,|2,a,10,|2,b,40,x", "b>a>c b>a"),
+        ("id,player,score,win|1,a,9,|1,b,5,yes|1,c,2,|2,a,1,|2,b,4,yes", "b>a>c b>a"),
+        ("match_id,account_id,win,lose|7,11,1,0|7,12,1,0|7,13,0,1|7,14,0,1", "11+12>13+14"),
+        ("match_id,team,nickname,result|1,X,a,1|1,X,b,1|1,Y,c,0|1,Y,d,0", "a+b>c+d"),
+        ("Entrant 1,Entrant 2,Score|a,b,6-1 2-6 [7-10]", "b>a"),
+        ("W,L|a,b", "a>b"),
+        ('[{"match": {"winner": {"id": "a"}, "loser": {"id": "b"}}}]', "a>b"),
+    ],
+)
+def test_marks_flags_and_wrappers_are_read_for_what_they_are(told, text, expected):
+    assert " ".join(told(lines(text))) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,driver,position,points|1,a,1,10|1,b,2,0|1,c,3,0|1,d,,0", "line 5: position .* is no rank"),
+        ("id,player,place,score|1,a,1,70|1,b,2,72|1,c,,40", "line 4: place .* is no rank"),
+        ("id,player,place,score|1,a,1,5|1,b,,5", "line 3: place .* is no rank"),
+        ("id,player,result,score|1,a,draw,5|1,b,loss,7|1,c,,1", "line 4: result .* is no result"),
+        ("Player,W,L|a,12,3|b,7,8", "do not say who played"),
+        ("home,away,score|a,b,02-Jan|a,c,0-2", "if a spreadsheet made it of a score"),
+        ("home,away,result|a,b,02:01:00", "if a spreadsheet made it of a score"),
+        ('{"items": [{"winner": "a", "loser": "b"}], "start": 0, "end": 1}', 'a list inside "items"'),
+        ('{"data": {"sets": {"nodes": [{"winner": "a", "loser": "b"}]}}}', 'a list inside "sets.nodes"'),
+    ],
+)
+def test_a_file_that_would_give_made_up_results_is_refused_with_the_cause(told, text, cause):
+    with pytest.raises(InputError, match=cause):
+        told(lines(text))

@@ -125,3 +125,8 @@ def test_a_seeded_ladder_predicts_first_matches_as_the_other_system_does(save, s
             lead = sum(players[p][0] for p in sides[0]) - sum(players[p][0] for p in sides[1])
             expected = model.cdf(lead / math.sqrt(sum(model.beta**2 + players[p][1] ** 2 for p in drawn)))
         assert ladder.predict(sides)[0] == pytest.approx(expected, abs=0.03)
+
+
+def test_the_totals_at_the_foot_of_a_table_are_no_players(save):
+    path = save("name,rating\nSum,1800\nbo,1500\nAverage,1650\nTOTAL:,3300\n")
+    assert [seed.rating for seed in read_seeds(path)] == [1800, 1500]
