@@ -66,6 +66,7 @@ _USUAL = {
     "redis": ("url",),
     "commands": ("key",),
     "http": ("host", "port", "token", "operator_token"),
+    "archive": ("url",),
     "defaults": ("tiers", "provisional_matches", "ranked_days", "non_demotion"),
     "queues.NAME": ("target_wait",),
 }
