@@ -25,7 +25,7 @@ from ladderline.schemas.events import Match
 from ladderline.stack.child import Child
 from ladderline.stack.local import Stack
 
-PLAYERS, MATCHES_A_YEAR, KEEP_DAYS, YEARS = 10_000, 360_000, 180, 10
+PLAYERS, MATCHES_A_YEAR, KEEP_DAYS, YEARS = 10_000, 240_000, 180, 10
 STEPS_A_YEAR, TRIES = 12, 3
 
 

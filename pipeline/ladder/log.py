@@ -60,6 +60,7 @@ def apply_batch(
 ) -> Outcome:
     """Applies what `next_batch` took, or several parts of solves. `handler` stands in for a command's own."""
     outcome, event = Outcome(), batch[0].event
+    ladder.progress.last_match_sent = ladder.progress.last_match_sent or batch[0].timestamp
     if type(event) is Match:
         _apply_matches(ladder, batch, outcome)
     elif isinstance(event, Solve):
@@ -76,8 +77,6 @@ def apply_batch(
         except InputError as error:
             outcome.refusals = [(batch[0], str(error))]
     ladder.progress.offset = batch[-1].offset + 1
-    if type(event) is Match or not ladder.progress.last_match_sent:
-        ladder.progress.last_match_sent = batch[-1 if type(event) is Match else 0].timestamp
     return outcome
 
 
@@ -90,7 +89,9 @@ def _apply_matches(ladder: Ladder, entries: list[Entry], outcome: Outcome) -> No
         entries = [entry for place, entry in enumerate(entries) if place not in retries]
     first = len(ladder.state.matches)
     played = outcome.played = play(ladder, cast(list[Match], [entry.event for entry in entries]))
-    note_sources(ladder, first, [entries[place].raw for place in played.places])
+    stored, progress = [entries[place] for place in played.places], ladder.progress
+    note_sources(ladder, first, [entry.raw for entry in stored])
+    progress.last_match_sent = max([progress.last_match_sent, *(entry.timestamp for entry in stored)])
     outcome.changes = match_changes(ladder, played)
     outcome.refusals += [(entries[place], reason) for place, reason in played.refusals]
     outcome.refusals.sort(key=lambda refusal: refusal[0].offset)

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, suppress
 from datetime import UTC, datetime, timedelta
 
 import msgspec
+from aiokafka.errors import OffsetOutOfRangeError
 
 from ladderline.pipeline.broker.broker import open_broker, open_reader
 from ladderline.pipeline.broker.clients import KAFKA_ERRORS, cancel_all
@@ -95,8 +96,10 @@ class Live:
 
         async def read():
             async with open_reader(self.deployment.config) as reader:
-                runs = reader.read(topic, await reader.starts(topic), await reader.ends(topic))
-                return [record async for run in runs for record in run]
+                while True:
+                    with suppress(OffsetOutOfRangeError):  # a rater has trimmed it meanwhile
+                        runs = reader.read(topic, await reader.starts(topic), await reader.ends(topic))
+                        return [record async for run in runs for record in run]
 
         return self.call(read())
 

@@ -57,6 +57,7 @@ def delete_ladder(ladder: Ladder, timestamp: int) -> Effect:
     empty.notes.deleted_at, empty.notes.snapshot_after = timestamp, was.offset
     empty.progress.epoch, empty.progress.sequence = was.epoch + 1, was.sequence
     empty.progress.offset, empty.progress.revision = was.offset, was.revision
+    empty.progress.last_match_sent = timestamp
     empty.rewritten = True
     ladder.become(empty)
     return Effect(note_before(ladder), erased=everyone)

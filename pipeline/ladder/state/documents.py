@@ -106,7 +106,7 @@ class Progress(Struct):
     next_part: int = 0
     smoothed_matches: int = 0  # with no solver: how many counted at the last smoothing,
     smoothed_revision: int = 0  # and the revision then
-    last_match_sent: int = 0  # its record's timestamp, in milliseconds; with no match, the first record's
+    last_match_sent: int = 0  # the latest timestamp of a new match's record, or else the first record's
 
 
 class Turn(Struct):
