@@ -172,15 +172,15 @@ def test_an_idle_ladder_leaves_memory_and_comes_back(live):
 
 def test_records_after_a_run_that_failed_wait_for_it(live, monkeypatch):
     """The first run fails while the next is already fetched."""
-    claim, failures = Partition._claim, [asyncio.CancelledError()]
+    route, failures = Partition.route, [asyncio.CancelledError()]
 
-    async def fail_once(partition, ladders):
+    async def fail_once(partition, *run):
         if failures:
             await asyncio.to_thread(wait_for, lambda: partition.fetched > 2_000, "the next run")
             raise failures.pop()
-        await claim(partition, ladders)
+        await route(partition, *run)
 
-    monkeypatch.setattr(Partition, "_claim", fail_once)
+    monkeypatch.setattr(Partition, "route", fail_once)
     live.append(*some_matches(0, 4_100))
     live.rater()
     live.settle()

@@ -1,11 +1,9 @@
-"""One partition of `matches`: where to start reading, where each record goes, and how far all is done."""
+"""One partition of `matches`: runs a lane for each of its ladders, and knows how far all are done."""
 
 import asyncio
 import logging
 import secrets
 import time
-from collections import defaultdict
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -13,28 +11,21 @@ from aiokafka.errors import CommitFailedError
 
 from ladderline.pipeline.broker.broker import Broker
 from ladderline.pipeline.broker.clients import KafkaAway
-from ladderline.pipeline.broker.homes import Home
-from ladderline.pipeline.broker.sender import Record
-from ladderline.pipeline.broker.signatures import check_key, sign
-from ladderline.pipeline.broker.topics import MATCHES
-from ladderline.pipeline.client.entries import UNSTAMPED, Refusal, decode_records
 from ladderline.pipeline.ladder.log import Entry
-from ladderline.pipeline.ladder.state.documents import ENGINE
 from ladderline.pipeline.store.changed import Changed
 from ladderline.pipeline.store.marks import Mark, Marks, digest_of
 from ladderline.pipeline.store.store import Checkpoint, Store
-from ladderline.schemas import limits
-from ladderline.schemas.errors import ServiceError
-from ladderline.schemas.events import Archive, Configure, Erase, Match
+from ladderline.schemas.events import Archive, Configure, Erase
 from ladderline.workers import metrics
 from ladderline.workers.rater.audit_sample import AuditSample
 from ladderline.workers.rater.fair_share import FairSemaphore
 from ladderline.workers.rater.lane import HeldOver, Lane
-from ladderline.workers.rater.losses import LogCheck, recover
+from ladderline.workers.rater.losses import LogCheck
+from ladderline.workers.rater.opening import find_start
 from ladderline.workers.rater.reading import Behind, Reading
 from ladderline.workers.rater.repairs import Repairs
+from ladderline.workers.rater.routing import find_routes
 from ladderline.workers.rater.tasks import Tasks
-from ladderline.workers.rater.upgrading import upgrade_ladders
 
 if TYPE_CHECKING:
     from ladderline.workers.rater.archiving import Archiver
@@ -100,89 +91,26 @@ class Partition:
         """The offset at which it last saw each of its ladders in Redis."""
         return self._reading.stored
 
-    def _own_ladders(self) -> list[str]:
-        return [home.ladder for home in self.broker.homes.known.values() if home.partition == self.number]
-
     async def open(self, reached: dict[str, int]) -> None:
-        """Starts at the checkpoint, or earlier for any ladder that is missing or behind.
-
-        `reached` is what was `stored` when this rater last read the partition, if it has only just failed.
-        """
-        consumer, which, reading, homes = self._consumer, self.which, self._reading, self.broker.homes
-        await self.store.raise_format()
-        await reading.repairs.run(self.broker.sender)  # before the ladders move on, most doubts cost nothing
-        check_key(self.config.commands, await homes.signing_now())
-        self._check_homes()
-        await self.store.list_all(homes.known.keys() - homes.vacant)
-        await self._marks.load()
-        await self._follow_any_loss()
-        checkpoint = await self.store.checkpoint(self.number)
-        reading.published, reading.first_end = await consumer.committed(which) or 0, await reading.end()
-        await self._hold_readers_if_behind(checkpoint, reached)
-        offsets = await self.store.offsets(checkpoint.ladders)
-        stored = reading.stored = {name: offset.stored for name, offset in offsets.items()}
-        start = min(
-            [checkpoint.offset, *(at for name, at in stored.items() if at < checkpoint.ladders[name])]
-        )
-        start = max(start, reading.archived_to)
-        if start < (first := (await consumer.beginning_offsets([which]))[which]):
-            is_archived = first <= homes.archived_to(self.number)
-            raise ServiceError(
-                f"Redis needs partition {self.number} of {which.topic} from offset {start}, and Kafka has it "
-                f"only from {first}; "
-                + ("set archive.url" if is_archived else "restore a later backup of Redis")
-            )
-        if await upgrade_ladders(reading, self.number, start, checkpoint.offset, self._progressed):
-            offsets = await self.store.offsets(checkpoint.ladders)
-            stored.update((name, offset.stored) for name, offset in offsets.items())
+        """Starts fetching, and wakes the ladders that have work left over. `reached` is `find_start`'s."""
+        reading = self._reading
+        start, offsets = await find_start(reading, self._log_check, self._marks, reached, self._progressed)
         self.fetched = reading.routed = start
-        self._unconfigured = self._own_ladders()
+        self._unconfigured = reading.own_ladders()
         await self._announce_settings()
-        self._has_opened, self._changed = True, set(stored)
+        self._has_opened, self._changed = True, set(offsets)
         self._deleted = {name for name, offset in offsets.items() if offset.deleted}
-        for name in sorted(stored, key=stored.__getitem__):
+        for name, offset in sorted(offsets.items(), key=lambda pair: pair[1].stored):
             self._audit_sample.wrote(name)
-            if offsets[name].published < stored[name] or offsets[name].postponed:
+            if offset.published < offset.stored or offset.postponed:
                 self._wake(name, start)
-        for name, offset in (
-            await self.store.offsets(filter(reading.snapshot_of, self._own_ladders()))
-        ).items():
-            if offset.stored < homes.snapshots[name].offset:  # it may have no later record to wake it
+        with_snapshots = filter(reading.snapshot_of, reading.own_ladders())
+        for name, offset in (await self.store.offsets(with_snapshots)).items():
+            if offset.stored < self.broker.homes.snapshots[name].offset:  # no later record may wake it
                 self._wake(name, start)
-        consumer.seek(which, start)
-        consumer.resume(which)
+        self._consumer.seek(self.which, start)
+        self._consumer.resume(self.which)
         _log.info("reading partition %d from offset %d of %d", self.number, start, reading.first_end)
-
-    def _check_homes(self) -> None:
-        if self.broker.homes.has_gone_back:  # a new session claims them again
-            raise KafkaAway("Kafka has lost records of the homes topic")
-
-    async def _follow_any_loss(self) -> None:
-        """Brings Redis and the group's offset back to the log, if either has read records that it lacks."""
-        check, marks, number = self._log_check, self._marks, self.number
-        read_to = max(
-            (await self.store.checkpoint(number)).offset,
-            await self._consumer.committed(self.which) or 0,
-            *(at.stored for at in (await self.store.offsets(self._own_ladders())).values()),
-        )
-        if read_to > await self._reading.end():  # no record has this digest, so regrowth cannot hide it
-            await marks.add(Mark(read_to - 1, bytes(8)))
-        if not await check.holds(number, marks):
-            first = (await self._consumer.beginning_offsets([self.which]))[self.which]
-            whole_to = max(await check.whole_to(number, marks), min(first, self._reading.archived_to))
-            await recover(self.which, whole_to, self._consumer, self.broker, self.store, self._progressed)
-            await marks.cut(whole_to)
-
-    async def _hold_readers_if_behind(self, checkpoint: Checkpoint, reached: dict[str, int]) -> None:
-        """If Redis has gone back to a backup, no one reads the partition's ladders until they catch up."""
-        offsets = await self.store.offsets(self._own_ladders())
-        marked = max(self._marks.end, checkpoint.offset)  # nothing is published before it is marked
-        has_fallen = any(at.stored < reached.get(name, 0) for name, at in offsets.items())
-        if has_fallen or await self._log_check.has_records(self.number, marked, self._reading.published):
-            vacant = self.broker.homes.vacant
-            await self.store.mark_refilling(
-                {n: at for n, at in offsets.items() if at.stored or n not in vacant}
-            )
 
     async def close(self, grace_seconds: float) -> None:
         """Lets each lane finish the batch that it is on."""
@@ -206,45 +134,20 @@ class Partition:
 
     async def route(self, records: list[ConsumerRecord], start: int, end: int) -> None:
         """Hands each record to its ladder's lane, its ladder's home, or `rejects`."""
-        reading, homes = self._reading, self.broker.homes
+        reading = self._reading
         if start != reading.routed:
             raise RuntimeError(f"partition {self.number} has skipped from offset {reading.routed} to {start}")
         for last in records[-1:]:
             await self._marks.add(Mark(last.offset, digest_of(last.timestamp, last.value)))
-        entries, refusals = await self._decoded(records)
-        by_ladder = defaultdict(list)
-        for entry in entries:
-            by_ladder[entry.event.ladder].append(entry)
-        stamped = {
-            name: [entry for entry in theirs if entry.timestamp != UNSTAMPED]
-            for name, theirs in by_ladder.items()
-        }
-        await self._claim(
-            {name: theirs for name, theirs in stamped.items() if theirs and name not in homes.known}
-        )
-
-        away: dict[tuple[str, int], list[Record]] = defaultdict(list)
-        for name, every in by_ladder.items():
-            home = homes.known.get(name)
-            is_here = not home or home.partition == self.number
-            theirs = stamped[name] if is_here else []
-            if len(theirs) < len(every):
-                going = [entry for entry in every if not is_here or entry.timestamp == UNSTAMPED]
-                forwarded, too_large = self._forwarded([e for e in going if e.offset >= reading.published])
-                away[MATCHES, home.partition if home else self.number] += forwarded
-                refusals += too_large
-            if (since := home.since if home else end) > start:
-                reason = f"ladder: there can be {limits.LADDERS:,} ladders"
-                refusals += [Refusal(name, e.offset, e.raw, reason) for e in theirs if e.offset < since]
-            since = max(since, reading.stored.get(name, 0))
-            if new := [entry for entry in theirs if entry.offset >= since]:
-                self._wake(name, new[0].offset).queue.extend(new)
-                self._backlog += sum(len(entry.raw) for entry in new)
+        routes = await find_routes(reading, records, start, end)
+        for name, entries in routes.to_rate.items():
+            self._wake(name, entries[0].offset).queue.extend(entries)
+            self._backlog += sum(len(entry.raw) for entry in entries)
         self._hold_or_fetch()
-        await reading.reject(refusals)
-        if away:
-            await self.broker.sender.send_together(away)
-            metrics.RECORDS_FORWARDED.inc(sum(map(len, away.values())))
+        await reading.reject(routes.to_reject)
+        if routes.to_forward:
+            await self.broker.sender.send_together(routes.to_forward)
+            metrics.RECORDS_FORWARDED.inc(sum(map(len, routes.to_forward.values())))
 
         was_current, reading.routed = reading.is_current, end
         if reading.is_current and not was_current:
@@ -253,48 +156,6 @@ class Partition:
             ]:
                 self._wake(name, reading.first_end - 1)
         self._progressed()
-
-    async def _decoded(self, records: list[ConsumerRecord]) -> tuple[list[Entry], list[Refusal]]:
-        """A signature counts only once `homes` has been read for revocations, after its record was."""
-        commands, homes = self.config.commands, self.broker.homes
-        known, (entries, refusals) = homes.signing, decode_records(records, commands, homes)
-        if commands.key and any(type(entry.event) is not Match for entry in entries):
-            check_key(commands, signing := await homes.signing_now())
-            if signing != known:
-                return decode_records(records, commands, homes)
-        return entries, refusals
-
-    async def _claim(self, ladders: dict[str, list[Entry]]) -> None:
-        homes, published, starts = self.broker.homes, self._reading.published, {}
-        if not ladders:
-            return
-        await homes.refresh()
-        self._check_homes()
-        # A record that once found no room is not let in by a later deletion.
-        was_full = len(homes.known) >= limits.LADDERS
-        for name, entries in ladders.items():
-            if name not in homes.known and not (was_full and entries[-1].offset < published):
-                starts[name] = max(published, entries[0].offset) * was_full
-        if wanted := list(islice(starts.items(), homes.room)):
-            width, settings_for = await self.broker.output_partitions(), self.config.settings_for
-            await homes.claim(
-                [Home(name, self.number, width, settings_for(name), ENGINE, since) for name, since in wanted]
-            )
-            self._check_homes()
-            self._reading.begun.update(name for name, _ in wanted)
-
-    def _forwarded(self, entries: list[Entry]) -> tuple[list[Record], list[Refusal]]:
-        """Each keeps its timestamp, to be judged at home as it was here, unless the topic might refuse it."""
-        records, refusals, limit, now = [], [], self.broker.sender.limit(MATCHES), 1000 * time.time()
-        for entry in entries:
-            ladder, sent_at = entry.event.ladder, entry.timestamp if 0 < entry.timestamp <= now else None
-            headers = () if type(entry.event) is Match else sign(self.config.commands, entry.raw)
-            if (record := Record(ladder.encode(), entry.raw, headers, sent_at)).size <= limit:
-                records.append(record)
-            else:  # it came compressed, and cannot go on
-                reason = f"the record is {record.size:,} bytes, and its topic takes {limit:,}"
-                refusals.append(Refusal(ladder, entry.offset, entry.raw, reason))
-        return records, refusals
 
     def _wake(self, name: str, offset: int) -> Lane:
         lane = self._lane(name)
@@ -381,7 +242,7 @@ class Partition:
     async def audit(self, end: int) -> None:
         """Raises if Redis or Kafka has lost anything. Lets idle ladders go. `end` is the partition's."""
         reading = self._reading
-        self._check_homes()
+        reading.check_homes()
         written = self._consumer.highwater(self.which) or 0  # past `end` while a transaction is open
         metrics.CONSUMER_LAG.labels(self.number).set(max(0, max(end, written) - self.done))
         expected = {name: reading.stored[name] for name in self._audit_sample.next(reading.stored)}
@@ -400,7 +261,9 @@ class Partition:
         if await self.store.register(listing - self._deleted - self._unfinished.keys()):
             await self.store.register(reading.stored.keys() - self._deleted - self._unfinished.keys())
         # A ladder can have a home and no record that counts. Readers would wait for it while it was listed.
-        unborn = set(self._own_ladders()) - reading.stored.keys() if self.done >= reading.first_end else set()
+        unborn = (
+            set(reading.own_ladders()) - reading.stored.keys() if self.done >= reading.first_end else set()
+        )
         await self.store.unregister((self._deleted | unborn) - self._unfinished.keys())
         self._saved = None
 

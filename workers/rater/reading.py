@@ -6,6 +6,7 @@ from itertools import islice
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from ladderline.pipeline.broker.broker import Broker
+from ladderline.pipeline.broker.clients import KafkaAway
 from ladderline.pipeline.broker.homes import Snapshot
 from ladderline.pipeline.client.entries import Refusal
 from ladderline.pipeline.ladder.log import Entry
@@ -34,14 +35,29 @@ class Reading:
         store: Store,
         repairs: Repairs,
     ) -> None:
-        self._which, self._consumer = which, consumer
+        self.which, self.number, self.consumer = which, which.partition, consumer
         self.broker, self.store, self.repairs = broker, store, repairs
         self.stored: dict[str, int] = {}  # each ladder's offset in Redis
         self.begun: set[str] = set()  # the ladders that are new with this reading
         self.routed = self.published = self.first_end = 0
 
+    async def beginning(self) -> int:
+        return int((await self.consumer.beginning_offsets([self.which]))[self.which])
+
     async def end(self) -> int:
-        return int((await self._consumer.end_offsets([self._which]))[self._which])
+        return int((await self.consumer.end_offsets([self.which]))[self.which])
+
+    async def committed(self) -> int:
+        """The group's offset in Kafka."""
+        return await self.consumer.committed(self.which) or 0
+
+    def own_ladders(self) -> list[str]:
+        """The ladders whose home is this partition."""
+        return [home.ladder for home in self.broker.homes.known.values() if home.partition == self.number]
+
+    def check_homes(self) -> None:
+        if self.broker.homes.has_gone_back:  # a new session claims them again
+            raise KafkaAway("Kafka has lost records of the homes topic")
 
     def snapshot_of(self, ladder: str) -> Snapshot | None:
         """The one that a refill starts from. With no `archive.url`, it reads the whole log."""
@@ -50,15 +66,15 @@ class Reading:
     @property
     def archived_to(self) -> int:
         """The offset before which a refill needs nothing but snapshots."""
-        return self.broker.homes.archived_to(self._which.partition) if self.broker.config.archive.url else 0
+        return self.broker.homes.archived_to(self.number) if self.broker.config.archive.url else 0
 
     def least_epoch(self, offset: int) -> int:
-        return self.broker.homes.least_epoch(self._which.partition, offset)
+        return self.broker.homes.least_epoch(self.number, offset)
 
     def run_length(self, entries: deque[Entry], most: int) -> int:
         """How many entries from the front, up to `most`, have no rise of the least epoch among them."""
         for loss in self.broker.homes.losses:
-            if loss.partition == self._which.partition and entries[0].offset < loss.offset:
+            if loss.partition == self.number and entries[0].offset < loss.offset:
                 most = sum(entry.offset < loss.offset for entry in islice(entries, most))
         return most
 
@@ -77,4 +93,4 @@ class Reading:
 
     async def reject(self, refusals: list[Refusal]) -> None:
         if unsent := [refusal for refusal in refusals if refusal.offset >= self.published]:
-            await send_rejects(self.broker.sender, self._which.partition, unsent)
+            await send_rejects(self.broker.sender, self.number, unsent)
