@@ -1,10 +1,12 @@
 """What one run of the commit script writes."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
+from ladderline.pipeline.ladder.standings.rows import frame_of
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.rating.tables import Table, take
 from ladderline.pipeline.store.keys import GenerationKeys, LadderKeys, Spans, rows_a_page
@@ -35,6 +37,11 @@ class Call:
         self.spans.keys.append(to)
         self.command("RENAME", key, len(self.spans.keys))
 
+    def copy(self, key: str, to: str) -> None:
+        """The copy is made before any of this call's rows are written."""
+        self.spans.keys.append(to)
+        self.command("COPY", key, len(self.spans.keys))
+
     def write_rows(self, name: str, table: Table, numbers: Sequence[int]) -> None:
         self.spans.add_rows(name, numbers)
         self.data.append(take(table.rows, numbers).tobytes())
@@ -61,12 +68,13 @@ class Call:
     def remove_ids(self, ids: Sequence[str]) -> None:
         self._command_for_each("HDEL", self.generation.rows, ids)
 
-    def write_board(self, numbers: Sequence[int], keys: Sequence[float]) -> None:
-        """The key of a player who is not listed is NaN."""
+    def write_board(self, ladder: Ladder, numbers: Sequence[int]) -> None:
+        """Puts the numbered players in their places, or takes them off if they are not listed."""
+        keys = frame_of(ladder).present(take(ladder.state.players.rows, numbers))["board_key"].tolist()
         listed: list[Any] = []
         unlisted = []
         for member, key in zip(map(str, numbers), keys, strict=True):
-            if key != key:
+            if math.isnan(key):
                 unlisted.append(member)
             else:
                 listed += key, member

@@ -1,20 +1,20 @@
 """The one writer of a ladder in Redis."""
 
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
 from ladderline.pipeline.ladder.solves.parts import PLAYERS_A_PART
-from ladderline.pipeline.ladder.standings.rows import frame_of
 from ladderline.pipeline.ladder.state.documents import FORMAT
-from ladderline.pipeline.ladder.state.ladder import TABLES, Ladder
+from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.rating.stands import is_listed
-from ladderline.pipeline.rating.tables import take
 from ladderline.pipeline.rating.units import NEVER
+from ladderline.pipeline.store import slices
 from ladderline.pipeline.store.calls import Call
 from ladderline.pipeline.store.keys import GenerationKeys, rows_a_page, runs
 from ladderline.pipeline.store.outbox import Outgoing
@@ -23,18 +23,10 @@ from ladderline.pipeline.store.store import Store
 
 T = TypeVar("T")
 
-PLAYERS_A_CALL = 2_000  # a batch's worth; many more would hold Redis up for other clients
-PARTS_A_CALL = PLAYERS_A_CALL // PLAYERS_A_PART  # of a solve
+PARTS_A_CALL = slices.PLAYERS_A_CALL // PLAYERS_A_PART  # of a solve
 # The most that a commit's last call changes in place: players, and rows of any table.
 _MOST_PLAYERS, _MOST_SPANS = 6_000, 25_000
-_BYTES_A_SPAN, _SPANS_A_PAGE = 512, 250  # what costs as much as writing one row, and one whole page
-_PAGES_A_CALL = 8
 _KEYS_A_CALL = 200
-
-
-def _write_board(call: Call, ladder: Ladder, players: Sequence[int]) -> None:
-    rows = frame_of(ladder).present(take(ladder.state.players.rows, players))
-    call.write_board(players, rows["board_key"].tolist())
 
 
 class Replaced(Exception):
@@ -144,11 +136,12 @@ class LadderWriter:
             old, new, lengths[name] = change = table.changes()
             if old or new < lengths[name]:
                 changes[name] = change
-                spans += len(old) + (lengths[name] - new) * table.row_bytes // _BYTES_A_SPAN
-        pages, has_outbox = _pages_to_draft(changes) if spans > _MOST_SPANS else {}, len(outbox) <= 1
+                spans += len(old) + (lengths[name] - new) * table.row_bytes // slices.BYTES_A_SPAN
+        pages = slices.pages_to_draft(changes, _MOST_SPANS) if spans > _MOST_SPANS else {}
+        has_outbox = len(outbox) <= 1
         drafts_board = len(moved) > max(_MOST_PLAYERS, len(ladder.state.players) // 10)
         if pages or drafts_board or not has_outbox:
-            await self._draft(call, ladder, pages, drafts_board, [] if has_outbox else outbox)
+            await self._draft(call, ladder, changes, pages, drafts_board, [] if has_outbox else outbox)
         for name, (old, new, stop) in changes.items():
             table, drafted = tables[name], pages.get(name, ())
             if drafted:
@@ -167,18 +160,29 @@ class LadderWriter:
             call.remove_ids(list(ladder.roster.removed))
             call.write_names(ladder, list(ladder.roster.changed))
         if moved and not drafts_board:
-            _write_board(call, ladder, moved)
+            call.write_board(ladder, moved)
         for entry in outbox if has_outbox else ():
             call.write_outbox(entry)
         self._write_head(call, ladder, lengths)
         await self._run(call)
 
     async def _draft(
-        self, last: Call, ladder: Ladder, pages: dict[str, list[int]], board: bool, outbox: list[Outgoing]
+        self,
+        last: Call,
+        ladder: Ladder,
+        changes: slices.Changes,
+        pages: slices.Pages,
+        board: bool,
+        outbox: list[Outgoing],
     ) -> None:
         """Writes these under a generation of their own, and has the `last` call put them in place."""
         draft, live = await self._begin_generation(ladder), self._generation
-        for call in self._filling(draft, ladder, pages, outbox, names=False, board=board):
+        new_call = partial(Call, self._keys, draft, False)
+        for call in chain(
+            slices.changed_pages(new_call, live, ladder, changes, pages),
+            slices.whole_board(new_call, ladder, with_names=False) if board else (),
+            slices.whole_outbox(new_call, outbox),
+        ):
             await self._run(call)
         for name, numbers in pages.items():
             for page in numbers:
@@ -195,7 +199,11 @@ class LadderWriter:
         """Writes a whole new generation in many short calls, then switches the head to it."""
         old, self._generation = self._summary, await self._begin_generation(ladder)
         pages = {name: [run[0] for run in runs(name, 0, end)] for name, end in _lengths(ladder).items()}
-        for call in self._filling(self._generation, ladder, pages, outbox, names=True, board=True):
+        for call in chain(
+            *(slices.whole_pages(self._call, ladder, name, numbers) for name, numbers in pages.items()),
+            slices.whole_board(self._call, ladder, with_names=True),
+            slices.whole_outbox(self._call, outbox),
+        ):
             await self._run(call)
         call = self._call()
         call.command("HDEL", self._keys.retired, self._generation.generation)
@@ -209,36 +217,6 @@ class LadderWriter:
         call.command("HSET", self._keys.retired, generation.generation, _text((FORMAT, _lengths(ladder))))
         await self._run(call)
         return generation
-
-    def _filling(
-        self,
-        generation: GenerationKeys,
-        ladder: Ladder,
-        pages: dict[str, list[int]],
-        outbox: list[Outgoing],
-        *,
-        names: bool,
-        board: bool,
-    ) -> Iterator[Call]:
-        tables, new_call = ladder.tables, partial(Call, self._keys, generation, False)
-        for name, numbers in pages.items():
-            table, each = tables[name], rows_a_page(name)
-            for at in range(0, len(numbers), _PAGES_A_CALL):
-                call = new_call()
-                for page in numbers[at : at + _PAGES_A_CALL]:
-                    call.write_run(name, table, page, page * each, min(len(table), (page + 1) * each))
-                yield call
-        everyone = range(len(ladder.state.players) if board else 0)
-        for at in range(0, len(everyone), PLAYERS_A_CALL):
-            call = new_call()
-            if names:
-                call.write_names(ladder, everyone[at : at + PLAYERS_A_CALL])
-            _write_board(call, ladder, everyone[at : at + PLAYERS_A_CALL])
-            yield call
-        for entry in outbox:
-            call = new_call()
-            call.write_outbox(entry)
-            yield call
 
     def _write_head(self, call: Call, ladder: Ladder, lengths: dict[str, int]) -> None:
         if self._summary is None or ladder.notes_changed:
@@ -337,20 +315,6 @@ class LadderWriter:
             if at + _KEYS_A_CALL >= len(keys):
                 call.command("HDEL", self._keys.retired, generation)
             await self._run(call)
-
-
-def _pages_to_draft(changes: dict[str, tuple[list[int], int, int]]) -> dict[str, list[int]]:
-    """By table, the pages that cost most to change in place, so that the rest fit one call."""
-    costs = {}
-    for name, (old, new, stop) in changes.items():
-        each = rows_a_page(name)
-        costs[name] = np.bincount(np.asarray(old, np.int64) // each, minlength=stop // each + 1)
-        for page, first, end in runs(name, new, stop):
-            costs[name][page] += 1 + (end - first) * TABLES[name].itemsize // _BYTES_A_SPAN
-    ordered = np.sort(np.concatenate([*costs.values(), [_MOST_SPANS + 1]]))
-    too_dear = min(ordered[ordered.cumsum() > _MOST_SPANS][0], _SPANS_A_PAGE)
-    pages = {name: np.flatnonzero(cost >= too_dear).tolist() for name, cost in costs.items()}
-    return {name: numbers for name, numbers in pages.items() if numbers}
 
 
 def _lengths(ladder: Ladder) -> dict[str, int]:

@@ -24,7 +24,8 @@ from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.rating.tables import take
 from ladderline.pipeline.store.outbox import Outgoing, outbox_entries
 from ladderline.pipeline.store.reader import Summary
-from ladderline.pipeline.store.writer import PARTS_A_CALL, PLAYERS_A_CALL, LadderWriter
+from ladderline.pipeline.store.slices import PLAYERS_A_CALL
+from ladderline.pipeline.store.writer import PARTS_A_CALL, LadderWriter
 from ladderline.schemas.errors import InputError, ServiceError
 from ladderline.schemas.events import Command, Rebuild, Rerate, Seal, Settle, Solve
 from ladderline.workers import metrics
@@ -97,7 +98,7 @@ class Lane:
         return self._reading.stored[ladder.name] >= self._settle_end
 
     def keep(self) -> HeldOver | None:
-        """Once it has stopped. None if that cut a step short."""
+        """The ladder to hold over once this lane has stopped. None if stopping cut a step short."""
         if self._ladder is None or self.is_in_use:
             return self._kept
         return HeldOver(self._ladder, self._writer, self.used_at)
@@ -126,7 +127,10 @@ class Lane:
             self._settle_end = (await self._broker.append(ladder.name, [record])).end
 
     async def copy(self) -> tuple[Ladder, Summary] | None:
-        """Of the ladder between two batches. None while it has commands to settle, or rows to publish."""
+        """Copies the ladder between two batches, and gives its summary in Redis too.
+
+        Gives None while the ladder has commands to settle, or rows to publish.
+        """
         async with self._using():
             self.used_at = time.monotonic()
             ladder = self._ladder = self._ladder or await self._load()

@@ -121,7 +121,7 @@ class Partition:
         metrics.forget_partition(self.number)
 
     def keep(self) -> dict[str, HeldOver]:
-        """Once it is closed: the ladders in memory that are as Redis has them."""
+        """The ladders in memory that are as Redis has them. Call it after `close`."""
         return {name: kept for name, lane in self._lanes.items() if (kept := lane.keep())}
 
     def _progressed(self) -> None:

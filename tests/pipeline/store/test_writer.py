@@ -1,5 +1,6 @@
 from contextlib import suppress
 
+import numpy as np
 import pytest
 from redis import Redis
 from redis.exceptions import OutOfMemoryError, ResponseError
@@ -181,6 +182,32 @@ def test_a_large_commit_cut_short_at_any_call_leaves_one_whole_version_and_no_ot
             assert await generations(store) == {(await store.ladder("main")).summary.generation}
         assert len(sizes) > 5
         assert standings(found) == standings(ladder)
+
+    with_store(work)
+
+
+def test_rows_that_changed_on_many_pages_are_sent_without_their_pages(with_store, monkeypatch):
+    """Every tenth player changes, and every player on one page, and the last page grows."""
+    each = rows_a_page("players")
+
+    async def work(store):
+        writer, ladder = await started(store, 20 * each + 7)
+        monkeypatch.setattr(writing, "_MOST_SPANS", 100)
+        players, commit, sent = ladder.state.players, store.scripts.commit, []
+        changed = np.union1d(np.arange(0, len(players), 10), np.arange(3 * each, 4 * each))
+        players.rows["gap"][changed] = 1 + changed
+        players.touch(changed)
+
+        async def counted(keys, arguments):
+            sent.append(len(arguments[4]))
+            return await commit(keys, arguments)
+
+        store.scripts.commit = counted
+        await writer.commit(play(ladder), [])
+        assert sum(sent) < 0.2 * players.rows.nbytes
+        stored = await LadderWriter(store, "main").take_over()
+        assert stored.state.players.rows.tobytes() == players.rows.tobytes()
+        assert len(await generations(store)) == 1
 
     with_store(work)
 
