@@ -37,7 +37,7 @@ from ladderline.pipeline.rating.skill import fade_drift, true_skill
 from ladderline.pipeline.rating.stands import note_stand
 from ladderline.pipeline.rating.state import Arrays, State, has_room_for
 from ladderline.pipeline.rating.statistics import learn_forms
-from ladderline.pipeline.rating.tables import NONE, Row, Rows, mark, touch
+from ladderline.pipeline.rating.tables import NONE, Row, Rows, blank, mark, touch
 from ladderline.pipeline.rating.units import NEVER, days_since, halved
 
 _FINISHED, _NEEDS_ROOM, _NEEDS_SOLVE = range(3)
@@ -77,7 +77,7 @@ def rate(
     Those that do not count are passed over. Returns a STEP for each appearance in the others. The matches are
     the state's own, and get their ledger, unless it is `replaying` a record of them.
     """
-    steps, filled, solved_at = np.empty(appearances, layouts.STEP), 0, NONE
+    steps, filled, solved_at = blank(appearances, layouts.STEP), 0, NONE
     while True:
         place, record = state.place, replaying or record_of(state)
         if place % checkpoints.SPACING == 0 and place and len(rows):

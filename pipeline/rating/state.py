@@ -12,7 +12,17 @@ from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.checkpoints import Checkpoints
 from ladderline.pipeline.rating.rules import rules_of
 from ladderline.pipeline.rating.skill import EXPERIENCE
-from ladderline.pipeline.rating.tables import BYTE, ENTRY_HEAD, NONE, KeyedTable, Rows, Table, View, has_room
+from ladderline.pipeline.rating.tables import (
+    BYTE,
+    ENTRY_HEAD,
+    NONE,
+    KeyedTable,
+    Rows,
+    Table,
+    View,
+    has_room,
+    take,
+)
 from ladderline.pipeline.rating.units import NEVER
 from ladderline.pipeline.rating.workspace import THREAD, Workspace
 from ladderline.schemas import limits
@@ -175,7 +185,7 @@ class State:
         return self._newcomer  # type: ignore[return-value]
 
     def add_players(self, count: int) -> None:
-        self.players.extend(self.newcomer.repeat(count))
+        self.players.extend(take(self.newcomer, np.zeros(count, np.int64)))
 
     def start(self, players: Rows) -> None:
         """Puts `players` where they stand before their first match: at their seed, if they have one."""

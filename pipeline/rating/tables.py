@@ -1,7 +1,9 @@
 """Growing arrays of fixed-size rows that remember what changed, so a commit writes only that."""
 
+import struct
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -109,7 +111,7 @@ class Table:
         self._tally[_ROWS], self._saved = length, min(self._saved, length)
 
     def touch(self, rows: NDArray[np.integer]) -> None:
-        new = np.unique(rows[~self._is_touched[rows]])
+        new = distinct(rows[~self._is_touched[rows]])
         self._is_touched[new], self._touched[self._tally[_TOUCHED] :][: len(new)] = True, new
         self._tally[_TOUCHED] += len(new)
 
@@ -193,9 +195,50 @@ def _copy(rows: Rows, to: Rows) -> None:
     to[: len(rows)].view(np.uint8)[:] = rows.view(np.uint8)
 
 
+def blank(count: int, layout: np.dtype[Any]) -> Rows:
+    """Rows of zeros. For a few wide rows, `np.zeros` takes several times as long."""
+    return np.frombuffer(bytearray(count * layout.itemsize), layout)
+
+
+@cache
+def _opaque(size: int) -> np.dtype[np.void]:
+    return np.dtype((np.void, size))
+
+
+def _whole(rows: Rows) -> NDArray[np.void]:
+    """The rows with no fields, which numpy would otherwise go through one by one."""
+    return np.frombuffer(np.ascontiguousarray(rows), _opaque(rows.itemsize))
+
+
 def take(rows: Rows, numbers: Sequence[int] | NDArray[np.integer]) -> Rows:
     """A copy of the numbered rows. It is many times faster than indexing."""
-    return rows.take(np.asarray(numbers, np.int64))
+    return np.frombuffer(_whole(rows).take(np.asarray(numbers, np.int64)), rows.dtype)
+
+
+def _format_of(layout: np.dtype[Any]) -> str:
+    """In the notation of `struct`."""
+    if layout.fields is None:
+        return {"f8": "d", "i8": "q", "i4": "i", "b1": "?"}[layout.str[1:]]
+    text, end = "", 0
+    for kind, start, *_ in layout.fields.values():
+        text, end = f"{text}{start - end}x{_format_of(kind)}", start + kind.itemsize
+    return f"{text}{layout.itemsize - end}x"
+
+
+@cache
+def _reader_of(layout: np.dtype[Any]) -> struct.Struct:
+    return struct.Struct(f"={_format_of(layout)}")
+
+
+def values_of(rows: Rows) -> Iterator[tuple[Any, ...]]:
+    """Each row's numbers, with those of nested fields in line. It is four times as fast as `tolist`."""
+    return _reader_of(rows.dtype).iter_unpack(rows.tobytes())
+
+
+def distinct(*numbers: NDArray[np.integer]) -> NDArray[np.int64]:
+    """Each of some row numbers once, in order. `np.unique` hashes them, which takes many times as long."""
+    ordered = np.sort(np.concatenate(numbers, dtype=np.int64))
+    return ordered[np.diff(ordered, prepend=NONE) > 0]
 
 
 def bytes_of(rows: Rows) -> NDArray[np.uint8]:
@@ -205,8 +248,7 @@ def bytes_of(rows: Rows) -> NDArray[np.uint8]:
 
 def differing(one: Rows, other: Rows) -> NDArray[np.intp]:
     """The places at which two runs of as many rows have other bytes."""
-    whole = np.dtype((np.void, one.dtype.itemsize))
-    return np.flatnonzero(one.view(whole) != other.view(whole))
+    return np.flatnonzero(_whole(one) != _whole(other))
 
 
 @inlined

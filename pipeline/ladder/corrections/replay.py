@@ -18,7 +18,7 @@ from ladderline.pipeline.rating.lineups import lineups_of
 from ladderline.pipeline.rating.seasons import start_season
 from ladderline.pipeline.rating.stands import is_active
 from ladderline.pipeline.rating.state import State
-from ladderline.pipeline.rating.tables import NONE, Rows, bytes_of, differing, take
+from ladderline.pipeline.rating.tables import NONE, Rows, bytes_of, differing, distinct, take
 
 PAGE = 16_384  # matches, which take a few hundredths of a second
 
@@ -195,7 +195,7 @@ def replay(
     else:
         since = take(state.matches.rows, rating_order(ladder, state.checkpoints.places[checkpoint]))
         seated = state.appearances.rows["player"][lineups_of(since)]
-        involved = np.union1d(seated, state.checkpoints.players_since(checkpoint))
+        involved = distinct(seated, state.checkpoints.players_since(checkpoint))
     wider, untouched = before.including(ladder, involved), involved[~players.is_touched(involved)]
     if checkpoint != NONE:
         state.checkpoints.go_back(checkpoint)

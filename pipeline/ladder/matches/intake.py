@@ -13,7 +13,7 @@ from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.ladder.state.match_ids import BARRED, NO_ROOM
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.lineups import lineup_of
-from ladderline.pipeline.rating.tables import NONE, Row, Rows, View, mark
+from ladderline.pipeline.rating.tables import NONE, Row, Rows, View, blank, mark
 
 # What became of a match. Its `verdict` is its status if it was stored, and otherwise one of these.
 REPEAT, CONFLICT, FULL, SEALED = -1, -2, -3, -4
@@ -22,7 +22,7 @@ RECEIPT = np.dtype([("verdict", "i8"), ("played_at", "i8"), ("participants", "i8
 
 def take_in(ladder: Ladder, incoming: Incoming, found: NDArray[np.int64]) -> Rows:
     """Gives a RECEIPT for each match. `found` is what `MatchIds.claim` made of their ids."""
-    state, notes, receipts = ladder.state, ladder.notes, np.empty(len(found), RECEIPT)
+    state, notes, receipts = ladder.state, ladder.notes, blank(len(found), RECEIPT)
     matches, appearances, stats = state.matches, state.appearances, state.stats
     added = _take_in(
         (*incoming, found, receipts),

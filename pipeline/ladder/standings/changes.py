@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from ladderline.pipeline.history import to_datetime
 from ladderline.pipeline.ladder.matches.play import Played
-from ladderline.pipeline.ladder.standings.positions import position_of, present_steps
+from ladderline.pipeline.ladder.standings.positions import POSITION, position_of, present_steps
 from ladderline.pipeline.ladder.standings.rows import Frame, frame_of, positions_of
 from ladderline.pipeline.ladder.standings.seasons import final_places
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.rating import layouts
 from ladderline.pipeline.rating.lineups import results_of
 from ladderline.pipeline.rating.rules import Rules
-from ladderline.pipeline.rating.tables import Rows, differing, take
+from ladderline.pipeline.rating.tables import Rows, differing, distinct, take, values_of
 from ladderline.pipeline.rating.units import to_log_odds, to_points
 from ladderline.schemas.messages import SCHEMA_VERSION, Placement, PlayerChange, RatingChange, SeasonEnd, Why
 
@@ -35,14 +35,14 @@ class Before(NamedTuple):
         return Before(self.players[chosen], take(self.rows, np.flatnonzero(chosen)), self.frame)
 
     def including(self, ladder: Ladder, players: ArrayLike) -> "Before":
-        """With those of `players` whom it lacks, as they stand now. All are then in order."""
-        numbers = np.union1d(self.players, np.asarray(players, np.int64))
+        """Adds any of the `players` who are not yet noted, as they stand now, and sorts all by number."""
+        numbers = distinct(self.players, np.asarray(players, np.int64))
         rows = take(ladder.state.players.rows, numbers)
         rows.put(np.searchsorted(numbers, self.players), self.rows)
         return Before(numbers, rows, self.frame)
 
     def narrowed(self, ladder: Ladder, named: list[int]) -> "Before":
-        """Less those who cannot have moved and are not `named`."""
+        """Keeps only the players who may stand elsewhere now, and the `named` ones."""
         if self.frame.settings != ladder.settings:
             return self
         chosen = np.isin(self.players, named)
@@ -51,7 +51,7 @@ class Before(NamedTuple):
 
 
 def note_before(ladder: Ladder, players: ArrayLike | None = None) -> Before:
-    """Of `players`, or of everyone."""
+    """Notes where the `players` stand now, or by default everyone, so that a command can tell who moved."""
     numbers = np.arange(len(ladder.state.players)) if players is None else np.asarray(players, np.int64)
     return Before(numbers, take(ladder.state.players.rows, numbers), frame_of(ladder))
 
@@ -93,16 +93,20 @@ def match_changes(ladder: Ladder, played: Played) -> list[RatingChange]:
 def changes_of_steps(rules: Rules, steps: Rows, id_of: Callable[[int], str]) -> list[PlayerChange]:
     """What matches did to players: one for each of the STEPs."""
     changes = []
-    for fields in present_steps(rules, steps).tolist():
+    width = len(POSITION.descr)
+    for fields in values_of(present_steps(rules, steps)):
+        before, after = position_of(rules, fields[:width]), position_of(rules, fields[width : 2 * width])
         (
-            was, now, result, expected, offset, weight, importance, gain, *points,
+            result, expected, offset, weight, importance, gain, below_floor, for_result, catch_up, heroes,
             player, played, of, promoted,
-        ) = fields  # fmt: skip
-        before = position_of(rules, was)
+        ) = fields[2 * width :]  # fmt: skip
         stakes = 1.0 if importance == 1 else float(str(np.float32(importance)))
-        why = Why(result, expected, offset, weight, stakes, gain, before.floor, *points)
+        why = Why(
+            result, expected, offset, weight, stakes, gain, before.floor,
+            below_floor, for_result, catch_up, heroes,
+        )  # fmt: skip
         placement = Placement(played, of) if of else None
-        changes.append(PlayerChange(id_of(player), before, position_of(rules, now), why, promoted, placement))
+        changes.append(PlayerChange(id_of(player), before, after, why, promoted, placement))
     return changes
 
 

@@ -4,6 +4,8 @@ No other code knows these rules. A tier is that of the player's peak, or a grant
 """
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from ladderline.pipeline.compiled import inlined, kernel
 from ladderline.pipeline.rating.layouts import NO_FLOOR, STAND
 from ladderline.pipeline.rating.rules import Rules
 from ladderline.pipeline.rating.stands import is_active, is_listed, is_ranked, note_stand
-from ladderline.pipeline.rating.tables import NONE, Row, Rows
+from ladderline.pipeline.rating.tables import NONE, Row, Rows, blank
 from ladderline.pipeline.rating.units import ORIGIN, POINTS
 from ladderline.schemas.messages import Position
 
@@ -53,26 +55,26 @@ ROW = np.dtype(
 
 def present_stands(rules: Rules, stands: Rows) -> Rows:
     """A POSITION for each STAND."""
-    positions = np.empty(len(stands), POSITION)
+    positions = blank(len(stands), POSITION)
     _present_stands(rules.row, stands, positions)
     return positions
 
 
 def present_steps(rules: Rules, steps: Rows) -> Rows:
     """A CHANGE for each STEP."""
-    changes = np.empty(len(steps), CHANGE)
+    changes = blank(len(steps), CHANGE)
     _present_steps(rules.row, steps, changes)
     return changes
 
 
 def present_players(rules: Rules, players: Rows, clock: int, ranked_since: int) -> Rows:
     """A ROW for each PLAYER."""
-    rows, players = np.empty(len(players), ROW), np.require(players, requirements=("C", "W"))
-    _present_players(rules.row, players, clock, ranked_since, np.empty(1, STAND), rows)
+    rows, players = blank(len(players), ROW), np.require(players, requirements=("C", "W"))
+    _present_players(rules.row, players, clock, ranked_since, blank(1, STAND), rows)
     return rows
 
 
-def position_of(rules: Rules, fields: tuple[float, float, float, float, float, int, int, int]) -> Position:
+def position_of(rules: Rules, fields: Sequence[Any]) -> Position:
     """From the fields of a POSITION."""
     score, skill, deviation, rating, peak, tier, floor, held = fields
     return Position(

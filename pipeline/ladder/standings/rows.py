@@ -11,7 +11,7 @@ from ladderline.pipeline.ladder.state.documents import Notes
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.rating.layouts import NO_FLOOR
 from ladderline.pipeline.rating.rules import Rules
-from ladderline.pipeline.rating.tables import NONE, Rows, take
+from ladderline.pipeline.rating.tables import NONE, Rows, take, values_of
 from ladderline.pipeline.rating.units import NEVER
 from ladderline.schemas.messages import Placement, PlayerRow, Position, Standing
 from ladderline.schemas.model import ModelSettings
@@ -52,9 +52,11 @@ def player_rows(
     """One `kind` for each of `players`. `more` are the columns of the fields that `kind` adds."""
     rules, races, groups, made = frame.rules, frame.notes.races, frame.notes.groups, []
     tier_names, insight = rules.tier_names, rules.settings.insight
-    for fields, player, name, *added in zip(frame.present(players).tolist(), ids, names, *more, strict=False):
+    for fields, player, name, *added in zip(
+        values_of(frame.present(players)), ids, names, *more, strict=False
+    ):
         (
-            (score, skill, deviation, rating, peak, tier, floor, held),
+            score, skill, deviation, rating, peak, tier, floor, held,
             matches, wins, losses, draws, season_matches, season_wins, season_losses, season_draws,
             momentum, stability, poe, clutch, entropy, activity_points,
             below_floor, tier_progress, beaten, _,
