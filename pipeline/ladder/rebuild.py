@@ -7,9 +7,8 @@ import numpy as np
 
 from ladderline.pipeline.ladder.commands.effects import Effect
 from ladderline.pipeline.ladder.commands.strikes import settle
-from ladderline.pipeline.ladder.corrections.afresh import rate_afresh
 from ladderline.pipeline.ladder.log import Entry, apply_batch, next_batch
-from ladderline.pipeline.ladder.sealing.afresh import SealedPages, rate_sealed_afresh
+from ladderline.pipeline.ladder.sealing.afresh import SealedPages, rate_all_afresh
 from ladderline.pipeline.ladder.standings.changes import Before, note_before
 from ladderline.pipeline.ladder.standings.rows import frame_of
 from ladderline.pipeline.ladder.state.ladder import Ladder
@@ -45,9 +44,7 @@ def rebuild_in_place(
     settings = command.settings or ladder.settings
     if settings != ladder.settings or any(turn.settings for turn in notes.turns):
         notes.first_settings, notes.turns = settings, [turn for turn in notes.turns if not turn.settings]
-        if sealed:
-            rate_sealed_afresh(ladder, sealed, on_progress)
-        rate_afresh(ladder, on_progress)  # the log's solves were made under other settings
+        rate_all_afresh(ladder, sealed, on_progress)  # the log's solves were made under other settings
         players["kept_peak"] = np.fmax(players["kept_peak"], peak_of(before.rows))
     if not settings.non_demotion:
         players["granted_floor"] = NO_FLOOR

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from ladderline.pipeline.history import to_micros
 from ladderline.pipeline.ladder.commands.effects import Effect
 from ladderline.pipeline.ladder.commands.waiting import check_room_to_wait, waiting_for
-from ladderline.pipeline.ladder.corrections.afresh import rate_afresh
 from ladderline.pipeline.ladder.corrections.replay import replay
 from ladderline.pipeline.ladder.corrections.rewrite import free_labels, rewrite_matches, set_statuses
 from ladderline.pipeline.ladder.corrections.undo import (
@@ -22,7 +21,7 @@ from ladderline.pipeline.ladder.corrections.undo import (
 from ladderline.pipeline.ladder.matches.intake import fingerprints
 from ladderline.pipeline.ladder.matches.play import note_new_time
 from ladderline.pipeline.ladder.matches.stored import stored_history
-from ladderline.pipeline.ladder.sealing.afresh import SealedPages, rate_sealed_afresh
+from ladderline.pipeline.ladder.sealing.afresh import SealedPages, rate_all_afresh
 from ladderline.pipeline.ladder.standings.changes import note_before
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.ladder.state.order import rating_order
@@ -93,8 +92,6 @@ def rerate(
     on_progress: Callable[[], None] = lambda: None,
 ) -> Effect:
     before = note_before(ladder)
-    if sealed:
-        rate_sealed_afresh(ladder, sealed, on_progress)
-    rate_afresh(ladder, on_progress)
+    rate_all_afresh(ladder, sealed, on_progress)
     ladder.progress.epoch += 1
     return Effect(before, in_ledger=True)

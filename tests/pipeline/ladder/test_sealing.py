@@ -16,7 +16,7 @@ from ladderline.pipeline.ladder.rebuild import rebuild_in_place
 from ladderline.pipeline.ladder.sealing import afresh
 from ladderline.pipeline.ladder.sealing.opening import MOST_POINTS
 from ladderline.pipeline.ladder.solves.parts import plan_solve
-from ladderline.pipeline.ladder.solves.schedule import refresh_metrics
+from ladderline.pipeline.ladder.solves.schedule import look_back_from, refresh_metrics
 from ladderline.pipeline.ladder.state.order import rating_order
 from ladderline.pipeline.sync.export import export_lines
 from ladderline.pipeline.sync.sealed import sealed_rows
@@ -139,6 +139,42 @@ def test_rating_again_reads_the_archive_and_gives_the_whole_historys_skills(
     void = {"type": "void", "ladder": "test", "command_id": "v", "match_ids": kept_ids(sealed)[:1]}
     sealed.send(void), whole.send(void)
     assert sealed.figures == whole.figures
+
+
+@pytest.mark.parametrize("stretch", [150, 1_000])
+def test_solves_carry_on_across_the_cut_so_rating_again_gives_the_whole_historys_ratings(
+    stretch, archive, monkeypatch
+):
+    monkeypatch.setattr(afresh, "STRETCH", stretch)
+    games = some_matches(900, players=30)
+    sealed, whole = (LadderLog(*games[:700], settings=SETTINGS) for _ in range(2))
+    for log in (sealed, whole):
+        log.command("void", match_ids=["m250"])
+        log.command("season")
+        log.send(*games[700:])
+    seal(sealed, archive, day(60))
+    for log in (sealed, whole):
+        with_pages = partial(corrections.rerate, sealed=partial(archive.histories, log.ladder))
+        apply_command(log.ladder, Rerate(ladder="test", command_id="again"), START, with_pages)
+    assert whole.ladder.state.players.rows["gap"].any()
+    assert sealed.ladder.progress.reference == pytest.approx(whole.ladder.progress.reference)
+    for field in ("rating", "peak"):
+        ours, theirs = (
+            {player: getattr(row, field) for player, row in log.standings.items()} for log in (sealed, whole)
+        )
+        assert ours == pytest.approx(theirs)
+
+
+def test_a_look_back_keeps_the_latest_matches_that_count():
+    log = LadderLog(*some_matches(10))
+    log.command("void", match_ids=["m8"])
+    log.ladder.progress.smoothed_matches = 7  # of the 9 that count, so all but m7 and m9
+    found = look_back_from(log.ladder, None, 3)
+    assert found.matches["played_at"].tolist() == [to_micros(day(n / 10)) for n in (6, 7, 9)]
+    assert (found.appearances["match"][found.matches["first"]].tolist(), found.smoothed_matches) == (
+        [6, 7, 9],
+        1,
+    )
 
 
 def test_a_retry_of_a_sealed_match_is_refused_and_one_of_a_kept_match_is_a_repeat(archive):
