@@ -69,7 +69,7 @@ def compare(
     sealed = 0
     if (is_early := history.played_at < ladder.notes.cut).any():
         if archive:
-            is_early = sealed_rows(history, archive(int(history.played_at.min())))
+            is_early = sealed_rows(ladder, history, archive(int(history.played_at.min())))
         else:
             is_early &= ladder.match_ids.find(history.match_id) == NONE
         sealed, history = int(is_early.sum()), history.take(np.flatnonzero(~is_early))

@@ -45,11 +45,13 @@ def _line(fields: object, more: dict[str, Any] | None = None) -> bytes:
 
 
 def export_lines(ladder: Ladder, sealed: Iterable[Page] = ()) -> Iterator[bytes]:
-    """Some thousands of lines at a time. Without its `sealed` matches, it starts after them."""
+    """The export, some thousands of lines at a time. Without `sealed`, it leaves the sealed matches out."""
     notes, players = ladder.notes, ladder.state.players.rows
     # With no match, the standings are the seeds.
     if len(ladder.state.matches) or notes.sealed:
-        seeds = seeds_of(ladder, np.flatnonzero(is_listed(players) & ~np.isnan(players["seed"])))
+        # The sealed matches of a player who was later banned or merged still count.
+        is_rated = is_listed(players) | (players["matches"] > 0)
+        seeds = seeds_of(ladder, np.flatnonzero(is_rated & ~np.isnan(players["seed"])))
         yield from (_line({"type": "seed", "player": player}) for player in seeds)
         pages = chain(sealed, pages_of(ladder, rating_order(ladder)))
         yield from _history_lines(ladder, pages, -notes.sealed_matches if sealed else 0)

@@ -18,7 +18,7 @@ from ladderline.pipeline.ladder.sealing.opening import MOST_POINTS
 from ladderline.pipeline.ladder.solves.parts import plan_solve
 from ladderline.pipeline.ladder.solves.schedule import look_back_from, refresh_metrics
 from ladderline.pipeline.ladder.state.order import rating_order
-from ladderline.pipeline.sync.export import export_lines
+from ladderline.pipeline.sync.export import export_lines, read_turning_points
 from ladderline.pipeline.sync.sealed import sealed_rows
 from ladderline.pipeline.views.players import chart
 from ladderline.pipeline.views.source import MemorySource, at_once
@@ -339,17 +339,56 @@ def test_the_standings_at_an_earlier_time_are_the_same_on_either_side_of_the_cut
     assert sum(count for name, count in had.items() if name.endswith(" matches")) == 2 * (10 * days + 1)
 
 
-def test_a_row_that_was_synced_is_known_as_sealed_under_its_new_id(archive):
+def are_sealed(log, archive, rows):
+    history = History.of(msgspec.convert(rows, list[Match]))
+    return sealed_rows(log.ladder, history, archive.pages(log.ladder)).tolist()
+
+
+@pytest.mark.parametrize(
+    "later",
+    [("resort", {}), ("erase", {"players": ["p1"]}), ("merge", {"player": "p1", "into": "p3"})],
+    ids=lambda command: command[0],
+)
+@pytest.mark.parametrize("is_sealed_first", [False, True])
+def test_a_row_that_was_synced_is_known_as_sealed_under_its_new_id(archive, later, is_sealed_first):
     games = some_matches(20)
     log, fixed = LadderLog(*games), match("m3", "p1", "p2", 0.5, day=0.3)
     log.command("correct", matches=[fixed])
-    seal(log, archive, day(1))
+    steps = [partial(log.command, later[0], **later[1]), partial(seal, log, archive, day(1))]
+    for step in steps[:: -1 if is_sealed_first else 1]:
+        step()
     rows = [
         *games[:3],
         fixed | {"match_id": "from its new text"},
         match("stranger", "p1", "p2", day=0.3),
         *games[4:],
     ]
-    history = History.of(msgspec.convert(rows, list[Match]))
-    expected = [True] * 4 + [False] + [True] * 6 + [False] * 10
-    assert sealed_rows(history, archive.pages(log.ladder)).tolist() == expected
+    assert are_sealed(log, archive, rows) == [True] * 4 + [False] + [True] * 6 + [False] * 10
+
+
+def test_each_corrected_match_stands_for_one_row_among_identical_rematches(archive):
+    def wins(*match_ids):
+        return [match(match_id, "a", "b") for match_id in match_ids]
+
+    log = LadderLog(match("x", "a", "b", 0), match("y", "a", "b", 0), match("young", "a", "b", day=9))
+    log.send(*wins("late"))  # which is rated after the young one, and so is not sealed
+    log.command("correct", matches=wins("x", "y"))
+    seal(log, archive, day(1))
+    assert are_sealed(log, archive, wins("x", "y", "new")) == [True, True, False]
+    assert are_sealed(log, archive, wins("x edited", "y edited", "new")) == [True, True, False]
+    assert are_sealed(log, archive, wins("late", "x")) == [False, True]
+
+
+@pytest.mark.parametrize(
+    "command", [("ban", {"players": ["p1"]}), ("merge", {"player": "p1", "into": "p2"})], ids=["ban", "merge"]
+)
+def test_an_export_keeps_the_seed_of_one_who_has_left_the_ladder_and_whose_sealed_matches_count(
+    archive, command
+):
+    log = LadderLog()
+    log.command("seed", players=[{"id": "p1", "rating": 1900}])
+    log.send(*some_matches(100))
+    seal(log, archive, day(5))
+    log.command(command[0], **command[1])
+    exported = b"".join(export_lines(log.ladder, archive.pages(log.ladder)))
+    assert [(seed.id, seed.rating) for seed in read_turning_points(exported, "test").seeds] == [("p1", 1900)]
