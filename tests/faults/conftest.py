@@ -9,6 +9,7 @@ from tests.support.live import Live
 from tests.support.shortened import shorten
 
 pytest.register_assert_rewrite("tests.faults.faults", "tests.faults.flow", "tests.faults.verdict")
+pytest.register_assert_rewrite("tests.support.archived_site", "tests.support.published")
 
 from tests.faults import faults  # noqa: E402
 from tests.faults.flow import Flow  # noqa: E402

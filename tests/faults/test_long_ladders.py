@@ -15,8 +15,8 @@ from ladderline.pipeline.store.writer import LadderWriter
 from ladderline.pipeline.sync.export import export_lines
 from ladderline.schemas.events import Ban, Rebuild, Settle, Void
 from ladderline.workers.rater.lane import Lane
-from tests.faults.verdict import first_of_each_change, last_rows, rows_of
 from tests.support.live import won
+from tests.support.published import first_of_each_change, last_rows, rows_of
 from tests.support.shortened import PROGRAM, QUICK, shorten
 
 LONG = QUICK + 10

@@ -18,10 +18,11 @@ from ladderline.schemas.events import Ban, Rebuild
 from ladderline.stack.kafka import KafkaServer
 from ladderline.stack.redis import RedisServer
 from ladderline.workers.rater.losses import LogCheck
-from tests.faults.verdict import last_rows, rows_of, stray_keys
+from tests.faults.verdict import stray_keys
 from tests.support.deployment import config_for
 from tests.support.live import Live, won
 from tests.support.processes import await_stopped
+from tests.support.published import last_rows, rows_of
 from tests.support.servers import killed_at_exit
 from tests.support.stacks import up
 

@@ -7,8 +7,8 @@ from ladderline.schemas.events import DeleteLadder
 from ladderline.workers.rater import partition
 from ladderline.workers.simulator import run_simulator
 from ladderline.workers.solver import run_solver
-from tests.faults.verdict import last_rows
 from tests.support.live import won
+from tests.support.published import last_rows
 
 
 def rated(live, *events):

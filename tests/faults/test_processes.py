@@ -10,9 +10,9 @@ import pytest
 from ladderline.schemas.errors import ServiceError
 from ladderline.workers.periodic import Job, run_periodic
 from tests.faults.faults import ask, freeze_in_a_batch, recoveries
-from tests.faults.verdict import first_of_each_change, last_rows, rows_of
 from tests.support.deployment import config_for
 from tests.support.live import Live, won
+from tests.support.published import first_of_each_change, last_rows, rows_of
 
 
 @pytest.fixture

@@ -15,11 +15,12 @@ from ladderline.schemas.model import ModelSettings
 from ladderline.workers import metrics
 from ladderline.workers.rater.partition import Partition
 from ladderline.workers.solver import solve_now
-from tests.faults.verdict import first_of_each_change, last_rows, rows_of, stray_keys
+from tests.faults.verdict import stray_keys
 from tests.support.duels import rated as rated_offline
 from tests.support.duels import varied
 from tests.support.live import won
 from tests.support.monitoring import samples_of
+from tests.support.published import first_of_each_change, last_rows, rows_of
 from tests.support.waiting import wait_for
 
 

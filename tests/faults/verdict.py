@@ -13,14 +13,9 @@ from ladderline.pipeline.ladder.standings.rows import standings
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.schemas.decoding import decode_event
 from ladderline.schemas.events import Correct, DeleteLadder, Rename, Void
-from ladderline.schemas.messages import PlayerRow, Rating, RatingChange
+from ladderline.schemas.messages import RatingChange
 from tests.faults.flow import CHEAT, GONE, LEAVER
-
-
-class _Stamp(msgspec.Struct):
-    ladder: str
-    sequence: int
-    command_id: str | None
+from tests.support.published import Stamp, first_of_each_change, last_rows, rows_of
 
 
 def check_flow(flow):
@@ -44,34 +39,6 @@ def check_flow(flow):
     assert floors, "no floor was earned, so none could be lost"
     assert stray_keys(live, flow.matches) == set()
     return repeats
-
-
-def first_of_each_change(live):
-    """By ladder. Checks that first arrivals count up from 1, and that every repeat is identical."""
-    changes, repeats, decode = defaultdict(list), 0, msgspec.json.Decoder(_Stamp).decode
-    for record in live.records("rating-changes"):
-        stamp = decode(record.value)
-        seen = changes[stamp.ladder]
-        if stamp.sequence <= len(seen):
-            assert record.value == seen[stamp.sequence - 1]
-            repeats += 1
-        else:
-            assert stamp.sequence == len(seen) + 1, f"{stamp} came after {len(seen)}"
-            seen.append(record.value)
-    return changes, repeats
-
-
-def rows_of(table):
-    return {row.player: [getattr(row, field) for field in PlayerRow.__struct_fields__] for row in table}
-
-
-def last_rows(live):
-    """What compaction would leave of `ratings`, by ladder."""
-    rows = defaultdict(dict)
-    for key, value in {record.key: record.value for record in live.records("ratings")}.items():
-        if value:
-            rows[msgspec.json.decode(key)[0]] |= rows_of([msgspec.json.decode(value, type=Rating)])
-    return rows
 
 
 def stray_keys(live, ladders):
@@ -102,7 +69,7 @@ def _deleted(log):
 
 def _check_steps(table, changes, steps):
     """Each was applied once, in order."""
-    applied = [msgspec.json.decode(change, type=_Stamp).command_id for change in changes if steps]
+    applied = [msgspec.json.decode(change, type=Stamp).command_id for change in changes if steps]
     assert list(filter(None, applied)) == [step.command_id for step in steps]
     named = {(step.player, step.name) for step in steps if isinstance(step, Rename)}
     assert named <= {(row.player, row.name) for row in table}

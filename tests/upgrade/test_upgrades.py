@@ -22,10 +22,11 @@ from ladderline.schemas.model import DEFAULT_TIERS
 from ladderline.stack.child import Child
 from ladderline.workers.rater import upgrading
 from ladderline.workers.solver import solve_now
-from tests.faults.verdict import last_rows, rows_of, stray_keys
+from tests.faults.verdict import stray_keys
 from tests.support.deployment import clean_environment
 from tests.support.ladder_log import contents
 from tests.support.operating import Console
+from tests.support.published import last_rows, rows_of
 from tests.upgrade.remains import load, path_of, restore_keys
 
 LATER = datetime(2025, 4, 1, tzinfo=UTC)
