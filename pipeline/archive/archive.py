@@ -40,17 +40,20 @@ _NAME = re.compile(r"(\d+)-(\d+)-[0-9a-f]+")
 
 
 def _new_name(epoch: int, position: int) -> str:
-    """No two writers choose the same, so one that has been replaced cannot overwrite its successor's file."""
+    """A file's name. Its random part keeps a rater that was replaced from overwriting its successor's file.
+
+    `position` is the log's offset for a snapshot, and for matches, how many were sealed before them.
+    """
     return f"{epoch}-{position:012d}-{secrets.token_hex(6)}"
 
 
 def _order_of(name: str) -> tuple[int, int] | None:
-    """None for a file that is not ours."""
+    """The epoch and position in a name from `_new_name`, or None for any other name."""
     return (int(parts[1]), int(parts[2])) if (parts := _NAME.fullmatch(name)) else None
 
 
 class LadderArchive:
-    """Each method raises ArchiveError if the archive fails it."""
+    """One ladder's sealed matches and snapshots. Any method may raise ArchiveError."""
 
     def __init__(self, config: ArchiveConfig, ladder: str) -> None:
         self._config, self._name = config, ladder
@@ -63,7 +66,7 @@ class LadderArchive:
         self.folder.claim_for(installation)
 
     def write_oldest(self, ladder: Ladder, rows: NDArray[np.int64], cut: int) -> Seal:
-        """Returns the record that drops those matches, once they have been read back as the same."""
+        """Writes the matches in `rows` to a file and reads them back. Returns the record that seals them."""
         epoch, first = ladder.progress.epoch, ladder.notes.sealed_matches
         name, digest = _new_name(epoch, first), digest_of(pages_of(ladder, rows))
         checksum = write_matches(self.folder, name, first, pages_of(ladder, rows))
@@ -80,7 +83,7 @@ class LadderArchive:
     def histories(
         self, ladder: Ladder, least: int, segments: list[Segment] | None = None
     ) -> Iterator[dict[str, Rows]]:
-        """As `pages`, but as tables that have at least so many matches."""
+        """The matches of `pages`, as tables for `Ladder.with_history`, `least` or more at a time."""
         if segments := segments or ladder.notes.sealed:
             yield from read_matches(self.folder, ladder, segments, least)
 
@@ -89,7 +92,7 @@ class LadderArchive:
             self.folder.check(MATCHES, segment.file, segment.sha256)
 
     def write_snapshot(self, ladder: Ladder) -> Snapshot:
-        """With lists of its players and its commands, for analysts."""
+        """Writes the ladder's state, and lists of its players and commands. Returns the claim for `homes`."""
         folder, roster, progress = self.folder, ladder.roster, ladder.progress
         name, merged = _new_name(progress.epoch, progress.offset), ladder.state.players.rows["merged_into"]
         names = [shown or None for shown in roster.names]
@@ -127,8 +130,8 @@ class LadderArchive:
     def tidy(self, notes: Notes, epoch: int, newest: Snapshot) -> None:
         """Removes earlier snapshots, and matches whose seal was passed over or whose ladder was deleted.
 
-        What it removes can never be wanted again, even if the ladder's notes and epoch are old ones. It then
-        raises for any file that is missing.
+        No removed file can be wanted again, even if `notes` and `epoch` are out of date. Raises ArchiveError
+        if the `newest` snapshot or a file of sealed matches is missing.
         """
         folder, sealed = self.folder, {segment.file: segment for segment in notes.sealed}
         listed = {kind: folder.listed(kind) for kind in (SNAPSHOTS, PLAYERS, COMMANDS, MATCHES)}

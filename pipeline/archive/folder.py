@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import fs, parquet
 
+from ladderline.pipeline.store.drafts import sync_to_disk
 from ladderline.schemas.config import ArchiveConfig
 from ladderline.schemas.errors import ArchiveError
 
@@ -20,13 +21,13 @@ _CHUNK_BYTES = 8 * 2**20
 
 
 def folder_name(ladder: str) -> str:
-    """The ladder's own name, if every file system would keep it apart from all others."""
+    """The name of a ladder's folder: its own if that is safe on every file system, or one with a checksum."""
     plain = re.sub(r"[^a-z0-9_-]", "_", ladder.lower())[:64]
     return plain if plain == ladder else f"{plain}.{sha256(ladder.encode()).hexdigest()[:16]}"
 
 
 class _Checksummed:
-    """Passes what Parquet's writer gives it on to a stream."""
+    """A stream for Parquet's writer, which works out the SHA-256 of the bytes that pass through it."""
 
     closed = False
 
@@ -39,7 +40,11 @@ class _Checksummed:
 
 
 class Folder:
-    """A file is given by its kind and its bare name. Each call blocks, and may raise ArchiveError."""
+    """One ladder's part of the archive. Each call blocks, and may raise ArchiveError.
+
+    A file is given by its kind, such as MATCHES, and its name without a suffix. Make a Folder for each job,
+    since it remembers which files it has found sound.
+    """
 
     def __init__(self, config: ArchiveConfig, ladder: str) -> None:
         if config.url is None:
@@ -50,6 +55,7 @@ class Folder:
                 config.url if "://" in config.url else self._location
             )
         self._is_local = isinstance(self._files, fs.LocalFileSystem)
+        self._sound: set[str] = set()  # the files that `check` has passed
 
     def _within(self, kind: str, name: str) -> str:
         return f"{self._name}/{kind}/{name}.parquet"
@@ -71,7 +77,10 @@ class Folder:
             raise ArchiveError(f"cannot {verb} {shown} in the archive: {cause[-300:]}") from None
 
     def claim_for(self, installation: str) -> None:
-        """Two installations in one archive would each remove the other's files, as leftovers of its own."""
+        """Marks a new archive as this installation's, and raises if the archive is marked as another's.
+
+        Two installations in one archive would each remove the other's files, as leftovers of its own.
+        """
         path = self._path(f"{_OWNER}.txt")
         with self._failing("write", f"{_OWNER}.txt"):
             if self._is_local:
@@ -89,7 +98,8 @@ class Folder:
     def write(self, kind: str, name: str, schema: pa.Schema, groups: Iterable[pa.Table]) -> str:
         """Each table becomes a row group. Returns the file's SHA-256, once the file has been read back."""
         path = self._path(within := self._within(kind, name))
-        draft = f"{path}.draft" if self._is_local else path  # S3 shows an upload only once it is complete
+        # Readers of a whole folder pass over a hidden file. S3 shows an upload only once it is complete.
+        draft = f"{os.path.dirname(path)}/.{name}.draft" if self._is_local else path
         with self._failing("write", within):
             try:
                 if self._is_local:
@@ -101,10 +111,10 @@ class Folder:
                     for group in groups:
                         file.write_table(group, row_group_size=max(len(group), 1))
                 if self._is_local:
-                    _sync(draft)
+                    sync_to_disk(draft)
                     os.replace(draft, path)
                     for folder in Path(path).parents[:3]:
-                        _sync(folder)
+                        sync_to_disk(folder)
             except BaseException:
                 with suppress(OSError):
                     self._files.delete_file(draft)
@@ -113,17 +123,19 @@ class Folder:
         return checksum
 
     def check(self, kind: str, name: str, checksum: str) -> None:
+        """Reads the whole file, and raises if it is missing or does not have this SHA-256."""
         within, digest = self._within(kind, name), sha256()
         with self._failing("read", within), self._files.open_input_stream(self._path(within)) as stream:
             while chunk := stream.read(_CHUNK_BYTES):
                 digest.update(chunk)
         if digest.hexdigest() != checksum:
             raise ArchiveError(f"the archive's file {self._location}/{within} is damaged; restore it")
+        self._sound.add(within)
 
     def read(self, kind: str, name: str, checksum: str) -> Iterator[pa.Table]:
-        """Its row groups. The whole file is checked before the first."""
-        self.check(kind, name, checksum)
-        within = self._within(kind, name)
+        """Yields a file's row groups. The whole file is checked first, unless it has been already."""
+        if (within := self._within(kind, name)) not in self._sound:
+            self.check(kind, name, checksum)
         with self._failing("read", within), self._files.open_input_file(self._path(within)) as stream:
             file = parquet.ParquetFile(stream)
             yield from map(file.read_row_group, range(file.num_row_groups))
@@ -132,17 +144,9 @@ class Folder:
         """The name of each file or draft of that kind, by its path."""
         with self._failing("list", within := f"{self._name}/{kind}"):
             found = self._files.get_file_info(fs.FileSelector(self._path(within), allow_not_found=True))
-        return {info.path: info.base_name.partition(".")[0] for info in found if info.is_file}
+        return {info.path: info.base_name.lstrip(".").partition(".")[0] for info in found if info.is_file}
 
     def remove(self, paths: Iterable[str]) -> None:
         for path in paths:
             with self._failing("remove", path.removeprefix(self._path(""))), suppress(FileNotFoundError):
                 self._files.delete_file(path)
-
-
-def _sync(path: str | Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -64,7 +64,7 @@ _SHARES = round(1 / layouts.SHARE_UNIT)
 
 
 def write_matches(folder: Folder, name: str, first: int, pages: Iterable[Page]) -> str:
-    """Returns the file's checksum. `first` is how many matches were sealed before these."""
+    """Writes the pages to one file, and returns its checksum. `first` matches were sealed before these."""
 
     def groups(number: int) -> Iterator[pa.Table]:
         for ladder, rows in pages:
@@ -115,7 +115,10 @@ def _numbers(labels: Labels, texts: pa.Array) -> Rows:
 def read_matches(
     folder: Folder, ladder: Ladder, segments: Iterable[Segment], least: int
 ) -> Iterator[dict[str, Rows]]:
-    """As `Ladder.with_history` takes them. Each part but the last has at `least` so many matches."""
+    """Yields the segments' matches as tables for `Ladder.with_history`, `least` or more at a time.
+
+    The last part may have fewer.
+    """
     groups: list[pa.Table] = []
     for segment in segments:
         for group in folder.read(MATCHES, segment.file, segment.sha256):

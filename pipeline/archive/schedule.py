@@ -13,7 +13,10 @@ _SLACK = 1 / 8
 
 
 class Schedule(NamedTuple):
-    """Of one ladder, at the wall clock's `now`. Its time runs on by that clock while no match arrives."""
+    """What archiving is due for one ladder at `now`, in seconds since 1970.
+
+    Ages are in match time, which runs on by the wall clock while no match arrives.
+    """
 
     summary: Summary
     notes: Notes
@@ -36,7 +39,7 @@ class Schedule(NamedTuple):
 
     @property
     def is_asked_for(self) -> bool:
-        """An `archive` command holds until the next snapshot."""
+        """Whether an `archive` command has come since the ladder's latest snapshot."""
         offset, cut = self.notes.seal_before
         return cut != NEVER and offset >= self._snapshot_offset
 
@@ -53,7 +56,11 @@ class Schedule(NamedTuple):
 
     @property
     def needs_snapshot(self) -> bool:
-        """After a seal, an `archive` or an erasure; or when a deleted or idle ladder holds up the log."""
+        """Whether a new snapshot is due.
+
+        One is after a seal, an `archive` command, an erasure or a rebuild, and when a deleted or idle ladder
+        would otherwise keep the log from being trimmed.
+        """
         summary, notes, taken_at = self.summary, self.notes, self._snapshot_offset
         is_outdated = notes.snapshot_after is not None and notes.snapshot_after >= taken_at
         if self.is_asked_for or (is_outdated and (self.snapshot or notes.sealed)):

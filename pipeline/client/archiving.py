@@ -32,7 +32,10 @@ def archive_of(config: Config, ladder: str) -> "LadderArchive":
 
 
 def sealed_pages(config: Config, ladder: Ladder, since: int = NEVER) -> Iterable[Page]:
-    """Of the files that may have matches from `since` on. All are checked before the first page is given."""
+    """The ladder's sealed matches in rating order, less any file whose matches all come before `since`.
+
+    Every file is checked before this returns, so a damaged one raises ArchiveError before any output.
+    """
     if not (segments := [segment for segment in ladder.notes.sealed if segment.before > since]):
         return ()
     (archive := archive_of(config, ladder.name)).check_matches(segments)
@@ -40,16 +43,24 @@ def sealed_pages(config: Config, ladder: Ladder, since: int = NEVER) -> Iterable
 
 
 def sealed_histories(config: Config, ladder: Ladder) -> SealedPages | None:
+    """A reader of the ladder's sealed matches, for rating them again. None if it has none."""
     return partial(archive_of(config, ladder.name).histories, ladder) if ladder.notes.sealed else None
 
 
 def with_archive(handler: Callable[..., Effect], config: Config, on_progress: Callable[[], None]) -> Handler:
-    """For `rerate` or `rebuild_in_place`. After an ArchiveError, the command must be redone."""
+    """Makes `rerate` or `rebuild_in_place` into a command's handler that reads the sealed matches.
+
+    An ArchiveError leaves the ladder half changed, so the caller must load it again and redo the command.
+    """
     return lambda ladder, command: handler(ladder, command, sealed_histories(config, ladder), on_progress)
 
 
 async def check_archive_for(command: Archive | Rebuild, store: Store, config: Config) -> None:
-    """Before it is sent. A rater cannot refuse a `rebuild` whose files are away, and has to wait for them."""
+    """Raises, before a command is sent, if there is no archive to seal into or a rebuild's files are unsound.
+
+    The rater checks the files too, as it reads them. But by then it cannot refuse the `rebuild`, and its
+    whole partition waits until they are restored.
+    """
     if isinstance(command, Archive):
         if not config.archive.url:
             raise InputError("there is no archive; set [archive] url, for the raters too")
@@ -58,7 +69,11 @@ async def check_archive_for(command: Archive | Rebuild, store: Store, config: Co
 
 
 async def wait_until_archived(store: Store, broker: Broker, receipt: Receipt, patience: float) -> None:
-    """For an `archive` command that has been applied. It waits for as long as a rater is at work on it."""
+    """Returns once the `archive` command with this receipt has led to its seal and a new snapshot.
+
+    Raises ArchiveError if the rater's attempt fails, and NotRatedYet if no rater works on it for `patience`
+    seconds.
+    """
     ladder, at_work = receipt.ladder, time.monotonic()
     while True:
         await broker.homes.refresh()

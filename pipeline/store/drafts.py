@@ -49,6 +49,15 @@ def replacing(target: Path, folder: int) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
+def sync_to_disk(path: str | Path) -> None:
+    """Returns once the file's bytes, or the folder's list of names, would survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def _unnamed_file(folder: Path) -> BinaryIO | None:
     if hasattr(os, "O_TMPFILE") and Path("/proc/self/fd").exists():
         with suppress(OSError):

@@ -23,7 +23,10 @@ class Unfinished(msgspec.Struct):
 
 
 class SealingBacklog:
-    """For `status`, the survey and whoever waits for an `archive` command. No result depends on it."""
+    """Each ladder's unfinished archiving, in Redis.
+
+    `status`, the survey and whoever waits for an `archive` command read it. No rating depends on it.
+    """
 
     def __init__(self, store: Store) -> None:
         self._redis, self._key = store.redis, f"{store.prefix}sealing"
@@ -46,13 +49,13 @@ class SealingBacklog:
 
 
 def behind_by(unfinished: dict[str, Unfinished]) -> float:
-    """In seconds."""
+    """How many seconds ago the oldest unfinished work began, or 0."""
     return max([0.0, *(time.time() - each.since for each in unfinished.values())])
 
 
 @asynccontextmanager
 async def flagged(store: Store, ladder: str, role: str) -> AsyncIterator[None]:
-    """Shows other processes that the block is running. It keeps none of them out."""
+    """Keeps a flag up in Redis while the block runs, for `is_flagged`. It is no lock."""
     key = store.keys(ladder).of_role(role, "flag")
 
     async def raise_flag() -> None:

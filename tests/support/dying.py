@@ -26,7 +26,7 @@ def _claims(kind):
 
 # In order: the function that ends each step, and which of its calls does.
 STEPS = {
-    "writing the matches": (folder, "_sync", lambda path: "/matches/" in str(path)),
+    "writing the matches": (folder, "sync_to_disk", lambda path: "/matches/" in str(path)),
     "reading them back": (archive.LadderArchive, "write_oldest", _always),
     "sending the seal": (Broker, "append", lambda _broker, _ladder, events, *_: isinstance(events[0], Seal)),
     "starting its commit": (LadderWriter, "_begin_generation", _is_sealing),

@@ -34,7 +34,10 @@ _log = logging.getLogger(__name__)
 
 
 class _Look(NamedTuple):
-    """One that left a ladder with nothing due."""
+    """The archiver's last look at a ladder that it could do no more for.
+
+    The ladder is looked at again once its offset has moved, or `good_until` has passed.
+    """
 
     offset: int
     good_until: float  # on the monotonic clock
@@ -42,6 +45,8 @@ class _Look(NamedTuple):
 
 
 class Archiver:
+    """Seals, takes snapshots and trims for one partition. `is_open` turns false once the rater must stop."""
+
     def __init__(
         self, reading: Reading, partition: int, copy_of: CopyOf, is_open: Callable[[], bool]
     ) -> None:
@@ -64,6 +69,7 @@ class Archiver:
         for head in (await self._reading.store.heads(names)).values():
             if head and not head.is_refilling and self._is_open() and self._needs_visit(head):
                 is_asked_for = self._schedule(head, head.summary).is_asked_for
+                # This spares copying a ladder, each round, that cannot be sealed yet.
                 if is_asked_for or not await is_flagged(self._reading.store, head.name, PUBLISHING):
                     await self._visit(head)
         if not self._failing:
@@ -123,7 +129,10 @@ class Archiver:
         await self._backlog.finish(name)
 
     async def _catch_up(self, name: str, archive: LadderArchive) -> bool:
-        """Says whether it got to the end."""
+        """Does every seal and snapshot that is due for the ladder, and then removes leftover files.
+
+        Returns False if it had to stop early, and the rest is for a later round.
+        """
         await asyncio.to_thread(archive.claim_for, self._broker.homes.first_claim or "")
         while self._is_open() and (head := await self._reading.store.head(name)):
             due = self._schedule(head, head.summary)
@@ -139,11 +148,15 @@ class Archiver:
         return False
 
     async def _seal_or_snapshot(self, name: str, archive: LadderArchive) -> bool | None:
-        """Says whether there was anything to seal. None if it must be tried again later."""
+        """Makes one seal and returns True; or, with nothing to seal, writes any snapshot that is due.
+
+        Returns None if the ladder is busy or a command overtook the seal, so it must be tried again later.
+        """
         if (copied := await self._copy_of(name)) is None:
             return None
         ladder, due = copied[0], self._schedule(*copied)
         if len(rows := (await asyncio.to_thread(sealable, ladder, due.cut))[:MOST_MATCHES]):
+            # A `publish` may have begun since the round looked, and the copy may hold some of its matches.
             if not due.is_asked_for and await is_flagged(self._reading.store, name, PUBLISHING):
                 return None
             cut = max(due.asked_cut, earliest_cut(ladder, rows))

@@ -1,7 +1,6 @@
 """Saves what Redis has of some ladders, before they are rated again from a log that has lost records."""
 
 import asyncio
-import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -16,6 +15,7 @@ from ladderline.pipeline.ladder.commands.strikes import settle
 from ladderline.pipeline.ladder.state.documents import FORMAT
 from ladderline.pipeline.ladder.state.ladder import Ladder, read_audit
 from ladderline.pipeline.ladder.upgrades.upgrade import upgraded
+from ladderline.pipeline.store.drafts import sync_to_disk
 from ladderline.pipeline.store.earlier import load_earlier
 from ladderline.pipeline.store.reader import StoredLadder
 from ladderline.pipeline.sync.export import export_lines
@@ -54,7 +54,7 @@ class Rescue:
             if len(ladder.audit):
                 _write(self.folder / f"{name}.commands", _command_lines(ladder))
             for folder in (self.folder, self._parent):
-                _sync(folder)
+                sync_to_disk(folder)
         except OSError as error:
             raise ServiceError(
                 f"Kafka has lost records that Redis still has, and they cannot be saved in {self._parent}: "
@@ -72,12 +72,4 @@ def _command_lines(ladder: Ladder) -> Iterator[bytes]:
 def _write(path: Path, chunks: Iterable[bytes]) -> None:
     with path.open("xb") as file:
         file.writelines(chunks)
-    _sync(path)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    sync_to_disk(path)

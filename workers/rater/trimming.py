@@ -21,7 +21,10 @@ class Trimmer:
         self._done_for: object = None
 
     async def advance(self, is_open: Callable[[], bool]) -> None:
-        """It reads on from where the last look ended, and only after a new snapshot."""
+        """Claims on `homes` how far the archive stands for the log, and with `trim_log` trims it to there.
+
+        The log is read on from the last such claim, and only if there is a new snapshot.
+        """
         homes, partition, config = self._homes, self._partition, self._broker.config
         own = [each for name, each in homes.snapshots.items() if self._is_at_home(name)]
         end = min(max((snapshot.offset for snapshot in own), default=0), self._reading.published)
@@ -54,7 +57,10 @@ class Trimmer:
         return (home := self._homes.known.get(ladder)) is not None and home.partition == self._partition
 
     def _is_needed(self, entry: Entry) -> bool:
-        """Whether no snapshot has it, or it is a match that is not sealed."""
+        """Whether the log must be kept from this entry on.
+
+        It must if no snapshot covers the entry, or if the entry is its ladder's first unsealed match.
+        """
         name, event = entry.event.ladder, entry.event
         if not self._is_at_home(name) or entry.offset < self._homes.known[name].since:
             return False  # it was forwarded, or refused

@@ -16,7 +16,7 @@ Mask = NDArray[np.bool_]
 
 
 def drop_oldest(ladder: Ladder, count: int) -> None:
-    """The first `count` of the rating order. No player moves, and no command may be postponed."""
+    """Drops the first `count` matches of the rating order, and moves no player. Settle all commands first."""
     is_kept = np.ones(len(ladder.state.matches), np.bool_)
     is_kept[rating_order(ladder)[:count]] = False
     kept_before = starts_of(is_kept)  # for each row, and for the end

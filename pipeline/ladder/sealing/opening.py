@@ -17,7 +17,7 @@ MOST_POINTS = 32  # of one player's sealed matches. They lie evenly, 1, 2, 4 or 
 
 
 def opening_after(ladder: Ladder, count: int, adjustments: int) -> dict[str, Rows]:
-    """The OPENING_TABLES, once so many more matches and adjustments are sealed. It changes nothing."""
+    """What the OPENING_TABLES would hold with `count` more matches sealed, and so many `adjustments`."""
     replay = Replay(ladder, len(ladder.state.matches))
     replay.advance(ladder, count)
     state, had = replay.state, ladder.tables["opening_players"].rows

@@ -14,7 +14,7 @@ from ladderline.pipeline.ladder.state.documents import Segment
 from ladderline.pipeline.ladder.state.ladder import Ladder
 from ladderline.pipeline.ladder.state.order import rating_order
 from ladderline.pipeline.rating.lineups import lineups_of
-from ladderline.pipeline.rating.tables import NONE, take
+from ladderline.pipeline.rating.tables import take
 from ladderline.schemas.events import Seal
 
 # What was sent, or set by a command. Nothing that is worked out is here, since processors may differ in it.
@@ -42,7 +42,7 @@ def sealable(ladder: Ladder, cut: int) -> NDArray[np.int64]:
 
 
 def earliest_cut(ladder: Ladder, rows: NDArray[np.int64]) -> int:
-    """The one that refuses a retry of each of these matches, and as few others as it can."""
+    """The earliest cut that would refuse a retry of every match in `rows`."""
     return int(_sent_times(ladder)[rows].max()) + 1
 
 
@@ -51,7 +51,7 @@ def pages_of(ladder: Ladder, rows: NDArray[np.int64]) -> Iterable[Page]:
 
 
 def digest_of(parts: Iterable[Page]) -> str:
-    """Of what the matches say. A ladder's pages and those of a file that holds them give the same."""
+    """A hash of what the matches say. It is the same whether they come from a ladder or from its archive."""
     digest = sha256()
     for ladder, rows in parts:
         state, matches = ladder.state, take(ladder.state.matches.rows, rows)
@@ -69,7 +69,10 @@ def digest_of(parts: Iterable[Page]) -> str:
 
 
 def apply_seal(ladder: Ladder, seal: Seal) -> None:
-    """Passes over one that does not hold the ladder's oldest matches as they stand now."""
+    """Drops the matches that the seal's file holds, if they are the ladder's oldest and have not changed.
+
+    Otherwise a command has overtaken the seal, or it is a repeat, and nothing is dropped.
+    """
     rows, notes = sealable(ladder, seal.before)[: seal.matches], ladder.notes
     is_next = (seal.epoch, seal.first, seal.matches) == (
         ladder.progress.epoch,
@@ -80,10 +83,8 @@ def apply_seal(ladder: Ladder, seal: Seal) -> None:
         return
     drop_oldest(ladder, len(rows))
     notes.sealed.append(Segment(seal.file, seal.sha256, len(rows), max(seal.before, notes.cut)))
-    found = ladder.match_ids.find(list(notes.backdated)).tolist()
-    notes.backdated = dict(
-        each for each, row in zip(notes.backdated.items(), found, strict=True) if row != NONE
-    )
+    # The cut now refuses any retry that is dated before it.
+    notes.backdated = {match_id: time for match_id, time in notes.backdated.items() if time >= notes.cut}
     progress, notes.snapshot_after = ladder.progress, ladder.progress.offset
     progress.revision, progress.solve_id = progress.revision + 1, None  # a solve names matches by their rows
     progress.unsolved &= len(ladder.state.matches) > 0
