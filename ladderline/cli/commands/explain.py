@@ -181,8 +181,8 @@ def balance(
     With no FILE, it reads the live ladder.
 
     Each figure has a 95% interval. Estimates start at 50% and favour recent matches, and a new season resets
-    them. `matches` counts a rematch as less than one. Where players switch races often, part of an edge is
-    put down to them, so it shows somewhat smaller.
+    all but the heroes'. `matches` counts a rematch as less than one. Where players switch races often, part
+    of an edge is put down to them, so it shows somewhat smaller.
 
     A game with more than eight races is shown as heroes: how often a side wins with each in place of the
     average pick. --map shows its matchups instead, and JSON has both. With fewer races, those of mixed sides
