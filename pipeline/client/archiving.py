@@ -17,7 +17,7 @@ from ladderline.pipeline.store.sealing import SEALING, SealingBacklog, is_flagge
 from ladderline.pipeline.store.store import Store
 from ladderline.schemas.config import Config
 from ladderline.schemas.errors import ArchiveError, InputError, NotRatedYet
-from ladderline.schemas.events import Archive, Rebuild
+from ladderline.schemas.events import Archive, Command, Rebuild, Rerate
 
 if TYPE_CHECKING:
     from ladderline.pipeline.archive.archive import LadderArchive
@@ -55,16 +55,16 @@ def with_archive(handler: Callable[..., Effect], config: Config, on_progress: Ca
     return lambda ladder, command: handler(ladder, command, sealed_histories(config, ladder), on_progress)
 
 
-async def check_archive_for(command: Archive | Rebuild, store: Store, config: Config) -> None:
+async def check_archive_for(command: Command, store: Store, config: Config) -> None:
     """Raises, before a command is sent, if there is no archive to seal into or a rebuild's files are unsound.
 
     The rater checks the files too, as it reads them. But by then it cannot refuse the `rebuild`, and its
     whole partition waits until they are restored.
     """
-    if isinstance(command, Archive):
-        if not config.archive.url:
-            raise InputError("there is no archive; set [archive] url, for the raters too")
-    elif (stored := await store.head(command.ladder)) and stored.notes.sealed:
+    if isinstance(command, Archive) and not config.archive.url:
+        raise InputError("there is no archive; set [archive] url, for the raters too")
+    stored = await store.head(command.ladder) if isinstance(command, Rebuild | Rerate) else None
+    if stored and stored.notes.sealed:
         await asyncio.to_thread(archive_of(config, command.ladder).check_matches, stored.notes.sealed)
 
 

@@ -55,7 +55,7 @@ class Client:
         receipt, unsent = Receipt(ladder, await self.broker.partition_for(ladder), 0), iter(events)
         with self.progress("Publishing", total) as bar:
             while run := list(islice(unsent, _EVENTS_A_SEND)):
-                for command in (event for event in run if isinstance(event, Archive | Rebuild)):
+                for command in (event for event in run if isinstance(event, Command)):
                     await check_archive_for(command, self.store, self.broker.config)
                 last = await self.broker.append(ladder, run, receipt.partition)  # type: ignore[arg-type]
                 receipt = last._replace(has_commands=last.has_commands or receipt.has_commands)
@@ -167,6 +167,7 @@ class Client:
             return [decode(record.value) async for records in runs for record in records if record.key == key]
 
     async def try_out(self, copy: Ladder, command: Command) -> list[RatingChange]:
+        await check_archive_for(command, self.store, self.broker.config)
         handler = await self._rebuilt(copy) if isinstance(command, Rebuild) else None
         with self.progress("Trying it on a copy", None):
             return (await asyncio.to_thread(apply_command, copy, command, datetime.now(UTC), handler)).changes

@@ -28,7 +28,13 @@ def site(servers, tmp_path_factory):
             deployment.had = [deployment.run(*command).stdout for command in (["export"], ["standings"])]
             deployment.sealing = deployment.run("archive", "--before", "2024-05-01")
             deployment.first_on_log = live.messages("matches")[0]
+            deployment.serve()
             yield deployment
+
+
+def post_command(site, query="", **command):
+    token = {"Authorization": f"Bearer {site.config.http.operator_token}"}
+    return httpx.post(f"{site.url}/v1/commands{query}", json=command, headers=token, timeout=60).json()
 
 
 def test_archive_returns_once_the_matches_are_sealed_and_the_log_is_trimmed(site):
@@ -92,10 +98,7 @@ def test_each_command_says_what_it_cannot_reach(site):
 
 
 def test_the_api_gives_the_cut_with_the_ladder_and_with_a_command(site):
-    site.serve()
-    token = {"Authorization": f"Bearer {site.config.http.operator_token}"}
-    void = {"type": "void", "command_id": "late", "match_ids": ["m1"]}
-    receipt = httpx.post(f"{site.url}/v1/commands", json=void, headers=token, timeout=60).json()
+    receipt = post_command(site, type="void", command_id="late", match_ids=["m1"])
     summary = httpx.get(f"{site.url}/v1/ladder", timeout=60).json()
     assert receipt["sealed_before"] == summary["sealed_before"] == "2024-05-01T00:00:00Z"
     assert summary["matches"] == len(ROWS)
@@ -109,6 +112,9 @@ def test_whatever_reads_a_damaged_file_names_it_and_gives_no_part_of_the_history
         for command in ("export", "rebuild"):
             done = site.run(command, status=1)
             assert (done.stdout, f"{path} is damaged" in done.stderr) == ("", True)
+        for query in ("", "?dry_run=true"):  # a rater would have to wait for the file
+            receipt = post_command(site, query, type="rebuild", command_id="held up")
+            assert (receipt["status"], f"{path} is damaged" in receipt["reason"]) == ("rejected", True)
     finally:
         path.write_bytes(content)
 

@@ -16,7 +16,7 @@ from ladderline.pipeline.views.search import bearers_of
 from ladderline.pipeline.views.source import MemorySource, NoSuchLadder, NotFound, Source
 from ladderline.schemas.api import BATCH, CommandReceipt, MatchReceipt
 from ladderline.schemas.config import Config
-from ladderline.schemas.errors import Error, InputError
+from ladderline.schemas.errors import ArchiveError, Error, InputError
 from ladderline.schemas.events import Match, OperatorCommand
 from ladderline.schemas.messages import PlayerChange
 from ladderline.schemas.operating import Report
@@ -101,7 +101,7 @@ class Gateway(ABC):
         receipt = CommandReceipt(command.ladder, command.command_id, "dry-run")
         try:
             report = await self._dry_run(command)
-        except InputError as refusal:
+        except (InputError, ArchiveError) as refusal:
             receipt.status, receipt.reason = "rejected", str(refusal)
             return receipt
         receipt.status, receipt.moved = (

@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 from ladderline.pipeline.broker.broker import Broker, Receipt, open_broker
 from ladderline.pipeline.broker.clients import KAFKA_ERRORS, KafkaAway
 from ladderline.pipeline.broker.topics import CHANGES, REJECTS
+from ladderline.pipeline.client.archiving import check_archive_for
 from ladderline.pipeline.client.client import Client
 from ladderline.pipeline.client.delivery import wait_until_rated
 from ladderline.pipeline.client.operating import dry_run
@@ -21,8 +22,9 @@ from ladderline.pipeline.store.connection import REDIS_ERRORS
 from ladderline.pipeline.store.store import Store
 from ladderline.pipeline.views.source import Source
 from ladderline.pipeline.views.stored import view_ladder
+from ladderline.schemas.api import CommandReceipt
 from ladderline.schemas.config import Config
-from ladderline.schemas.errors import ServiceError
+from ladderline.schemas.errors import ArchiveError, InputError, ServiceError
 from ladderline.schemas.events import OperatorCommand
 from ladderline.schemas.operating import Report
 from ladderline.schemas.policy import Policy
@@ -102,6 +104,13 @@ class LiveGateway(Gateway):
                 return await dry_run(Client(self._store, await self._broker.get()), command)
         except KAFKA_ERRORS as error:
             raise KafkaAway(str(error)) from error
+
+    async def submit_command(self, command: OperatorCommand, *, wait: bool) -> CommandReceipt:
+        try:
+            await check_archive_for(command, self._store, self.config)
+        except (InputError, ArchiveError) as refusal:
+            return CommandReceipt(command.ladder, command.command_id, "rejected", reason=str(refusal))
+        return await super().submit_command(command, wait=wait)
 
     async def _submit(self, events: Events, wait: bool) -> tuple[list[Outcome], bool]:
         broker = await self._broker.get()

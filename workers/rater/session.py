@@ -17,6 +17,7 @@ from ladderline.pipeline.store.store import Store
 from ladderline.pipeline.store.writer import Replaced
 from ladderline.schemas.errors import ArchiveError
 from ladderline.workers import metrics
+from ladderline.workers.monitoring.remarks import remark
 from ladderline.workers.process import Process, back_off
 from ladderline.workers.rater.fair_share import FairSemaphore
 from ladderline.workers.rater.lane import HeldOver
@@ -120,6 +121,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
             except ArchiveError as error:  # a refill or a rebuild needs it, and never goes on without
                 metrics.ARCHIVE_FAILURES.inc()
                 self._process.held_up(f"partition {which.partition} waits: {error}")
+                remark(f"partition {which.partition} has had to wait in the last hour: {error}")
             await partition.close(_GRACE_SECONDS)
             reached = partition.stored or reached
             failures = failures + 1 if time.monotonic() - started < _CALM_SECONDS else 1
