@@ -51,13 +51,11 @@ STAT = "stat_"
 COLOUR = "teamcolor teamcolour color colour"  # a side's, or else a piece's or a deck's
 # With one row a player and no id, these tell apart the matches of one date.
 GAME = re.compile("(?:game|match|round|session|table|race|heat|event)(?:no|nr|num|number)?")
-SEVERAL = ("side_a", "side_b", "finishers")  # the fields that take a list of headers
+SEVERAL = ("side_a", "side_b", "finishers", "game")  # the fields that take a list of headers
 _OF_A_SIDE = [
     f"{part}_{s}" for part in ("player", "name", "race", "role", "group", "score", "won") for s in "ab"
 ]
-FIELDS = tuple(
-    dict.fromkeys([*OF_TWO_SIDES, *_OF_A_SIDE, "loser", *SEVERAL, *OF_A_PLAYER, "game", f"{STAT}NAME"])
-)
+FIELDS = tuple(dict.fromkeys([*OF_TWO_SIDES, *_OF_A_SIDE, "loser", *SEVERAL, *OF_A_PLAYER, f"{STAT}NAME"]))
 _ALSO_VALUES = ("bo", "draw", "tie", "win", "won")
 _OF_A_MATCH, _OF_ANYONE = ({*" ".join(fields.values()).split()} for fields in (OF_TWO_SIDES, OF_A_PLAYER))
 

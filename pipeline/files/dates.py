@@ -216,7 +216,7 @@ def read_times(table: Table) -> NDArray[np.int64]:
     if "played_at" not in table:
         table.remarks.append("with no dates, they are rated in the file's order")
         return np.zeros(len(table), np.int64)
-    table.require("played_at", "a match needs a date")
+    table.require("played_at", "a match needs a date, even if it is that of the row above")
     cells, options = table["played_at"], table.options
     for field in ("month", "year") if "year" in table else ():
         cells = table[field].joined(cells, "{}-{}".format)

@@ -18,7 +18,7 @@ T = TypeVar("T")
 FAULT = "fault"  # a field that says why a row could not be split into cells
 TOTALS = frozenset(
     spelling(word) + end
-    for word in ("total", "totals", "grand total", "sum", "average", "```")
+    for word in ("total", "totals", "grand total", "subtotal", "sum", "average", "avg", "wins", "```")
     for spelling in (str.lower, str.upper, str.title)
     for end in ("", ":")
 )

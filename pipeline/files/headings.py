@@ -52,7 +52,8 @@ _SHORTHANDS = {
 }
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 _FINISHER = re.compile(
-    rf"(?:第?(\d+)(?:st|nd|rd|th|er|e|o|着|位|名|등|위)|({'|'.join(_ORDINALS)}))(?:place)?|(?:place|platz|rank)(\d+)"
+    r"(?:第?(\d+)(?:st|nd|(?<=3)rd|th|er|e|o|着|位|名|등|위)"  # "1.Rd" is a round
+    rf"|({'|'.join(_ORDINALS)}))(?:place)?|(?:place|platz|rank)(\d+)"
 )
 _LONGEST = 60
 _LAST = 999

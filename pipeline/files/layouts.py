@@ -166,8 +166,11 @@ def _is_side_bs(columns: Columns, found: dict[str, int], first: str) -> bool:
     if first == "home" and lines:
         cause = f"{sheet.name}: {quoted(lines[0])} could give either side's score first"
         raise Refusal(cause, as_it_is, Way("if not", {"player_a": b, "player_b": a}))
-    words = first != "white" and any(is_own_result(text) and not is_draw(text) for text in cells)
-    return first in COLOURS and bool(lines or words)
+    words = [text for text in cells if is_own_result(text) and not is_draw(text)]
+    if first == "white" and (unclear := [text for text in words if fold(text) != "w" and not readings(text)]):
+        cause = f"{sheet.name}: {quoted(unclear[0])} could be the result of either colour"
+        raise Refusal(cause, as_it_is, Way("if not", {"player_a": b, "player_b": a}))
+    return first in COLOURS and bool(lines or (words and first != "white"))
 
 
 def _halves(columns: Columns, seating: Seating) -> Plan | None:
@@ -190,6 +193,9 @@ def _free_for_all(columns: Columns, seating: Seating) -> Plan | None:
         most = max((int(text) for at in marks for text in sheet.sample(at) if text.isdecimal()), default=0)
         most = len(names) if columns.holds(marks[0], _is_ordinal) else most
         each = {"result" if most < 2 else "rank" if most <= len(names) else "score": marks}
+    elif not each.get("rank") and (marks := seating.each(names, "won", ("", "result", "outcome"))):
+        are_results = all(is_own_result(text) for at in marks for text in sheet.sample(at))
+        each |= {"result": marks} if are_results else {}
     own = {f"{part}_{name}": at for part in each for name, at in zip(names, each[part], strict=False)}
     more = {"match_id": OF_A_PLAYER["match_id"], "winner": "winner winners winnerid winnername"}
     plan = replace(plan, positions=columns.taking(WHOLE_MATCH | more, plan.positions | own))
@@ -224,7 +230,7 @@ def _lists(columns: Columns, _seating: Seating) -> Plan | None:
 
 def _players(columns: Columns, seating: Seating) -> Plan | None:
     """One row a player, with what tells whose rows are one match."""
-    sheet, found = columns.sheet, columns.taking(OF_A_PLAYER | {"game": ""}, {})
+    sheet, found = columns.sheet, columns.taking(OF_A_PLAYER, {})
     if teams := "player" not in found:  # a log of teams' games
         found.pop("side", None)
         found = columns.taking(
@@ -239,9 +245,11 @@ def _players(columns: Columns, seating: Seating) -> Plan | None:
     for at in columns.free:
         if stat := re.fullmatch(r"stats?[\W_]+(\w.*)", fold(sheet.header[at]), re.DOTALL):
             found.setdefault(STAT + "_".join(stat[1].split()), at)
-        elif GAME.fullmatch(columns.keys[at]) and "match_id" not in found and "game" not in columns.mapped:
-            found = {field: column for field, column in found.items() if column != at}
-            found["game" if "game" not in found else f"game_{at + 1}"] = at
+    games = columns.listed.get("game", [])
+    if "match_id" not in found and "game" not in columns.mapped:
+        games = [at for at in columns.free if GAME.fullmatch(columns.keys[at])]
+    found = {field: at for field, at in found.items() if at not in games}
+    found |= {"game" if at == games[0] else f"game_{at + 1}": at for at in games}
     periods = ("season", "year", "week") if "game" in found and "game" not in columns.mapped else ()
     found = columns.taking({f"game_{period}": period for period in periods}, found)
     key = found.get("match_id", found.get("game"))

@@ -16,6 +16,7 @@ from ladderline.pipeline.history import spans, starts_of
 Split = Callable[[str], list[str]]
 
 _SEPARATORS = {"/": "/", "&": "&", "+": r"\+", ";": ";", "|": r"\|", "and": r"(?<=\s)and(?=\s)", ",": ","}
+_SEPARATORS["\n"] = "\n"
 _LIST = re.compile(r"\[.*\]|\(.*,.*\)|\{.*,.*\}", re.DOTALL)
 _ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]+))""")
 _TEAM = re.compile("team|side|pair", re.IGNORECASE)
@@ -70,15 +71,18 @@ def _verdict(table: Table, texts: set[str], shown: str, pattern: str) -> tuple[s
     a, b = (table[field].among(set(joined)) for field in ("player_a", "player_b"))
     facing = (a & b).sum() >= 0.9 * (a | b).sum() and a.mean() > 0.5  # as pairs play pairs
     in_names = shown not in _SEPARATORS or (shown == "," and ", " in joined[0])
-    roaming = _roaming(line_ups, by_place=in_names)
+    tagged = shown == "|" and " | " in joined[0]  # as in "Sponsor | Player"
+    roaming = _roaming(line_ups, by_place=in_names or tagged)
     if shown not in _SEPARATORS:
         return "open" * bool(facing and roaming > 0.5), joined[0]
     plural = bool(_TEAM.search(table.headers["player_a"])) and (a & b).mean() > 0.5
     for side, own in zip("ab", (a, b), strict=True):
         plural |= bool(_PLURAL.search(table.headers[f"player_{side}"])) and own.mean() >= 0.5
-    spaced = all(f" {shown} " in text for text in joined)
+    spaced = not tagged and all(f" {shown} " in text for text in joined)
     if (roaming > (0.34 if in_names else 0.5) and len(joined) > 1) or plural or (facing and spaced):
         return "teams", joined[0]
+    if tagged:
+        return "open" * bool(facing), joined[0]
     rows = zip(*(table[f"player_{side}"].take(a & b).tolist() for side in "ab"), strict=True)
     if facing and not in_names and all(set(line_ups[x]).isdisjoint(line_ups[y]) for x, y in rows):
         return "open", joined[0]  # a part that faces itself, as in "maker/model", is no player
@@ -117,7 +121,7 @@ def find_split(table: Table) -> Split | None:
     for shown in others:
         parts = [names for names in map(splitter([_SEPARATORS[shown]]), known) if len(names) > 1]
         chosen += [shown] * (2 * sum(not known.isdisjoint(names) for names in parts) > len(parts))
-    table.remarks.append(f"team-mates are separated by {' or '.join(map(quoted, chosen))}")
+    table.remarks.append(f"team-mates are separated by {' or '.join(map(json.dumps, chosen))}")
     return splitter([_SEPARATORS[shown] for shown in chosen])
 
 

@@ -17,7 +17,7 @@ from ladderline.pipeline.files.numbers import decimal_mark, read_numbers, read_s
 from ladderline.pipeline.files.options import ReadOptions
 from ladderline.pipeline.files.outcomes import flag
 from ladderline.pipeline.files.players import in_matches
-from ladderline.pipeline.files.proposals import check_header, unknown_layout
+from ladderline.pipeline.files.proposals import check_crosstable, check_header, unknown_layout
 from ladderline.pipeline.files.refusals import Note, Refusal
 from ladderline.pipeline.files.results import DECIDERS, Results, results_in
 from ladderline.pipeline.files.seating import with_merged_headers
@@ -147,6 +147,8 @@ def fits(options: ReadOptions, sheet: Sheet) -> bool:
 
 def from_rows(sheet: Sheet, options: ReadOptions, note: Note) -> FileMatches:
     check_header(sheet, surely=True)
+    if sheet.separator and not options.layout:
+        check_crosstable(sheet)
     columns = _columns(sheet, options)
     if not (found := find_layout(columns, options.layout)):
         check_header(sheet, surely=False)

@@ -20,6 +20,7 @@ _UNRATED = frozenset({"unrated", "casual", "friendly"})
 CALLED_OFF = frozenset({"*", "nc", "no contest", "cancelled", "canceled", "postponed", "abandoned"})
 _KIND_OF_DRAW = re.compile(
     r"(?:tie|draw)[ _]?\(?(?:both)[ _]?(?:bad|good)\)?|(?:tie|draw) ?\(.*\)|both[ _]?(?:bad|good)"
+    r"|(1[/⁄]2|0[.,]5) ?[-–—:] ?\1"
 )
 AT_HOME = {
     **dict.fromkeys(("h", "home", "vs", "1", "true"), 1),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ladderline.pipeline.files.fields import Table
+from ladderline.pipeline.files.fields import TOTALS, Table
 from ladderline.pipeline.files.grid import first_alike, quoted
 from ladderline.pipeline.files.headings import key_of
 from ladderline.pipeline.files.numbers import number_in
@@ -27,6 +27,12 @@ def in_matches(table: Table) -> Table:
         totalled = (np.bincount(sides, nobody) == 1) & (np.bincount(sides) > 2)
         usual = totalled[np.unique(sides)].mean() > 0.9
         table = table.skipping(nobody & totalled[sides] & usual, "of a side's totals")
+    if (named := table["player"].among(TOTALS)).any():  # or it is a player's name, if the sums are wrong
+        sides = first_alike(table.groups, table["side"].as_labels().numbers())
+        scores = np.nan_to_num(table["own_score" if "own_score" in table else "score"].map(number_in, float))
+        adds_up = np.isclose(2 * scores, np.bincount(sides, scores)[sides]) & (np.bincount(sides)[sides] > 2)
+        if adds_up[named].all() and scores.any():
+            table = table.skipping(named, "with a total")
     first = first_alike(table.groups, table["player"].numbers())
     if (again := first != np.arange(len(table))).any():
         same = np.all([(own := cells.numbers()) == own[first] for cells in table.cells.values()], axis=0)
@@ -59,7 +65,7 @@ def players(table: Table, _plan: Plan) -> Table:
     """Settles the headers that have two meanings, and leaves one column to say who won."""
     given = table.options.columns
     for field in ("match_id" if "match_id" in table else "game", "player"):
-        table.require(field, "each row needs one; if the row is a total or a note, delete it")
+        table.require(field, "each row needs one; fill in merged cells, and delete totals and notes")
     for field in {"played_at", "time"} & table.cells.keys() - given.keys():
         if key_of(table.headers[field]) == "time":  # it may be each racer's own
             times = np.where(table.blank([field]), np.nan, table[field].numbers())

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -19,13 +20,17 @@ Guess = tuple[str, dict[str, list[int]]]  # when it would be right, and the colu
 
 _WIDEST, _FEW_ROWS = 100, 6
 _HEADERS = (
-    'Headers that need no option are "date,winner,loser", "date,player_a,player_b,score_a,score_b" and, with '
-    'one row a player, "match_id,date,side,player,rank"'
+    'Headers that need no option are "date,winner,loser", "date,player_a,player_b,score_a,score_b", '
+    '"date,player1,score1,player2,score2,player3,…" and, with one row a player, '
+    '"match_id,date,side,player,rank"'
 )
 _NAMING = (
     "name others as in --column winner=HEADER --column loser=HEADER, "
     "or --column match_id=HEADER --column player=HEADER --column rank=HEADER"
 )
+_CROSSTABLE = f"a crosstable, in which a row holds all of a player's games; list one game a row. {_HEADERS}"
+_SWISS_GAME = re.compile(r"\d+ ?[wbs] ?[01½+=-]|[WLD] ?\d+")  # the opponent's number, and a result
+_AGAINST_ONESELF = re.compile(r"[\WXx0]*")
 _BOTH_SIDES = re.compile(r"\S (?:def\.?|d\.|defeat(?:s|ed)|beats?|bt\.?|vs?\.?|versus|@|>) \S", re.IGNORECASE)
 
 
@@ -90,6 +95,8 @@ def _guesses(sheet: Sheet, kinds: dict[str, list[int]]) -> list[Guess]:
     results += [{"score_a": scores[:1], "score_b": scores[1:2]}] * bool(scores[1:])
     results += [{"result": [at]} for at in kinds["result"] + scores]
     half, field = len(players) // 2, "side" if players[2:] else "player"
+    if len(players) > 2 and all(at + 1 in scores for at in players):  # they may each play for themselves
+        return []
     if results and len(players) in (2, 4):
         sides = {f"{field}_a": players[:half], f"{field}_b": players[half:]}
         return [("if a row has those two sides", sides | results[0])]
@@ -131,8 +138,22 @@ def check_header(sheet: Sheet, *, surely: bool) -> None:
     raise Refusal(f"{sheet.name}: {cause}. {adding if set(line) - {'', 'date'} else _HEADERS}")
 
 
+def check_crosstable(sheet: Sheet) -> None:
+    """Refuses a grid with a row and a column for each player, whose rows would pass for matches."""
+    titles = list(map(str.strip, sheet.header))
+    numbers = [str(n) for n in range(1, len(titles))]
+    for labels in (numbers, *map(sheet.sample, range(min(len(titles), 3)))):
+        players = [titles.index(label) for label in takewhile(titles.__contains__, labels)]
+        if len(players) < 3 or players != sorted(set(players)) or len(sheet.top(0)) < len(players):
+            continue
+        if all(_AGAINST_ONESELF.fullmatch(sheet.top(at)[row]) for row, at in enumerate(players)):
+            raise Refusal(f"{sheet.name}: {_CROSSTABLE}")
+
+
 def unknown_layout(columns: Columns, wanted: str | None) -> Refusal:
     sheet, mapped = columns.sheet, columns.mapped
+    if sum(columns.holds(at, _SWISS_GAME.fullmatch) for at in columns.free[:_WIDEST]) > 2:
+        return Refusal(f"{sheet.name}: {_CROSSTABLE}")
     for at in columns.free[:_WIDEST]:
         if len(cells := sheet.sample(at)) == 1 and "[{" in cells[0]:
             cause = f"one object, with a list inside {quoted(sheet.header[at])}"

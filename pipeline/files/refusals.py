@@ -29,7 +29,7 @@ class Way:
         self.when, self.columns, self.options = when, dict(columns or {}), options
 
     def __add__(self, other: "Way") -> "Way":
-        when = " and ".join(filter(None, (self.when, other.when)))
+        when = " and ".join(dict.fromkeys(filter(None, (self.when, other.when))))
         return Way(when, self.columns | other.columns, **self.options | other.options)
 
     def __str__(self) -> str:

@@ -64,6 +64,7 @@ class Plan:
             words |= {"1": "a", "2": "b"}
         for side, name in zip("ab", self.sides, strict=True) if "0" not in self.sides else ():
             words |= dict.fromkeys(_ALSO_CALLED.get(name, "").split(), side)
+        words |= {"w": "a", "b": "b"} if self.sides == ("white", "black") else {}
         return words | dict(zip(self.sides, "ab", strict=True))
 
 
@@ -152,11 +153,24 @@ def _look_like_ids(long: Table, scores: Floats) -> bool:
     )
 
 
+def _check_totals(table: Table, fields: list[str]) -> None:
+    """Under any label but a game's number, a row that adds up those above it starts the sheet's summary."""
+    scores = np.nan_to_num(np.column_stack([table[field].map(number_in, np.float64) for field in fields]))
+    adds_up = np.isclose(2 * scores, scores.cumsum(axis=0), rtol=0).all(axis=1)
+    # Few or small scores may add up by chance.
+    telling = (((scores != 0).cumsum(axis=0) > 2) & (np.abs(scores) > 2)).sum(axis=1) > 1
+    totals = adds_up & telling & ~table["label"].map(str.isdigit, bool) & table.blank(["match_id"])
+    cause = "is or follows the sum of the rows above; delete the totals, or number the games in column 1"
+    table.refuse(np.logical_or.accumulate(totals), f"this row {cause}")
+
+
 def score_sheet(table: Table, plan: Plan) -> Table:
     for _, seat in plan.seats:
         field = next(filter(table.__contains__, (f"{part}_{seat}" for part in ("score", "rank", "result"))))
         absent = table[field].map(lambda text: is_missing(text) or fold(text) in ("x", "dnp"), np.int32)
         table = table.having(f"player_{seat}", Cells(absent, [_SCORE_OF.sub("", table.headers[field]), ""]))
+    if "played_at" not in table:  # or else a total lacks a date
+        _check_totals(table, [f"score_{side}" for side, _ in plan.seats])
     long = seated(table, plan)
     if len(long) and not table.options.best_score and "winner" not in long and "score" in long:
         scores, matches = long["score"].map(number_in, np.float64), long.matches

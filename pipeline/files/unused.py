@@ -1,12 +1,24 @@
 """Checks the columns that were not read: none may contradict the results, or hold more players."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
 from ladderline.pipeline.files.columns import Columns
 from ladderline.pipeline.files.fields import Table
-from ladderline.pipeline.files.grid import Mask, Sheet, all_quoted, fold, is_missing, label_key, quoted
+from ladderline.pipeline.files.grid import (
+    Cells,
+    Lines,
+    Mask,
+    Sheet,
+    all_quoted,
+    first_alike,
+    fold,
+    is_missing,
+    label_key,
+    quoted,
+)
 from ladderline.pipeline.files.headings import MATES, Heading, heading
 from ladderline.pipeline.files.line_ups import any_separator
 from ladderline.pipeline.files.numbers import number_in, readings
@@ -36,6 +48,9 @@ _OWN_RESULT = re.compile("wl[dt]?|wdl|winlos[se]|wonlost|res|(?:is|has|i)?w[io]n
 _OF_SOMETHING_ELSE = re.compile(
     r"toss|half|^ht|first(?!place)|^last|(?:set|game|map|round|period|quarter|leg|frame)\d|\d(?:st|nd|rd|th)"
     "|predict|expect|odds|favou?rite|pick|streak|season|career|mvp|serve|break"
+)
+_OF_A_ROUND = re.compile(
+    "(?:board|pod|court|lobby|room|group|pool|flight|division|pairing|opp(?:onent)?)(?:no|nr|num|number|id|name)?"
 )
 _NOT_PLAYED = CALLED_OFF - {"*", "nc"} | {"scheduled", "pending", "unplayed", "not played", "not started"}
 _FEWEST_NAMED, _FEWEST_CODED = 3, 20  # decided matches that a column must follow, if its header says nothing
@@ -128,13 +143,19 @@ def _suspects(columns: Columns, plan: Plan, found: Results, unused: list[int]) -
     return suspects
 
 
+def _aligned(sheet: Sheet, table: Table, wanted: list[int]) -> Iterator[tuple[int, Cells]]:
+    """Each of these columns, with its cell for each row of the table."""
+    if wanted:
+        lines, loaded, _ = sheet.load(wanted)
+        rows = np.searchsorted(lines, table.lines)
+        yield from zip(wanted, (cells.respelled(str.strip).take(rows) for cells in loaded), strict=True)
+
+
 def _check_results(columns: Columns, plan: Plan, found: Results, suspects: list[int]) -> None:
     sheet, table = columns.sheet, found.table
     table = table if plan.seats else table.having("team", table["side"])
-    lines, loaded, _ = sheet.load(suspects)
-    rows = np.searchsorted(lines, table.lines)
-    for at, cells in zip(suspects, loaded, strict=True):
-        own = table.having("other", cells.respelled(str.strip).take(rows))
+    for at, cells in _aligned(sheet, table, suspects):
+        own = table.having("other", cells)
         if not (wrong := _contradicted(found, own, plan, columns.keys[at])).any():
             continue
         row, title, said = int(wrong.argmax()), sheet.called(at), _SAYS_WHO_WON.search(columns.keys[at])
@@ -198,10 +219,46 @@ def _check_players(columns: Columns, plan: Plan, players: set[str], unused: list
         note(f"{seen}; if so, name each side's columns with --column side_a=HEADER,HEADER")
 
 
+def _are_matches(found: Results, firsts: Lines) -> bool:
+    """Whether nearly all of these parts of matches have two sides, and a winner or a draw of their own."""
+    parts, (best, worst) = np.unique(firsts, return_inverse=True)[1], found.extremes
+
+    def anywhere(holds: Mask) -> Mask:
+        return np.bincount(parts, holds) > 0
+
+    drawn = ~anywhere(found.places != found.places[firsts]) & anywhere(found.places < worst)
+    settled = anywhere(found.places == best) | drawn | found.table.blank(["rank", "result"]).all()
+    return bool((anywhere(found.sides.of != found.sides.of[firsts]) & settled).mean() >= 0.8)
+
+
+def _check_rounds(columns: Columns, plan: Plan, found: Results, unused: list[int]) -> None:
+    """With one row a player and no ids, the rows of a round may be several matches: one a board or a pod."""
+    sheet, table, (best, worst) = columns.sheet, found.table, found.extremes
+    group, alone = plan.positions.get("group"), "side" not in plan.positions
+    winners = np.bincount(table.matches.of, (found.places == best) & (best < worst))
+    several_won = alone and winners.max() > 1 and not table.blank(["rank", "result"]).all()
+    unused = [*unused, group] if alone and group is not None and "group" not in columns.given else unused
+    suspects = [at for at in unused if several_won or _OF_A_ROUND.fullmatch(columns.keys[at])]
+    for at, cells in _aligned(sheet, table, suspects if table.matches.sizes.max() > 3 else []):
+        title, firsts = sheet.called(at), first_alike(table.groups, cells.as_labels().numbers())
+        apart = np.flatnonzero(firsts != table.matches.over(np.minimum, firsts))
+        if columns.keys[at].startswith("opp") and len(apart) and cells.used() & table["player"].used():
+            table.fail(0, f"{quoted(title)} pairs off the players of one round; give each match a match_id")
+        if len(apart) and _are_matches(found, firsts):
+            games = [sheet.called(own) for field, own in plan.positions.items() if field.startswith("game")]
+            ways = [Way("if it does", {"game": ",".join([*games, title])})]
+            ways.append(Way("if not", {"group": title} if at == group else {title: ""}))
+            table.fail(apart[0], f"{quoted(title)} may tell one round's matches apart", *ways)
+
+
 def check_unused(columns: Columns, plan: Plan, found: Results, used: set[int], note: Note) -> None:
-    if len(found.table) and (unused := columns.unused(used)):
-        if plan.sides[0]:
-            _check_players(columns, plan, found.table["player"].used(), unused, note)
-            _check_sets(columns, plan, unused)
-        if suspects := _suspects(columns, plan, found, unused):
-            _check_results(columns, plan, found, suspects)
+    if not len(found.table):
+        return
+    unused = columns.unused(used)
+    if "game" in plan.positions and "match_id" not in plan.positions:
+        _check_rounds(columns, plan, found, unused)
+    if unused and plan.sides[0]:
+        _check_players(columns, plan, found.table["player"].used(), unused, note)
+        _check_sets(columns, plan, unused)
+    if unused:
+        _check_results(columns, plan, found, _suspects(columns, plan, found, unused))

@@ -103,7 +103,11 @@ def open_workbook(
         raise InputError(f"{name}: not a workbook that can be read ({error})") from None
     if not sheets:
         raise InputError(f"{name}: no sheet {quoted(wanted or '')}; it has {all_quoted(tabs)}")
-    ranks = [(len(sheets) > 1 and fits(s), score(s.header), any(s.header)) for s, _ in sheets]
+    fitting = [len(sheets) > 1 and fits(s) for s, _ in sheets]
+    ranks = [
+        (fit, fit and any(map(s.sample, range(len(s.header)))), score(s.header), any(s.header))
+        for fit, (s, _) in zip(fitting, sheets, strict=True)
+    ]
     best = [title for title, rank in zip(named, ranks, strict=True) if rank == max(ranks)]
     if len(best) > 1 and max(ranks)[0]:
         raise Refusal(f"{name}: the sheets {all_quoted(best)} all fit", *(Way(sheet=title) for title in best))

@@ -259,3 +259,83 @@ def test_marks_flags_and_wrappers_are_read_for_what_they_are(told, text, expecte
 def test_a_file_that_would_give_made_up_results_is_refused_with_the_cause(told, text, cause):
     with pytest.raises(InputError, match=cause):
         told(lines(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Round,Ann,Bo,Cy|Ann,,3,2|Bo,1,,3|Cy,3,0,",
+        ",Ann,Bo,Cy,Total|Ann,-,3,2,5|Bo,1,-,3,4|Cy,3,0,-,3",
+        "No,Name,Rtg,1,2,3,Pts|1,Ann,1900,X,1,½,1.5|2,Bo,1850,0,X,1,1|3,Cy,1700,½,0,X,0.5",
+        "Rk.,Name,1.Rd,2.Rd,3.Rd|1,Ann,4w1,2b1,3w½|2,Bo,3b1,1w0,4b1|3,Cy,2w0,4b1,1b½|4,Di,1b0,3w0,2w0",
+        "No,Name,Rd 1,Rd 2,Rd 3|1,Ann,W4,W2,D3|2,Bo,W3,L1,W4|3,Cy,L2,W4,D1|4,Di,L1,L3,L2",
+    ],
+)
+def test_a_crosstable_is_refused_with_no_option_that_would_misread_it(told, text):
+    with pytest.raises(InputError, match="a crosstable") as refusal:
+        told(lines(text))
+    assert "--" not in str(refusal.value)
+
+
+SHEET = "Game,Al,Bo|Catan,10,8|Azul,65,72|Hive,7,3|"
+ROUND = "1,A,a,{0}|1,A,b,{1}|1,B,c,{1}|1,B,d,{0}"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        *((f"{SHEET}{label},82,83", ["Al>Bo Bo>Al Al>Bo"]) for label in ("Gesamt", "Total points", "")),
+        (f"{SHEET}Summe,82,83|Siege,2,1", ["Al>Bo Bo>Al Al>Bo"]),
+        ("Round,Board,Player,Result|" + ROUND.format(1, 0), ["a>b d>c", "a+d>b+c"]),
+        ("Round,Tisch,Player,Place|" + ROUND.format(1, 2), ["a>b d>c", "a=d>b=c"]),
+        ("Round,Group,Player,Score|1,A,a,5|1,A,b,3|1,B,c,9|1,B,d,1", ["a>b c>d", "c>a>b>d"]),
+        (
+            "Round,Court,Team,Player,Score|1,1,X,a,9|1,1,Y,b,3|1,2,X,c,2|1,2,Y,d,5",
+            ["a>b d>c", "a+c>b+d"],
+        ),
+        ("Black,White,Result|a,b,W|a,c,L", ["b>a a>c", "a>b c>a"]),
+    ],
+)
+def test_totals_rounds_and_colours_that_could_be_misread_are_settled_by_an_option(ways_out, text, expected):
+    assert ways_out(lines(text))[1] == expected
+
+
+def test_a_round_whose_players_name_their_opponents_is_no_free_for_all(told):
+    with pytest.raises(InputError, match='"Opponent" pairs off the players'):
+        told(lines("Round,Player,Opponent,Points|1,a,b,3|1,b,a,0|1,c,d,1|1,d,c,1"))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Game,Al,Bo|1,10,8|2,5,9|3,15,17", "Al>Bo Bo>Al Bo>Al"),
+        ("Game,Al,Bo|Go,3,0|Go,0,4|Go,3,4", "Al>Bo Bo>Al Bo>Al"),
+        ("Game,Player,Score|1,a,10|1,b,8|1,Total,18|2,a,4|2,b,9|2,Total,13", "a>b b>a"),
+        ("Game,Player,Score|1,a,10|1,b,8|1,Sum,9", "a>Sum>b"),
+        ("Race,Driver,Group,Place|1,a,EU,1|1,b,EU,2|1,c,KR,3|1,d,KR,4", "a>b>c>d"),
+        ("Winner,Loser,Result|a,b,1-0|c,b,½-½|c,a,1/2 - 1/2", "a>b b=c a=c"),
+        ("White,Black,Winner|x,y,B|x,z,W|y,z,D", "y>x x>z y=z"),
+        ("Black,White,Result|x,y,B|x,z,W", "x>y z>x"),
+        ('Winners,Losers|"a|b","c|d"|"a|c","b|d"', "a+b>c+d a+c>b+d"),
+        ("p1,s1,p1 win,p2,s2,p2 win,p3,s3,p3 win|a,5,0,b,5,1,c,1,0|a,2,,b,6,x,c,3,", "b>a>c b>c>a"),
+    ],
+)
+def test_what_only_looks_like_a_total_a_pod_or_a_win_is_read_as_written(told, text, expected):
+    assert " ".join(told(lines(text))) == expected
+
+
+def test_a_sponsors_tag_is_no_team_mate(ways_out, told):
+    text = "Winner,Loser\nTSM | a,C9 | b\nTSM | c,C9 | d"
+    assert ways_out(text)[1] == ["TSM+a>C9+b TSM+c>C9+d", "TSM | a>C9 | b TSM | c>C9 | d"]
+    assert told("Winner,Loser\na | b,c | d\nb | c,d | a") == ["a+b>c+d", "b+c>a+d"]
+
+
+def test_a_workbooks_empty_template_gives_way_to_the_sheet_with_matches(told):
+    template, games = [["Date", "Winner", "Loser", "Map"]], [["Winner", "Loser"], ["a", "b"]]
+    assert told(workbook(Template=template, Games=games)) == ["a>b"]
+
+
+def test_players_who_each_have_a_score_are_not_offered_as_two_teams(told):
+    with pytest.raises(InputError, match="player1,score1,player2") as refusal:
+        told(lines("東,東点,南,南点,西,西点,北,北点|a,32,b,28,c,25,d,15|b,12,a,41,d,27,c,20"))
+    assert "side_a" not in str(refusal.value)
