@@ -51,6 +51,7 @@ _POSITIONS = (
 )
 _ONE_OF_TWO = re.compile("(?:team|side|t)?[12ab]|draw|tie")
 _AN_ID = re.compile(r".[ _](?:id|ID|Id)$")
+_TALLY_OF = re.compile("(.+?)(?:(?:running)?total|cumulative|elo|rating|wins|average)")  # beside that player
 _NOT_PLAYERS = re.compile(
     r"(?:game|match|round|hand|session|table|week|season|year|month|day|row|index|unnamed|no|nr|num)?"
     r"(?:no|nr|num|number|id|\d*)|total|sum|check|average|avg|rounds|turns"
@@ -160,17 +161,20 @@ def _is_side_bs(columns: Columns, found: dict[str, int], first: str) -> bool:
     if first == "0" and {"0", "1"} >= set(cells):
         cause = f"{sheet.name}: under {quoted(result)}, 1 could mean that side 1 won, or side 0"
         raise Refusal(cause, Way("if it numbers the winning side", {"winner": result}), as_it_is)
+    colours = (sheet.sample(at) for at in columns.free if columns.keys[at] in (*COLOUR.split(), "side", "as"))
+    in_chess = first == "own" and any(sum(scoreline(text)) == 1 and not is_draw(text) for text in cells)
+    if in_chess and any(fold(text) in ("black", "b") for own in colours for text in own):
+        raise Refusal(f'{sheet.name}: "1-0" could be a win for White; if so, write win or loss', as_it_is)
     if found["player_a"] < found["player_b"]:
         return False
     lines = [text for text in cells if sum(scoreline(text)) > (first == "white")]
-    if first == "home" and lines:
-        cause = f"{sheet.name}: {quoted(lines[0])} could give either side's score first"
-        raise Refusal(cause, as_it_is, Way("if not", {"player_a": b, "player_b": a}))
     words = [text for text in cells if is_own_result(text) and not is_draw(text)]
-    if first == "white" and (unclear := [text for text in words if fold(text) != "w" and not readings(text)]):
-        cause = f"{sheet.name}: {quoted(unclear[0])} could be the result of either colour"
+    if first == "white":  # numbers are White's by custom, and W may stand for White
+        words = [text for text in words if not readings(text) and fold(text) != "w"]
+    if unclear := {"home": lines, "white": words}.get(first):
+        cause = f"{sheet.name}: {quoted(unclear[0])} could be the result of either side"
         raise Refusal(cause, as_it_is, Way("if not", {"player_a": b, "player_b": a}))
-    return first in COLOURS and bool(lines or (words and first != "white"))
+    return first in COLOURS and bool(lines or words)
 
 
 def _halves(columns: Columns, seating: Seating) -> Plan | None:
@@ -263,18 +267,26 @@ def _players(columns: Columns, seating: Seating) -> Plan | None:
     return Plan(found, fit=Fit.PLAIN if box_score else Fit.WEAK)
 
 
+def _holds_scores(columns: Columns, at: int) -> bool:
+    """Whether a column is numeric, or has numbers beside one word, as for a player who is often away."""
+    cells = set(map(fold, columns.sheet.sample(at)))
+    return columns.is_numeric(at) or len(cells) > sum(not readings(text) for text in cells) == 1
+
+
 def _score_sheet(columns: Columns, _seating: Seating) -> Plan | None:
     """The headers are the players, above their scores or their results."""
     sheet, found = columns.sheet, _dated(columns, columns.taking(_OF_A_ROW | {"best_of": "bestof"}, {}))
     keys = {at: columns.keys[at] for at in columns.free if at not in found.values()}
-    others = [at for at, key in keys.items() if not _NOT_PLAYERS.fullmatch(key)]
+    stems = {key.removesuffix("score").removesuffix("points") for key in keys.values()}
+    tallies = {key for key in keys.values() if (of := _TALLY_OF.fullmatch(key)) and of[1] in stems}
+    others = [at for at, key in keys.items() if key not in tallies and not _NOT_PLAYERS.fullmatch(key)]
     if len(others) > SHEET_PLAYERS or {"score", "points", "rank", "result", "outcome"} & set(keys.values()):
         return None
     filled = [at for at in others if sheet.sample(at)]
-    worded = [at for at in filled if all(is_own_result(t) and not readings(t) for t in sheet.sample(at))]
+    worded = [at for at in filled if columns.holds(at, lambda t: is_own_result(t) and not readings(t))]
     placed = [at for at in filled if columns.holds(at, _is_ordinal)]
     placed = placed if placed[1:] else []
-    own = [at for at in others if at in worded + placed or columns.is_numeric(at) or at not in filled]
+    own = [at for at in others if at in worded + placed or at not in filled or _holds_scores(columns, at)]
     meanings, names = [heading(sheet.header[at]) for at in own], {fold(sheet.header[at]) for at in own}
     winners = sheet.sample(found["winner"]) if "winner" in found else []
     plain = (

@@ -86,7 +86,7 @@ def _verdict(table: Table, texts: set[str], shown: str, pattern: str) -> tuple[s
     rows = zip(*(table[f"player_{side}"].take(a & b).tolist() for side in "ab"), strict=True)
     if facing and not in_names and all(set(line_ups[x]).isdisjoint(line_ups[y]) for x, y in rows):
         return "open", joined[0]  # a part that faces itself, as in "maker/model", is no player
-    return "remark" * bool(roaming > 0.5 or facing), joined[0]
+    return "remark" * bool(roaming > 0.5 or facing or (roaming and not in_names and (a & b).any())), joined[0]
 
 
 def find_split(table: Table) -> Split | None:

@@ -99,7 +99,7 @@ def _guesses(sheet: Sheet, kinds: dict[str, list[int]]) -> list[Guess]:
         return []
     if results and len(players) in (2, 4):
         sides = {f"{field}_a": players[:half], f"{field}_b": players[half:]}
-        return [("if a row has those two sides", sides | results[0])]
+        return [("if those are the two sides and the final result", sides | results[0])]
     if results or not half:
         return []
     order = {"finishers": players} if players[2:] else {"winner": players[:1], "loser": players[1:]}

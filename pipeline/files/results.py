@@ -221,7 +221,8 @@ def _check_shapes(found: Results) -> None:
     most = f"a match has up to {limits.PARTICIPANTS} players, and this one has"
     heads.refuse(matches.sizes > limits.PARTICIPANTS, lambda at: f"{most} {matches.sizes[at]:,}")
     sides = found.side[matches.bounds[1:] - 1] + 1
-    heads.refuse(sides < 2, "a match needs two sides, and this one has one")
+    ways = [Way("if those are the ids of rows", {"match_id": ""})] * bool((sides < 2).all())
+    heads.refuse(sides < 2, "a match needs two sides, and this one has one", "", *ways)
     in_two_teams = ((sides == 2) & (matches.sizes > 2)).sum() > (sides == 3).sum() > 0
     if in_two_teams and "side" not in table.options.columns and len(np.unique(table.lines)) == len(table):
         alike = first_alike(table.groups, np.unique(found.places, return_inverse=True)[1])

@@ -12,11 +12,11 @@ from itertools import combinations
 import numpy as np
 
 from ladderline.pipeline.files.fields import Table
-from ladderline.pipeline.files.grid import Cells, Floats, first_alike, fold, is_missing
+from ladderline.pipeline.files.grid import Cells, Floats, first_alike, fold, is_missing, quoted
 from ladderline.pipeline.files.headings import COLOURS, is_index, key_of
 from ladderline.pipeline.files.line_ups import Split, any_separator, exploded, splitter
 from ladderline.pipeline.files.numbers import number_in
-from ladderline.pipeline.files.outcomes import with_winners
+from ladderline.pipeline.files.outcomes import is_undecided, place_in, with_winners
 from ladderline.pipeline.files.refusals import Way
 
 _OF_A_SEAT = ("player", "name", "race", "role", "group", "team")
@@ -98,6 +98,18 @@ def seated(table: Table, plan: Plan, split: Split | None = None) -> Table:
     return long
 
 
+def _check_names(long: Table) -> None:
+    """Refuses a cell that lists players who are also met alone, unless an option says how to take it."""
+    names = long["player"].used() if long.options.team_separator is None else set()
+    joined = {name for name in names if (parts := any_separator(name))[1:] and names.issuperset(parts)}
+    for row in np.flatnonzero(long["player"].among(joined))[:1] if joined else ():
+        name = long["player"][row]
+        parts = any_separator(name)
+        between = name.partition(parts[0])[2].partition(parts[1])[0]
+        ways = Way("for a team", team_separator=between), Way("for a name", team_separator="")
+        long.fail(row, f"{quoted(name)} could be one name, a team, or a tie, which needs ranks", *ways)
+
+
 def _in_sides(long: Table, plan: Plan, *, alone: bool = True) -> Table:
     """`alone` says that the headers put nobody together, so that the results may."""
     if "team" in long:
@@ -109,8 +121,9 @@ def _in_sides(long: Table, plan: Plan, *, alone: bool = True) -> Table:
     if not alone or "score" not in long:  # with no scores, several winners may be a team
         return long.lacking("side") if alone and "result" in long else long
     scores = long["score"].respelled(lambda text: f"{number_in(text):.15g}")
-    sizes = np.unique(first_alike(long.groups, scores.numbers()), return_counts=True)[1]
-    if len(sizes) == 2 * len(long.matches) > 2 and (sizes > 1).mean() > 0.9:
+    firsts, places = first_alike(long.groups, scores.numbers()), long["rank"].map(place_in, np.float64)
+    sizes, finish_apart = np.unique(firsts, return_counts=True)[1], np.abs(places - places[firsts]) > 0
+    if len(sizes) == 2 * len(long.matches) > 2 and (sizes > 1).mean() > 0.9 and not finish_apart.any():
         long.remarks.append("those with the same score are one side")
         return long.having("side", scores)
     return long
@@ -120,12 +133,12 @@ def free_for_all(table: Table, plan: Plan) -> Table:
     for side, seat in () if plan.has_teams else plan.seats:
         scored = table[f"score_{side}"].map(lambda text: not is_missing(text) and text != "0", bool)
         table.refuse(scored & table.blank([f"player_{seat}"]), "has no player", f"score_{side}")
-    split = given_split(table)
-    return _in_sides(seated(table, plan, split), plan, alone=not split and not plan.has_teams)
+    _check_names(long := seated(table, plan, split := given_split(table)))
+    return _in_sides(long, plan, alone=not split and not plan.has_teams)
 
 
 def finishers(table: Table, plan: Plan) -> Table:
-    long = seated(table, plan, given_split(table))
+    _check_names(long := seated(table, plan, given_split(table)))
     return long.having("rank", long["side"])
 
 
@@ -169,6 +182,9 @@ def score_sheet(table: Table, plan: Plan) -> Table:
         field = next(filter(table.__contains__, (f"{part}_{seat}" for part in ("score", "rank", "result"))))
         absent = table[field].map(lambda text: is_missing(text) or fold(text) in ("x", "dnp"), np.int32)
         table = table.having(f"player_{seat}", Cells(absent, [_SCORE_OF.sub("", table.headers[field]), ""]))
+    nobody = table.blank(f"player_{seat}" for _, seat in plan.seats)
+    table.refuse(nobody & ~table["winner"].map(is_undecided, bool), "won, but nobody has a score", "winner")
+    table = table.skipping(nobody, "in which nobody has a score")
     if "played_at" not in table:  # or else a total lacks a date
         _check_totals(table, [f"score_{side}" for side, _ in plan.seats])
     long = seated(table, plan)

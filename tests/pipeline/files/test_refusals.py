@@ -249,6 +249,9 @@ def test_marks_flags_and_wrappers_are_read_for_what_they_are(told, text, expecte
         ("id,player,place,score|1,a,1,70|1,b,2,72|1,c,,40", "line 4: place .* is no rank"),
         ("id,player,place,score|1,a,1,5|1,b,,5", "line 3: place .* is no rank"),
         ("id,player,result,score|1,a,draw,5|1,b,loss,7|1,c,,1", "line 4: result .* is no result"),
+        ("Game,Al,Bo,Cy,Winner|1,x,x,x,Al|2,x,,x,Cy", 'line 2: Winner "Al" won, but nobody has a score'),
+        ("Game,Al,Bo,Cy,Di|1,9,8,7,abs|2,5,6,7,abs|3,4,2,3,9", 'line 2: .* "abs" is not a number'),
+        ("Game,Al,Bo,Cy,Di|1,W,L,L,L|2,L,W,L,L|3,L,L,L,Wn", 'line 4: .* "Wn" is not win'),
         ("Player,W,L|a,12,3|b,7,8", "do not say who played"),
         ("home,away,score|a,b,02-Jan|a,c,0-2", "if a spreadsheet made it of a score"),
         ("home,away,result|a,b,02:01:00", "if a spreadsheet made it of a score"),
@@ -293,10 +296,14 @@ ROUND = "1,A,a,{0}|1,A,b,{1}|1,B,c,{1}|1,B,d,{0}"
             "Round,Court,Team,Player,Score|1,1,X,a,9|1,1,Y,b,3|1,2,X,c,2|1,2,Y,d,5",
             ["a>b d>c", "a+c>b+d"],
         ),
+        ("Player,Colour,Opponent,Result|x,White,y,1-0|x,Black,z,0-1", ["x>y z>x"]),
+        ("1st,2nd,3rd|a,b / c,|c,a,b", ["a>b+c c>a>b", "a>b / c c>a>b"]),
+        ("p1,s1,p2,s2,p3,s3|a and b,5,c,3,,|a,1,b,2,c,3", ["a+b>c c>b>a", "a and b>c c>b>a"]),
+        ("ID,Round,Player,Score|1,1,a,10|2,1,b,8|3,2,a,5|4,2,b,6", ["a>b b>a"]),
         ("Black,White,Result|a,b,W|a,c,L", ["b>a a>c", "a>b c>a"]),
     ],
 )
-def test_totals_rounds_and_colours_that_could_be_misread_are_settled_by_an_option(ways_out, text, expected):
+def test_a_file_that_could_be_misread_is_settled_by_an_option(ways_out, text, expected):
     assert ways_out(lines(text))[1] == expected
 
 
@@ -311,6 +318,13 @@ def test_a_round_whose_players_name_their_opponents_is_no_free_for_all(told):
         ("Game,Al,Bo|1,10,8|2,5,9|3,15,17", "Al>Bo Bo>Al Bo>Al"),
         ("Game,Al,Bo|Go,3,0|Go,0,4|Go,3,4", "Al>Bo Bo>Al Bo>Al"),
         ("Game,Player,Score|1,a,10|1,b,8|1,Total,18|2,a,4|2,b,9|2,Total,13", "a>b b>a"),
+        ("Game,Al,Al total,Bo,Bo total|1,10,10,8,8|2,4,14,9,17", "Al>Bo Bo>Al"),
+        ("Game,Al Score,Bo Score,Al Elo,Bo Elo|1,21,15,1516,1484|2,18,21,1499,1501", "Al>Bo Bo>Al"),
+        (
+            "p1,p2,p3,p4,s1,s2,s3,s4,p1 rank,p2 rank,p3 rank,p4 rank|"
+            "a,b,c,d,9,9,6,6,1,2,3,4|a,b,c,d,5,9,9,5,4,1,2,3",
+            "a>b>c>d b>c>d>a",
+        ),
         ("Game,Player,Score|1,a,10|1,b,8|1,Sum,9", "a>Sum>b"),
         ("Race,Driver,Group,Place|1,a,EU,1|1,b,EU,2|1,c,KR,3|1,d,KR,4", "a>b>c>d"),
         ("Winner,Loser,Result|a,b,1-0|c,b,½-½|c,a,1/2 - 1/2", "a>b b=c a=c"),
@@ -339,3 +353,8 @@ def test_players_who_each_have_a_score_are_not_offered_as_two_teams(told):
     with pytest.raises(InputError, match="player1,score1,player2") as refusal:
         told(lines("東,東点,南,南点,西,西点,北,北点|a,32,b,28,c,25,d,15|b,12,a,41,d,27,c,20"))
     assert "side_a" not in str(refusal.value)
+
+
+def test_a_rare_pair_among_singles_is_pointed_out(told, notes):
+    assert told(lines("Winner,Loser|a+e,c+f|a,c|a,b|d,c"))[0] == "a+e>c+f"
+    assert '"a+e" is one name (give --team-separator + for teams)' in notes[0]
