@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
@@ -9,17 +10,12 @@ from ladderline.pipeline.files import source
 from ladderline.pipeline.files.delimited import open_delimited
 from ladderline.pipeline.files.grid import HeaderScore, Sheet
 from ladderline.pipeline.files.options import ReadOptions
-from ladderline.pipeline.files.records import (
-    Records,
-    looks_like_json,
-    looks_like_pgn,
-    open_json,
-    open_objects,
-    open_pgn,
-)
+from ladderline.pipeline.files.records import Records, open_json, open_objects, open_pgn
 from ladderline.pipeline.files.refusals import Note
 from ladderline.schemas.errors import InputError
 
+_JSON, _JSON_NAME = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[{\]])'), re.compile(r"\.(?:nd)?jsonl?(?:\.gz)?$")
+_PGN = re.compile(rb'(?:\s|[%;][^\n]*+)*+\[\w+\s+"[^\n]*"\s*\]')
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password; save it as plain xlsx or CSV",
     b"\xfd7zXZ": "compressed with xz; unpack it, or use gzip",
@@ -70,6 +66,8 @@ def _open(
     text = source.as_utf8(raw, name, options.encoding)
     if not text or text.isspace():
         raise InputError(f"{name}: the file is empty")
-    if looks_like_pgn(text):
+    if _PGN.match(text[:10_000]):
         return open_pgn(name, text, options.columns.values(), note)
-    return open_json(name, text) if looks_like_json(name, text) else open_delimited(name, text, score, note)
+    if _JSON.match(text) or _JSON_NAME.search(name.lower()):
+        return open_json(name, text)
+    return open_delimited(name, text, score, note)

@@ -16,23 +16,26 @@ _OF_A_MATCH = ("played_at", "time", "map", "format", "best_of", "importance", "r
 _TRIED_ROWS, _FEWEST_PAIRS = 400, 20
 
 
+def _without_totals(table: Table) -> Table:
+    """A total is called one and adds up; or it has no player, and nearly every side has one such row."""
+    called, nobody = table["player"].among(TOTALS), table.blank(["player", "name"]) & ("side" in table)
+    if not (called | nobody).any():
+        return table
+    sides = first_alike(table.groups, table["side"].as_labels().numbers())
+    several = np.bincount(sides) > 2
+    one_each = several & (np.bincount(sides, nobody) == 1)
+    nobody &= one_each[sides] & (one_each[np.unique(sides)].mean() > 0.9)
+    scores = np.nan_to_num(table["own_score" if "own_score" in table else "score"].map(number_in, float))
+    adds_up = several[sides] & np.isclose(2 * scores, np.bincount(sides, scores)[sides])
+    return table.skipping(nobody | (called & adds_up[called].all() & scores.any()), "of totals")
+
+
 def in_matches(table: Table) -> Table:
     """With each match's rows together as a group, and without sides' totals and repeated matches."""
     games = [table[field].as_labels() for field in table.cells if field.startswith(("game", "played_at"))]
     groups = first_alike(*(key.numbers() for key in ([table["match_id"]] if "match_id" in table else games)))
     table = replace(table, groups=groups).ordered_by(groups)
-    if "side" in table and (nobody := table.blank(["player", "name"])).any():
-        # A row with no player is its side's total if nearly every side has one such beside its players.
-        sides = first_alike(table.groups, table["side"].as_labels().numbers())
-        totalled = (np.bincount(sides, nobody) == 1) & (np.bincount(sides) > 2)
-        usual = totalled[np.unique(sides)].mean() > 0.9
-        table = table.skipping(nobody & totalled[sides] & usual, "of a side's totals")
-    if (named := table["player"].among(TOTALS)).any():  # or it is a player's name, if the sums are wrong
-        sides = first_alike(table.groups, table["side"].as_labels().numbers())
-        scores = np.nan_to_num(table["own_score" if "own_score" in table else "score"].map(number_in, float))
-        adds_up = np.isclose(2 * scores, np.bincount(sides, scores)[sides]) & (np.bincount(sides)[sides] > 2)
-        if adds_up[named].all() and scores.any():
-            table = table.skipping(named, "with a total")
+    table = _without_totals(table)
     first = first_alike(table.groups, table["player"].numbers())
     if (again := first != np.arange(len(table))).any():
         same = np.all([(own := cells.numbers()) == own[first] for cells in table.cells.values()], axis=0)

@@ -16,8 +16,6 @@ from ladderline.pipeline.files.refusals import Note
 from ladderline.pipeline.files.tables import plain
 from ladderline.schemas.errors import InputError
 
-_JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[{\]])')
-_PGN = re.compile(rb'(?:\s|[%;][^\n]*+)*+\[\w+\s+"[^\n]*"\s*\]')
 _TAG_OR_MOVES = re.compile(
     r'\[(\w+)\s+"((?:[^\\\n]|\\.)*?)"\s*\]|[%;][^\n]*|(\{[^{}]*\}|[^\s\[{;][^\n{;]*|\[[^\n]*)'
 )
@@ -93,10 +91,6 @@ def open_objects(name: str, items: Sequence[Any]) -> Records:
     return Records(name, "item", raw)
 
 
-def looks_like_json(name: str, text: bytes) -> bool:
-    return bool(_JSON.match(text) or re.search(r"\.(?:json|jsonl|ndjson)(?:\.gz)?$", name.lower()))
-
-
 def open_json(name: str, raw: bytes) -> Records:
     if raw.lstrip().startswith(b"["):
         source.check_limit(name, raw.count(b","), 10 * source.ROWS, "values")
@@ -110,10 +104,6 @@ def open_json(name: str, raw: bytes) -> Records:
         return Records(name, "line", {1: bytes(msgspec.json.decode(raw, type=msgspec.Raw))})
     source.check_limit(name, max(raw.count(b"\n"), raw.count(b"\r")), source.ROWS, "lines")
     return Records(name, "line", {at: line for at, line in enumerate(raw.splitlines(), 1) if line.strip()})
-
-
-def looks_like_pgn(text: bytes) -> bool:
-    return _PGN.match(text[:10_000]) is not None
 
 
 def _games(text: str) -> tuple[list[int], list[dict[str, str]]]:
