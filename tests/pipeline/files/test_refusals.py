@@ -358,3 +358,18 @@ def test_players_who_each_have_a_score_are_not_offered_as_two_teams(told):
 def test_a_rare_pair_among_singles_is_pointed_out(told, notes):
     assert told(lines("Winner,Loser|a+e,c+f|a,c|a,b|d,c"))[0] == "a+e>c+f"
     assert '"a+e" is one name (give --team-separator + for teams)' in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('players,scores|"a, b, c","7, 10"', "does not list one for each player"),
+        ("id,player,rank|1,a,0|1,b,1|2,a,1|2,b,2", "line 2: .* the best is 1"),
+        ("id,player,rank,share|1,a,1,2|1,b,2,1", "is not from 0 to 1"),
+        ("p1,p2,p1_won,p2_won|x,y,1,1", "both sides are marked as having won"),
+        ("p1,p2,result,advantage|x,y,1,z", "is not a, b, empty or a player's name"),
+    ],
+)
+def test_a_row_that_contradicts_itself_is_a_bad_row(told, text, cause):
+    with pytest.raises(InputError, match=cause):
+        told(lines(text))
