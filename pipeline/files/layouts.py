@@ -51,6 +51,7 @@ _POSITIONS = (
 )
 _ONE_OF_TWO = re.compile("(?:team|side|t)?[12ab]|draw|tie")
 _AN_ID = re.compile(r".[ _](?:id|ID|Id)$")
+_TALLY_OF = re.compile("(.+?)(?:(?:running)?total|cumulative|elo|rating|wins|average)")  # beside that player
 _NOT_PLAYERS = re.compile(
     r"(?:game|match|round|hand|session|table|week|season|year|month|day|row|index|unnamed|no|nr|num)?"
     r"(?:no|nr|num|number|id|\d*)|total|sum|check|average|avg|rounds|turns"
@@ -160,13 +161,19 @@ def _is_side_bs(columns: Columns, found: dict[str, int], first: str) -> bool:
     if first == "0" and {"0", "1"} >= set(cells):
         cause = f"{sheet.name}: under {quoted(result)}, 1 could mean that side 1 won, or side 0"
         raise Refusal(cause, Way("if it numbers the winning side", {"winner": result}), as_it_is)
+    colours = (sheet.sample(at) for at in columns.free if columns.keys[at] in (*COLOUR.split(), "side", "as"))
+    in_chess = first == "own" and any(sum(scoreline(text)) == 1 and not is_draw(text) for text in cells)
+    if in_chess and any(fold(text) in ("black", "b") for own in colours for text in own):
+        raise Refusal(f'{sheet.name}: "1-0" could be a win for White; if so, write win or loss', as_it_is)
     if found["player_a"] < found["player_b"]:
         return False
     lines = [text for text in cells if sum(scoreline(text)) > (first == "white")]
-    if first == "home" and lines:
-        cause = f"{sheet.name}: {quoted(lines[0])} could give either side's score first"
+    words = [text for text in cells if is_own_result(text) and not is_draw(text)]
+    if first == "white":  # numbers are White's by custom, and W may stand for White
+        words = [text for text in words if not readings(text) and fold(text) != "w"]
+    if unclear := {"home": lines, "white": words}.get(first):
+        cause = f"{sheet.name}: {quoted(unclear[0])} could be the result of either side"
         raise Refusal(cause, as_it_is, Way("if not", {"player_a": b, "player_b": a}))
-    words = first != "white" and any(is_own_result(text) and not is_draw(text) for text in cells)
     return first in COLOURS and bool(lines or words)
 
 
@@ -190,6 +197,9 @@ def _free_for_all(columns: Columns, seating: Seating) -> Plan | None:
         most = max((int(text) for at in marks for text in sheet.sample(at) if text.isdecimal()), default=0)
         most = len(names) if columns.holds(marks[0], _is_ordinal) else most
         each = {"result" if most < 2 else "rank" if most <= len(names) else "score": marks}
+    elif not each.get("rank") and (marks := seating.each(names, "won", ("", "result", "outcome"))):
+        are_results = all(is_own_result(text) for at in marks for text in sheet.sample(at))
+        each |= {"result": marks} if are_results else {}
     own = {f"{part}_{name}": at for part in each for name, at in zip(names, each[part], strict=False)}
     more = {"match_id": OF_A_PLAYER["match_id"], "winner": "winner winners winnerid winnername"}
     plan = replace(plan, positions=columns.taking(WHOLE_MATCH | more, plan.positions | own))
@@ -224,7 +234,7 @@ def _lists(columns: Columns, _seating: Seating) -> Plan | None:
 
 def _players(columns: Columns, seating: Seating) -> Plan | None:
     """One row a player, with what tells whose rows are one match."""
-    sheet, found = columns.sheet, columns.taking(OF_A_PLAYER | {"game": ""}, {})
+    sheet, found = columns.sheet, columns.taking(OF_A_PLAYER, {})
     if teams := "player" not in found:  # a log of teams' games
         found.pop("side", None)
         found = columns.taking(
@@ -239,9 +249,11 @@ def _players(columns: Columns, seating: Seating) -> Plan | None:
     for at in columns.free:
         if stat := re.fullmatch(r"stats?[\W_]+(\w.*)", fold(sheet.header[at]), re.DOTALL):
             found.setdefault(STAT + "_".join(stat[1].split()), at)
-        elif GAME.fullmatch(columns.keys[at]) and "match_id" not in found and "game" not in columns.mapped:
-            found = {field: column for field, column in found.items() if column != at}
-            found["game" if "game" not in found else f"game_{at + 1}"] = at
+    games = columns.listed.get("game", [])
+    if "match_id" not in found and "game" not in columns.mapped:
+        games = [at for at in columns.free if GAME.fullmatch(columns.keys[at])]
+    found = {field: at for field, at in found.items() if at not in games}
+    found |= {"game" if at == games[0] else f"game_{at + 1}": at for at in games}
     periods = ("season", "year", "week") if "game" in found and "game" not in columns.mapped else ()
     found = columns.taking({f"game_{period}": period for period in periods}, found)
     key = found.get("match_id", found.get("game"))
@@ -255,18 +267,26 @@ def _players(columns: Columns, seating: Seating) -> Plan | None:
     return Plan(found, fit=Fit.PLAIN if box_score else Fit.WEAK)
 
 
+def _holds_scores(columns: Columns, at: int) -> bool:
+    """Whether a column is numeric, or has numbers beside one word, as for a player who is often away."""
+    cells = set(map(fold, columns.sheet.sample(at)))
+    return columns.is_numeric(at) or len(cells) > sum(not readings(text) for text in cells) == 1
+
+
 def _score_sheet(columns: Columns, _seating: Seating) -> Plan | None:
     """The headers are the players, above their scores or their results."""
     sheet, found = columns.sheet, _dated(columns, columns.taking(_OF_A_ROW | {"best_of": "bestof"}, {}))
     keys = {at: columns.keys[at] for at in columns.free if at not in found.values()}
-    others = [at for at, key in keys.items() if not _NOT_PLAYERS.fullmatch(key)]
+    stems = {key.removesuffix("score").removesuffix("points") for key in keys.values()}
+    tallies = {key for key in keys.values() if (of := _TALLY_OF.fullmatch(key)) and of[1] in stems}
+    others = [at for at, key in keys.items() if key not in tallies and not _NOT_PLAYERS.fullmatch(key)]
     if len(others) > SHEET_PLAYERS or {"score", "points", "rank", "result", "outcome"} & set(keys.values()):
         return None
     filled = [at for at in others if sheet.sample(at)]
-    worded = [at for at in filled if all(is_own_result(t) and not readings(t) for t in sheet.sample(at))]
+    worded = [at for at in filled if columns.holds(at, lambda t: is_own_result(t) and not readings(t))]
     placed = [at for at in filled if columns.holds(at, _is_ordinal)]
     placed = placed if placed[1:] else []
-    own = [at for at in others if at in worded + placed or columns.is_numeric(at) or at not in filled]
+    own = [at for at in others if at in worded + placed or at not in filled or _holds_scores(columns, at)]
     meanings, names = [heading(sheet.header[at]) for at in own], {fold(sheet.header[at]) for at in own}
     winners = sheet.sample(found["winner"]) if "winner" in found else []
     plain = (

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ladderline.pipeline.files.fields import Table
+from ladderline.pipeline.files.fields import TOTALS, Table
 from ladderline.pipeline.files.grid import first_alike, quoted
 from ladderline.pipeline.files.headings import key_of
 from ladderline.pipeline.files.numbers import number_in
@@ -16,17 +16,26 @@ _OF_A_MATCH = ("played_at", "time", "map", "format", "best_of", "importance", "r
 _TRIED_ROWS, _FEWEST_PAIRS = 400, 20
 
 
+def _without_totals(table: Table) -> Table:
+    """A total is called one and adds up; or it has no player, and nearly every side has one such row."""
+    called, nobody = table["player"].among(TOTALS), table.blank(["player", "name"]) & ("side" in table)
+    if not (called | nobody).any():
+        return table
+    sides = first_alike(table.groups, table["side"].as_labels().numbers())
+    several = np.bincount(sides) > 2
+    one_each = several & (np.bincount(sides, nobody) == 1)
+    nobody &= one_each[sides] & (one_each[np.unique(sides)].mean() > 0.9)
+    scores = np.nan_to_num(table["own_score" if "own_score" in table else "score"].map(number_in, float))
+    adds_up = several[sides] & np.isclose(2 * scores, np.bincount(sides, scores)[sides])
+    return table.skipping(nobody | (called & adds_up[called].all() & scores.any()), "of totals")
+
+
 def in_matches(table: Table) -> Table:
     """With each match's rows together as a group, and without sides' totals and repeated matches."""
     games = [table[field].as_labels() for field in table.cells if field.startswith(("game", "played_at"))]
     groups = first_alike(*(key.numbers() for key in ([table["match_id"]] if "match_id" in table else games)))
     table = replace(table, groups=groups).ordered_by(groups)
-    if "side" in table and (nobody := table.blank(["player", "name"])).any():
-        # A row with no player is its side's total if nearly every side has one such beside its players.
-        sides = first_alike(table.groups, table["side"].as_labels().numbers())
-        totalled = (np.bincount(sides, nobody) == 1) & (np.bincount(sides) > 2)
-        usual = totalled[np.unique(sides)].mean() > 0.9
-        table = table.skipping(nobody & totalled[sides] & usual, "of a side's totals")
+    table = _without_totals(table)
     first = first_alike(table.groups, table["player"].numbers())
     if (again := first != np.arange(len(table))).any():
         same = np.all([(own := cells.numbers()) == own[first] for cells in table.cells.values()], axis=0)
@@ -59,7 +68,7 @@ def players(table: Table, _plan: Plan) -> Table:
     """Settles the headers that have two meanings, and leaves one column to say who won."""
     given = table.options.columns
     for field in ("match_id" if "match_id" in table else "game", "player"):
-        table.require(field, "each row needs one; if the row is a total or a note, delete it")
+        table.require(field, "each row needs one; fill in merged cells, and delete totals and notes")
     for field in {"played_at", "time"} & table.cells.keys() - given.keys():
         if key_of(table.headers[field]) == "time":  # it may be each racer's own
             times = np.where(table.blank([field]), np.nan, table[field].numbers())
