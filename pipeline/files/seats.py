@@ -82,6 +82,9 @@ def seated(table: Table, plan: Plan, split: Split | None = None) -> Table:
         return bool(text) and not (width > 2 and (is_missing(text) or fold(text) in ("none", "nan")))
 
     taken = np.column_stack([table[f"player_{seat}"].map(is_taken, bool) for _, seat in plan.seats])
+    nobody = taken.sum(axis=1) == 0
+    table.refuse(nobody & ~table["winner"].map(is_undecided, bool), "won, but nobody played", "winner")
+    table.mention_skipped(nobody, "in which nobody played")
     rows, seats = np.divmod(np.flatnonzero(taken), width)
     long = replace(table.lacking(*(f for f in table.cells if f.startswith(own))).take(rows), groups=rows)
     places = seats * len(table) + rows
@@ -144,6 +147,8 @@ def finishers(table: Table, plan: Plan) -> Table:
 
 def lists(table: Table, plan: Plan) -> Table:
     split = given_split(table) or any_separator
+    for field in ("score_1", "rank_1"):
+        table.refuse(table.blank(["player_1"]) & ~table[field].map(is_missing, bool), "has no players", field)
     long = exploded(seated(table, plan), split, ("player", "score", "rank"), strict=True)
     return _in_sides(long.having("side", long["player"]), plan)
 
@@ -182,9 +187,6 @@ def score_sheet(table: Table, plan: Plan) -> Table:
         field = next(filter(table.__contains__, (f"{part}_{seat}" for part in ("score", "rank", "result"))))
         absent = table[field].map(lambda text: is_missing(text) or fold(text) in ("x", "dnp"), np.int32)
         table = table.having(f"player_{seat}", Cells(absent, [_SCORE_OF.sub("", table.headers[field]), ""]))
-    nobody = table.blank(f"player_{seat}" for _, seat in plan.seats)
-    table.refuse(nobody & ~table["winner"].map(is_undecided, bool), "won, but nobody has a score", "winner")
-    table = table.skipping(nobody, "in which nobody has a score")
     if "played_at" not in table:  # or else a total lacks a date
         _check_totals(table, [f"score_{side}" for side, _ in plan.seats])
     long = seated(table, plan)

@@ -80,3 +80,22 @@ def test_other_bad_lines_can_be_skipped_too(told, text):
 def test_what_is_wrong_with_the_whole_file_is_not_skipped(read, rows, message):
     with pytest.raises(InputError, match=message):
         read(f"date,p1,p2,score1,score2\n{rows}", skip_bad_rows=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'date,players,winner\n2024-01-13,,a\n2024-01-14,"a, b",a',
+        'date,players,scores\n2024-01-13,,"3, 4"\n2024-01-14,"a, b","6, 5"',
+        "date,player1,player2,player3,winner\n2024-01-13,,,,a\n2024-01-14,a,b,,a",
+    ],
+)
+def test_a_result_with_no_players_is_a_bad_row(told, text):
+    with pytest.raises(InputError, match=r"line 2: .*(nobody played|no players)"):
+        told(text)
+    assert told(text, skip_bad_rows=True) == ["a>b"]
+
+
+def test_a_row_in_which_nobody_played_is_not_passed_over_in_silence(told, notes):
+    assert told("date,1st,2nd,3rd\n2024-01-13,-,-,-\n2024-01-14,a,b,") == ["a>b"]
+    assert "a.csv: skipped 1 row in which nobody played (line 2)" in notes

@@ -249,7 +249,7 @@ def test_marks_flags_and_wrappers_are_read_for_what_they_are(told, text, expecte
         ("id,player,place,score|1,a,1,70|1,b,2,72|1,c,,40", "line 4: place .* is no rank"),
         ("id,player,place,score|1,a,1,5|1,b,,5", "line 3: place .* is no rank"),
         ("id,player,result,score|1,a,draw,5|1,b,loss,7|1,c,,1", "line 4: result .* is no result"),
-        ("Game,Al,Bo,Cy,Winner|1,x,x,x,Al|2,x,,x,Cy", 'line 2: Winner "Al" won, but nobody has a score'),
+        ("Game,Al,Bo,Cy,Winner|1,x,x,x,Al|2,x,,x,Cy", 'line 2: Winner "Al" won, but nobody played'),
         ("Game,Al,Bo,Cy,Di|1,9,8,7,abs|2,5,6,7,abs|3,4,2,3,9", 'line 2: .* "abs" is not a number'),
         ("Game,Al,Bo,Cy,Di|1,W,L,L,L|2,L,W,L,L|3,L,L,L,Wn", 'line 4: .* "Wn" is not win'),
         ("Player,W,L|a,12,3|b,7,8", "do not say who played"),
