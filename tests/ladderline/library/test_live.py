@@ -72,7 +72,7 @@ def answers_of(ladder):
         "matches": ladder.matches(last=5),
         "meetings": [ladder.head_to_head("p0", "p2"), ladder.head_to_head(["p0", "p2"], ["p3", "p4"])],
         "find": ladder.find("twoo"),
-        "summary": replace(ladder.summary(), version="", ladder=""),
+        "summary": replace(ladder.summary(), version="", revision="", ladder=""),
         "seasons": [ladder.seasons(), ladder.season("Spring"), ladder.season(1)],
         "balance": ladder.balance(),
         "accuracy": ladder.accuracy(),
