@@ -216,7 +216,7 @@ def take(rows: Rows, numbers: Sequence[int] | NDArray[np.integer]) -> Rows:
 
 
 def _format_of(layout: np.dtype[Any]) -> str:
-    """In the notation of `struct`."""
+    """The `struct` format that reads one row of this layout, and passes over its padding."""
     if layout.fields is None:
         return {"f8": "d", "i8": "q", "i4": "i", "b1": "?"}[layout.str[1:]]
     text, end = "", 0
@@ -236,7 +236,7 @@ def values_of(rows: Rows) -> Iterator[tuple[Any, ...]]:
 
 
 def distinct(*numbers: NDArray[np.integer]) -> NDArray[np.int64]:
-    """Each of some row numbers once, in order. `np.unique` hashes them, which takes many times as long."""
+    """The sorted union of arrays of row numbers. `np.unique` hashes them, which takes longer."""
     ordered = np.sort(np.concatenate(numbers, dtype=np.int64))
     return ordered[np.diff(ordered, prepend=NONE) > 0]
 

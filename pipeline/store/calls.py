@@ -38,7 +38,7 @@ class Call:
         self.command("RENAME", key, len(self.spans.keys))
 
     def copy(self, key: str, to: str) -> None:
-        """The copy is made before any of this call's rows are written."""
+        """Has Redis copy a key. It does so before writing any of this call's rows."""
         self.spans.keys.append(to)
         self.command("COPY", key, len(self.spans.keys))
 

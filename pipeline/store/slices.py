@@ -46,7 +46,10 @@ def whole_pages(
 def changed_pages(
     new_call: Callable[[], Call], live: GenerationKeys, ladder: Ladder, changes: Changes, pages: Pages
 ) -> Iterator[Call]:
-    """Where only a few of a page's rows changed, Redis copies the `live` page, and only those are sent."""
+    """Yields the calls that write `pages` under the generation of `new_call`.
+
+    A page with few changed rows is copied from the `live` generation by Redis, and only those rows are sent.
+    """
     for name, listed in pages.items():
         (old, new, _), numbers, each = changes[name], np.array(listed), rows_a_page(name)
         rows = np.asarray(old, np.int64)

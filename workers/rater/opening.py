@@ -18,7 +18,7 @@ async def find_start(
     reached: dict[str, int],
     progressed: Callable[[], None],
 ) -> tuple[int, dict[str, Offsets]]:
-    """The checkpoint's offset, or an earlier one for any ladder that is missing or behind.
+    """Gives the offset to read from: the checkpoint's, or earlier if a ladder is missing or behind.
 
     Also gives the offsets of the partition's ladders in Redis, which are in today's format by then.
     `reached` has what those were when this rater last read the partition, if that reading has just failed.

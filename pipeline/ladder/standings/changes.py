@@ -22,6 +22,7 @@ from ladderline.pipeline.rating.units import to_log_odds, to_points
 from ladderline.schemas.messages import SCHEMA_VERSION, Placement, PlayerChange, RatingChange, SeasonEnd, Why
 
 PLAYERS_A_MESSAGE = 250  # keeps a message under Kafka's default size even with the longest ids
+_POSITION_FIELDS = len(POSITION.descr)
 
 
 class Before(NamedTuple):
@@ -92,8 +93,7 @@ def match_changes(ladder: Ladder, played: Played) -> list[RatingChange]:
 
 def changes_of_steps(rules: Rules, steps: Rows, id_of: Callable[[int], str]) -> list[PlayerChange]:
     """What matches did to players: one for each of the STEPs."""
-    changes = []
-    width = len(POSITION.descr)
+    changes, width = [], _POSITION_FIELDS
     for fields in values_of(present_steps(rules, steps)):
         before, after = position_of(rules, fields[:width]), position_of(rules, fields[width : 2 * width])
         (
